@@ -4,12 +4,11 @@ mod macros;
 
 use std::sync::OnceLock;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::layout::{first_file, folders_above, join};
 use crate::syntax::Part::{Field, First, Last};
 use crate::syntax::{Shape, Syntax};
+use crate::tree::Node;
 use crate::*;
 
 pub static C: Language =
@@ -98,7 +97,7 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
 
 /// Notes each name that a macro's body calls.
 fn read_macro_body<'a>(file: &mut Extraction<'a>, definition: Node<'a>) {
-    let Some(body) = definition.child_by_field_name("value") else { return };
+    let Some(body) = definition.field("value") else { return };
     let is_in_a_name = |letter: char| letter.is_alphanumeric() || letter == '_';
     let text = file.text(body);
     for (end, _) in text.match_indices('(') {
@@ -119,17 +118,13 @@ fn read_macro_body<'a>(file: &mut Extraction<'a>, definition: Node<'a>) {
 }
 
 fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
-    let callee =
-        node.child_by_field_name("function").filter(|_| node.kind() == "call_expression")?;
+    let callee = node.field("function").filter(|_| node.kind() == "call_expression")?;
     let (name, _) = file.text(callee).split_once('<')?;
     let gives_its_argument =
         name.ends_with("_cast") || name.ends_with("make_unique") || name.ends_with("make_shared");
-    let template = callee
-        .child_by_field_name("name")
-        .filter(|name| name.kind() == "template_function")
-        .unwrap_or(callee);
-    let argument =
-        First.of(template.child_by_field_name("arguments").filter(|_| gives_its_argument)?)?;
+    let template =
+        callee.field("name").filter(|name| name.kind() == "template_function").unwrap_or(callee);
+    let argument = First.of(template.field("arguments").filter(|_| gives_its_argument)?)?;
     Some(file.instance(argument))
 }
 

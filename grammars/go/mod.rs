@@ -2,12 +2,11 @@
 
 use std::sync::OnceLock;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::layout::{folder_of, join};
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, children};
+use crate::syntax::{Shape, Syntax};
+use crate::tree::Node;
 use crate::*;
 
 pub static GO: Language = Language {
@@ -56,7 +55,7 @@ fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
         "keyed_element" => drop(read_key(file, directive)),
         "package_clause" => {
             let own_package = file.module(".");
-            file.ignored.insert(directive.id());
+            file.ignore(directive);
             file.import(directive, None, own_package);
         }
         _ => drop(read_import(file, directive)),
@@ -64,14 +63,14 @@ fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
 }
 
 fn read_import<'a>(file: &mut Extraction<'a>, import: Node<'a>) -> Option<()> {
-    let path = file.text(import.child_by_field_name("path")?).trim_matches(['"', '`']);
+    let path = file.text(import.field("path")?).trim_matches(['"', '`']);
     let is_version =
         |name: &&str| name.strip_prefix('v').is_some_and(|major| major.parse::<u32>().is_ok());
     let default = path.rsplit('/').find(|name| !is_version(name));
-    let name = import.child_by_field_name("name").map(|name| file.text(name)).or(default);
+    let name = import.field("name").map(|name| file.text(name)).or(default);
 
     let package = file.module(path);
-    file.ignored.insert(import.id());
+    file.ignore(import);
     file.import(import, name.filter(|name| *name != "."), package);
     Some(())
 }
@@ -79,21 +78,21 @@ fn read_import<'a>(file: &mut Extraction<'a>, import: Node<'a>) -> Option<()> {
 /// In a struct's literal a key is a field; in a map's it is a value like any other.
 fn read_key<'a>(file: &mut Extraction<'a>, element: Node<'a>) -> Option<()> {
     let key = First.of(First.of(element)?)?;
-    let built = match element.parent()?.parent()?.child_by_field_name("type") {
+    let built = match element.parent()?.parent()?.field("type") {
         Some(built) if file.shape(built) == Shape::MapType(Last) => return None,
         Some(built) => file.instance(built),
         None => file.intern(Expr::Unknown),
     };
     let field = file.member(built, file.text(key));
-    file.ignored.insert(key.id());
+    file.ignore(key);
     file.refer(key.byte_range(), Usage::Reference, field);
     Some(())
 }
 
 fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
-    let argument = || First.of(node.child_by_field_name("arguments")?);
+    let argument = || First.of(node.field("arguments")?);
     match node.kind() {
-        "expression_list" | "parameter_list" if children(node).len() == 1 => {
+        "expression_list" | "parameter_list" if node.children().count() == 1 => {
             Some(file.lower(First.of(node)?))
         }
         "call_expression" => match file.text(First.of(node)?) {

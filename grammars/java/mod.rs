@@ -2,12 +2,11 @@
 
 use std::sync::OnceLock;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::layout::nowhere;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, children, is_capitalised};
+use crate::syntax::{Shape, Syntax, is_capitalised};
+use crate::tree::Node;
 use crate::*;
 
 pub static JAVA: Language = Language {
@@ -54,22 +53,22 @@ pub static JAVA: Language = Language {
 };
 
 fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
-    let Some(path) = children(statement).find(|child| child.kind().ends_with("identifier")) else {
+    let Some(path) = statement.children().find(|child| child.kind().ends_with("identifier")) else {
         return;
     };
-    file.ignored.insert(statement.id());
+    file.ignore(statement);
     if statement.kind() == "package_declaration" {
         file.facts.namespace = Some(file.name(file.text(path)));
         return;
     }
     let target = follow(file, path);
-    let is_wildcard = children(statement).any(|child| child.kind() == "asterisk");
+    let is_wildcard = statement.children().any(|child| child.kind() == "asterisk");
     file.import(statement, file.text(path).rsplit('.').next().filter(|_| !is_wildcard), target);
 }
 
 /// By convention a package's names are in lower case, and the first capital begins a class.
 fn follow<'a>(file: &mut Extraction<'a>, path: Node<'a>) -> ExprId {
-    let parts = path.child_by_field_name("scope").zip(path.child_by_field_name("name"));
+    let parts = path.field("scope").zip(path.field("name"));
     match parts.filter(|_| file.text(path).split('.').any(is_capitalised)) {
         Some((scope, name)) => {
             let scope = follow(file, scope);

@@ -2,12 +2,11 @@
 
 use std::sync::OnceLock;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::layout::nowhere;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, children};
+use crate::syntax::{Shape, Syntax};
+use crate::tree::Node;
 use crate::*;
 
 pub static PHP: Language = Language {
@@ -65,7 +64,7 @@ pub static PHP: Language = Language {
 };
 
 fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
-    file.ignored.insert(statement.id());
+    file.ignore(statement);
     if statement.kind() == "namespace_name" {
         file.facts.namespace = Some(file.name(file.text(statement)));
         // Functions and constants fall back to the global namespace.
@@ -73,11 +72,12 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
         return file.import(statement, None, global);
     }
 
-    let shared = children(statement)
+    let shared = statement
+        .children()
         .find(|child| child.kind() == "namespace_name")
         .map(|name| file.text(name));
-    let group = statement.child_by_field_name("body").unwrap_or(statement);
-    for clause in children(group).filter(|child| child.kind() == "namespace_use_clause") {
+    let group = statement.field("body").unwrap_or(statement);
+    for clause in group.children().filter(|child| child.kind() == "namespace_use_clause") {
         let Some(path) = First.of(clause) else { continue };
         let own = file.text(path).rsplit_once('\\').map(|(namespace, _)| namespace);
         let spelling = shared.into_iter().chain(own).collect::<Vec<_>>().join("\\");
@@ -85,7 +85,7 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
         let (namespace, name) =
             (file.namespace(spelling.trim_start_matches('\\')), Last.of(path).unwrap_or(path));
         let target = file.member(namespace, file.text(name));
-        file.import_named(name, clause.child_by_field_name("alias"), target);
+        file.import_named(name, clause.field("alias"), target);
     }
 }
 

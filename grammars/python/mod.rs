@@ -4,11 +4,10 @@ mod modules;
 
 use std::sync::OnceLock;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, children, is_capitalised};
+use crate::syntax::{Shape, Syntax, is_capitalised};
+use crate::tree::Node;
 use crate::*;
 
 pub static PYTHON: Language = Language {
@@ -69,7 +68,7 @@ pub static PYTHON: Language = Language {
 };
 
 fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
-    file.ignored.insert(statement.id());
+    file.ignore(statement);
     // The names in `__all__` are exported, so they are more than strings.
     if statement.kind() == "string_content" {
         let target = file.free_name(file.text(statement), statement.start_byte());
@@ -77,10 +76,9 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
         return;
     }
 
-    let from = statement.child_by_field_name("module_name");
-    for item in children(statement).filter(|item| Some(*item) != from) {
-        let (name, alias) =
-            (item.child_by_field_name("name").unwrap_or(item), item.child_by_field_name("alias"));
+    let from = statement.field("module_name");
+    for item in statement.children().filter(|item| Some(*item) != from) {
+        let (name, alias) = (item.field("name").unwrap_or(item), item.field("alias"));
         match (from.map(|from| file.text(from)), alias) {
             (Some(from), _) if item.kind() == "wildcard_import" => {
                 let module = file.module(from);
@@ -110,7 +108,7 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
 }
 
 fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
-    let field = |name| node.child_by_field_name(name);
+    let field = |name| node.field(name);
     match node.kind() {
         "type" => annotation(file, First.of(node)?),
         "attribute" if file.text(field("attribute")?) == "__class__" => {
@@ -131,7 +129,7 @@ fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
         "call" => {
             let argument = || First.of(field("arguments")?);
             match file.text(field("function")?) {
-                "type" if field("arguments")?.named_child_count() == 1 => {
+                "type" if field("arguments")?.children().count() == 1 => {
                     class_of(file, argument()?)
                 }
                 "copy.copy" | "copy.deepcopy" | "deepcopy" | "sorted" | "reversed" => {
@@ -156,7 +154,7 @@ fn annotation<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
     };
     match node.kind() {
         "type" => annotation(file, First.of(node)?),
-        "binary_operator" | "union_type" => Some(all_of(file, children(node).collect())),
+        "binary_operator" | "union_type" => Some(all_of(file, node.children().collect())),
         "string" => {
             let mut names =
                 file.text(node).trim_matches(['"', '\'']).split(['[', ' ']).next()?.split('.');
@@ -166,8 +164,8 @@ fn annotation<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
         "subscript" | "generic_type" => {
             let base = First.of(node)?;
             let arguments: Vec<_> = match node.kind() {
-                "subscript" => children(node).skip(1).collect(),
-                _ => children(Last.of(node)?).collect(),
+                "subscript" => node.children().skip(1).collect(),
+                _ => Last.of(node)?.children().collect(),
             };
             match file.text(base).rsplit('.').next()? {
                 "Optional" | "Union" => Some(all_of(file, arguments)),

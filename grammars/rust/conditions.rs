@@ -1,16 +1,12 @@
 //! Which code `#[cfg]` leaves out of the usual build: that for tests on Linux, with all features.
 
-use tree_sitter::Node;
-
 use crate::Expr;
 use crate::extract::Extraction;
+use crate::tree::Node;
 
 pub fn read_attribute<'a>(file: &mut Extraction<'a>, attribute: Node<'a>) {
-    let mut following =
-        std::iter::successors(attribute.next_named_sibling(), Node::next_named_sibling);
     if is_left_out(file.text(attribute))
-        && let Some(item) =
-            following.find(|next| !next.is_extra() && next.kind() != "attribute_item")
+        && let Some(item) = attribute.following().find(|next| next.kind() != "attribute_item")
     {
         let never = file.intern(Expr::Nothing);
         file.conditions.push((item.byte_range(), never));

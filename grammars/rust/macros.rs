@@ -4,7 +4,7 @@
 use tree_sitter::Node;
 
 use crate::parse::{Deadline, parse, visit};
-use crate::syntax::{Expansion, Part};
+use crate::syntax::Expansion;
 
 const DEEPEST: usize = 6;
 
@@ -45,9 +45,10 @@ fn expand_one(
     deadline: Deadline,
 ) -> Option<()> {
     let bytes_of = |node: Node<'_>| offset + node.start_byte()..offset + node.end_byte();
-    let path = Part::First.of(invocation)?;
+    let path = invocation.child_by_field_name("macro")?;
     let name = bytes_of(path.child_by_field_name("name").unwrap_or(path));
-    let (whole, arguments) = (bytes_of(invocation), bytes_of(Part::Last.of(invocation)?));
+    let tokens = invocation.child(invocation.child_count().checked_sub(1)?)?;
+    let (whole, arguments) = (bytes_of(invocation), bytes_of(tokens));
 
     let is_among_items = ["source_file", "declaration_list"].contains(&invocation.parent()?.kind());
     let blanks = match expansion.text.get(arguments.start)? {

@@ -6,11 +6,10 @@ mod modules;
 
 use std::sync::OnceLock;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, children};
+use crate::syntax::{Shape, Syntax};
+use crate::tree::Node;
 use crate::*;
 
 /// Functions and macros whose result has the members of their argument.
@@ -223,9 +222,9 @@ fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
         "macro_definition" => conditions::read_macro(file, directive),
         "mod_item" => drop(modules::read_module(file, directive)),
         _ => {
-            file.ignored.insert(directive.id());
+            file.ignore(directive);
             directive
-                .child_by_field_name("argument")
+                .field("argument")
                 .into_iter()
                 .for_each(|tree| modules::read_use(file, tree, None, None));
         }
@@ -245,10 +244,10 @@ fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
         }
         "identifier" if text == "None" => Expr::Nothing,
         "scoped_identifier" if text.ends_with("::super") => {
-            Expr::ParentModule(file.lower(node.child_by_field_name("path")?))
+            Expr::ParentModule(file.lower(node.field("path")?))
         }
         "call_expression" => {
-            let (callee, argument) = (file.text(First.of(node)?), children(Last.of(node)?).next());
+            let (callee, argument) = (file.text(First.of(node)?), Last.of(node)?.children().next());
             let is_named = |name: &&str| {
                 callee
                     .strip_suffix(*name)

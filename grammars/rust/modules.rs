@@ -1,18 +1,16 @@
 //! `mod` and `use`, and the files that they name.
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::layout::{Layout, first_file, folder_of, folders_above, join};
-use crate::syntax::{Part, children};
+use crate::syntax::Part;
+use crate::tree::Node;
 use crate::{Expr, ExprId, Usage};
 
 const MODULE_ROOTS: [&str; 3] = ["mod.rs", "lib.rs", "main.rs"];
 
 pub fn read_module<'a>(file: &mut Extraction<'a>, statement: Node<'a>) -> Option<()> {
-    let name = statement.child_by_field_name("name")?;
-    let attributes =
-        std::iter::successors(statement.prev_named_sibling(), Node::prev_named_sibling);
+    let name = statement.field("name")?;
+    let attributes = std::iter::successors(statement.previous(), |next| next.previous());
     let explicit = attributes
         .take_while(|before| before.kind() == "attribute_item")
         .find_map(|attribute| file.text(attribute).strip_prefix("#[path")?.split('"').nth(1));
@@ -23,7 +21,7 @@ pub fn read_module<'a>(file: &mut Extraction<'a>, statement: Node<'a>) -> Option
     let spelling =
         format!("./{}{}", inline.unwrap_or_default(), explicit.unwrap_or(file.text(name)));
     let module = file.module(&spelling);
-    file.ignored.insert(statement.id());
+    file.ignore(statement);
     file.import(statement, Some(file.text(name)), module);
     Some(())
 }
@@ -34,12 +32,10 @@ pub fn read_use<'a>(
     prefix: Option<ExprId>,
     alias: Option<Node<'a>>,
 ) {
-    let path = tree.child_by_field_name("path");
+    let path = tree.field("path");
     match (tree.kind(), path) {
-        ("use_list", _) => children(tree).for_each(|item| read_use(file, item, prefix, None)),
-        ("use_as_clause", Some(path)) => {
-            read_use(file, path, prefix, tree.child_by_field_name("alias"))
-        }
+        ("use_list", _) => tree.children().for_each(|item| read_use(file, item, prefix, None)),
+        ("use_as_clause", Some(path)) => read_use(file, path, prefix, tree.field("alias")),
         ("scoped_use_list", _) => {
             let prefix = path.map(|path| follow(file, path, prefix)).or(prefix);
             Part::Last.of(tree).into_iter().for_each(|list| read_use(file, list, prefix, None));
@@ -51,7 +47,7 @@ pub fn read_use<'a>(
         _ => {
             let target = follow(file, tree, prefix);
             // `use a::b::{self}` binds `b`.
-            let list_path = || tree.parent()?.parent()?.child_by_field_name("path");
+            let list_path = || tree.parent()?.parent()?.field("path");
             let named = alias.or(if tree.kind() == "self" { list_path() } else { Some(tree) });
             if let Some(name) = named.and_then(|named| file.text(named).rsplit("::").next()) {
                 file.import(tree, Some(name), target);
@@ -78,9 +74,8 @@ pub fn path_keyword<'a>(
 
 /// What a path means after a prefix. Each name on the way is a reference.
 fn follow<'a>(file: &mut Extraction<'a>, path: Node<'a>, prefix: Option<ExprId>) -> ExprId {
-    let prefix =
-        path.child_by_field_name("path").map(|start| follow(file, start, prefix)).or(prefix);
-    let last = path.child_by_field_name("name").unwrap_or(path);
+    let prefix = path.field("path").map(|start| follow(file, start, prefix)).or(prefix);
+    let last = path.field("name").unwrap_or(path);
     path_keyword(file, last, prefix).unwrap_or_else(|| {
         let target = match prefix {
             Some(prefix) => file.member(prefix, file.text(last)),

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::scopes::{LocalId, Origin, Step};
-use crate::syntax::{Part, Shape, children};
+use crate::syntax::{Part, Shape};
+use crate::tree::Node;
 use crate::*;
 
 /// Nesting is followed this far, which keeps the stack small.
@@ -24,8 +23,8 @@ pub struct TypeParameter<'a> {
 
 impl<'a> Extraction<'a> {
     pub(crate) fn lower(&mut self, node: Node<'a>) -> ExprId {
-        if let Some(known) = self.lowered.get(&node.id()) {
-            return *known;
+        if let Some(known) = self.lowered[node.id() as usize] {
+            return known;
         }
         if self.depth > DEEPEST {
             return self.intern(Expr::Unknown);
@@ -36,8 +35,9 @@ impl<'a> Extraction<'a> {
             .or_else(|| self.lower_by_shape(node));
         let expression = expression.unwrap_or_else(|| self.intern(Expr::Unknown));
         self.depth -= 1;
-        if node.named_child_count() > 0 {
-            self.lowered.insert(node.id(), expression);
+        // A name is not kept, since its local may still be in the making.
+        if node.children().next().is_some() {
+            self.lowered[node.id() as usize] = Some(expression);
         }
         expression
     }
@@ -68,11 +68,11 @@ impl<'a> Extraction<'a> {
 
     pub(crate) fn any_of<T>(
         &mut self,
-        items: impl ExactSizeIterator<Item = T>,
+        items: impl Iterator<Item = T> + Clone,
         mut value: impl FnMut(&mut Self, T) -> ExprId,
     ) -> ExprId {
-        let start = if items.len() > MOST_ALTERNATIVES { Expr::Unknown } else { Expr::Nothing };
-        let start = self.intern(start);
+        let are_too_many = items.clone().nth(MOST_ALTERNATIVES).is_some();
+        let start = self.intern(if are_too_many { Expr::Unknown } else { Expr::Nothing });
         items.take(MOST_ALTERNATIVES).fold(start, |so_far, item| {
             let next = value(self, item);
             self.either(so_far, next)
@@ -108,8 +108,7 @@ impl<'a> Extraction<'a> {
         if let Some(declared) = declared {
             return self.instance(declared);
         }
-        let body =
-            function.child_by_field_name("body").filter(|_| self.shape(function) == Shape::Lambda);
+        let body = function.field("body").filter(|_| self.shape(function) == Shape::Lambda);
         let returned =
             self.returns.get(&function.start_byte()).cloned().unwrap_or(Vec::from_iter(body));
         self.any_of(returned.into_iter(), Self::lower)
@@ -199,8 +198,7 @@ impl<'a> Extraction<'a> {
     ) {
         let mut counts = rustc_hash::FxHashMap::<_, u8>::default();
         for name in names {
-            let mut outwards = std::iter::successors(Some(*name), Node::parent);
-            let list = outwards.find(|outer| {
+            let list = name.outwards().find(|outer| {
                 ["parameters", "parameter_list"].iter().any(|end| outer.kind().ends_with(end))
             });
             let Some(declaration) = list.and_then(|list| list.parent()) else { continue };
@@ -213,7 +211,7 @@ impl<'a> Extraction<'a> {
                 value: None,
             };
             *count = count.saturating_add(1);
-            self.ignored.insert(name.id());
+            self.ignore(*name);
             self.type_parameters.entry(self.text(*name)).or_default().push(parameter);
         }
         for (name, bound) in bounds {
@@ -247,22 +245,22 @@ impl<'a> Extraction<'a> {
             Shape::Awaited(inner) => Expr::Awaited(part(self, inner)?),
             Shape::Generic => {
                 let base = part(self, Part::First)?;
-                return Some(self.with_arguments(base, children(Part::Last.of(node)?)));
+                return Some(self.with_arguments(base, Part::Last.of(node)?.children()));
             }
             Shape::Literal => Expr::Instance(self.intern(Expr::Builtin)),
             Shape::BuiltinType => Expr::Builtin,
             Shape::Nothing => Expr::Nothing,
             Shape::Tuple => {
                 let parts: Vec<_> =
-                    children(node).take(MOST_ALTERNATIVES).map(|part| self.lower(part)).collect();
+                    node.children().take(MOST_ALTERNATIVES).map(|part| self.lower(part)).collect();
                 Expr::Instance(self.container(parts))
             }
             Shape::TupleType => {
                 let builtin = self.intern(Expr::Builtin);
-                return Some(self.with_arguments(builtin, children(node)));
+                return Some(self.with_arguments(builtin, node.children()));
             }
             Shape::List => {
-                let content = self.any_of(children(node), Self::lower);
+                let content = self.any_of(node.children(), Self::lower);
                 Expr::Instance(self.container([content]))
             }
             Shape::ListType(element) => {
@@ -271,17 +269,17 @@ impl<'a> Extraction<'a> {
             Shape::MapType(value) => {
                 Expr::Generic(self.intern(Expr::BuiltinMap), self.instance(value.of(node)?))
             }
-            Shape::Either([]) => return Some(self.any_of(children(node), Self::lower)),
+            Shape::Either([]) => return Some(self.any_of(node.children(), Self::lower)),
             Shape::Either(parts) => {
-                let parts: Vec<_> = parts.iter().filter_map(|part| part.of(node)).collect();
-                return Some(self.any_of(parts.into_iter(), Self::lower));
+                let parts = parts.iter().filter_map(|part| part.of(node));
+                return Some(self.any_of(parts, Self::lower));
             }
             Shape::FunctionType(result) => {
                 let result = self.instance(result.of(node)?);
                 self.function(node, result)
             }
             Shape::Lambda => {
-                let result = self.result_of(node, node.child_by_field_name("return_type"));
+                let result = self.result_of(node, node.field("return_type"));
                 self.function(node, result)
             }
             Shape::Other | Shape::Record | Shape::Pair(..) | Shape::Tokens => return None,
@@ -326,7 +324,7 @@ impl<'a> Extraction<'a> {
             (self.shape(name), Part::First.of(name), Part::Last.of(name))
         {
             let generic = self.access_step(object, plain);
-            return self.with_arguments(generic, children(arguments));
+            return self.with_arguments(generic, arguments.children());
         }
         match self.text(name).parse() {
             Ok(position) => self.intern(Expr::Position(object, position)),
@@ -363,9 +361,8 @@ impl<'a> Extraction<'a> {
     /// In `items.map(|item| …)`, the parameter is an element of the receiver.
     fn visited_by(&self, parameter: Node<'a>) -> Option<Origin<'a>> {
         let visits = self.language.library.visits;
-        let outwards =
-            std::iter::successors((!visits.is_empty()).then_some(parameter), Node::parent);
-        let lambda = outwards.take(4).find(|outer| self.shape(*outer) == Shape::Lambda)?;
+        let lambda =
+            parameter.outwards().take(4).find(|outer| self.shape(*outer) == Shape::Lambda)?;
         let is_first = !self.source[lambda.start_byte()..parameter.start_byte()].contains(',');
 
         let call = lambda.parent()?.parent()?;

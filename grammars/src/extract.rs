@@ -1,16 +1,18 @@
-//! One file's way from text to facts: parse, list the nodes, run the query, declare what it marks,
+//! One file's way from text to facts: parse, copy the tree, run the query, declare what it marks,
 //! and then go through the names.
 
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::{Node, QueryCursor, QueryMatch, StreamingIterator};
 
 use crate::expression::TypeParameter;
-use crate::parse::{Deadline, Listed, Ruler, list_nodes, parse};
+use crate::lines::Lines;
+use crate::parse::{Deadline, parse};
+use crate::query::Captures;
 use crate::scopes::{Origin, ScopeKind, Scopes, Step};
 use crate::symbols::Definition;
 use crate::syntax::{Compiled, Shape, Syntax};
+use crate::tree::{Node, NodeId, Tree};
 use crate::*;
 
 pub struct Extraction<'a> {
@@ -18,6 +20,7 @@ pub struct Extraction<'a> {
     pub syntax: &'static Syntax,
     pub compiled: &'static Compiled,
     pub source: &'a str,
+    pub lines: Lines,
     pub facts: Facts,
     pub scopes: Scopes<'a>,
     /// The bytes of each symbol's own node, and the symbol in whose text that stands. For a field
@@ -27,12 +30,11 @@ pub struct Extraction<'a> {
     /// What each function returns, by its first byte.
     pub returns: FxHashMap<usize, Vec<Node<'a>>>,
     pub conditions: Vec<(Range<usize>, Condition)>,
-    /// Nodes in which no name is a reference.
-    pub ignored: FxHashSet<usize>,
-    /// Each with its first byte, from which the positions are worked out at the end.
-    pub references: Vec<(usize, Reference)>,
-    pub lowered: FxHashMap<usize, ExprId>,
+    /// By the id of a node.
+    pub lowered: Vec<Option<ExprId>>,
     pub depth: usize,
+    /// By the id of a node, whether no name in it is a reference.
+    ignored: Vec<bool>,
     text_ids: FxHashMap<&'a str, TextId>,
     expression_ids: FxHashMap<Expr, ExprId>,
 }
@@ -41,7 +43,7 @@ pub struct Extraction<'a> {
 #[derive(Default)]
 pub struct Marks<'a> {
     pub definitions: Vec<Definition<'a>>,
-    pub getters: FxHashSet<usize>,
+    pub getters: FxHashSet<NodeId>,
     pub bases: Vec<Node<'a>>,
     locals: Vec<(Node<'a>, Origin<'a>)>,
     globals: Vec<Node<'a>>,
@@ -57,36 +59,44 @@ impl Language {
         let deadline = Deadline::new();
         let expansion = (self.syntax.expand)(source);
         let text = expansion.as_ref().map_or(source.as_bytes(), |expansion| &expansion.text);
-        let tree = parse(&(self.syntax.grammar)(), text, deadline)?;
+        let parsed = parse(&(self.syntax.grammar)(), text, deadline)?;
         // Only now, so that other threads can parse while the first one compiles.
         let compiled = self.compiled.get_or_init(|| self.syntax.compile());
 
+        let mut roots = Vec::new();
+        let tree = Tree::copy(&parsed, &compiled.vocabulary, |node, id, kind| {
+            roots.extend(compiled.query.can_begin_with(kind).then_some((node, id)));
+        });
         let mut file = Extraction {
             language: self,
             syntax: &self.syntax,
             compiled,
             source,
+            lines: Lines::of(source),
             facts: Facts::default(),
             scopes: Scopes::default(),
             nodes: Vec::new(),
             type_parameters: FxHashMap::default(),
             returns: FxHashMap::default(),
             conditions: Vec::new(),
-            ignored: FxHashSet::default(),
-            references: Vec::new(),
-            lowered: FxHashMap::default(),
+            ignored: vec![false; tree.node_count()],
+            lowered: vec![None; tree.node_count()],
             depth: 0,
             text_ids: FxHashMap::default(),
             expression_ids: FxHashMap::default(),
         };
-        let nodes = list_nodes(tree.root_node(), compiled, deadline)?;
-        let marks = file.mark(&nodes, deadline)?;
+        let mut marks = Marks::default();
+        compiled.query.run(&roots, &tree, source, |captures| {
+            file.note_match(captures, &mut marks);
+            deadline.check()
+        })?;
+        drop(parsed);
         file.declare(
             marks,
             expansion.map(|expansion| expansion.macros).unwrap_or_default(),
             deadline,
         )?;
-        file.walk(&nodes, deadline)?;
+        file.visit_names(&tree, deadline)?;
         Some(file.finish())
     }
 }
@@ -146,7 +156,7 @@ impl<'a> Extraction<'a> {
         let import = Import {
             name: name.map(|name| self.name(name)),
             target,
-            line: at.start_position().row as u32 + 1,
+            line: self.lines.line_of(offset),
             within: self.module_at(offset),
             condition: self.condition_at(offset),
         };
@@ -165,30 +175,18 @@ impl<'a> Extraction<'a> {
         conditions.into_iter().reduce(|outer, inner| self.intern(Expr::Either(outer, inner)))
     }
 
-    /// The query is tried only where a pattern can begin, which spares it a walk of its own.
-    fn mark(&mut self, nodes: &[Listed<'a>], deadline: Deadline) -> Option<Marks<'a>> {
-        let (compiled, mut marks, mut cursor) =
-            (self.compiled, Marks::default(), QueryCursor::new());
-        cursor.set_max_start_depth(Some(0));
-        for root in nodes.iter().filter(|listed| compiled.begins_a_pattern(listed.kind)) {
-            let mut matches = cursor.matches(&compiled.query, root.node, self.source.as_bytes());
-            while let Some(found) = matches.next() {
-                deadline.check()?;
-                self.note_match(found, &mut marks);
-            }
-        }
-        marks.directives.sort_by_key(Node::start_byte);
-        Some(marks)
+    pub fn ignore(&mut self, node: Node<'_>) {
+        self.ignored[node.id() as usize] = true;
     }
 
-    fn note_match(&mut self, found: &QueryMatch<'_, 'a>, marks: &mut Marks<'a>) {
-        let names = self.compiled.query.capture_names();
-        let captures =
-            || found.captures().iter().map(|each| (names[each.index as usize], each.node));
-        let part =
-            |wanted: &str| captures().find(|(name, _)| *name == wanted).map(|(_, node)| node);
+    pub fn is_ignored(&self, node: Node<'_>) -> bool {
+        self.ignored[node.id() as usize]
+    }
 
-        for (capture, node) in captures() {
+    fn note_match(&mut self, captures: &Captures<'a>, marks: &mut Marks<'a>) {
+        let part =
+            |wanted: &str| captures.iter().find(|(name, _)| *name == wanted).map(|(_, node)| *node);
+        for &(capture, node) in captures {
             match capture {
                 "scope" => self.scopes.add(node, ScopeKind::Block),
                 "scope.function" => self.scopes.add(node, ScopeKind::Function),
@@ -200,7 +198,7 @@ impl<'a> Extraction<'a> {
                 "bound" => marks.bounds.extend(part("bounded").map(|name| (name, node))),
                 "return" => marks.returns.push(node),
                 "directive" => marks.directives.push(node),
-                "ignore" => drop(self.ignored.insert(node.id())),
+                "ignore" => self.ignore(node),
                 _ => marks.definitions.extend(Definition::new(capture, node, &part)),
             }
         }
@@ -238,23 +236,21 @@ impl<'a> Extraction<'a> {
             self.refer(name, Usage::Call, target);
             self.conditions.push((held, target));
         }
+        marks.directives.sort_by_key(|directive| directive.start_byte());
         for directive in &marks.directives {
             (self.syntax.read_directive)(self, *directive);
         }
 
         // Directives may have built expressions before all imports were bound.
-        self.lowered.clear();
+        self.lowered.fill(None);
         self.describe(defined, &marks, deadline)?;
         keys.into_iter().for_each(|key| self.refer_to_key(key));
         Some(())
     }
 
     fn finish(mut self) -> Facts {
-        self.references.sort_by_key(|(offset, _)| *offset);
-        self.references.dedup_by_key(|(offset, reference)| (*offset, reference.target));
-        let mut ruler = Ruler::new(self.source);
-        let placed = |(offset, reference)| Reference { at: ruler.position_of(offset), ..reference };
-        self.facts.references = self.references.into_iter().map(placed).collect();
+        self.facts.references.sort_by_key(|reference| reference.at);
+        self.facts.references.dedup_by_key(|reference| (reference.at, reference.target));
         // A copy has no spare capacity, and the facts of a whole project stay in memory.
         self.facts.clone()
     }

@@ -8,12 +8,15 @@ mod extract;
 mod facts;
 mod language;
 mod layout;
+mod lines;
 mod parse;
 mod patterns;
+mod query;
 mod references;
 mod scopes;
 mod symbols;
 mod syntax;
+mod tree;
 
 #[path = "../c/mod.rs"]
 mod c;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::syntax::{Compiled, Shape, children};
+use crate::lines::Lines;
 use crate::{Language, Position};
 
 /// Generated files can keep a parser busy for minutes.
@@ -21,25 +21,11 @@ pub struct SyntaxError {
 #[derive(Clone, Copy)]
 pub(crate) struct Deadline(Instant);
 
-pub(crate) struct Listed<'a> {
-    pub node: Node<'a>,
-    pub kind: u16,
-    /// How many nodes hold it.
-    pub depth: u32,
-}
-
-/// Turns offsets into positions. Asked in ascending order, it reads the text once.
-pub(crate) struct Ruler<'a> {
-    source: &'a [u8],
-    offset: usize,
-    position: Position,
-}
-
 impl Language {
     /// In the order of the text; `None` if that takes too long.
     pub fn syntax_errors(&self, source: &str) -> Option<Vec<SyntaxError>> {
         let tree = parse(&(self.syntax.grammar)(), source.as_bytes(), Deadline::new())?;
-        let (mut errors, mut ruler) = (Vec::new(), Ruler::new(source));
+        let (mut errors, lines) = (Vec::new(), Lines::of(source));
         let never_empty = self.syntax.never_empty;
         visit(tree.root_node(), |node| {
             let message = if node.is_missing() {
@@ -48,12 +34,12 @@ impl Language {
                 let text = source.get(node.byte_range()).unwrap_or_default();
                 let line = text.lines().next().unwrap_or_default();
                 format!("cannot parse `{}`", &line[..line.floor_char_boundary(LONGEST_QUOTE)])
-            } else if never_empty.contains(&node.kind()) && children(node).len() == 0 {
+            } else if never_empty.contains(&node.kind()) && has_only_comments(node) {
                 format!("expected a {}", node.kind())
             } else {
                 return node.has_error() || !never_empty.is_empty();
             };
-            errors.push(SyntaxError { at: ruler.position_of(node.start_byte()), message });
+            errors.push(SyntaxError { at: lines.position_of(node.start_byte()), message });
             false
         });
         Some(errors)
@@ -76,32 +62,8 @@ pub(crate) fn parse(
     parser.parse_with_options(&mut read, None, Some(options))
 }
 
-/// In the order of the text, without the leaves that neither are names nor begin a pattern. Moving
-/// through a tree is slow, so it is done once, and both the query and the names go by this list.
-pub(crate) fn list_nodes<'a>(
-    root: Node<'a>,
-    compiled: &Compiled,
-    deadline: Deadline,
-) -> Option<Vec<Listed<'a>>> {
-    let (mut cursor, mut nodes, mut depth) = (root.walk(), Vec::new(), 0);
-    loop {
-        let node = cursor.node();
-        let listed = Listed { node, kind: node.kind_id(), depth };
-        if node.child_count() > 0 && cursor.goto_first_child() {
-            nodes.push(listed);
-            depth += 1;
-            continue;
-        }
-        let is_a_name =
-            matches!(compiled.shape_of_kind(listed.kind), Shape::Name | Shape::Shorthand);
-        nodes.extend((is_a_name || compiled.begins_a_pattern(listed.kind)).then_some(listed));
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return deadline.check().map(|()| nodes);
-            }
-            depth -= 1;
-        }
-    }
+fn has_only_comments(node: Node<'_>) -> bool {
+    node.named_children(&mut node.walk()).all(|child| child.is_extra())
 }
 
 /// Goes through the nodes in the order of the text, and into those for which `enter` is true.
@@ -126,25 +88,5 @@ impl Deadline {
 
     pub fn check(self) -> Option<()> {
         (Instant::now() < self.0).then_some(())
-    }
-}
-
-impl<'a> Ruler<'a> {
-    pub fn new(source: &'a str) -> Self {
-        Self { source: source.as_bytes(), offset: 0, position: Position { line: 1, column: 1 } }
-    }
-
-    pub fn position_of(&mut self, offset: usize) -> Position {
-        let offset = offset.clamp(self.offset, self.source.len());
-        for byte in &self.source[self.offset..offset] {
-            match byte {
-                b'\n' => self.position = Position { line: self.position.line + 1, column: 1 },
-                // A byte that continues a character.
-                0x80..0xC0 => {}
-                _ => self.position.column += 1,
-            }
-        }
-        self.offset = offset;
-        self.position
     }
 }

@@ -1,10 +1,9 @@
 //! Binds the names of a pattern, each to its part of the value.
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::scopes::{Origin, Step};
-use crate::syntax::{Part, Shape, children, is_capitalised};
+use crate::syntax::{Part, Shape, is_capitalised};
+use crate::tree::Node;
 use crate::{Shorthand, Usage};
 
 /// A field that a pattern names, and where its value comes from.
@@ -24,8 +23,8 @@ impl<'a> Extraction<'a> {
         let mut pending = vec![(pattern, origin)];
         while let Some((node, origin)) = pending.pop() {
             // In `Some(x)` and `Point { x }`, the type.
-            let named_type = node.child_by_field_name("type");
-            let parts = || children(node).filter(|child| Some(*child) != named_type);
+            let named_type = node.field("type");
+            let parts = || node.children().filter(|child| Some(*child) != named_type);
             let narrowed =
                 named_type.map_or_else(|| origin.clone(), |named| origin.then(Step::As(named)));
 
@@ -41,7 +40,7 @@ impl<'a> Extraction<'a> {
                     let has_a_gap = self.text(node).contains("..") || self.text(node).contains('*');
                     // An unnamed `_` takes up a position too.
                     let position = |part: Node<'a>| {
-                        node.children(&mut node.walk())
+                        node.all_children()
                             .take_while(|each| *each != part)
                             .filter(|each| each.kind() == ",")
                             .count()
@@ -65,7 +64,7 @@ impl<'a> Extraction<'a> {
                             origin: origin.clone(),
                             shorthand,
                         }));
-                        self.ignored.extend(name.map(|name| name.id()));
+                        name.into_iter().for_each(|name| self.ignore(name));
                         pending.push((inner, origin));
                     }
                 }
@@ -83,7 +82,7 @@ impl<'a> Extraction<'a> {
     fn bind_name(&mut self, name: Node<'a>, origin: Origin<'a>) {
         let is_a_constant = self.syntax.matches_constants && is_capitalised(self.text(name));
         if !is_a_constant && self.scopes.holds_locals(name.start_byte()) {
-            self.ignored.insert(name.id());
+            self.ignore(name);
             self.scopes.bind(name, self.text(name), origin);
         }
     }

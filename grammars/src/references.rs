@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
-use crate::parse::{Deadline, Listed};
+use crate::parse::Deadline;
 use crate::syntax::{Part, Shape};
+use crate::tree::{Node, Tree};
 use crate::*;
 
 impl<'a> Extraction<'a> {
@@ -21,81 +20,60 @@ impl<'a> Extraction<'a> {
         let within = self.symbols_at(name.start).find(|id| self.facts.symbol(*id).is_shown());
         let reference = Reference {
             name: self.name(plain),
-            at: Position::default(),
+            at: self.lines.position_of(name.end - plain.len()),
             usage,
             shorthand: None,
             target,
             within,
         };
-        &mut self.references.push_mut((name.end - plain.len(), reference)).1
+        self.facts.references.push_mut(reference)
     }
 
-    pub(crate) fn walk(&mut self, nodes: &[Listed<'a>], deadline: Deadline) -> Option<()> {
-        let mut ancestors = Vec::new();
-        for (step, &Listed { node, kind, depth }) in nodes.iter().enumerate() {
-            // What lies in a name or an ignored node lacks an ancestor.
-            if depth as usize > ancestors.len() {
-                continue;
-            }
-            ancestors.truncate(depth as usize);
-            if matches!(self.compiled.shape_of_kind(kind), Shape::Name | Shape::Shorthand) {
-                self.visit_name(node, &ancestors);
-            } else if !self.ignored.contains(&node.id()) {
-                ancestors.push(node);
-            }
-            if step % 1024 == 0 {
+    pub(crate) fn visit_names(&mut self, tree: &'a Tree, deadline: Deadline) -> Option<()> {
+        tree.visit(|node| {
+            if node.id() % 1024 == 0 {
                 deadline.check()?;
             }
-        }
-        Some(())
+            let is_a_name = matches!(self.shape(node), Shape::Name | Shape::Shorthand);
+            if is_a_name && !self.is_ignored(node) {
+                self.visit_name(node);
+            }
+            Some(!is_a_name && !self.is_ignored(node))
+        })
     }
 
-    fn visit_name(&mut self, name: Node<'a>, ancestors: &[Node<'a>]) -> Option<()> {
-        if self.ignored.contains(&name.id()) {
-            return None;
-        }
-        // The name with its type arguments, and what lies around that.
-        let (whole, ancestors) = match ancestors.split_last()? {
-            (generic, outer)
-                if self.shape(*generic) == Shape::Generic
-                    && Part::First.of(*generic) == Some(name) =>
-            {
-                (*generic, outer)
-            }
-            _ => (name, ancestors),
+    fn visit_name(&mut self, name: Node<'a>) -> Option<()> {
+        let with_type_arguments = |outer: &Node<'a>| {
+            self.shape(*outer) == Shape::Generic && Part::First.of(*outer) == Some(name)
         };
-        let (parent, outer) = ancestors.split_last()?;
-        let is_part = |part: Part| part.of(*parent) == Some(whole);
+        let whole = name.parent().filter(with_type_arguments).unwrap_or(name);
+        let parent = whole.parent()?;
+        let is_part = |part: Part| part.of(parent) == Some(whole);
 
-        let (target, is_called) = match self.shape(*parent) {
+        let (target, is_called) = match self.shape(parent) {
             Shape::Tokens => {
                 (self.token(name)?, self.source[name.end_byte()..].starts_with(['(', '!']))
             }
             Shape::MemberCall(object, member) if is_part(member) => {
-                (self.access(object.of(*parent), name)?, true)
+                (self.access(object.of(parent), name)?, true)
             }
             Shape::Member(_, member) if is_part(member) => {
-                let (path, outer) = self.whole_path(*parent, outer);
-                (self.lower(path), self.is_called(path, outer))
+                let path = self.whole_path(parent);
+                (self.lower(path), self.is_called(path))
             }
-            Shape::Pair(key, _) if is_part(key) => (self.key(name, outer), false),
-            _ if self.shape(name) == Shape::Shorthand
-                || self.shape(*parent) == Shape::Shorthand =>
-            {
-                return self.visit_shorthand(name, ancestors);
+            Shape::Pair(key, _) if is_part(key) => (self.key(name, parent), false),
+            _ if self.shape(name) == Shape::Shorthand || self.shape(parent) == Shape::Shorthand => {
+                return self.visit_shorthand(name);
             }
-            _ => (self.unless_local(name)?, self.is_called(whole, ancestors)),
+            _ => (self.unless_local(name)?, self.is_called(whole)),
         };
-        self.refer(
-            name.byte_range(),
-            if is_called { Usage::Call } else { Usage::Reference },
-            target,
-        );
+        let usage = if is_called { Usage::Call } else { Usage::Reference };
+        self.refer(name.byte_range(), usage, target);
         Some(())
     }
 
-    fn visit_shorthand(&mut self, name: Node<'a>, ancestors: &[Node<'a>]) -> Option<()> {
-        let key = self.key(name, ancestors);
+    fn visit_shorthand(&mut self, name: Node<'a>) -> Option<()> {
+        let key = self.key(name, name);
         self.refer(name.byte_range(), Usage::Reference, key).shorthand = Some(Shorthand::Key);
         let value = self.unless_local(name)?;
         self.refer(name.byte_range(), Usage::Reference, value).shorthand = Some(Shorthand::Value);
@@ -117,10 +95,10 @@ impl<'a> Extraction<'a> {
     }
 
     /// The field that a key sets: of the type that is built around it, or of any.
-    fn key(&mut self, name: Node<'a>, ancestors: &[Node<'a>]) -> ExprId {
+    fn key(&mut self, name: Node<'a>, entry: Node<'a>) -> ExprId {
         let name = self.name(self.text(name));
-        let built = ancestors.iter().rev().take(2).find_map(|outer| match self.shape(*outer) {
-            Shape::Call(named) | Shape::New(named) => named.of(*outer),
+        let built = entry.outwards().skip(1).take(2).find_map(|outer| match self.shape(outer) {
+            Shape::Call(named) | Shape::New(named) => named.of(outer),
             _ => None,
         });
         let expression = match built {
@@ -131,30 +109,25 @@ impl<'a> Extraction<'a> {
     }
 
     /// The outermost of the paths that end as `path` does, for they may nest to the right.
-    fn whole_path<'b>(
-        &self,
-        path: Node<'a>,
-        ancestors: &'b [Node<'a>],
-    ) -> (Node<'a>, &'b [Node<'a>]) {
-        let mut whole = (path, ancestors);
-        while let Some((parent, outer)) = whole.1.split_last()
-            && let Shape::Member(_, member) = self.shape(*parent)
-            && member.of(*parent) == Some(whole.0)
+    fn whole_path(&self, mut path: Node<'a>) -> Node<'a> {
+        while let Some(parent) = path.parent()
+            && let Shape::Member(_, member) = self.shape(parent)
+            && member.of(parent) == Some(path)
         {
-            whole = (*parent, outer);
+            path = parent;
         }
-        whole
+        path
     }
 
-    fn is_called(&self, mut callee: Node<'a>, ancestors: &[Node<'a>]) -> bool {
-        for outer in ancestors.iter().rev() {
-            match self.shape(*outer) {
-                Shape::Call(part) | Shape::New(part) => return part.of(*outer) == Some(callee),
-                Shape::Generic if Part::First.of(*outer) == Some(callee) => callee = *outer,
+    fn is_called(&self, mut callee: Node<'a>) -> bool {
+        for outer in callee.outwards().skip(1) {
+            match self.shape(outer) {
+                Shape::Call(part) | Shape::New(part) => return part.of(outer) == Some(callee),
+                Shape::Generic if Part::First.of(outer) == Some(callee) => callee = outer,
                 // There, `(self.name)()` calls what a field holds.
                 Shape::Wrapper(Part::Last) if self.language.lookup.keeps_fields_apart => break,
-                Shape::Wrapper(part) | Shape::Awaited(part) if part.of(*outer) == Some(callee) => {
-                    callee = *outer
+                Shape::Wrapper(part) | Shape::Awaited(part) if part.of(outer) == Some(callee) => {
+                    callee = outer
                 }
                 _ => break,
             }
@@ -173,7 +146,7 @@ impl<'a> Extraction<'a> {
 
     fn tokens_up_to(&mut self, last: Node<'a>, depth: usize) -> ExprId {
         const LONGEST_CHAIN: usize = 8;
-        match last.prev_sibling() {
+        match last.previous() {
             _ if depth > LONGEST_CHAIN => self.intern(Expr::Unknown),
             Some(callee)
                 if self.text(last).starts_with('(') && self.shape(callee) == Shape::Name =>
@@ -183,7 +156,7 @@ impl<'a> Extraction<'a> {
             }
             Some(separator) if [".", "::"].contains(&separator.kind()) => {
                 let object =
-                    self.tokens_up_to(separator.prev_sibling().unwrap_or(separator), depth + 1);
+                    self.tokens_up_to(separator.previous().unwrap_or(separator), depth + 1);
                 self.member(object, self.text(last))
             }
             _ => self.lower(last),

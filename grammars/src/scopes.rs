@@ -1,12 +1,11 @@
 //! The locals of a file's functions, and which of them a name at some place means.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use crate::ExprId;
+use crate::tree::Node;
 
 pub type LocalId = usize;
 
@@ -37,8 +36,6 @@ struct Scope {
 
 /// One declaration of, or assignment to, a local.
 pub struct Local<'a> {
-    /// The one around its name, kept because finding a node's parent is slow.
-    block: OnceCell<Option<Node<'a>>>,
     pub name: Node<'a>,
     /// The byte from which it holds.
     pub from: usize,
@@ -87,14 +84,13 @@ impl<'a> Origin<'a> {
 
 impl<'a> Local<'a> {
     fn new(name: Node<'a>, from: usize, origin: Origin<'a>) -> Self {
-        Self { name, from, origin, value: None, block: OnceCell::new() }
+        Self { name, from, origin, value: None }
     }
 }
 
 impl<'a> Scopes<'a> {
     pub fn add(&mut self, node: Node<'_>, kind: ScopeKind) {
-        let body =
-            (kind == ScopeKind::Function).then(|| node.child_by_field_name("body")).flatten();
+        let body = (kind == ScopeKind::Function).then(|| node.field("body")).flatten();
         let body_start = body.unwrap_or(node).start_byte();
         self.scopes.push(Scope { bytes: node.byte_range(), body_start, kind, parent: None });
     }
@@ -179,9 +175,8 @@ impl<'a> Scopes<'a> {
             let is_block = |node: &Node<'_>| {
                 ["block", "compound_statement"].iter().any(|end| node.kind().ends_with(end))
             };
-            let Local { name, block, .. } = &self.locals[*id];
-            let find = || std::iter::successors(Some(*name), Node::parent).find(is_block);
-            block.get_or_init(find).is_none_or(|block| block.byte_range().contains(&offset))
+            let block = self.locals[*id].name.outwards().find(is_block);
+            block.is_none_or(|block| block.byte_range().contains(&offset))
         };
         let first = earlier[1..].iter().rposition(always_runs).map_or(0, |place| place + 1);
         earlier.split_off(first)

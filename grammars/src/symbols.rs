@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
-use tree_sitter::Node;
 
 use crate::extract::{Extraction, Marks, origin_of};
-use crate::parse::{Deadline, Ruler};
+use crate::parse::Deadline;
 use crate::scopes::Origin;
+use crate::tree::Node;
 use crate::*;
 
 pub struct Definition<'a> {
@@ -43,14 +43,13 @@ impl<'a> Definition<'a> {
 
     /// The node that has the body: its own, or that of the function or class which it is given.
     pub fn holder(&self) -> Node<'a> {
-        let given =
-            || ["value", "right"].iter().find_map(|field| self.node.child_by_field_name(field));
+        let given = || ["value", "right"].iter().find_map(|field| self.node.field(field));
         (!self.kind.is_data()).then(given).flatten().unwrap_or(self.node)
     }
 
     pub fn body_of_members(&self) -> Option<Node<'a>> {
         let holds_members = self.kind.has_members() || self.kind == Kind::Module;
-        holds_members.then(|| self.holder().child_by_field_name("body")).flatten()
+        holds_members.then(|| self.holder().field("body")).flatten()
     }
 }
 
@@ -79,7 +78,7 @@ impl<'a> Extraction<'a> {
             let (node, name) = (definition.node, self.text(definition.name));
             let is_local = !definition.is_attribute && self.scopes.makes_local(node);
             if is_local && matches!(definition.kind, Kind::Variable | Kind::Constant) {
-                self.ignored.insert(definition.name.id());
+                self.ignore(definition.name);
                 self.scopes.bind(definition.name, name, definition.origin);
                 continue;
             }
@@ -104,7 +103,7 @@ impl<'a> Extraction<'a> {
     /// Fills in what needs the locals and the imports.
     pub(crate) fn describe(
         &mut self,
-        mut defined: Vec<(SymbolId, Definition<'a>)>,
+        defined: Vec<(SymbolId, Definition<'a>)>,
         marks: &Marks<'a>,
         deadline: Deadline,
     ) -> Option<()> {
@@ -137,16 +136,6 @@ impl<'a> Extraction<'a> {
             if let Some(heir) = heir {
                 let base = self.lower(*base);
                 self.facts.symbols[heir as usize].bases.push(base);
-            }
-        }
-
-        let mut ruler = Ruler::new(self.source);
-        defined.sort_by_key(|(_, definition)| definition.name.start_byte());
-        for (id, definition) in defined {
-            let sigil = self.text(definition.name).len() - self.member_name(definition.name).len();
-            let symbol = &mut self.facts.symbols[id as usize];
-            if symbol.name_at == Position::default() {
-                symbol.name_at = ruler.position_of(definition.name.start_byte() + sigil);
             }
         }
         Some(())
@@ -197,19 +186,20 @@ impl<'a> Extraction<'a> {
             kind => kind,
         };
         if kind != Kind::Extension {
-            self.ignored.insert(definition.name.id());
+            self.ignore(definition.name);
         }
 
-        let (bytes, lines) = self.extent_of(definition.node);
+        let extent = self.extent_of(definition.node);
         let signature = if is_local { String::new() } else { self.signature_of(definition) };
+        let name = self.member_name(definition.name);
         let symbol = Symbol {
-            name: self.name(self.member_name(definition.name)),
-            name_at: Position::default(),
+            name: self.name(name),
+            name_at: self.lines.position_of(definition.name.end_byte() - name.len()),
             kind,
             signature: self.add_text(&signature),
-            bytes,
-            start_line: *lines.start(),
-            end_line: *lines.end(),
+            bytes: extent.start as u32..extent.end as u32,
+            start_line: self.lines.line_of(extent.start),
+            end_line: self.lines.line_of(extent.end),
             parent,
             owner: None,
             value: None,
@@ -230,8 +220,7 @@ impl<'a> Extraction<'a> {
         let Definition { kind, origin, .. } = definition;
         // A variable that holds a function may declare the type of the whole.
         if definition.holder() != definition.node
-            && let Some(whole) =
-                definition.node.child_by_field_name("type").filter(|_| kind.is_callable())
+            && let Some(whole) = definition.node.field("type").filter(|_| kind.is_callable())
         {
             return Some(self.instance(whole));
         }

@@ -17,13 +17,12 @@
 //! | `@directive` | an import or the like, for [`Syntax::read_directive`] |
 //! | `@ignore` | a node whose names refer to nothing |
 
-use std::num::NonZeroU16;
 use std::ops::Range;
-
-use tree_sitter::{Node, Query};
 
 use crate::ExprId;
 use crate::extract::Extraction;
+use crate::query::Query;
+use crate::tree::{Node, Vocabulary};
 
 pub struct Syntax {
     pub grammar: fn() -> tree_sitter::Language,
@@ -107,19 +106,16 @@ pub enum Shape {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     Field(&'static str),
-    /// What compiling makes of a field, which is quicker to find by number.
-    FieldId(NonZeroU16),
     /// Among the named children.
     First,
     Last,
 }
 
 pub struct Compiled {
+    pub vocabulary: Vocabulary,
     pub query: Query,
     /// By the id of a kind.
     shapes: Vec<Shape>,
-    /// By the id of a kind, whether a pattern of the query begins with it.
-    roots: Vec<bool>,
 }
 
 impl Syntax {
@@ -148,111 +144,34 @@ impl Syntax {
     /// It takes milliseconds, so it waits for the language's first file.
     pub fn compile(&self) -> Compiled {
         let grammar = (self.grammar)();
-        let name_of = |id| grammar.node_kind_for_id(id).filter(|_| grammar.node_kind_is_named(id));
-        let shape_of = |id: u16| {
-            let kind = name_of(id)?;
-            let entry =
-                self.shapes.iter().find(|(kinds, _)| kinds.split(' ').any(|each| each == kind));
-            entry.map(|(_, shape)| shape.map_parts(|part| part.numbered(&grammar)))
+        let vocabulary = Vocabulary::of(&grammar);
+        let shape_of = |kind: Option<&str>| {
+            let names_it = |kinds: &str| kinds.split(' ').any(|each| Some(each) == kind);
+            let entry = self.shapes.iter().find(|(kinds, _)| names_it(kinds));
+            entry.map_or(Shape::Other, |(_, shape)| *shape)
         };
-        let kinds = 0..grammar.node_kind_count() as u16;
-        let source = self.query_parts.concat();
-        let query = Query::new(&grammar, &source).expect("a test compiles each query");
-
-        let roots = roots_of(&source);
-        let is_plain = |root: &&str| kinds.clone().any(|id| name_of(id) == Some(root));
-        assert!(
-            roots.iter().all(is_plain)
-                && (0..query.pattern_count()).all(|pattern| query.is_pattern_rooted(pattern)),
-            "each pattern has to begin with one node, of a kind that it names"
-        );
         Compiled {
-            shapes: kinds.clone().map(|id| shape_of(id).unwrap_or(Shape::Other)).collect(),
-            roots: kinds.map(|id| name_of(id).is_some_and(|name| roots.contains(&name))).collect(),
-            query,
+            query: Query::new(&grammar, &vocabulary, &self.query_parts.concat()),
+            shapes: vocabulary.named_kinds().map(shape_of).collect(),
+            vocabulary,
         }
     }
 }
 
 impl Compiled {
     pub fn shape(&self, node: Node<'_>) -> Shape {
-        self.shape_of_kind(node.kind_id())
-    }
-
-    pub fn shape_of_kind(&self, kind: u16) -> Shape {
-        self.shapes.get(usize::from(kind)).copied().unwrap_or(Shape::Other)
-    }
-
-    pub fn begins_a_pattern(&self, kind: u16) -> bool {
-        self.roots.get(usize::from(kind)).is_some_and(|begins| *begins)
-    }
-}
-
-impl Shape {
-    /// Only those that are looked into for every name.
-    fn map_parts(self, change: impl Fn(Part) -> Part) -> Self {
-        match self {
-            Self::Member(object, name) => Self::Member(change(object), change(name)),
-            Self::MemberCall(object, name) => Self::MemberCall(change(object), change(name)),
-            Self::Pair(key, value) => Self::Pair(change(key), change(value)),
-            Self::Call(callee) => Self::Call(change(callee)),
-            other => other,
-        }
+        self.shapes.get(usize::from(node.kind_id())).copied().unwrap_or(Shape::Other)
     }
 }
 
 impl Part {
-    fn numbered(self, grammar: &tree_sitter::Language) -> Self {
-        match self {
-            Self::Field(name) => grammar.field_id_for_name(name).map_or(self, Self::FieldId),
-            other => other,
-        }
-    }
-
     pub fn of(self, node: Node<'_>) -> Option<Node<'_>> {
-        let places = || 0..node.named_child_count() as u32;
-        let code_at = |place| node.named_child(place).filter(|child| !child.is_extra());
         match self {
-            Self::Field(name) => node.child_by_field_name(name),
-            Self::FieldId(id) => node.child_by_field_id(id.get()),
-            Self::First => places().find_map(code_at),
-            Self::Last => places().rev().find_map(code_at),
+            Self::Field(name) => node.field(name),
+            Self::First => node.children().next(),
+            Self::Last => node.children().last(),
         }
     }
-}
-
-/// The kinds of node that a query names outside of any other. Tree-sitter does not tell them.
-fn roots_of(query: &str) -> Vec<&str> {
-    let (mut roots, mut letters) = (Vec::new(), query.char_indices());
-    // For each parenthesis that is open, whether it is more than a group.
-    let mut open: Vec<bool> = Vec::new();
-    while let Some((at, letter)) = letters.next() {
-        match letter {
-            ';' => drop(letters.find(|(_, letter)| *letter == '\n')),
-            '"' => {
-                while let Some((_, '\\')) = letters.find(|(_, letter)| ['"', '\\'].contains(letter))
-                {
-                    letters.next();
-                }
-            }
-            '(' => {
-                let word = query[at + 1..].split([' ', '\n', '(', ')', '[']).next().unwrap_or("");
-                let is_a_node = !word.is_empty() && !word.starts_with('#');
-                roots.extend((is_a_node && !open.contains(&true)).then_some(word));
-                open.push(!word.is_empty());
-            }
-            ')' => drop(open.pop()),
-            _ => {}
-        }
-    }
-    roots
-}
-
-/// The named children, without comments.
-pub fn children(node: Node<'_>) -> std::vec::IntoIter<Node<'_>> {
-    let mut cursor = node.walk();
-    let code = node.named_children(&mut cursor).filter(|child| !child.is_extra());
-    code.collect::<Vec<_>>().into_iter()
 }
 
 pub fn is_capitalised(name: &str) -> bool {

@@ -1,24 +1,22 @@
 //! `import`, `export` and `require`.
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
-use crate::syntax::{Part, children};
+use crate::syntax::Part;
+use crate::tree::Node;
 use crate::{Expr, ExprId};
 
 pub fn read<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
-    let field = |name| statement.child_by_field_name(name);
+    let field = |name| statement.field(name);
     match statement.kind() {
-        "default" => statement
-            .next_named_sibling()
-            .into_iter()
-            .for_each(|value| export_default(file, statement, value)),
+        "default" => {
+            statement.following().take(1).for_each(|value| export_default(file, statement, value))
+        }
         "assignment_expression" => {
             field("right").into_iter().for_each(|value| export_default(file, statement, value))
         }
         "variable_declarator" => {
             if let Some(from) = field("value").and_then(|call| required(file, call)) {
-                file.ignored.insert(statement.id());
+                file.ignore(statement);
                 read_clause(file, statement, from);
             }
         }
@@ -31,10 +29,10 @@ pub fn read<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
                     file.intern(own)
                 }
             };
-            if statement.kind() == "export_statement" && children(statement).count() == 1 {
+            if statement.kind() == "export_statement" && statement.children().count() == 1 {
                 file.import(statement, None, from);
             }
-            file.ignored.insert(statement.id());
+            file.ignore(statement);
             read_clause(file, statement, from);
         }
     }
@@ -42,9 +40,8 @@ pub fn read<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
 
 /// What `require(…)` gives: the module, or what that puts in its own place.
 pub fn required<'a>(file: &mut Extraction<'a>, call: Node<'a>) -> Option<ExprId> {
-    let source = Part::First
-        .of(call.child_by_field_name("arguments")?)
-        .filter(|source| source.kind() == "string")?;
+    let source =
+        Part::First.of(call.field("arguments")?).filter(|source| source.kind() == "string")?;
     let module = module_named(file, source);
     let replacement = file.member(module, "default");
     Some(file.intern(Expr::Either(replacement, module)))
@@ -55,8 +52,8 @@ fn module_named<'a>(file: &mut Extraction<'a>, source: Node<'a>) -> ExprId {
 }
 
 fn read_clause<'a>(file: &mut Extraction<'a>, clause: Node<'a>, from: ExprId) {
-    for item in children(clause) {
-        let field = |name| item.child_by_field_name(name);
+    for item in clause.children() {
+        let field = |name| item.field(name);
         let (name, alias) = match (item.kind(), field("name").or(field("key"))) {
             ("import_specifier" | "export_specifier", Some(name)) => (name, field("alias")),
             ("pair_pattern", Some(name)) => (name, field("value")),
@@ -82,7 +79,7 @@ fn read_clause<'a>(file: &mut Extraction<'a>, clause: Node<'a>, from: ExprId) {
 }
 
 fn export_default<'a>(file: &mut Extraction<'a>, at: Node<'a>, exported: Node<'a>) {
-    let target = match exported.child_by_field_name("name") {
+    let target = match exported.field("name") {
         Some(name) => file.free_name(file.text(name), at.start_byte()),
         None => file.lower(exported),
     };

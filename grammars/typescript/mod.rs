@@ -6,11 +6,10 @@ mod modules;
 
 use std::sync::OnceLock;
 
-use tree_sitter::Node;
-
 use crate::extract::Extraction;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, children};
+use crate::syntax::{Shape, Syntax};
+use crate::tree::Node;
 use crate::*;
 
 pub static TYPESCRIPT: Language = dialect("typescript", &["ts", "mts", "cts"], || {
@@ -113,7 +112,7 @@ const fn dialect(
 }
 
 fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
-    let field = |name| node.child_by_field_name(name);
+    let field = |name| node.field(name);
     match node.kind() {
         "predefined_type" => match file.text(node) {
             "any" | "unknown" | "object" => None,
@@ -122,9 +121,9 @@ fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
         },
         "this_type" => Some(file.own_type(node.start_byte())),
         "binary_expression" if ["||", "??"].contains(&field("operator")?.kind()) => {
-            Some(file.any_of(children(node), Extraction::lower))
+            Some(file.any_of(node.children(), Extraction::lower))
         }
-        "as_expression" if node.named_child_count() == 1 => Some(file.lower(First.of(node)?)),
+        "as_expression" if node.children().count() == 1 => Some(file.lower(First.of(node)?)),
         "member_expression" if file.text(field("property")?) == "prototype" => {
             Some(file.lower(field("object")?))
         }
@@ -142,7 +141,7 @@ fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
             let is_a_call = |member: &Node<'a>| {
                 ["call_signature", "construct_signature"].contains(&member.kind())
             };
-            Some(file.lower(children(node).rfind(is_a_call)?))
+            Some(file.lower(node.children().filter(is_a_call).last()?))
         }
         _ => None,
     }
@@ -160,7 +159,7 @@ fn member_of_inline_type<'a>(
         Some(&file.scopes.locals[local].origin).filter(|origin| origin.steps.is_empty())?;
     let inline = Last.of(origin.declared_type?).filter(|node| node.kind() == "object_type")?;
 
-    let mut names = children(inline).filter_map(|member| member.child_by_field_name("name"));
+    let mut names = inline.children().filter_map(|member| member.field("name"));
     let declared = names.find(|declared| file.text(*declared) == file.text(name))?;
     let id = file.symbols_at(declared.start_byte()).next()?;
     (file.facts.name_of(id) == file.text(name)).then(|| file.intern(Expr::Symbol(id)))
