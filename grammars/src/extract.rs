@@ -59,14 +59,10 @@ impl Language {
         let deadline = Deadline::new();
         let expansion = (self.syntax.expand)(source);
         let text = expansion.as_ref().map_or(source.as_bytes(), |expansion| &expansion.text);
-        let parsed = parse(&(self.syntax.grammar)(), text, deadline)?;
-        // Only now, so that other threads can parse while the first one compiles.
-        let compiled = self.compiled.get_or_init(|| self.syntax.compile());
+        let compiled = self.compiled();
+        let tree =
+            Tree::copy(&parse(&(self.syntax.grammar)(), text, deadline)?, &compiled.vocabulary);
 
-        let mut roots = Vec::new();
-        let tree = Tree::copy(&parsed, &compiled.vocabulary, |node, id, kind| {
-            roots.extend(compiled.query.can_begin_with(kind).then_some((node, id)));
-        });
         let mut file = Extraction {
             language: self,
             syntax: &self.syntax,
@@ -86,11 +82,10 @@ impl Language {
             expression_ids: FxHashMap::default(),
         };
         let mut marks = Marks::default();
-        compiled.query.run(&roots, &tree, source, |captures| {
+        compiled.query.run(&tree, source, |captures| {
             file.note_match(captures, &mut marks);
             deadline.check()
         })?;
-        drop(parsed);
         file.declare(
             marks,
             expansion.map(|expansion| expansion.macros).unwrap_or_default(),

@@ -73,6 +73,12 @@ pub struct Library {
     pub delegate: Option<&'static str>,
 }
 
+impl Language {
+    pub(crate) fn compiled(&self) -> &Compiled {
+        self.compiled.get_or_init(|| self.syntax.compile())
+    }
+}
+
 impl Lookup {
     pub(crate) const LEXICAL: Self = Self {
         own_members: OwnMembers::Nowhere,

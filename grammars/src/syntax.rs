@@ -141,7 +141,6 @@ impl Syntax {
         }
     }
 
-    /// It takes milliseconds, so it waits for the language's first file.
     pub fn compile(&self) -> Compiled {
         let grammar = (self.grammar)();
         let vocabulary = Vocabulary::of(&grammar);
@@ -151,7 +150,7 @@ impl Syntax {
             entry.map_or(Shape::Other, |(_, shape)| *shape)
         };
         Compiled {
-            query: Query::new(&grammar, &vocabulary, &self.query_parts.concat()),
+            query: Query::new(&grammar, self.query_parts),
             shapes: vocabulary.named_kinds().map(shape_of).collect(),
             vocabulary,
         }

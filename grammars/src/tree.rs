@@ -32,7 +32,6 @@ struct Kind {
 struct Entry {
     kind: u16,
     field: Option<NonZeroU16>,
-    /// Whether it is neither punctuation, a keyword nor a comment.
     is_code: bool,
     bytes: Range<u32>,
     /// The root is its own.
@@ -42,18 +41,12 @@ struct Entry {
 }
 
 impl Tree {
-    /// `meet` is shown each of tree-sitter's nodes beside its copy's id and kind.
-    pub fn copy<'t>(
-        original: &'t tree_sitter::Tree,
-        vocabulary: &'static Vocabulary,
-        mut meet: impl FnMut(tree_sitter::Node<'t>, NodeId, u16),
-    ) -> Self {
+    pub fn copy(original: &tree_sitter::Tree, vocabulary: &'static Vocabulary) -> Self {
         let mut entries = Vec::with_capacity(original.root_node().descendant_count());
         let (mut cursor, mut parent) = (original.walk(), 0);
         loop {
             let (node, id) = (cursor.node(), entries.len() as NodeId);
             let kind = node.kind_id();
-            meet(node, id, kind);
             entries.push(Entry {
                 kind,
                 field: cursor.field_id(),
@@ -107,6 +100,21 @@ impl<'a> Node<'a> {
         self.entry().kind
     }
 
+    /// The field of its parent that it fills.
+    pub fn field_id(self) -> Option<NonZeroU16> {
+        self.entry().field
+    }
+
+    /// Whether it is neither punctuation, a keyword nor a comment.
+    pub fn is_code(self) -> bool {
+        self.entry().is_code
+    }
+
+    /// What the parser could not read has a kind past the grammar's own.
+    pub fn is_error(self) -> bool {
+        usize::from(self.kind_id()) >= self.tree.vocabulary.kinds.len()
+    }
+
     pub fn start_byte(self) -> usize {
         self.entry().bytes.start as usize
     }
@@ -128,9 +136,9 @@ impl<'a> Node<'a> {
         std::iter::successors(Some(self), |inner| inner.parent())
     }
 
-    /// Without punctuation, keywords and comments.
+    /// Those that are code.
     pub fn children(self) -> impl Iterator<Item = Self> + Clone {
-        self.all_children().filter(|child| child.entry().is_code)
+        self.all_children().filter(|child| child.is_code())
     }
 
     pub fn all_children(self) -> impl Iterator<Item = Self> + Clone {
@@ -140,13 +148,13 @@ impl<'a> Node<'a> {
     pub fn field(self, name: &str) -> Option<Self> {
         let fields = &self.tree.vocabulary.fields;
         let is_it = |field: NonZeroU16| fields[usize::from(field.get())] == name;
-        self.all_children().find(|child| child.entry().field.is_some_and(is_it))
+        self.all_children().find(|child| child.field_id().is_some_and(is_it))
     }
 
     /// The siblings after it that are [`Self::children`] of its parent.
     pub fn following(self) -> impl Iterator<Item = Self> {
         let end = self.tree.node(self.entry().parent).entry().after;
-        self.siblings_until(end).skip(1).filter(|sibling| sibling.entry().is_code)
+        self.siblings_until(end).skip(1).filter(|sibling| sibling.is_code())
     }
 
     /// The sibling before it, of whatever kind.
@@ -154,16 +162,6 @@ impl<'a> Node<'a> {
         let (parent, before) = (self.entry().parent, self.id.checked_sub(1)?);
         let mut inside = self.tree.node(before).outwards().take_while(|each| each.id != parent);
         inside.find(|each| each.entry().parent == parent)
-    }
-
-    /// The copy of one of tree-sitter's nodes that lies in this one.
-    pub fn copy_of(self, original: tree_sitter::Node<'_>) -> Option<Self> {
-        let (bytes, kind) = (original.byte_range(), original.kind_id());
-        let inside = &self.tree.entries[self.id as usize..self.entry().after as usize];
-        let earlier = inside.partition_point(|entry| (entry.bytes.start as usize) < bytes.start);
-        (self.id + earlier as NodeId..self.entry().after)
-            .map(|id| self.tree.node(id))
-            .find(|copy| copy.kind_id() == kind && copy.byte_range() == bytes)
     }
 
     fn entry(self) -> &'a Entry {
@@ -201,7 +199,6 @@ impl Vocabulary {
         self.kinds.iter().map(|kind| kind.is_named.then_some(&*kind.name))
     }
 
-    /// What the parser could not read has a kind past the grammar's own.
     fn is_named(&self, kind: u16) -> bool {
         self.kinds.get(usize::from(kind)).is_none_or(|kind| kind.is_named)
     }
