@@ -46,24 +46,24 @@ impl Tree {
         let (mut cursor, mut parent) = (original.walk(), 0);
         loop {
             let (node, id) = (cursor.node(), entries.len() as NodeId);
-            let kind = node.kind_id();
+            let (kind, size) = (node.kind_id(), node.descendant_count() as NodeId);
             entries.push(Entry {
                 kind,
                 field: cursor.field_id(),
                 is_code: vocabulary.is_named(kind) && !node.is_extra(),
                 bytes: node.start_byte() as u32..node.end_byte() as u32,
                 parent,
-                after: id + 1,
+                after: id + size,
             });
-            if node.child_count() > 0 && cursor.goto_first_child() {
+            if size > 1 && cursor.goto_first_child() {
                 parent = id;
                 continue;
             }
-            while !cursor.goto_next_sibling() {
+            // The count spares the cursor a search for a sibling that is not there.
+            while entries[parent as usize].after == id + 1 || !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
                     return Self { vocabulary, entries };
                 }
-                entries[parent as usize].after = entries.len() as NodeId;
                 parent = entries[parent as usize].parent;
             }
         }

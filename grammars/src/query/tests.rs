@@ -35,10 +35,11 @@ fn their_matches(query: &tree_sitter::Query, parsed: &tree_sitter::Tree, source:
 
 #[test]
 fn each_query_matches_what_tree_sitter_matches() {
-    let folders = ["c", "go", "java", "php", "python", "rust", "typescript"];
-    let fixtures = folders.map(|name| std::fs::read_to_string(format!("{name}/fixture.txt")));
+    let folders = std::fs::read_dir(".").unwrap().map(|entry| entry.unwrap().path());
+    let fixtures: String =
+        folders.flat_map(|folder| std::fs::read_to_string(folder.join("fixture.txt"))).collect();
     let marks = regex::Regex::new(r"\[[=>?]\w+\]").unwrap();
-    let fixtures = marks.replace_all(&fixtures.map(Result::unwrap).concat(), "").into_owned();
+    let fixtures = marks.replace_all(&fixtures, "");
 
     for language in LANGUAGES {
         let grammar = (language.syntax.grammar)();

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use workgate_grammars::{Facts, language_of};
 
@@ -46,24 +47,20 @@ pub fn read_all(
     if paths.is_empty() {
         return Vec::new();
     }
-    let work = paths.iter().zip(cache.rows(&paths)).par_bridge();
-    let read_one = |(path, row)| (path, read(workspace, path, codebase.entry(path), row));
-
-    let (mut entries, mut rows) = (Vec::new(), Vec::new());
-    let (sender, outcomes) = mpsc::channel();
-    PARSERS.in_place_scope(|scope| {
-        scope.spawn(move |_| work.map(read_one).for_each(|outcome| drop(sender.send(outcome))));
-        // This thread stores while the others parse.
-        for (path, outcome) in outcomes {
-            let (entry, row) = outcome.unzip();
-            rows.extend(row.flatten().map(|row| (path, row)));
-            entries.push((path.clone(), entry));
-            if rows.len() == ROWS_AT_ONCE {
-                cache.save(&std::mem::take(&mut rows));
-            }
-        }
-    });
-    cache.save(&rows);
+    let unsaved = Mutex::new(Vec::new());
+    let read_one = |(path, row)| {
+        let (entry, row) = read(workspace, path, codebase.entry(path), row).unzip();
+        let mut rows = unsaved.lock();
+        rows.extend(row.flatten().map(|row| (path, row)));
+        let full = if rows.len() < ROWS_AT_ONCE { Vec::new() } else { std::mem::take(&mut *rows) };
+        // The other threads go on while this one stores.
+        drop(rows);
+        cache.save(&full);
+        (path.clone(), entry)
+    };
+    let work = paths.iter().zip(cache.rows(&paths));
+    let mut entries: Vec<_> = PARSERS.install(|| work.par_bridge().map(read_one).collect());
+    cache.save(&unsaved.into_inner());
     entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     entries
 }
