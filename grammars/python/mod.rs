@@ -25,6 +25,7 @@ pub static PYTHON: Language = Language {
         pointers: &["Final", "ClassVar", "Annotated", "Required", "NotRequired"],
         futures: &["Awaitable", "Coroutine", "Future", "Task"],
         keeps: &["copy", "values"],
+        pairs: &["items"],
         unwraps: &["get", "pop", "popleft", "setdefault"],
         constructs: |name| {
             is_capitalised(name) || ["dict", "list", "set", "str", "tuple", "open"].contains(&name)
@@ -113,6 +114,9 @@ fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
         "type" => annotation(file, First.of(node)?),
         "attribute" if file.text(field("attribute")?) == "__class__" => {
             class_of(file, field("object")?)
+        }
+        "attribute" if file.text(field("attribute")?) == "Self" => {
+            Some(file.own_type(node.start_byte()))
         }
         "subscript" if field("subscript")?.kind() == "slice" => Some(file.lower(field("value")?)),
         // A base class or an alias with its arguments.

@@ -38,6 +38,8 @@
 (with_item (as_pattern . (_) @entered alias: (_) @local))
 (except_clause (as_pattern . (_) @type alias: (_) @local))
 (global_statement (identifier) @global)
+((call function: (_) @_callee arguments: (argument_list . (_) @subject . (_) @type)) @test
+  (#eq? @_callee "isinstance"))
 
 [(import_statement) (import_from_statement)] @directive
 (module (expression_statement

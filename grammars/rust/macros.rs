@@ -50,8 +50,11 @@ fn expand_one(
     let tokens = invocation.child(invocation.child_count().checked_sub(1)?)?;
     let (whole, arguments) = (bytes_of(invocation), bytes_of(tokens));
 
-    let is_among_items = ["source_file", "declaration_list"].contains(&invocation.parent()?.kind());
+    let place = invocation.parent()?.kind();
+    let is_among_items = ["source_file", "declaration_list"].contains(&place);
     let blanks = match expansion.text.get(arguments.start)? {
+        // No expression may stand there.
+        b'(' | b'[' if place == "declaration_list" => return None,
         b'(' => [name.end..arguments.start, whole.end..whole.end],
         b'{' if is_among_items => [whole.start..arguments.start + 1, whole.end - 1..whole.end],
         _ => [whole.start..arguments.start, whole.end..whole.end],

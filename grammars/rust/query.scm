@@ -21,7 +21,8 @@
 (where_predicate left: (type_identifier) @bounded bounds: (_) @bound)
 
 [(function_item) (function_signature_item) (closure_expression)] @scope.function
-[(block) (match_arm) (for_expression) (if_expression) (while_expression) (function_type)] @scope
+[(block) (match_arm) (for_expression) (while_expression) (function_type)] @scope
+(if_expression consequence: (_) @until) @scope
 
 (parameter pattern: (_) @local type: (_) @type)
 (let_declaration pattern: (_) @local type: (_)? @type value: (_)? @value)

@@ -43,9 +43,15 @@ impl<'a> Extraction<'a> {
             return Some(self.instance(declared));
         }
         let call = holder.parent().filter(|_| holder.kind() == "arguments")?;
-        let Shape::Call(callee) = self.shape(call) else { return None };
         let position = holder.children().position(|argument| argument == value)?;
-        let callee = self.lower(callee.of(call)?);
+        let callee = match self.shape(call) {
+            Shape::Call(callee) => self.lower(callee.of(call)?),
+            Shape::New(class) => {
+                let class = self.lower(class.of(call)?);
+                self.member(class, self.language.lookup.constructor?)
+            }
+            _ => return None,
+        };
         let expected = self.intern(Expr::Argument(callee, position.try_into().ok()?));
         Some(self.with_types_of(call, expected))
     }

@@ -141,7 +141,7 @@ impl<'a> Extraction<'a> {
 
     /// The symbol whose object `this` is: a type, or a method with an owner.
     pub(crate) fn type_at(&self, offset: usize) -> Option<SymbolId> {
-        for id in self.symbols_at(offset) {
+        for id in self.symbols_at(offset).filter(|id| !self.arrows.contains(id)) {
             let symbol = self.facts.symbol(id);
             let is_in_a_type =
                 symbol.parent.is_some_and(|parent| self.facts.symbol(parent).kind.has_members());
@@ -292,7 +292,7 @@ impl<'a> Extraction<'a> {
         let Some(object) = object.filter(|object| *object != name) else {
             return Some(self.free_name(self.text(name), name.start_byte()));
         };
-        let object = self.lower(object);
+        let object = self.receiver(object);
         // C++ nests a path to the right, and puts a template's arguments inside the member.
         let mut access = (object, name);
         loop {
@@ -359,7 +359,7 @@ impl<'a> Extraction<'a> {
     }
 
     /// In `items.map(|item| …)`, the parameter is an element of the receiver.
-    fn visited_by(&self, parameter: Node<'a>) -> Option<Origin<'a>> {
+    pub(crate) fn visited_by(&self, parameter: Node<'a>) -> Option<Origin<'a>> {
         let visits = self.language.library.visits;
         let lambda =
             parameter.outwards().take(4).find(|outer| self.shape(*outer) == Shape::Lambda)?;

@@ -7,7 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::expression::TypeParameter;
 use crate::lines::Lines;
+use crate::narrowing::Narrowing;
 use crate::parse::{Deadline, parse};
+use crate::patterns::Bindings;
 use crate::query::Captures;
 use crate::scopes::{Origin, ScopeKind, Scopes, Step};
 use crate::symbols::Definition;
@@ -29,6 +31,10 @@ pub struct Extraction<'a> {
     pub type_parameters: FxHashMap<&'a str, Vec<TypeParameter<'a>>>,
     /// What each function returns, by its first byte.
     pub returns: FxHashMap<usize, Vec<Node<'a>>>,
+    /// By the text of what they narrow.
+    pub narrowings: FxHashMap<&'a str, Vec<Narrowing<'a>>>,
+    /// The functions that have the `this` of the code around them.
+    pub arrows: FxHashSet<SymbolId>,
     pub conditions: Vec<(Range<usize>, Condition)>,
     /// By the id of a node.
     pub lowered: Vec<Option<ExprId>>,
@@ -74,6 +80,8 @@ impl Language {
             nodes: Vec::new(),
             type_parameters: FxHashMap::default(),
             returns: FxHashMap::default(),
+            narrowings: FxHashMap::default(),
+            arrows: FxHashSet::default(),
             conditions: Vec::new(),
             ignored: vec![false; tree.node_count()],
             lowered: vec![None; tree.node_count()],
@@ -81,6 +89,7 @@ impl Language {
             text_ids: FxHashMap::default(),
             expression_ids: FxHashMap::default(),
         };
+        file.scopes.add(0..source.len(), ScopeKind::Members);
         let mut marks = Marks::default();
         compiled.query.run(&tree, source, |captures| {
             file.note_match(captures, &mut marks);
@@ -183,14 +192,21 @@ impl<'a> Extraction<'a> {
             |wanted: &str| captures.iter().find(|(name, _)| *name == wanted).map(|(_, node)| *node);
         for &(capture, node) in captures {
             match capture {
-                "scope" => self.scopes.add(node, ScopeKind::Block),
-                "scope.function" => self.scopes.add(node, ScopeKind::Function),
+                "scope" => {
+                    let end = part("until").unwrap_or(node).end_byte();
+                    self.scopes.add(node.start_byte()..end, ScopeKind::Block);
+                }
+                "scope.function" => self.scopes.add_function(node),
                 "local" => marks.locals.push((node, origin_of(&part))),
                 "global" => marks.globals.push(node),
                 "getter" => drop(marks.getters.insert(node.id())),
                 "base" => marks.bases.push(node),
                 "parameter" => marks.parameters.push(node),
                 "bound" => marks.bounds.extend(part("bounded").map(|name| (name, node))),
+                "test" => {
+                    let parts = part("subject").zip(part("type"));
+                    parts.into_iter().for_each(|(subject, to)| self.narrow(node, subject, to));
+                }
                 "return" => marks.returns.push(node),
                 "directive" => marks.directives.push(node),
                 "ignore" => self.ignore(node),
@@ -207,7 +223,7 @@ impl<'a> Extraction<'a> {
         deadline: Deadline,
     ) -> Option<()> {
         for body in marks.definitions.iter().filter_map(Definition::body_of_members) {
-            self.scopes.add(body, ScopeKind::Members);
+            self.scopes.add(body.byte_range(), ScopeKind::Members);
         }
         self.scopes.nest();
         for name in &marks.globals {
@@ -216,9 +232,9 @@ impl<'a> Extraction<'a> {
         let defined = self.define(std::mem::take(&mut marks.definitions), deadline)?;
         self.declare_type_parameters(&marks.parameters, &marks.bounds);
 
-        let mut keys = Vec::new();
+        let mut bindings = Bindings::default();
         for (pattern, origin) in std::mem::take(&mut marks.locals) {
-            self.bind_pattern(pattern, origin, &mut keys);
+            self.bind_pattern(pattern, origin, &mut bindings);
         }
         for value in &marks.returns {
             if let Some(function) = self.scopes.function_at(value.start_byte() - 1) {
@@ -236,10 +252,12 @@ impl<'a> Extraction<'a> {
             (self.syntax.read_directive)(self, *directive);
         }
 
+        self.bind_outside_functions(bindings.outside_functions);
+
         // Directives may have built expressions before all imports were bound.
         self.lowered.fill(None);
         self.describe(defined, &marks, deadline)?;
-        keys.into_iter().for_each(|key| self.refer_to_key(key));
+        bindings.keys.into_iter().for_each(|key| self.refer_to_key(key));
         Some(())
     }
 

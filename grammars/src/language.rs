@@ -59,10 +59,16 @@ pub struct Library {
     pub optionals: &'static [&'static str],
     /// Generic types whose last argument is what awaiting them gives.
     pub futures: &'static [&'static str],
-    /// Methods of any type that give the same value again.
+    /// Methods of any type that give a value of that type again.
     pub copies: &'static [&'static str],
     /// Methods of a container that give a container of the same content.
     pub keeps: &'static [&'static str],
+    /// Methods of a container that give a container of what a loop over it gives.
+    pub iterates: &'static [&'static str],
+    /// Methods of a map or a list that give a container of its keys or places, each with its value.
+    pub pairs: &'static [&'static str],
+    /// Whether a loop over a map gives such pairs.
+    pub loops_over_pairs: bool,
     /// Methods of a container that give its content.
     pub unwraps: &'static [&'static str],
     /// Methods of a container that hand each element to a function.
@@ -94,6 +100,12 @@ impl Lookup {
 }
 
 impl Library {
+    /// Whether it is one of the containers' methods.
+    pub fn knows(&self, method: &str) -> bool {
+        let lists = [self.copies, self.keeps, self.iterates, self.pairs, self.unwraps, self.visits];
+        lists.iter().any(|methods| methods.contains(&method))
+    }
+
     pub(crate) const EMPTY: Self = Self {
         opaque: &[],
         pointers: &[],
@@ -101,6 +113,9 @@ impl Library {
         futures: &[],
         copies: &[],
         keeps: &[],
+        iterates: &[],
+        pairs: &[],
+        loops_over_pairs: false,
         unwraps: &[],
         visits: &[],
         constructs: |_| false,

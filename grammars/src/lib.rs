@@ -9,6 +9,7 @@ mod facts;
 mod language;
 mod layout;
 mod lines;
+mod narrowing;
 mod parse;
 mod patterns;
 mod query;

@@ -1,10 +1,19 @@
 //! Binds the names of a pattern, each to its part of the value.
 
+use rustc_hash::FxHashSet;
+
 use crate::extract::Extraction;
 use crate::scopes::{Origin, Step};
 use crate::syntax::{Part, Shape, is_capitalised};
 use crate::tree::Node;
 use crate::{Shorthand, Usage};
+
+/// What patterns leave to be done once all imports are known.
+#[derive(Default)]
+pub struct Bindings<'a> {
+    pub keys: Vec<Key<'a>>,
+    pub outside_functions: Vec<(Node<'a>, Origin<'a>)>,
+}
 
 /// A field that a pattern names, and where its value comes from.
 pub struct Key<'a> {
@@ -18,9 +27,12 @@ impl<'a> Extraction<'a> {
         &mut self,
         pattern: Node<'a>,
         origin: Origin<'a>,
-        keys: &mut Vec<Key<'a>>,
+        later: &mut Bindings<'a>,
     ) {
-        let mut pending = vec![(pattern, origin)];
+        // A plain parameter gets its value when it is used, and may have a type from its place.
+        let takes_apart = origin.says_nothing() && self.shape(pattern) != Shape::Name;
+        let element = takes_apart.then(|| self.visited_by(pattern)).flatten();
+        let mut pending = vec![(pattern, element.unwrap_or(origin))];
         while let Some((node, origin)) = pending.pop() {
             // In `Some(x)` and `Point { x }`, the type.
             let named_type = node.field("type");
@@ -29,9 +41,9 @@ impl<'a> Extraction<'a> {
                 named_type.map_or_else(|| origin.clone(), |named| origin.then(Step::As(named)));
 
             match self.shape(node) {
-                Shape::Name | Shape::Shorthand => self.bind_name(node, origin),
+                Shape::Name | Shape::Shorthand => self.bind_name(node, origin, later),
                 // A parameter that only declares what `this` is.
-                Shape::Other if node.kind() == "this" => self.bind_name(node, origin),
+                Shape::Other if node.kind() == "this" => self.bind_name(node, origin, later),
                 Shape::Wrapper(part) => pending.extend(part.of(node).map(|inner| (inner, origin))),
                 Shape::Tuple if named_type.is_some_and(|named| self.is_a_container(named)) => {
                     pending.extend(parts().map(|inner| (inner, origin.then(Step::Content))));
@@ -59,7 +71,7 @@ impl<'a> Extraction<'a> {
                             narrowed.then(Step::Field(self.text(name)))
                         });
                         let shorthand = (name == Some(inner)).then_some(Shorthand::Key);
-                        keys.extend(name.map(|name| Key {
+                        later.keys.extend(name.map(|name| Key {
                             name,
                             origin: origin.clone(),
                             shorthand,
@@ -79,12 +91,32 @@ impl<'a> Extraction<'a> {
         self.refer(key.name.byte_range(), Usage::Reference, target).shorthand = key.shorthand;
     }
 
-    fn bind_name(&mut self, name: Node<'a>, origin: Origin<'a>) {
-        let is_a_constant = self.syntax.matches_constants && is_capitalised(self.text(name));
-        if !is_a_constant && self.scopes.holds_locals(name.start_byte()) {
-            self.ignore(name);
-            self.scopes.bind(name, self.text(name), origin);
+    /// The variable of a script's loop, say. It must hide no symbol and no import.
+    pub(crate) fn bind_outside_functions(&mut self, mut names: Vec<(Node<'a>, Origin<'a>)>) {
+        if names.is_empty() {
+            return;
         }
+        let symbols = self.facts.symbols.iter().filter(|symbol| symbol.parent.is_none());
+        let imports = self.facts.imports.iter().filter_map(|import| import.name);
+        let taken = symbols.map(|symbol| symbol.name).chain(imports);
+        let taken: FxHashSet<_> = taken.map(|name| self.facts.text(name)).collect();
+        names.retain(|(name, _)| !self.is_ignored(*name) && !taken.contains(self.text(*name)));
+        names.into_iter().for_each(|(name, origin)| self.bind_local(name, origin));
+    }
+
+    fn bind_name(&mut self, name: Node<'a>, origin: Origin<'a>, later: &mut Bindings<'a>) {
+        if self.syntax.matches_constants && is_capitalised(self.text(name)) {
+            return;
+        }
+        match self.scopes.holds_locals(name.start_byte()) {
+            true => self.bind_local(name, origin),
+            false => later.outside_functions.push((name, origin)),
+        }
+    }
+
+    pub(crate) fn bind_local(&mut self, name: Node<'a>, origin: Origin<'a>) {
+        self.ignore(name);
+        self.scopes.bind(name, self.text(name), origin);
     }
 
     fn is_a_container(&self, named: Node<'a>) -> bool {

@@ -22,7 +22,7 @@ pub struct Scopes<'a> {
 pub enum ScopeKind {
     Function,
     Block,
-    /// The body of a type or a module, where definitions are members, not locals.
+    /// A file, or the body of a type or a module, where definitions are members, not locals.
     Members,
 }
 
@@ -38,7 +38,7 @@ struct Scope {
 pub struct Local<'a> {
     pub name: Node<'a>,
     /// The byte from which it holds.
-    pub from: usize,
+    from: usize,
     pub origin: Origin<'a>,
     /// Its value, once that has been asked for.
     pub value: Option<ExprId>,
@@ -89,10 +89,14 @@ impl<'a> Local<'a> {
 }
 
 impl<'a> Scopes<'a> {
-    pub fn add(&mut self, node: Node<'_>, kind: ScopeKind) {
-        let body = (kind == ScopeKind::Function).then(|| node.field("body")).flatten();
-        let body_start = body.unwrap_or(node).start_byte();
-        self.scopes.push(Scope { bytes: node.byte_range(), body_start, kind, parent: None });
+    pub fn add(&mut self, bytes: Range<usize>, kind: ScopeKind) {
+        self.scopes.push(Scope { body_start: bytes.start, bytes, kind, parent: None });
+    }
+
+    pub fn add_function(&mut self, node: Node<'_>) {
+        let (bytes, kind) = (node.byte_range(), ScopeKind::Function);
+        let body_start = node.field("body").unwrap_or(node).start_byte();
+        self.scopes.push(Scope { bytes, body_start, kind, parent: None });
     }
 
     /// Call it once all scopes have been added.
@@ -135,6 +139,12 @@ impl<'a> Scopes<'a> {
         // `let x = x.next()` means the earlier `x` on its right.
         let from = origin.value.map_or(0, |value| value.end_byte()).max(name.start_byte());
         self.insert(scope, text, Local::new(name, from, origin));
+    }
+
+    /// Whether the local that a name means at `end` gets a new value after `start`.
+    pub fn is_assigned_between(&self, text: &'a str, start: usize, end: usize) -> bool {
+        let all = self.around(end).find_map(|scope| self.by_name.get(&(scope, text)));
+        all.into_iter().flatten().any(|id| (start..=end).contains(&self.locals[*id].from))
     }
 
     pub fn leave_to_module(&mut self, offset: usize, text: &'a str) {

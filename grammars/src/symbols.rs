@@ -1,6 +1,6 @@
 //! From the definitions that a query marks to symbols.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
@@ -78,8 +78,7 @@ impl<'a> Extraction<'a> {
             let (node, name) = (definition.node, self.text(definition.name));
             let is_local = !definition.is_attribute && self.scopes.makes_local(node);
             if is_local && matches!(definition.kind, Kind::Variable | Kind::Constant) {
-                self.ignore(definition.name);
-                self.scopes.bind(definition.name, name, definition.origin);
+                self.bind_local(definition.name, definition.origin);
                 continue;
             }
 
@@ -90,6 +89,7 @@ impl<'a> Extraction<'a> {
                 _ => self.add_symbol(&definition, parent, is_local),
             };
             members.entry((parent, name)).or_insert(id);
+            self.arrows.extend((definition.holder().kind() == "arrow_function").then_some(id));
             if is_local && !matches!(definition.kind, Kind::Method | Kind::Field | Kind::Extension)
             {
                 let target = self.intern(Expr::Symbol(id));
@@ -118,8 +118,15 @@ impl<'a> Extraction<'a> {
                 self.facts.symbols[*id as usize].owner = Some(owner);
             }
         }
+        let is_typed = |definition: &Definition<'a>| definition.origin.declared_type.is_some();
+        let typed = defined.iter().filter(|(_, definition)| is_typed(definition));
+        let typed: FxHashSet<_> = typed.map(|(id, _)| *id).collect();
         for (id, definition) in &defined {
             deadline.check()?;
+            // A field's declared type counts, whatever is assigned to it.
+            if typed.contains(id) && !is_typed(definition) {
+                continue;
+            }
             let value =
                 self.value_given_by(definition, marks.getters.contains(&definition.name.id()));
             let values = self.facts.symbol(*id).value.into_iter().chain(value);

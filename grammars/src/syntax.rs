@@ -12,7 +12,8 @@
 //! | `@elements`, `@entered` | in place of a value: what a loop runs over, or a `with` enters |
 //! | `@base` | something that the enclosing symbol inherits from |
 //! | `@parameter` | a type parameter; `@bound` is a bound of the one named `@bounded` |
-//! | `@scope`, `@scope.function` | where locals live |
+//! | `@scope`, `@scope.function` | where locals live; to the end of `@until`, if that is marked |
+//! | `@test` | what is true if `@subject` is of the type `@type` |
 //! | `@return` | what the enclosing function returns |
 //! | `@directive` | an import or the like, for [`Syntax::read_directive`] |
 //! | `@ignore` | a node whose names refer to nothing |

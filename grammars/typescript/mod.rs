@@ -68,6 +68,8 @@ const LIBRARY: Library = Library {
     pointers: &["Omit", "Pick", "Readonly", "Partial", "Required", "NonNullable", "NoInfer"],
     futures: &["Promise", "PromiseLike"],
     keeps: &["concat", "filter", "reverse", "slice", "sort", "toSorted", "values"],
+    pairs: &["entries"],
+    loops_over_pairs: true,
     unwraps: &["at", "find", "findLast", "get", "pop", "shift"],
     visits: &["every", "filter", "find", "findIndex", "flatMap", "forEach", "map", "some", "then"],
     ..Library::EMPTY

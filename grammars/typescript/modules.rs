@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use crate::layout::{Layout, first_file, folder_of, folders_above, join};
 
-const EXTENSIONS: [&str; 9] = ["ts", "tsx", "d.ts", "mts", "cts", "js", "jsx", "mjs", "cjs"];
+const EXTENSIONS: [&str; 11] =
+    ["ts", "tsx", "d.ts", "mts", "cts", "d.mts", "d.cts", "js", "jsx", "mjs", "cjs"];
 const LONGEST_EXTENDS_CHAIN: usize = 8;
 
 pub fn locate(from: &str, module: &str, layout: &dyn Layout) -> Vec<String> {
@@ -73,14 +74,28 @@ fn in_workspace(module: &str, layout: &dyn Layout) -> Vec<String> {
         let rest = module
             .strip_prefix(package["name"].as_str()?)
             .filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-        let declared = [&package["exports"][format!(".{rest}")], &package["main"]]
-            .into_iter()
-            .filter_map(Value::as_str);
-        let relative =
-            [format!("src{rest}"), rest.to_owned()].into_iter().chain(declared.map(str::to_owned));
-        Some(relative.map(|path| join(folder_of(&file), &path)).collect())
+        let (exports, main) = (&package["exports"], &package["main"]);
+        let declared = match exports.get(format!(".{rest}")) {
+            Some(entry) => targets(entry),
+            None if rest.is_empty() => [targets(exports), targets(main)].concat(),
+            None => Vec::new(),
+        };
+        let source = format!("src{rest}");
+        let relative = [&source, rest].into_iter().chain(declared);
+        Some(relative.map(|path| join(folder_of(&file), path)).collect())
     });
     entries.unwrap_or_default()
+}
+
+/// The paths of an entry of `exports`, under whichever conditions.
+fn targets(entry: &Value) -> Vec<&str> {
+    match entry {
+        Value::Object(choices) => {
+            let conditions = choices.iter().filter(|(key, _)| !key.starts_with('.'));
+            conditions.flat_map(|(_, entry)| targets(entry)).collect()
+        }
+        other => Vec::from_iter(other.as_str()),
+    }
 }
 
 fn read(file: &str, layout: &dyn Layout) -> Option<Value> {

@@ -83,6 +83,7 @@
 (for_in_statement left: (_) @local "in")
 (catch_clause parameter: (_) @local)
 (index_signature name: (_) @local)
+(binary_expression left: (_) @subject "instanceof" right: (_) @type) @test
 
 (import_statement) @directive
 (export_statement source: (_)) @directive

@@ -86,6 +86,21 @@ fn in_typescript_and_javascript() {
 }
 
 #[test]
+fn files_that_import_from_an_index_which_exports_them_all_are_resolved() {
+    const USERS: usize = 200;
+    let project = Project::new(&[("src/tool.ts", "export function tool() {}\n")]);
+    let mut index = String::from("export * from './tool';\n");
+    for user in 0..USERS {
+        project.write(&format!("src/user{user}.ts"), "import { tool } from '.';\ntool();\n");
+        index += &format!("export * from './user{user}';\n");
+    }
+    project.write("src/index.ts", index);
+
+    let query = json!({ "symbol": "tool", "confidence": "resolved" });
+    assert_eq!(project.serve(&[]).ok("find_references", query)["totalResults"], 2 * USERS);
+}
+
+#[test]
 fn a_real_package_in_each_language_has_its_calls_resolved_across_files() {
     for (package, symbol, path, caller) in [
         (

@@ -20,7 +20,7 @@ impl<'c> Resolver<'c> {
     ) -> Meaning<'c> {
         let found = self.member_of_any(from, object, name, 0);
         // A module that has no default export is its own.
-        if found.is_empty() && name != "default" { vec![Thing::Unknown] } else { found }
+        if name == "default" { found } else { self.or_unknown(found) }
     }
 
     /// A key names a field where a type is built, and a parameter where a function is called.
@@ -167,6 +167,10 @@ impl<'c> Resolver<'c> {
                 };
                 let lineage = self.lineage_of_foreign(from, foreign.name);
                 let mut added = self.among(&lineage.ancestors, name);
+                if foreign.is_presumed() && !self.code.language(from).library.knows(name) {
+                    let of_content = self.member_of_any(from, foreign.content(), name, detours);
+                    added.extend(of_content.into_iter().filter(Thing::is_ours));
+                }
                 // The library's type may have a member of that name too, which would come first.
                 added.extend((!added.is_empty()).then_some(Thing::Doubt));
                 added.push(provided);

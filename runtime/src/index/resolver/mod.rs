@@ -1,6 +1,7 @@
 //! Works out what an expression means across files. It is a small type inference that knows when
 //! it does not know: whatever it cannot follow becomes [`Thing::Unknown`], never a guess.
 
+mod cycles;
 mod lineage;
 mod members;
 mod names;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use workgate_grammars::{Condition, Expr, ExprId, Kind, Reference, Usage};
 
+use self::cycles::{Step, Trail};
 use self::lineage::Lineage;
 pub use self::thing::{Foreign, Meaning, Thing};
 use self::thing::{flat_map, prefer};
@@ -31,10 +33,7 @@ pub struct Resolver<'c> {
     lineages: FxHashMap<Site, Rc<Lineage<'c>>>,
     attachments: FxHashMap<Site, Rc<[Site]>>,
     wildcards: FxHashMap<Place, Rc<[Thing<'c>]>>,
-    /// The imports that are being followed. One that leads back to itself adds nothing.
-    open_imports: Vec<(FileId, u32)>,
-    /// The outermost of those that was met again. What was found inside it is not yet final.
-    outermost_cycle: usize,
+    trail: Trail<'c>,
     depth: usize,
 }
 
@@ -47,8 +46,7 @@ impl<'c> Resolver<'c> {
             lineages: FxHashMap::default(),
             attachments: FxHashMap::default(),
             wildcards: FxHashMap::default(),
-            open_imports: Vec::new(),
-            outermost_cycle: usize::MAX,
+            trail: Trail::default(),
             depth: 0,
         }
     }
@@ -71,14 +69,12 @@ impl<'c> Resolver<'c> {
             return vec![Thing::Unknown];
         }
 
-        let outer_cycle = std::mem::replace(&mut self.outermost_cycle, usize::MAX);
         self.depth += 1;
-        let meaning = self.evaluate_anew(file, expression);
+        let (meaning, knot) = self.noting_knots(|this| this.evaluate_anew(file, expression));
         self.depth -= 1;
-        if self.outermost_cycle >= self.open_imports.len() {
+        if knot.is_none() {
             self.expressions.insert((file, expression), meaning.clone());
         }
-        self.outermost_cycle = self.outermost_cycle.min(outer_cycle);
         meaning
     }
 
@@ -130,7 +126,9 @@ impl<'c> Resolver<'c> {
                 vec![Thing::Parameter { of: Site { file, id }, position, bound: of(bound).into() }]
             }
             Expr::Content(container) => self.take_out(file, container, Foreign::content),
-            Expr::Element(container) => self.take_out(file, container, Foreign::element),
+            Expr::Element(container) => {
+                self.take_out(file, container, |container| container.element(library))
+            }
             Expr::Position(tuple, position) => {
                 let tuple = of(tuple);
                 self.position(tuple, position)
@@ -157,22 +155,8 @@ impl<'c> Resolver<'c> {
     }
 
     fn follow_import(&mut self, file: FileId, number: u32) -> Meaning<'c> {
-        if let Some(place) = self.open_imports.iter().position(|open| *open == (file, number)) {
-            self.outermost_cycle = self.outermost_cycle.min(place);
-            return Vec::new();
-        }
-        self.open_imports.push((file, number));
-        let meaning = self.evaluate(file, self.code.facts(file).imports[number as usize].target);
-        self.open_imports.pop();
-        meaning
-    }
-
-    /// For work whose result is kept whatever imports are open, and that guards its own cycles.
-    fn afresh<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let open = (std::mem::take(&mut self.open_imports), self.outermost_cycle);
-        let outcome = work(self);
-        (self.open_imports, self.outermost_cycle) = open;
-        outcome
+        let target = self.code.facts(file).imports[number as usize].target;
+        self.once(Step::Import(file, number), |this| this.evaluate(file, target))
     }
 
     fn is_left_out(&mut self, file: FileId, condition: Condition) -> bool {

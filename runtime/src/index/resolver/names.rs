@@ -5,7 +5,7 @@ use std::rc::Rc;
 use workgate_grammars::{Kind, OwnMembers, SymbolId};
 
 use super::thing::{flat_map, prefer};
-use super::{Foreign, Meaning, Place, Resolver, Thing};
+use super::{Foreign, Meaning, Place, Resolver, Step, Thing};
 use crate::index::{FileId, Site};
 
 /// What a module holds under one name.
@@ -191,9 +191,16 @@ impl<'c> Resolver<'c> {
 
     fn through_wildcards(&mut self, place: Place, name: &'c str) -> Meaning<'c> {
         let sources = self.wildcards(place);
-        let mut found = flat_map(&*sources, |source| match *source {
+        if sources.is_empty() {
+            return Vec::new();
+        }
+        self.once(Step::Wildcards(place, name), |this| this.among_sources(place.0, &sources, name))
+    }
+
+    fn among_sources(&mut self, from: FileId, sources: &[Thing<'c>], name: &'c str) -> Meaning<'c> {
+        let mut found = flat_map(sources, |source| match *source {
             Thing::File(file) => self.bound_in((file, None), name),
-            Thing::Namespace(namespace) => self.in_namespace(place.0, namespace, name),
+            Thing::Namespace(namespace) => self.in_namespace(from, namespace, name),
             Thing::Symbol(site, _) if self.code.symbol(site).kind == Kind::Module => {
                 self.bound_in((site.file, Some(site.id)), name)
             }

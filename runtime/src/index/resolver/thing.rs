@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use workgate_grammars::ExprId;
+use workgate_grammars::{ExprId, Library};
 
 use crate::index::{FileId, Site};
 
@@ -48,7 +48,7 @@ pub enum Thing<'c> {
 pub struct Foreign<'c> {
     /// Empty for the types of literals.
     pub name: &'c str,
-    /// The name of what it is a member of.
+    /// The name of what it is a member of, or of the method that gave it.
     pub owner: &'c str,
     pub arguments: Arguments<'c>,
 }
@@ -87,28 +87,68 @@ impl<'c> Foreign<'c> {
         Self { name, owner: "", arguments: Vec::new() }
     }
 
-    pub fn holding(content: Meaning<'c>) -> Self {
-        Self { arguments: vec![content.into()], ..Self::named("") }
-    }
-
     /// What indexing or unwrapping gives.
     pub fn content(&self) -> Meaning<'c> {
         match &self.arguments[..] {
             [] => vec![Thing::Unknown],
             [.., value] if self.is_map() => value.to_vec(),
-            parts if self.name.is_empty() => flat_map(parts, |part| part.to_vec()),
+            parts if self.is_tuple() => flat_map(parts, |part| part.to_vec()),
             [first, ..] => first.to_vec(),
         }
     }
 
     /// What a loop gives. For a map that is keys, values or pairs, as the language has it.
-    pub fn element(&self) -> Meaning<'c> {
-        if self.is_map() { vec![Thing::Unknown] } else { self.content() }
+    pub fn element(&self, library: &Library) -> Meaning<'c> {
+        match self.is_map() {
+            true if library.loops_over_pairs => self.pair(),
+            true => vec![Thing::Unknown],
+            false => self.content(),
+        }
+    }
+
+    /// What one of its methods gives.
+    pub fn result_of(self, method: &'c str, library: &Library) -> Meaning<'c> {
+        let is_in = |methods: &[&str]| methods.contains(&method);
+        let is_optional = self.name.is_empty() || library.optionals.contains(&self.name);
+        let holding = |content: Meaning<'c>| {
+            let container = Self { name: "", owner: method, arguments: vec![content.into()] };
+            vec![Thing::OutsideObject(container)]
+        };
+        match method {
+            _ if is_in(library.copies) && !is_optional => vec![Thing::OutsideObject(self)],
+            _ if is_in(library.keeps) => holding(self.content()),
+            _ if is_in(library.iterates) => holding(self.element(library)),
+            _ if is_in(library.pairs) => holding(self.pair()),
+            _ if is_in(library.unwraps) => self.content(),
+            _ if is_in(library.copies) => vec![Thing::OutsideObject(self)],
+            _ => vec![Thing::Unknown],
+        }
+    }
+
+    /// Whether only a method's name says that it is a container. `Vec::remove` gives the content
+    /// itself, where `HashMap::remove` gives an `Option`.
+    pub fn is_presumed(&self) -> bool {
+        self.name.is_empty() && !self.owner.is_empty()
+    }
+
+    /// A key or a place, with its value.
+    fn pair(&self) -> Meaning<'c> {
+        let key = match &self.arguments[..] {
+            [key, _] if self.is_map() => Rc::clone(key),
+            _ => [Thing::Unknown].into(),
+        };
+        let arguments = vec![key, self.content().into()];
+        vec![Thing::OutsideObject(Self { arguments, ..Self::named("") })]
+    }
+
+    /// The type of a list's literal is a tuple of one.
+    pub fn is_tuple(&self) -> bool {
+        matches!(self.name, "" | "tuple" | "Tuple")
     }
 
     fn is_map(&self) -> bool {
         let name = self.name.to_ascii_lowercase();
-        ["map", "dict", "mapping", "record"].iter().any(|ending| name.ends_with(ending))
+        ["map", "dict", "mapping", "record", "entry"].iter().any(|ending| name.ends_with(ending))
     }
 }
 

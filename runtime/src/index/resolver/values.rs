@@ -84,7 +84,7 @@ impl<'c> Resolver<'c> {
         &mut self,
         file: FileId,
         container: ExprId,
-        part: fn(&Foreign<'c>) -> Meaning<'c>,
+        part: impl Fn(&Foreign<'c>) -> Meaning<'c>,
     ) -> Meaning<'c> {
         let container = self.evaluate(file, container);
         flat_map(self.values(container), |thing| match thing {
@@ -101,10 +101,9 @@ impl<'c> Resolver<'c> {
             other => vec![other],
         });
         flat_map(tuples, |thing| match thing {
-            Thing::OutsideObject(Foreign { name: "" | "tuple" | "Tuple", arguments, .. }) => {
-                arguments
-                    .get(usize::from(position))
-                    .map_or(vec![Thing::Unknown], |part| part.to_vec())
+            Thing::OutsideObject(tuple) if tuple.is_tuple() => {
+                let part = tuple.arguments.get(usize::from(position));
+                part.map_or(vec![Thing::Unknown], |part| part.to_vec())
             }
             other => other.obscured(),
         })
@@ -195,7 +194,9 @@ impl<'c> Resolver<'c> {
                 let name = if is_the_type { named.name } else { named.owner };
                 self.instance(library, vec![Thing::Outside(Foreign { name, ..named })])
             }
-            Thing::Provided(method) => result_of_provided(library, method),
+            Thing::Provided(Foreign { name, owner, arguments }) => {
+                Foreign { arguments, ..Foreign::named(owner) }.result_of(name, library)
+            }
             other => other.obscured(),
         })
     }
@@ -292,21 +293,5 @@ impl<'c> Resolver<'c> {
         };
         matches!(facts.expression(result), Expr::Instance(own) | Expr::Call(own)
             if symbol.parent.map(Expr::Symbol) == Some(facts.expression(own)))
-    }
-}
-
-fn result_of_provided<'c>(library: &Library, method: Foreign<'c>) -> Meaning<'c> {
-    let receiver = Foreign { name: method.owner, owner: "", arguments: method.arguments };
-    let is_a_copy = library.copies.contains(&method.name);
-    let is_optional = receiver.name.is_empty() || library.optionals.contains(&receiver.name);
-
-    if library.keeps.contains(&method.name) && (is_optional || !is_a_copy) {
-        vec![Thing::OutsideObject(Foreign::holding(receiver.content()))]
-    } else if library.unwraps.contains(&method.name) && (is_optional || !is_a_copy) {
-        receiver.content()
-    } else if is_a_copy {
-        vec![Thing::OutsideObject(receiver)]
-    } else {
-        vec![Thing::Unknown]
     }
 }
