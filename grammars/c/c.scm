@@ -17,20 +17,15 @@
 (declaration
   type: (_) @type
   declarator: [
-    (identifier) @name
-    (pointer_declarator declarator: (identifier) @name)
-    (array_declarator declarator: (identifier) @name)
-    (init_declarator declarator: (identifier) @name value: (_) @value)
-    (init_declarator declarator: (_ (identifier) @name .) value: (_) @value)
-    (init_declarator declarator: (array_declarator declarator: (identifier) @name))
+    (identifier) @name (pointer_declarator) @name (array_declarator) @name
+    (function_declarator declarator: (parenthesized_declarator) @name)
+    (init_declarator value: (_) @value) @name
   ]) @definition.variable
 (field_declaration
   type: (_) @type
   declarator: [
-    (field_identifier) @name
-    (pointer_declarator declarator: (field_identifier) @name)
-    (array_declarator declarator: (field_identifier) @name)
-    (function_declarator declarator: (parenthesized_declarator (_ (field_identifier) @name)))
+    (field_identifier) @name (pointer_declarator) @name (array_declarator) @name
+    (function_declarator declarator: (parenthesized_declarator) @name)
   ]) @definition.field
 
 [(struct_specifier name: (_) @name body: (_)) (union_specifier name: (_) @name body: (_))
@@ -40,11 +35,8 @@
 (enumerator name: (_) @name) @definition.variant
 (type_definition
   type: (_) @type
-  declarator: [
-    (type_identifier) @name
-    (pointer_declarator declarator: (type_identifier) @name)
-    (function_declarator declarator: (parenthesized_declarator (_ (type_identifier) @name)))
-  ]) @definition.type
+  declarator: [(type_identifier) (pointer_declarator) (array_declarator) (function_declarator)]
+    @name) @definition.type
 [(preproc_def name: (_) @name) (preproc_function_def name: (_) @name)] @definition.macro
 
 (function_definition) @scope.function
@@ -58,5 +50,6 @@
   ])
 
 [(preproc_include) (preproc_def) (preproc_function_def)] @directive
+((preproc_call directive: (_) @_word) @directive (#eq? @_word "#undef"))
 (preproc_params) @ignore
 (parameter_declaration declarator: (_) @ignore)

@@ -3,6 +3,7 @@
 (namespace_definition name: (nested_namespace_specifier (namespace_identifier) @name .))
   @definition.module
 (alias_declaration name: (_) @name type: (_) @type) @definition.type
+(concept_definition name: (_) @name) @definition.type
 (base_class_clause [(type_identifier) (qualified_identifier) (template_type)] @base)
 
 (function_definition
@@ -41,7 +42,10 @@
 (optional_type_parameter_declaration name: (_) @parameter)
 
 (lambda_expression) @scope.function
-(for_range_loop) @scope
+[(for_range_loop) (catch_clause)] @scope
+(catch_clause parameters: (_ (_ type: (_) @type declarator: (_) @local)))
+(init_declarator declarator: [(structured_binding_declarator) @local
+                              (reference_declarator (structured_binding_declarator) @local)])
 (lambda_expression declarator: (_ parameters: (_ (_ type: (_) @type declarator: (_) @local))))
 (for_range_loop type: (_) @type declarator: (_) @local right: (_) @elements)
 

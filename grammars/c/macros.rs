@@ -15,7 +15,7 @@ static DECORATIONS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         r"(?m)^[ \t]*[\w:<>,]+[ *&]+[^\n=;#]*\)(?: const)?\s+(MACRO(?:\([\w ,.>&-]*\))?)\s*[;{]",
     ];
     patterns.map(|pattern| {
-        let pattern = pattern.replace("MACRO", "[A-Z][A-Z0-9]*_[A-Z0-9_]*");
+        let pattern = pattern.replace("MACRO", "(?:[A-Z][A-Z0-9]*_[A-Z0-9_]*|[A-Z]*EXPORT)");
         Regex::new(&pattern).expect("the pattern is valid")
     })
 });

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use crate::extract::Extraction;
 use crate::layout::{first_file, folders_above, join};
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax};
+use crate::syntax::{Shape, Syntax, is_quoted};
 use crate::tree::Node;
 use crate::*;
 
@@ -82,7 +82,7 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
             file.import(statement, None, header);
         }
         // A macro's body is one token to the grammar.
-        "preproc_def" | "preproc_function_def" => read_macro_body(file, statement),
+        "preproc_def" | "preproc_function_def" | "preproc_call" => read_macro_body(file, statement),
         _ => {
             let target = file.lower(named);
             let is_namespace = file.text(statement).contains("namespace ");
@@ -95,26 +95,14 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
     }
 }
 
-/// Notes each name that a macro's body calls.
 fn read_macro_body<'a>(file: &mut Extraction<'a>, definition: Node<'a>) {
-    let Some(body) = definition.field("value") else { return };
-    let is_in_a_name = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let text = file.text(body);
-    for (end, _) in text.match_indices('(') {
-        let before = text[..end].trim_end_matches(is_in_a_name);
-        let (name, is_quoted) = (&text[before.len()..end], before.matches('"').count() % 2 == 1);
-        if name.is_empty() || is_quoted {
-            continue;
-        }
-        let target = match before.ends_with(['.', '>']) {
-            true => {
-                let object = file.intern(Expr::Unknown);
-                file.member(object, name)
-            }
-            false => file.free_name(name, body.start_byte()),
-        };
-        file.refer(body.start_byte() + before.len()..body.start_byte() + end, Usage::Call, target);
-    }
+    let Some(body) = definition.field("value").or(definition.field("argument")) else { return };
+    let parameters = definition.field("parameters").into_iter().flat_map(Node::children);
+    let parameters: Vec<_> = parameters.map(|name| file.text(name)).collect();
+    file.refer_in_text(body, |before, name| {
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        !parameters.contains(&name) && !is_quoted(line) && !line.contains("//")
+    });
 }
 
 fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {

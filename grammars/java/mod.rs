@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::extract::Extraction;
 use crate::layout::nowhere;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, is_capitalised};
+use crate::syntax::{Shape, Syntax, is_a_class_name, is_capitalised};
 use crate::tree::Node;
 use crate::*;
 
@@ -23,6 +23,8 @@ pub static JAVA: Language = Language {
         keeps: &["filter", "findFirst", "iterator", "sorted", "stream", "toList", "values"],
         unwraps: &["get", "getOrDefault", "next", "orElse", "orElseThrow", "peek", "poll", "pop"],
         visits: &["allMatch", "anyMatch", "filter", "flatMap", "forEach", "ifPresent", "map"],
+        // Any other is a package, or a member that an anonymous class or a library hands down.
+        provides: |name| name == "java" || is_a_class_name(name),
         ..Library::EMPTY
     },
     locate: nowhere,

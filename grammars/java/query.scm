@@ -31,6 +31,8 @@
 (resource type: (_) @type name: (_) @local value: (_) @value)
 (catch_formal_parameter (catch_type) @type name: (_) @local)
 (instanceof_expression right: (_) @type name: (_) @local)
+[(type_pattern (_) @type . (identifier) @local)
+ (record_pattern_component (_) @type . (identifier) @local)]
 (spread_parameter (variable_declarator name: (_) @local))
 (lambda_expression parameters: [(identifier) (inferred_parameters)] @local)
 

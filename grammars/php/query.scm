@@ -6,6 +6,9 @@
 (enum_declaration name: (_) @name) @definition.enum
 (enum_case name: (_) @name) @definition.variant
 (const_declaration (const_element . (name) @name)) @definition.constant
+((function_call_expression
+  function: (name) @_callee arguments: (_ . (argument (_ . (string_content) @name .))))
+  @definition.constant (#eq? @_callee "define"))
 (property_declaration type: (_)? @type (property_element name: (_) @name)) @definition.field
 (property_promotion_parameter type: (_)? @type name: (variable_name) @name) @attribute
 (assignment_expression

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use crate::extract::Extraction;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, is_capitalised};
+use crate::syntax::{Shape, Syntax, is_a_class_name, is_capitalised};
 use crate::tree::Node;
 use crate::*;
 
@@ -54,7 +54,8 @@ pub static PYTHON: Language = Language {
             ("conditional_expression", Shape::Either(&[First, Last])),
             ("boolean_operator union_type", Shape::Either(&[])),
             ("lambda", Shape::Lambda),
-            ("keyword_argument", Shape::Pair(First, Last)),
+            ("keyword_argument keyword_pattern", Shape::Pair(First, Last)),
+            ("dotted_name", Shape::Tokens),
         ],
         this: &["self"],
         own_type: &["cls", "Self"],
@@ -70,13 +71,29 @@ pub static PYTHON: Language = Language {
 
 fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
     file.ignore(statement);
-    // The names in `__all__` are exported, so they are more than strings.
-    if statement.kind() == "string_content" {
-        let target = file.free_name(file.text(statement), statement.start_byte());
-        file.refer(statement.byte_range(), Usage::Import, target);
-        return;
+    match statement.kind() {
+        // The names in `__all__` are exported, so they are more than strings.
+        "string_content" => {
+            let target = file.free_name(file.text(statement), statement.start_byte());
+            file.refer(statement.byte_range(), Usage::Import, target);
+        }
+        "string" => read_quoted_type(file, statement),
+        _ => read_import(file, statement),
     }
+}
 
+fn read_quoted_type<'a>(file: &mut Extraction<'a>, string: Node<'a>) {
+    let takes_text = |text: &str| ["Literal[", "Annotated["].iter().any(|word| text.contains(word));
+    let generic = string
+        .outwards()
+        .take(4)
+        .find(|outer| ["generic_type", "subscript"].contains(&outer.kind()));
+    if !generic.is_some_and(|generic| takes_text(file.text(generic))) {
+        file.refer_in_text(string, |before, _| !takes_text(before));
+    }
+}
+
+fn read_import<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
     let from = statement.field("module_name");
     for item in statement.children().filter(|item| Some(*item) != from) {
         let (name, alias) = (item.field("name").unwrap_or(item), item.field("alias"));
@@ -193,9 +210,4 @@ fn class_of<'a>(file: &mut Extraction<'a>, object: Node<'a>) -> Option<ExprId> {
         Expr::Instance(class) => Some(class),
         _ => Some(file.intern(Expr::Unknown)),
     }
-}
-
-/// Unlike a constant's, it has small letters too.
-fn is_a_class_name(name: &str) -> bool {
-    is_capitalised(name) && name.contains(char::is_lowercase) && !name.contains(['(', '['])
 }

@@ -4,12 +4,16 @@
 (assignment left: (identifier) @name type: (_)? @type right: (_)? @value) @definition.variable
 (type_alias_statement left: (type (identifier) @name) right: (_) @type) @definition.type
 (module (expression_statement
-  (assignment left: (pattern_list (identifier) @name)) @definition.variable))
+  (assignment left: [(pattern_list (identifier) @name) (tuple_pattern (identifier) @name)])
+    @definition.variable))
 
 (assignment
   left: (attribute object: (identifier) @_object attribute: (identifier) @name)
   type: (_)? @type
   right: (_)? @value
+  (#any-of? @_object "self" "cls")) @attribute
+(assignment
+  left: (pattern_list (attribute object: (identifier) @_object attribute: (identifier) @name))
   (#any-of? @_object "self" "cls")) @attribute
 (decorated_definition
   (decorator) @_decorator
@@ -37,11 +41,16 @@
 (for_in_clause left: (_) @local right: (_) @elements)
 (with_item (as_pattern . (_) @entered alias: (_) @local))
 (except_clause (as_pattern . (_) @type alias: (_) @local))
+[(case_pattern (dotted_name . (identifier) @local .))
+ (keyword_pattern (dotted_name . (identifier) @local .))
+ (as_pattern (case_pattern) . (identifier) @local)
+ (splat_pattern (identifier) @local)]
 (global_statement (identifier) @global)
 ((call function: (_) @_callee arguments: (argument_list . (_) @subject . (_) @type)) @test
   (#eq? @_callee "isinstance"))
 
 [(import_statement) (import_from_statement)] @directive
+(type [(string) @directive (subscript subscript: (string) @directive)])
 (module (expression_statement
   (_ left: (identifier) @_name right: (_ (string (string_content) @directive))))
   (#eq? @_name "__all__"))

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use crate::extract::Extraction;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax};
+use crate::syntax::{Shape, Syntax, is_capitalised, is_quoted};
 use crate::tree::Node;
 use crate::*;
 
@@ -218,7 +218,11 @@ pub static RUST: Language = Language {
 
 fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
     match directive.kind() {
-        "attribute_item" => conditions::read_attribute(file, directive),
+        "attribute_item" => {
+            conditions::read_attribute(file, directive);
+            file.refer_in_text(directive, |before, _| before.ends_with("= ") && !is_quoted(before));
+        }
+        "string_literal" => read_format(file, directive),
         "macro_definition" => conditions::read_macro(file, directive),
         "mod_item" => drop(modules::read_module(file, directive)),
         _ => {
@@ -228,6 +232,18 @@ fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
                 .into_iter()
                 .for_each(|tree| modules::read_use(file, tree, None, None));
         }
+    }
+}
+
+/// `println!("{LIMIT:WIDTH$}")` uses two constants. A name in small letters is a local.
+fn read_format<'a>(file: &mut Extraction<'a>, string: Node<'a>) {
+    let arguments = string.parent().unwrap_or(string);
+    if file.source[..arguments.start_byte()].ends_with('!') {
+        file.refer_in_text(string, |before, name| {
+            let last_brace = before.rfind(['{', '}']).map_or("", |brace| &before[..=brace]);
+            let braces = last_brace.len() - last_brace.trim_end_matches('{').len();
+            braces % 2 == 1 && name.len() > 1 && is_capitalised(name)
+        });
     }
 }
 

@@ -116,9 +116,15 @@ impl<'a> Extraction<'a> {
 
     /// A name as it is looked up from a place, whatever the locals there are.
     pub(crate) fn free_name(&mut self, text: &'a str, offset: usize) -> ExprId {
+        let innermost = || self.symbols_at(offset).next().map(|id| self.facts.symbol(id));
         let sees_members = match self.language.lookup.own_members {
             OwnMembers::Nowhere => false,
-            OwnMembers::OutsideMethods => !self.scopes.holds_locals(offset),
+            OwnMembers::InEnums => innermost().is_some_and(|own| own.kind == Kind::Variant),
+            // In `limit = limit`, the second is an outer one.
+            OwnMembers::OutsideMethods => {
+                !self.scopes.holds_locals(offset)
+                    && innermost().is_none_or(|own| self.facts.text(own.name) != text)
+            }
             OwnMembers::Everywhere => true,
         };
         let scope = self.symbols_at(offset).find(|id| {
@@ -130,10 +136,17 @@ impl<'a> Extraction<'a> {
         self.intern(Expr::Name(name, scope))
     }
 
+    /// A variable hides no type, but a nested definition or an import does.
+    pub(crate) fn locals_named(&self, name: Node<'a>) -> Option<Vec<LocalId>> {
+        let locals = self.scopes.lookup(self.text(name), name.start_byte(), self.syntax.hoists)?;
+        let is_known = |id: &LocalId| self.scopes.locals[*id].origin.known.is_some();
+        (name.kind() != "type_identifier" || locals.iter().any(is_known)).then_some(locals)
+    }
+
     /// `None` if the name is neither a local nor a type parameter.
     pub(crate) fn bound_name(&mut self, name: Node<'a>) -> Option<ExprId> {
         let (text, offset) = (self.text(name), name.start_byte());
-        match self.scopes.lookup(text, offset, self.syntax.hoists) {
+        match self.locals_named(name) {
             Some(locals) => Some(self.any_of(locals.into_iter(), Self::value_of_local)),
             None => self.type_parameter(text, offset),
         }

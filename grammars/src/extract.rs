@@ -197,6 +197,7 @@ impl<'a> Extraction<'a> {
                     self.scopes.add(node.start_byte()..end, ScopeKind::Block);
                 }
                 "scope.function" => self.scopes.add_function(node),
+                "scope.members" => self.scopes.add(node.byte_range(), ScopeKind::Members),
                 "local" => marks.locals.push((node, origin_of(&part))),
                 "global" => marks.globals.push(node),
                 "getter" => drop(marks.getters.insert(node.id())),

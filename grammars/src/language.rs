@@ -44,6 +44,7 @@ pub struct Lookup {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OwnMembers {
     Nowhere,
+    InEnums,
     OutsideMethods,
     Everywhere,
 }
@@ -73,6 +74,8 @@ pub struct Library {
     pub unwraps: &'static [&'static str],
     /// Methods of a container that hand each element to a function.
     pub visits: &'static [&'static str],
+    /// Whether a name that nothing binds is the language's own. If not, its meaning is unknown.
+    pub provides: fn(&str) -> bool,
     /// Whether calling this name, or this member of a type, makes a value of that type.
     pub constructs: fn(&str) -> bool,
     /// The member type to which an object passes the members that it lacks.
@@ -118,6 +121,7 @@ impl Library {
         loops_over_pairs: false,
         unwraps: &[],
         visits: &[],
+        provides: |_| true,
         constructs: |_| false,
         delegate: None,
     };

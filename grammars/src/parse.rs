@@ -24,7 +24,14 @@ pub(crate) struct Deadline(Instant);
 impl Language {
     /// In the order of the text; `None` if that takes too long.
     pub fn syntax_errors(&self, source: &str) -> Option<Vec<SyntaxError>> {
-        let tree = parse(&(self.syntax.grammar)(), source.as_bytes(), Deadline::new())?;
+        let (grammar, deadline) = ((self.syntax.grammar)(), Deadline::new());
+        let mut tree = parse(&grammar, source.as_bytes(), deadline)?;
+        // The fault may be a known gap in the grammar.
+        if tree.root_node().has_error()
+            && let Some(expansion) = (self.syntax.expand)(source)
+        {
+            tree = parse(&grammar, &expansion.text, deadline)?;
+        }
         let (mut errors, lines) = (Vec::new(), Lines::of(source));
         let never_empty = self.syntax.never_empty;
         visit(tree.root_node(), |node| {

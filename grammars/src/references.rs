@@ -1,10 +1,13 @@
 //! Walks a file's names, and notes what each one refers to and how.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::extract::Extraction;
 use crate::parse::Deadline;
-use crate::syntax::{Part, Shape};
+use crate::syntax::{Part, Shape, is_capitalised};
 use crate::tree::{Node, Tree};
 use crate::*;
 
@@ -27,6 +30,27 @@ impl<'a> Extraction<'a> {
             within,
         };
         self.facts.references.push_mut(reference)
+    }
+
+    /// For code that the grammar leaves as text. `is_meant` gets each word and the text before it.
+    pub(crate) fn refer_in_text(&mut self, code: Node<'a>, is_meant: impl Fn(&str, &str) -> bool) {
+        static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("it is valid"));
+        let (text, start) = (self.text(code), code.start_byte());
+        for word in WORD.find_iter(text) {
+            let (before, name) = (&text[..word.start()], word.as_str());
+            if name.starts_with(char::is_numeric) || !is_meant(before, name) {
+                continue;
+            }
+            let target = if before.ends_with('.') || before.ends_with("->") {
+                let object = self.intern(Expr::Unknown);
+                self.member(object, name)
+            } else {
+                self.free_name(name, start)
+            };
+            let is_called = text[word.end()..].starts_with('(');
+            let usage = if is_called { Usage::Call } else { Usage::Reference };
+            self.refer(start + word.start()..start + word.end(), usage, target);
+        }
     }
 
     pub(crate) fn visit_names(&mut self, tree: &'a Tree, deadline: Deadline) -> Option<()> {
@@ -83,7 +107,7 @@ impl<'a> Extraction<'a> {
     /// `None` for a keyword and for a local, unless an import binds it.
     pub(crate) fn unless_local(&mut self, name: Node<'a>) -> Option<ExprId> {
         let (text, sigil) = (self.text(name), self.syntax.sigil);
-        if let Some(locals) = self.scopes.lookup(text, name.start_byte(), self.syntax.hoists) {
+        if let Some(locals) = self.locals_named(name) {
             let known = self.scopes.locals[*locals.last()?].origin.known?;
             return (!matches!(self.facts.expression(known), Expr::Symbol(_))).then_some(known);
         }
@@ -102,6 +126,11 @@ impl<'a> Extraction<'a> {
             _ => None,
         });
         let expression = match built {
+            // Such a key is an attribute in JSX, and a component gets those as its first argument.
+            Some(built) if self.syntax.infers_callbacks && is_capitalised(self.text(built)) => {
+                let component = self.lower(built);
+                Expr::Member(self.intern(Expr::Argument(component, 0)), name)
+            }
             Some(built) => Expr::Key(self.lower(built), name),
             None => Expr::Member(self.intern(Expr::Unknown), name),
         };
@@ -158,6 +187,12 @@ impl<'a> Extraction<'a> {
                 let object =
                     self.tokens_up_to(separator.previous().unwrap_or(separator), depth + 1);
                 self.member(object, self.text(last))
+            }
+            // A macro may have bound it in a way of its own.
+            _ if self.source[last.end_byte()..].starts_with('.') => {
+                let (lowered, unknown) = (self.lower(last), self.intern(Expr::Unknown));
+                let is_free = matches!(self.facts.expression(lowered), Expr::Name(..));
+                if is_free { self.either(lowered, unknown) } else { lowered }
             }
             _ => self.lower(last),
         }

@@ -83,6 +83,11 @@ impl<'a> Origin<'a> {
 }
 
 impl<'a> Local<'a> {
+    fn loops_over(&self, offset: usize) -> bool {
+        matches!(self.origin.steps[..], [Step::Element, ..])
+            && self.origin.value.is_some_and(|elements| elements.byte_range().contains(&offset))
+    }
+
     fn new(name: Node<'a>, from: usize, origin: Origin<'a>) -> Self {
         Self { name, from, origin, value: None }
     }
@@ -137,7 +142,8 @@ impl<'a> Scopes<'a> {
     pub fn bind(&mut self, name: Node<'a>, text: &'a str, origin: Origin<'a>) {
         let Some(scope) = self.around(name.start_byte()).next() else { return };
         // `let x = x.next()` means the earlier `x` on its right.
-        let from = origin.value.map_or(0, |value| value.end_byte()).max(name.start_byte());
+        let parameter = name.parent().filter(|parent| parent.kind().ends_with("parameter"));
+        let from = origin.value.or(parameter).map_or(0, Node::end_byte).max(name.start_byte());
         self.insert(scope, text, Local::new(name, from, origin));
     }
 
@@ -164,6 +170,7 @@ impl<'a> Scopes<'a> {
                 _ if all.is_empty() => return None,
                 Some(last) if !hoists => return Some(vec![*last]),
                 Some(_) => return Some(self.reaching(earlier, offset)),
+                None if all.iter().any(|id| self.locals[*id].loops_over(offset)) => {}
                 None if hoists && offset >= self.scopes[scope].body_start => {
                     return Some(all.clone());
                 }

@@ -32,7 +32,7 @@ impl<'a> Definition<'a> {
         let kind: Result<_, serde::de::value::Error> = Kind::deserialize(kind.into_deserializer());
         Some(Self {
             node,
-            name: part("name").or_else(|| part("owner"))?,
+            name: part("name").map_or_else(|| part("owner"), declared_name)?,
             kind: kind.ok()?,
             owner: part("owner"),
             origin: origin_of(part),
@@ -51,6 +51,15 @@ impl<'a> Definition<'a> {
         let holds_members = self.kind.has_members() || self.kind == Kind::Module;
         holds_members.then(|| self.holder().field("body")).flatten()
     }
+}
+
+/// In C, a name lies inside its pointers, arrays and parentheses, however many those are.
+fn declared_name(name: Node<'_>) -> Option<Node<'_>> {
+    let mut inner = name;
+    while inner.kind().ends_with("_declarator") {
+        inner = inner.field("declarator").or_else(|| inner.children().last())?;
+    }
+    (inner == name || inner.children().next().is_none()).then_some(inner)
 }
 
 impl<'a> Extraction<'a> {
@@ -169,10 +178,11 @@ impl<'a> Extraction<'a> {
         if definition.is_attribute {
             return self.type_at(start).filter(|id| self.facts.symbol(*id).kind.is_type());
         }
-        // Names that one statement declares are not each other's members, as in `typedef struct`.
+        // Names that one statement declares are not each other's members, as in `a = b = 0`.
         self.symbols_at(start).find(|id| {
-            let is_its_alias =
-                self.facts.symbol(*id).kind == Kind::Type && definition.kind.is_type();
+            let outer = self.facts.symbol(*id).kind;
+            let is_its_alias = (outer == Kind::Type && definition.kind.is_type())
+                || (outer.is_data() && definition.kind == Kind::Variable);
             self.nodes[*id as usize].0 != definition.node.byte_range() && !is_its_alias
         })
     }
@@ -192,7 +202,9 @@ impl<'a> Extraction<'a> {
             Kind::Variable if is_member => Kind::Field,
             kind => kind,
         };
-        if kind != Kind::Extension {
+        // An extension and an embedded field are named by a use of their type.
+        let is_in_its_type = |declared: Node<'a>| definition.name.outwards().any(|n| n == declared);
+        if kind != Kind::Extension && !definition.origin.declared_type.is_some_and(is_in_its_type) {
             self.ignore(definition.name);
         }
 

@@ -13,6 +13,7 @@
 //! | `@base` | something that the enclosing symbol inherits from |
 //! | `@parameter` | a type parameter; `@bound` is a bound of the one named `@bounded` |
 //! | `@scope`, `@scope.function` | where locals live; to the end of `@until`, if that is marked |
+//! | `@scope.members` | a block whose definitions are not locals |
 //! | `@test` | what is true if `@subject` is of the type `@type` |
 //! | `@return` | what the enclosing function returns |
 //! | `@directive` | an import or the like, for [`Syntax::read_directive`] |
@@ -176,4 +177,14 @@ impl Part {
 
 pub fn is_capitalised(name: &str) -> bool {
     name.trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Unlike a constant's, it has small letters too.
+pub fn is_a_class_name(name: &str) -> bool {
+    is_capitalised(name) && name.contains(char::is_lowercase) && !name.contains(['(', '['])
+}
+
+/// Whether this text leaves a string open.
+pub fn is_quoted(before: &str) -> bool {
+    before.matches('"').count() % 2 == 1
 }

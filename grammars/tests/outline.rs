@@ -61,3 +61,13 @@ fn a_syntax_error_has_its_place_in_characters() {
         errors.iter().map(|error| (error.at.line, error.at.column, &*error.message)).collect();
     assert_eq!(found, [(2, 11, "expected `)`")]);
 }
+
+#[test]
+fn a_gap_in_the_grammar_is_no_syntax_error_and_hides_none() {
+    let lines_of = |source| {
+        let errors = language_of(b"a.ts").unwrap().syntax_errors(source).unwrap();
+        errors.iter().map(|error| error.at.line).collect::<Vec<_>>()
+    };
+    assert_eq!(lines_of("interface Box<in out T> { item: T }\nexport type * from 'a';\n"), [0; 0]);
+    assert_eq!(lines_of("interface Box<in out T> { item: T }\nf((1);\n"), [2]);
+}

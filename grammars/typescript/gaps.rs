@@ -7,10 +7,11 @@ use crate::syntax::Expansion;
 
 pub fn bridge(source: &str) -> Option<Expansion> {
     let mut text = None;
-    for (at, _) in source.match_indices(['<', ',', '`']) {
+    for (at, _) in source.match_indices(['<', ',', '`', '*']) {
         let changes = [
             variance_after(source, at).map(|marks| (marks, b' ')),
             begins_a_member(source, at).then(|| (at - 1..at, b';')),
+            exports_all_types(source, at).then(|| (at - "type ".len()..at, b' ')),
             is_an_escaped_backtick(source, at).then(|| (at - 1..at + 1, b'_')),
         ];
         for (bytes, filling) in changes.into_iter().flatten() {
@@ -50,6 +51,10 @@ fn begins_a_member(source: &str, at: usize) -> bool {
     let code = without_last_comments(before);
     !code.ends_with("=>")
         && code.ends_with(|last: char| last.is_alphanumeric() || "_>])}\"'".contains(last))
+}
+
+fn exports_all_types(source: &str, at: usize) -> bool {
+    source[..=at].ends_with("export type *")
 }
 
 /// In a template that is a type, it would end the template.

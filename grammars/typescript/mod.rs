@@ -85,6 +85,7 @@ const fn dialect(
         family: "javascript",
         extensions,
         lookup: Lookup {
+            own_members: OwnMembers::InEnums,
             has_scripts: true,
             is_structural: true,
             constructor: Some("constructor"),
@@ -129,8 +130,14 @@ fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
         "member_expression" if file.text(field("property")?) == "prototype" => {
             Some(file.lower(field("object")?))
         }
+        "identifier" | "member_expression"
+            if ["exports", "module.exports"].contains(&file.text(node))
+                && file.locals_named(node).is_none() =>
+        {
+            Some(file.intern(Expr::OwnFile))
+        }
         "member_expression" => member_of_inline_type(file, field("object")?, field("property")?),
-        "call_expression" if file.text(field("function")?) == "require" => {
+        "call_expression" if ["require", "import"].contains(&file.text(field("function")?)) => {
             imports::required(file, node)
         }
         "call_expression" if field("type_arguments").is_some() => {

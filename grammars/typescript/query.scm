@@ -13,6 +13,18 @@
   (variable_declarator name: (identifier) @name type: (_)? @type value: (_)? @value)
     @definition.constant)
 
+(export_statement
+  (lexical_declaration
+    (variable_declarator
+      name: [(object_pattern
+               [(shorthand_property_identifier_pattern) @name
+                (object_assignment_pattern left: (shorthand_property_identifier_pattern) @name)
+                (pair_pattern value: (identifier) @name)
+                (rest_pattern (identifier) @name)])
+             (array_pattern [(identifier) @name (_ . (identifier) @name)])])
+      @definition.constant))
+
+(assignment_expression right: (class name: (_) @name) @definition.class)
 [(class_declaration name: (_) @name) (abstract_class_declaration name: (_) @name)
  (variable_declarator name: (identifier) @name value: (class))] @definition.class
 (interface_declaration name: (_) @name body: (_) @type) @definition.interface
@@ -71,6 +83,7 @@
   @scope.function
 [(statement_block) (for_statement) (for_in_statement) (catch_clause) (index_signature) (arguments)]
   @scope
+[(ambient_declaration (statement_block) @scope.members) (module body: (_) @scope.members)]
 (return_statement (_) @return)
 (yield_expression) @return
 

@@ -278,3 +278,11 @@ fn references_come_with_the_methods_that_override_the_symbol() {
     let found = project.serve(&[]).ok("find_references", json!({ "symbol": "A.go" }));
     assert_eq!(found["overriddenBy"], "B.go");
 }
+
+#[test]
+fn a_method_that_its_constructor_binds_is_read_as_the_method() {
+    let source = "class S {\n  constructor() { this.go = this.go.bind(this); }\n  go() {}\n}\n";
+    let project = Project::new(&[("a.js", source)]);
+    let mut server = project.serve(&[]);
+    assert_eq!(server.ok("read_symbol", json!({ "symbol": "S.go" }))["startLine"], 3);
+}

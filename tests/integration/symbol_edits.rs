@@ -134,6 +134,11 @@ fn a_shorthand_keeps_its_other_meaning() {
         "const width = 1;\nexport const box = { size: width };\n",
     );
     check(
+        "export const { size } = measure();\nuse(size);\n",
+        rename_symbol("a.ts", "size", "width"),
+        "export const { size: width } = measure();\nuse(width);\n",
+    );
+    check(
         "struct A { size: u8 }\nfn f(size: u8) -> A { A { size } }\n",
         rename_symbol("a.rs", "A.size", "width"),
         "struct A { width: u8 }\nfn f(size: u8) -> A { A { width: size } }\n",
@@ -172,8 +177,7 @@ fn uncertain_places_refuse_a_rename_until_the_caller_chooses() {
 #[test]
 fn a_language_server_settles_the_places_that_the_index_cannot() {
     let source = "class A:\n    def §(self): pass\nclass B:\n    def save(self): pass\n\
-                  def f(x):\n    if isinstance(x, A):\n        x.§()\n    \
-                  elif isinstance(x, B):\n        x.save()\n";
+                  def f(x):\n  match x:\n    case A(): x.§()\n    case B(): x.save()\n";
     let project = Project::new(&[("a.py", &source.replace('§', "save"))]);
     let rename = [rename_symbol("a.py", "A.save", "store")];
 

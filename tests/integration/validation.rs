@@ -67,7 +67,7 @@ fn a_language_server_adds_new_type_errors_and_overrules_a_gap_in_the_grammar() {
     assert_eq!(problems(&validate(&mut server, "quick")), ["a.ts:3"]);
     server.undo(&id).data();
 
-    let newer_syntax = [write("b.ts", "export interface Box<in out T> { item: T }\n")];
+    let newer_syntax = [write("b.ts", "export class Box { static accessor item = 1 }\n")];
     let patched = server.ok("apply_patch", json!({ "operations": newer_syntax }));
     assert_eq!(column(&patched["syntaxErrors"], "path"), ["b.ts"]);
     assert_eq!(validate(&mut server, "quick")["overall"], "pass");

@@ -88,7 +88,7 @@ impl Codebase {
         if name == dotted && !sites.iter().all(|site| self.is_named_after_its_type(*site)) {
             sites.retain(|site| !self.is_named_after_its_type(*site));
         }
-        sites.sort_by_key(|site| self.symbol(*site).is_declaration);
+        sites.sort_by_key(|site| self.remoteness(*site));
 
         let mut entities: Vec<Entity> = Vec::new();
         let mut taken = rustc_hash::FxHashSet::default();
@@ -114,12 +114,14 @@ impl Codebase {
             }
         };
         sites.retain(|other| self.are_one(site, *other));
-        let is_defined = |site: &Site| !self.symbol(*site).is_declaration;
-        let own = sites.iter().copied().filter(|other| other.file == site.file).find(is_defined);
-        Entity {
-            main: own.or_else(|| sites.iter().copied().find(is_defined)).unwrap_or(site),
-            sites,
-        }
+        let defined = sites.iter().copied().filter(|other| !self.symbol(*other).is_declaration);
+        let main = defined.min_by_key(|other| (other.file != site.file, self.remoteness(*other)));
+        Entity { main: main.unwrap_or(site), sites }
+    }
+
+    /// A body says more than its prototype, and a method more than `this.run = this.run.bind(this)`.
+    fn remoteness(&self, site: Site) -> impl Ord + use<> {
+        (self.symbol(site).is_declaration, self.symbol(site).kind == Kind::Field)
     }
 
     /// The line at which a file's top level defines or imports a name.

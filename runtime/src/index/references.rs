@@ -74,6 +74,13 @@ impl<'c> Finder<'c> {
             done += 1;
         }
 
+        // In `const { size } = box`, the definition is a key as well, which means something else.
+        mentions.retain(|Mention { file, reference, .. }| {
+            let is_there =
+                |own: &Site| own.file == *file && code.symbol(*own).name_at == reference.at;
+            reference.shorthand.is_none() || !entity.sites.iter().any(is_there)
+        });
+
         let place = |mention: &Mention<'c>| (code.path(mention.file), mention.reference.at);
         mentions.sort_by_key(|mention| (place(mention), mention.confidence));
         mentions.dedup_by_key(|mention| place(mention));

@@ -147,7 +147,10 @@ impl Survey {
         };
 
         for site in family.sites.iter().copied().chain(finder.constructors(&family)) {
-            let place = survey.place(code, site.file, code.symbol(site).name_at, None)?;
+            // In `const { size } = box`, the key stays.
+            let (at, references) = (code.symbol(site).name_at, &code.facts(site.file).references);
+            let is_a_key = references.iter().any(|key| key.at == at && key.shorthand.is_some());
+            let place = survey.place(code, site.file, at, is_a_key.then_some(Shorthand::Value))?;
             survey.definitions.push(place);
         }
         for site in finder.lookalikes(&family) {

@@ -31,7 +31,7 @@ impl<'c> Resolver<'c> {
                     may_be_imported |= self.wildcards((file, Some(id))).contains(&Thing::Unknown);
                     self.in_module(site, name)
                 }
-                OwnMembers::OutsideMethods if Some(id) == scope => {
+                OwnMembers::InEnums | OwnMembers::OutsideMethods if Some(id) == scope => {
                     self.children(site, name).into_iter().map(Thing::symbol).collect()
                 }
                 OwnMembers::Everywhere => flat_map(self.types_around(site), |own| {
@@ -56,7 +56,8 @@ impl<'c> Resolver<'c> {
         ];
         let found = steps.into_iter().map(|step| step(self)).find(|found| !found.is_empty());
         found.unwrap_or_else(|| {
-            match may_be_imported || self.wildcards((file, None)).contains(&Thing::Unknown) {
+            may_be_imported |= self.wildcards((file, None)).contains(&Thing::Unknown);
+            match may_be_imported || !(self.code.language(file).library.provides)(name) {
                 true => vec![Thing::Unknown],
                 false => vec![Thing::Outside(Foreign::named(name))],
             }
