@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use crate::extract::Extraction;
 use crate::layout::{first_file, folders_above, join};
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, is_quoted};
+use crate::syntax::{Shape, Syntax, is_capitalised};
 use crate::tree::Node;
 use crate::*;
 
@@ -99,10 +99,11 @@ fn read_macro_body<'a>(file: &mut Extraction<'a>, definition: Node<'a>) {
     let Some(body) = definition.field("value").or(definition.field("argument")) else { return };
     let parameters = definition.field("parameters").into_iter().flat_map(Node::children);
     let parameters: Vec<_> = parameters.map(|name| file.text(name)).collect();
-    file.refer_in_text(body, |before, name| {
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        !parameters.contains(&name) && !is_quoted(line) && !line.contains("//")
-    });
+    for word in file.names_in(body).filter(|word| !parameters.contains(&word.name)) {
+        // Another name may be one that the macro declares, pastes, or finds where it is used.
+        let is_pasted = word.before.ends_with('#') || word.after.trim_start().starts_with('#');
+        file.refer_to_word(word, (word.is_called() || is_capitalised(word.name)) && !is_pasted);
+    }
 }
 
 fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {

@@ -30,6 +30,7 @@
 (assignment_expression left: (variable_name) @local right: (_) @value)
 (foreach_statement (_) . [(variable_name) (pair)] @local)
 (catch_clause type: (_) @type name: (_) @local)
+(assignment_expression left: (_) @assigned)
 (binary_expression left: (_) @subject "instanceof" right: (_) @type) @test
 
 [(namespace_definition name: (_) @directive) (namespace_use_declaration) @directive]

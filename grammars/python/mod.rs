@@ -82,14 +82,17 @@ fn read_directive<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
     }
 }
 
+/// Among a type's arguments, a string may be just that, as in `Annotated[int, "metres"]`.
 fn read_quoted_type<'a>(file: &mut Extraction<'a>, string: Node<'a>) {
-    let takes_text = |text: &str| ["Literal[", "Annotated["].iter().any(|word| text.contains(word));
-    let generic = string
-        .outwards()
-        .take(4)
-        .find(|outer| ["generic_type", "subscript"].contains(&outer.kind()));
-    if !generic.is_some_and(|generic| takes_text(file.text(generic))) {
-        file.refer_in_text(string, |before, _| !takes_text(before));
+    let is_generic = |outer: &Node<'a>| ["generic_type", "subscript"].contains(&outer.kind());
+    let generic = string.outwards().take(4).find(is_generic).and_then(|generic| First.of(generic));
+    let is_sure = match generic.and_then(|name| file.text(name).rsplit('.').next()) {
+        Some("Literal") => return,
+        Some("Optional" | "Union") | None => true,
+        Some(name) => !is_capitalised(name),
+    };
+    for content in string.children().filter(|part| part.kind() == "string_content") {
+        file.names_in(content).for_each(|word| file.refer_to_word(word, is_sure));
     }
 }
 

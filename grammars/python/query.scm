@@ -2,6 +2,8 @@
 (class_definition name: (identifier) @name) @definition.class
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript) (call)] @base))
 (assignment left: (identifier) @name type: (_)? @type right: (_)? @value) @definition.variable
+[(function_definition type_parameters: (_ (type (identifier) @parameter)))
+ (class_definition type_parameters: (_ (type (identifier) @parameter)))]
 (type_alias_statement left: (type (identifier) @name) right: (_) @type) @definition.type
 (module (expression_statement
   (assignment left: [(pattern_list (identifier) @name) (tuple_pattern (identifier) @name)])
@@ -45,6 +47,7 @@
  (keyword_pattern (dotted_name . (identifier) @local .))
  (as_pattern (case_pattern) . (identifier) @local)
  (splat_pattern (identifier) @local)]
+(assignment left: (attribute) @assigned)
 (global_statement (identifier) @global)
 ((call function: (_) @_callee arguments: (argument_list . (_) @subject . (_) @type)) @test
   (#eq? @_callee "isinstance"))

@@ -4,12 +4,15 @@ mod conditions;
 mod macros;
 mod modules;
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
 
 use crate::extract::Extraction;
 use crate::syntax::Part::{Field, First, Last};
-use crate::syntax::{Shape, Syntax, is_capitalised, is_quoted};
+use crate::syntax::{Shape, Syntax};
 use crate::tree::Node;
+use crate::words::Word;
 use crate::*;
 
 /// Functions and macros whose result has the members of their argument.
@@ -220,9 +223,10 @@ fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
     match directive.kind() {
         "attribute_item" => {
             conditions::read_attribute(file, directive);
-            file.refer_in_text(directive, |before, _| before.ends_with("= ") && !is_quoted(before));
+            let values = file.names_in(directive).filter(|word| word.before.ends_with('='));
+            values.for_each(|word| file.refer_to_word(word, false));
         }
-        "string_literal" => read_format(file, directive),
+        "string_literal" | "raw_string_literal" => read_format(file, directive),
         "macro_definition" => conditions::read_macro(file, directive),
         "mod_item" => drop(modules::read_module(file, directive)),
         _ => {
@@ -235,15 +239,21 @@ fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
     }
 }
 
-/// `println!("{LIMIT:WIDTH$}")` uses two constants. A name in small letters is a local.
+/// `println!("{LIMIT:WIDTH$}")` uses two constants, but only the macro knows whether it formats.
 fn read_format<'a>(file: &mut Extraction<'a>, string: Node<'a>) {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\{\{|\\u\{|\{(?<name>\p{Lu}\w*)|[:.<^>](?<count>\p{Lu}\w*)\$").expect("valid")
+    });
     let arguments = string.parent().unwrap_or(string);
-    if file.source[..arguments.start_byte()].ends_with('!') {
-        file.refer_in_text(string, |before, name| {
-            let last_brace = before.rfind(['{', '}']).map_or("", |brace| &before[..=brace]);
-            let braces = last_brace.len() - last_brace.trim_end_matches('{').len();
-            braces % 2 == 1 && name.len() > 1 && is_capitalised(name)
-        });
+    if !file.source[..arguments.start_byte()].trim_end().ends_with('!') {
+        return;
+    }
+    for place in PLACE.captures_iter(file.text(string)) {
+        if let Some(name) = place.name("name").or(place.name("count")) {
+            let (start, end) =
+                (string.start_byte() + name.start(), string.start_byte() + name.end());
+            file.refer_to_word(Word::by_itself(&file.source[start..end], start), false);
+        }
     }
 }
 

@@ -32,6 +32,6 @@
 (match_expression value: (_) @value body: (match_block (match_arm pattern: (_) @local)))
 
 [(attribute_item) (macro_definition) (use_declaration) (mod_item !body)] @directive
-((string_literal) @directive (#match? @directive "\\{\\p{Lu}|\\p{Lu}\\$"))
+([(string_literal) (raw_string_literal)] @directive (#match? @directive "\\{"))
 [(attribute_item) (inner_attribute_item) (lifetime) (label) (token_tree_pattern)] @ignore
 (type_binding name: (_) @ignore)

@@ -213,6 +213,7 @@ impl<'a> Extraction<'a> {
         for name in names {
             let list = name.outwards().find(|outer| {
                 ["parameters", "parameter_list"].iter().any(|end| outer.kind().ends_with(end))
+                    || outer.parent().and_then(|its| its.field("type_parameters")) == Some(*outer)
             });
             let Some(declaration) = list.and_then(|list| list.parent()) else { continue };
 

@@ -33,6 +33,8 @@ pub struct Extraction<'a> {
     pub returns: FxHashMap<usize, Vec<Node<'a>>>,
     /// By the text of what they narrow.
     pub narrowings: FxHashMap<&'a str, Vec<Narrowing<'a>>>,
+    /// By the text of what is assigned to, the bytes from which it has a new value.
+    pub assignments: FxHashMap<&'a str, Vec<usize>>,
     /// The functions that have the `this` of the code around them.
     pub arrows: FxHashSet<SymbolId>,
     pub conditions: Vec<(Range<usize>, Condition)>,
@@ -53,6 +55,7 @@ pub struct Marks<'a> {
     pub bases: Vec<Node<'a>>,
     locals: Vec<(Node<'a>, Origin<'a>)>,
     globals: Vec<Node<'a>>,
+    assigned: Vec<Node<'a>>,
     parameters: Vec<Node<'a>>,
     bounds: Vec<(Node<'a>, Node<'a>)>,
     returns: Vec<Node<'a>>,
@@ -81,6 +84,7 @@ impl Language {
             type_parameters: FxHashMap::default(),
             returns: FxHashMap::default(),
             narrowings: FxHashMap::default(),
+            assignments: FxHashMap::default(),
             arrows: FxHashSet::default(),
             conditions: Vec::new(),
             ignored: vec![false; tree.node_count()],
@@ -200,6 +204,7 @@ impl<'a> Extraction<'a> {
                 "scope.members" => self.scopes.add(node.byte_range(), ScopeKind::Members),
                 "local" => marks.locals.push((node, origin_of(&part))),
                 "global" => marks.globals.push(node),
+                "assigned" => marks.assigned.push(node),
                 "getter" => drop(marks.getters.insert(node.id())),
                 "base" => marks.bases.push(node),
                 "parameter" => marks.parameters.push(node),
@@ -254,6 +259,7 @@ impl<'a> Extraction<'a> {
         }
 
         self.bind_outside_functions(bindings.outside_functions);
+        self.note_assignments(&marks.assigned);
 
         // Directives may have built expressions before all imports were bound.
         self.lowered.fill(None);

@@ -73,6 +73,8 @@ pub enum Expr {
     Either(ExprId, ExprId),
     /// The first, unless only the second is the project's.
     Otherwise(ExprId, ExprId),
+    /// What a word means if it is a use at all, which the text does not tell.
+    Guess(ExprId),
     /// A module as an import spells it, for [`crate::Language::locate`].
     Module(TextId),
     /// All files that declare this namespace.

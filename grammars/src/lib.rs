@@ -18,6 +18,7 @@ mod scopes;
 mod symbols;
 mod syntax;
 mod tree;
+mod words;
 
 #[path = "../c/mod.rs"]
 mod c;

@@ -35,11 +35,31 @@ impl<'a> Extraction<'a> {
         self.intern(Expr::Otherwise(tested, declared))
     }
 
+    /// Call it once all locals are bound. `targets` are what is assigned to besides those.
+    pub(crate) fn note_assignments(&mut self, targets: &[Node<'a>]) {
+        if self.narrowings.is_empty() {
+            return;
+        }
+        let locals = self.scopes.locals.iter().map(|local| (local.name, local.from));
+        let others =
+            targets.iter().filter_map(|target| Some((*target, target.parent()?.end_byte())));
+        for (target, from) in locals.chain(others) {
+            self.assignments.entry(self.text(target)).or_default().push(from);
+        }
+    }
+
     fn tested_type_of(&self, object: Node<'a>) -> Option<Node<'a>> {
-        let (text, offset) = (self.text(object), object.start_byte());
-        let latest =
-            self.narrowings.get(text)?.iter().rfind(|each| each.bytes.contains(&offset))?;
-        (!self.scopes.is_assigned_between(text, latest.bytes.start, offset)).then_some(latest.to)
+        let (tests, offset) = (self.narrowings.get(self.text(object))?, object.start_byte());
+        let latest = tests.iter().rfind(|each| each.bytes.contains(&offset))?;
+
+        // In a loop, what stands after a use comes before it as well.
+        let inside = object.outwards().take_while(|outer| outer.start_byte() >= latest.bytes.start);
+        let reach = inside.filter(|outer| is_a_loop(*outer)).last().map_or(offset, Node::end_byte);
+        // `a.b` changes with `a`.
+        let path = std::iter::successors(Some(object), |path| path.children().next());
+        let mut assignments =
+            path.filter_map(|part| self.assignments.get(self.text(part))).flatten();
+        (!assignments.any(|from| (latest.bytes.start..=reach).contains(from))).then_some(latest.to)
     }
 
     /// The code that runs only if the test was passed.
@@ -64,11 +84,19 @@ impl<'a> Extraction<'a> {
     }
 }
 
+fn is_a_loop(node: Node<'_>) -> bool {
+    ["for", "while", "do_", "generator_expression"]
+        .iter()
+        .any(|start| node.kind().starts_with(start))
+        || node.kind().ends_with("comprehension")
+}
+
 /// What a statement or an expression goes on to if its condition has this outcome.
 fn branch_of(choice: Node<'_>, condition: Node<'_>, outcome: bool) -> Option<Range<usize>> {
     let end_of_block = choice.parent()?.end_byte();
     if choice.kind() == "assert_statement" {
-        return outcome.then(|| choice.end_byte()..end_of_block);
+        let is_asserted = outcome && choice.children().next() == Some(condition);
+        return is_asserted.then(|| choice.end_byte()..end_of_block);
     }
     let consequence = match choice.field("condition") {
         Some(its) if its == condition => condition.following().next()?,
@@ -82,7 +110,7 @@ fn branch_of(choice: Node<'_>, condition: Node<'_>, outcome: bool) -> Option<Ran
         last.kind().strip_suffix("_statement").is_some_and(|verb| EXITS.contains(&verb))
     };
     let leaves = is_an_exit(consequence) || consequence.children().last().is_some_and(is_an_exit);
-    let end = if leaves { end_of_block } else { choice.end_byte() };
+    let end = if leaves && !is_a_loop(choice) { end_of_block } else { choice.end_byte() };
     let otherwise = consequence.end_byte().max(condition.end_byte())..end;
     Some(if outcome { consequence.byte_range() } else { otherwise })
 }

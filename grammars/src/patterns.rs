@@ -96,11 +96,15 @@ impl<'a> Extraction<'a> {
         if names.is_empty() {
             return;
         }
-        let symbols = self.facts.symbols.iter().filter(|symbol| symbol.parent.is_none());
-        let imports = self.facts.imports.iter().filter_map(|import| import.name);
-        let taken = symbols.map(|symbol| symbol.name).chain(imports);
-        let taken: FxHashSet<_> = taken.map(|name| self.facts.text(name)).collect();
-        names.retain(|(name, _)| !self.is_ignored(*name) && !taken.contains(self.text(*name)));
+        let facts = &self.facts;
+        let symbols = facts.symbols.iter().map(|symbol| (symbol.parent, symbol.name));
+        let imports = facts.imports.iter().filter_map(|import| Some((import.within, import.name?)));
+        let taken: FxHashSet<_> =
+            symbols.chain(imports).map(|(parent, name)| (parent, facts.text(name))).collect();
+        names.retain(|(name, _)| {
+            let mut around = self.symbols_at(name.start_byte()).map(Some).chain([None]);
+            !self.is_ignored(*name) && !around.any(|body| taken.contains(&(body, self.text(*name))))
+        });
         names.into_iter().for_each(|(name, origin)| self.bind_local(name, origin));
     }
 

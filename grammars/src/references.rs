@@ -1,9 +1,6 @@
 //! Walks a file's names, and notes what each one refers to and how.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::extract::Extraction;
 use crate::parse::Deadline;
@@ -30,27 +27,6 @@ impl<'a> Extraction<'a> {
             within,
         };
         self.facts.references.push_mut(reference)
-    }
-
-    /// For code that the grammar leaves as text. `is_meant` gets each word and the text before it.
-    pub(crate) fn refer_in_text(&mut self, code: Node<'a>, is_meant: impl Fn(&str, &str) -> bool) {
-        static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("it is valid"));
-        let (text, start) = (self.text(code), code.start_byte());
-        for word in WORD.find_iter(text) {
-            let (before, name) = (&text[..word.start()], word.as_str());
-            if name.starts_with(char::is_numeric) || !is_meant(before, name) {
-                continue;
-            }
-            let target = if before.ends_with('.') || before.ends_with("->") {
-                let object = self.intern(Expr::Unknown);
-                self.member(object, name)
-            } else {
-                self.free_name(name, start)
-            };
-            let is_called = text[word.end()..].starts_with('(');
-            let usage = if is_called { Usage::Call } else { Usage::Reference };
-            self.refer(start + word.start()..start + word.end(), usage, target);
-        }
     }
 
     pub(crate) fn visit_names(&mut self, tree: &'a Tree, deadline: Deadline) -> Option<()> {

@@ -38,7 +38,7 @@ struct Scope {
 pub struct Local<'a> {
     pub name: Node<'a>,
     /// The byte from which it holds.
-    from: usize,
+    pub from: usize,
     pub origin: Origin<'a>,
     /// Its value, once that has been asked for.
     pub value: Option<ExprId>,
@@ -140,17 +140,17 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn bind(&mut self, name: Node<'a>, text: &'a str, origin: Origin<'a>) {
-        let Some(scope) = self.around(name.start_byte()).next() else { return };
+        let is_a_function = |scope: &usize| self.scopes[*scope].kind == ScopeKind::Function;
+        // A `var` holds in all of its function.
+        let is_var = name.outwards().nth(2).is_some_and(|its| its.kind() == "variable_declaration");
+        let function = is_var.then(|| self.around(name.start_byte()).find(is_a_function)).flatten();
+        let Some(scope) = function.or_else(|| self.around(name.start_byte()).next()) else {
+            return;
+        };
         // `let x = x.next()` means the earlier `x` on its right.
         let parameter = name.parent().filter(|parent| parent.kind().ends_with("parameter"));
         let from = origin.value.or(parameter).map_or(0, Node::end_byte).max(name.start_byte());
         self.insert(scope, text, Local::new(name, from, origin));
-    }
-
-    /// Whether the local that a name means at `end` gets a new value after `start`.
-    pub fn is_assigned_between(&self, text: &'a str, start: usize, end: usize) -> bool {
-        let all = self.around(end).find_map(|scope| self.by_name.get(&(scope, text)));
-        all.into_iter().flatten().any(|id| (start..=end).contains(&self.locals[*id].from))
     }
 
     pub fn leave_to_module(&mut self, offset: usize, text: &'a str) {

@@ -14,7 +14,7 @@
 //! | `@parameter` | a type parameter; `@bound` is a bound of the one named `@bounded` |
 //! | `@scope`, `@scope.function` | where locals live; to the end of `@until`, if that is marked |
 //! | `@scope.members` | a block whose definitions are not locals |
-//! | `@test` | what is true if `@subject` is of the type `@type` |
+//! | `@test` | what is true if `@subject` is of the type `@type`, until that is `@assigned` |
 //! | `@return` | what the enclosing function returns |
 //! | `@directive` | an import or the like, for [`Syntax::read_directive`] |
 //! | `@ignore` | a node whose names refer to nothing |
@@ -182,9 +182,4 @@ pub fn is_capitalised(name: &str) -> bool {
 /// Unlike a constant's, it has small letters too.
 pub fn is_a_class_name(name: &str) -> bool {
     is_capitalised(name) && name.contains(char::is_lowercase) && !name.contains(['(', '['])
-}
-
-/// Whether this text leaves a string open.
-pub fn is_quoted(before: &str) -> bool {
-    before.matches('"').count() % 2 == 1
 }

@@ -137,7 +137,10 @@ fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
             Some(file.intern(Expr::OwnFile))
         }
         "member_expression" => member_of_inline_type(file, field("object")?, field("property")?),
-        "call_expression" if ["require", "import"].contains(&file.text(field("function")?)) => {
+        "await_expression" if file.text(Last.of(node)?.field("function")?) == "import" => {
+            imports::required(file, Last.of(node)?)
+        }
+        "call_expression" if file.text(field("function")?) == "require" => {
             imports::required(file, node)
         }
         "call_expression" if field("type_arguments").is_some() => {

@@ -92,10 +92,11 @@
 (arrow_function parameter: (identifier) @local)
 (variable_declarator
   name: [(object_pattern) (array_pattern)] @local type: (_)? @type value: (_)? @value)
-(for_in_statement left: (_) @local "of" right: (_) @elements)
-(for_in_statement left: (_) @local "in")
+(for_in_statement ["const" "let" "var"] left: (_) @local "of" right: (_) @elements)
+(for_in_statement ["const" "let" "var"] left: (_) @local "in")
 (catch_clause parameter: (_) @local)
 (index_signature name: (_) @local)
+(assignment_expression left: (_) @assigned)
 (binary_expression left: (_) @subject "instanceof" right: (_) @type) @test
 
 (import_statement) @directive

@@ -49,7 +49,7 @@ impl Reader<'_> {
         match self.tokens.next()? {
             "[" => Some(Form::Alternatives(self.patterns_until("]", &mut Vec::new())?)),
             // One pattern with its predicates.
-            "(" if self.tokens.peek() == Some(&"(") => {
+            "(" if matches!(self.tokens.peek(), Some(&("(" | "["))) => {
                 let group = self.patterns_until(")", &mut Vec::new())?;
                 (group.len() == 1).then_some(Form::Alternatives(group))
             }

@@ -147,6 +147,7 @@ impl<'c> Resolver<'c> {
                     Some(of(second)).filter(is_ours).unwrap_or(first)
                 }
             }
+            Expr::Guess(guess) => [of(guess), vec![Thing::Doubt]].concat(),
             Expr::Module(spelling) => self.module(file, facts.text(spelling)),
             Expr::Namespace(name) => vec![Thing::Namespace(facts.text(name))],
             Expr::OwnFile => vec![Thing::File(file)],
