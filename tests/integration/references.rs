@@ -91,7 +91,7 @@ fn files_that_import_from_an_index_which_exports_them_all_are_resolved() {
     let project = Project::new(&[("src/tool.ts", "export function tool() {}\n")]);
     let mut index = String::from("export * from './tool';\n");
     for user in 0..USERS {
-        project.write(&format!("src/user{user}.ts"), "import { tool } from '.';\ntool();\n");
+        project.write(format!("src/user{user}.ts"), "import { tool } from '.';\ntool();\n");
         index += &format!("export * from './user{user}';\n");
     }
     project.write("src/index.ts", index);
