@@ -119,7 +119,7 @@ impl Codebase {
         Entity { main: main.unwrap_or(site), sites }
     }
 
-    /// A body says more than its prototype, and a method more than `this.run = this.run.bind(this)`.
+    /// A body says more than its prototype, and a method more than a field that binds it.
     fn remoteness(&self, site: Site) -> impl Ord + use<> {
         (self.symbol(site).is_declaration, self.symbol(site).kind == Kind::Field)
     }
