@@ -3,35 +3,17 @@
 //! This library is the `workgate` program, and [`main`] is all that it offers. Other programs use
 //! Workgate through MCP or its command line. `docs/architecture.md` is the map of the modules.
 
-mod authority;
-mod checkpoints;
+mod approval;
+mod call;
 mod cli;
 mod clients;
-mod commands;
-mod config;
-mod control;
 mod download;
-mod edit;
-mod error;
-mod git;
-mod id;
-mod index;
-mod instance;
-mod lsp;
-mod pipeline;
-mod platform;
-mod redact;
-mod refactor;
-mod sandbox;
+mod exec;
 mod screen;
-mod search;
 mod server;
-mod store;
-mod syntax;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod tools;
-mod tree;
-mod wording;
-mod workspace;
 
 pub use self::cli::main;

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use workgate_base::config::Home;
+use workgate_base::context::{CallContext, POLL_INTERVAL};
+use workgate_base::error::{Code, Error, Result};
 use workgate_ipc_proto::{DESKTOP, Job, Presence, ScreenAction, ScreenOutcome, Sight};
 
-use crate::authority::Permit;
-use crate::config::Home;
-use crate::control::{Control, PATIENCE};
-use crate::error::{Code, Error, Result};
+use crate::approval::Permit;
 
 /// A desktop that has not taken an action by then is not listening.
 const PICKUP_TIME: Duration = Duration::from_secs(5);
@@ -33,8 +33,8 @@ impl Screen {
     }
 
     /// The size of the screen, or why it cannot be used.
-    pub fn status(&self, control: &Control) -> Result<Sight> {
-        self.submit(ScreenAction::Status, None, control)
+    pub fn status(&self, context: &CallContext) -> Result<Sight> {
+        self.submit(ScreenAction::Status, None, context)
     }
 
     /// Keys go to no other window than the given one.
@@ -43,9 +43,9 @@ impl Screen {
         action: ScreenAction,
         window: Option<u32>,
         _: &Permit,
-        control: &Control,
+        context: &CallContext,
     ) -> Result<Sight> {
-        self.submit(action, window, control)
+        self.submit(action, window, context)
     }
 
     pub fn next_job(&self, wait: Duration) -> Option<Job> {
@@ -82,12 +82,12 @@ impl Screen {
         &self,
         action: ScreenAction,
         window: Option<u32>,
-        control: &Control,
+        context: &CallContext,
     ) -> Result<Sight> {
         if !Presence::has_any(&self.run_folder, DESKTOP) {
             return Err(no_desktop());
         }
-        let (id, started) = (crate::id::new_id("j"), Instant::now());
+        let (id, started) = (workgate_base::id::new_id("j"), Instant::now());
         let mut jobs = self.jobs.lock();
         jobs.push((Job { id: id.clone(), action, window }, Progress::Waiting));
         self.changed.notify_all();
@@ -99,14 +99,14 @@ impl Screen {
                 Progress::Taken => Presence::has_any(&self.run_folder, DESKTOP),
                 Progress::Done(_) => false,
             };
-            if !goes_on || control.is_over() {
+            if !goes_on || context.is_over() {
                 break jobs.remove(place).1;
             }
-            self.changed.wait_for(&mut jobs, PATIENCE);
+            self.changed.wait_for(&mut jobs, POLL_INTERVAL);
         };
         let look = "Take a screenshot to see how things stand.";
         match progress {
-            Progress::Waiting => control.check().and(Err(no_desktop())),
+            Progress::Waiting => context.check().and(Err(no_desktop())),
             Progress::Taken => Err(Error::new(Code::Io, "the action's outcome is unknown", look)),
             Progress::Done(ScreenOutcome::Done(sight)) => Ok(sight),
             Progress::Done(ScreenOutcome::Refused(why)) => {

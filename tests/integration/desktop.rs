@@ -298,3 +298,22 @@ fn stop_ends_a_validation_in_the_middle_of_a_stage() {
     pages.click("Stop");
     assert_has(server.finish(call).text(), "it was stopped");
 }
+
+#[test]
+fn the_app_serves_the_folder_and_the_endpoint_that_release_1_remembered() {
+    let project = release::Release::first().unpack();
+    let known_folders = project.home.join("desktop.json");
+    let port = Route::free_port();
+    project.write(
+        &known_folders,
+        project.read(&known_folders).replace(": 8765", &format!(": {port}")),
+    );
+
+    let screen = Screen::new(&project);
+    let _app = screen.start_app();
+    let token = project.read(project.home.join("token"));
+    let route = Route::to(&format!("http://127.0.0.1:{port}/mcp"))
+        .with("Authorization", format!("Bearer {}", token.trim()));
+    wait_until(|| route.at("/healthz").status() == 200);
+    assert_eq!(route.call("read_file", json!({ "path": "report.txt" })).data()["text"], "made");
+}

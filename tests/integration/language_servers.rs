@@ -244,27 +244,19 @@ fn processes_with(word: &str) -> Vec<PathBuf> {
 }
 
 #[test]
-fn a_server_restarts_after_a_crash_stops_when_idle_and_never_outlives_the_runtime() {
+fn a_server_restarts_after_a_crash_and_never_outlives_the_runtime() {
     let project = Project::new(&[("a.conf", "name: [1\n")]);
     let mark = format!("--mark={}", project.root.display());
     let choice = format!(".conf=vscode-json-language-server --stdio {mark}");
-    let serve = |idle: &str| {
-        let flags = ["--language-server", &choice, "--language-server-idle", idle];
-        let mut server = project.serve_with_language_servers(&flags);
-        assert!(!errors(&mut server, "a.conf").is_empty());
-        server
-    };
+    let mut server = project.serve_with_language_servers(&["--language-server", &choice]);
+    assert!(!errors(&mut server, "a.conf").is_empty());
 
-    let mut server = serve("600");
     for folder in processes_with(&mark) {
         run(project.command("sh").args(["-c", "kill -9 $0"]).arg(folder.file_name().unwrap()));
     }
     assert!(!errors(&mut server, "a.conf").is_empty());
     assert!(is_running(&mark));
     server.kill();
-    wait_until(|| !is_running(&mark));
-
-    let _idle = serve("1");
     wait_until(|| !is_running(&mark));
 }
 

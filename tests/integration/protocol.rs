@@ -68,7 +68,8 @@ fn closing_the_input_ends_the_server_its_calls_and_its_commands() {
     server.begin("exec_command", sleeper(&mark));
     wait_until(|| is_running(&mark));
 
-    assert!(server.child.wait().unwrap().success());
+    server.close_input();
+    assert!(server.process().wait().unwrap().success());
     assert!(!is_running(&mark));
     assert_eq!(std::fs::read_dir(project.home.join("run")).unwrap().count(), 0);
 }
@@ -78,7 +79,7 @@ fn a_call_that_is_piped_in_is_answered_although_the_input_has_ended() {
     let project = Project::new(&[("a", "text")]);
     let mut server = project.serve(&[]);
     let id = server.begin("read_file", json!({ "path": "a" }));
-    server.child.stdin = None;
+    server.close_input();
     assert_eq!(server.finish(id).data()["text"], "text");
 }
 

@@ -128,7 +128,7 @@ fn with_namespaces_every_guard_holds() {
     for statement in [
         "os.rename('.git', 'moved')",
         "os.chmod(h('~/notes'), 0o777)",
-        &format!("os.kill({}, 0)", server.child.id()),
+        &format!("os.kill({}, 0)", server.process().id()),
     ] {
         assert!(!can(&mut server, statement), "{statement}");
     }

@@ -110,8 +110,8 @@ impl Agent<'_> {
     fn die_in_a_patch(&mut self, delay: Duration) {
         self.server.begin("apply_patch", json!({ "operations": self.next_step() }));
         std::thread::sleep(delay);
-        self.server.child.kill().unwrap();
-        self.server.child.wait().unwrap();
+        self.server.process().kill().unwrap();
+        self.server.process().wait().unwrap();
         self.server = self.project.serve(&[]);
 
         let next = self.line(self.count + 1);
@@ -123,9 +123,9 @@ impl Agent<'_> {
     }
 
     /// Returns how many descriptors are open.
-    fn report(&self, round: usize) -> usize {
+    fn report(&mut self, round: usize) -> usize {
         let open =
-            std::fs::read_dir(format!("/proc/{}/fd", self.server.child.id())).unwrap().count();
+            std::fs::read_dir(format!("/proc/{}/fd", self.server.process().id())).unwrap().count();
         let store = self.project.database().metadata().unwrap().len() / 1024;
         let memory = self.server.peak_memory();
         eprintln!(

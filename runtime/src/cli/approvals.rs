@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use workgate_base::config::Home;
+use workgate_base::error::{Code, Error, Result};
 use workgate_ipc_proto::{Answer, Client, Query, Reply, Request, runtime_sockets};
 
 use super::{Outcome, local_time, prompt, say, say_json, watch};
-use crate::authority::Ledger;
-use crate::config::Home;
-use crate::error::{Code, Error, Result};
+use crate::approval::Ledger;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

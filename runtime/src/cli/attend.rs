@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use workgate_base::config::Layer;
+use workgate_base::error::About;
 use workgate_ipc_proto::{receive, send};
 
 use super::{Outcome, serve};
-use crate::config::Layer;
-use crate::error::About;
-use crate::pipeline::Endpoint;
+use crate::call::Endpoint;
 use crate::server::{Lifetime, idle, ipc, panel};
 
 #[derive(clap::Args)]

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::json;
+use workgate_base::config::{Layer, Switch};
+use workgate_base::error::{About, Error};
 
 use super::{Failure, Outcome, prompt, say, say_json};
-use crate::config::{Layer, Switch};
-use crate::error::{About, Error};
-use crate::pipeline::{Endpoint, Invocation, Object, Runtime, Scope};
+use crate::call::{Endpoint, Invocation, Object, Runtime, Scope};
 use crate::server::ipc;
 
 #[derive(clap::Args)]

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use workgate_base::config::{Confirm, Layer};
+use workgate_base::context::{CALL_DEADLINE, CallContext};
+use workgate_base::error::{Code, Error};
+use workgate_base::wording;
+use workgate_code::lsp::State;
 use workgate_ipc_proto::Presence;
+use workgate_sandbox::Mechanism;
 
 use super::{Outcome, say};
+use crate::call::{Endpoint, Project, Runtime};
 use crate::clients::Client;
-use crate::config::{Confirm, Layer};
-use crate::control::{CALL_DEADLINE, Control};
-use crate::error::{Code, Error};
-use crate::lsp::State;
-use crate::pipeline::{Endpoint, Project, Runtime};
-use crate::sandbox::Mechanism;
-use crate::wording;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -89,12 +89,13 @@ fn sandbox(runtime: &Runtime, project: &Project) -> Finding {
 }
 
 fn git(runtime: &Runtime, project: &Project) -> Finding {
-    let control = Control::with_time(CALL_DEADLINE);
+    let context = CallContext::with_timeout(CALL_DEADLINE);
     let remedy = "Install git 2.31 or later.".to_owned();
-    let version = match crate::git::version(&project.workspace, &runtime.sandbox, &control) {
-        Ok(version) => version,
-        Err(error) => return Finding::Problem(error.message, remedy),
-    };
+    let version =
+        match workgate_workspace::git::version(&project.workspace, &runtime.sandbox, &context) {
+            Ok(version) => version,
+            Err(error) => return Finding::Problem(error.message, remedy),
+        };
     // Older ones ignore the variables that keep a repository's settings from running programs.
     let numbers: Vec<u32> =
         version.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use workgate_base::config::Layer;
 
 use super::{Outcome, say};
-use crate::config::Layer;
-use crate::pipeline::Endpoint;
+use crate::call::Endpoint;
 
 #[derive(clap::Args)]
 pub struct Arguments {

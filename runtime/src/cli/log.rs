@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
+use workgate_base::config::Layer;
+use workgate_base::context::CallContext;
+use workgate_history::store::operations::{Operation, OperationKind};
 use workgate_ipc_proto::printable;
 
 use super::{Outcome, emit, local_time, say};
-use crate::checkpoints::describe_mutation;
-use crate::config::Layer;
-use crate::control::Control;
-use crate::pipeline::Endpoint;
-use crate::store::operations::{Operation, OperationKind};
+use crate::call::Endpoint;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,11 +33,11 @@ pub fn run(arguments: Arguments) -> Outcome {
         Endpoint::CommandLine,
     )?;
     let project = &runtime.projects[0];
-    let store = &project.editor.store;
+    let store = &project.store;
 
     let mut mutations = Vec::new();
-    if store.identity().is_some() || arguments.id.is_some() {
-        project.recover(&Control::default());
+    if store.exists() || arguments.id.is_some() {
+        project.recover(&CallContext::default());
         project.commands.adopt_orphans()?;
         mutations = store.read(|db| match &arguments.id {
             Some(id) => Ok(vec![Operation::get(db, id)?]),
@@ -53,7 +52,9 @@ pub fn run(arguments: Arguments) -> Outcome {
     }
 
     for mutation in mutations.iter().take(arguments.limit) {
-        let files = describe_mutation(&project.editor, &mutation.id, crate::git::Context::USUAL)?;
+        let files = project
+            .checkpoints
+            .describe_mutation(&mutation.id, workgate_workspace::git::DiffContext::USUAL)?;
         let heading =
             format!("{}  {}  {}", mutation.id, local_time(mutation.started), mutation.summary);
         show(AnsiColor::Yellow.on_default(), &heading);

@@ -25,17 +25,18 @@ use std::sync::Arc;
 use clap::{Parser, Subcommand};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
+use workgate_base::clock::Clock;
+use workgate_base::config::{Config, Home, Layer};
+use workgate_base::error::{About, Error};
+use workgate_base::redact::redact_bytes;
 use workgate_ipc_proto::printable;
 
-use crate::config::{Config, Home, Layer};
-use crate::error::{About, Error};
-use crate::pipeline::{Endpoint, Runtime};
-use crate::redact::redact_bytes;
+use crate::call::{Endpoint, Runtime};
 
 /// A local MCP server through which coding agents read, patch and run a project.
 #[derive(Parser)]
 #[command(name = "workgate", version)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -84,8 +85,8 @@ type Outcome = Result<(), Failure>;
 /// Runs the `workgate` program.
 pub fn main() -> ExitCode {
     #[cfg(unix)]
-    if std::env::args_os().nth(1).is_some_and(|first| first == crate::sandbox::helper::ARGUMENT) {
-        return crate::sandbox::helper::main();
+    if workgate_sandbox::helper::is_requested() {
+        return workgate_sandbox::helper::main();
     }
     let command = Cli::parse().command;
     log_to_stderr();
@@ -129,7 +130,8 @@ fn open(folders: &[PathBuf], settings: Layer, endpoint: Endpoint) -> Result<Arc<
     let home = home()?;
     let config = Config::load(&home, settings).map_err(Failure::Usage)?;
     let settings_for = |root: &_| config.settings_for(root);
-    let runtime = Runtime::new(crate::tools::ALL, home, folders, settings_for, endpoint);
+    let runtime =
+        Runtime::new(crate::tools::ALL, home, folders, settings_for, endpoint, Clock::default());
     runtime.map(Arc::new).map_err(Failure::Usage)
 }
 

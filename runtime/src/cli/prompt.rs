@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use workgate_ipc_proto::{Answer, Request, one_line, printable};
 
-use crate::authority::Person;
+use crate::approval::Person;
 
 struct Terminal;
 
@@ -17,7 +17,7 @@ pub fn person_at_terminal() -> Option<Arc<dyn Person>> {
 impl Person for Terminal {
     fn ask(&self, request: &Request) -> Answer {
         // What was typed before the question is no answer to it.
-        crate::platform::discard_typed_input();
+        workgate_base::platform::discard_typed_input();
         eprint!("{}{}", describe(request), question(request));
         loop {
             let mut line = String::new();

@@ -4,12 +4,14 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use workgate_base::clock::Clock;
+use workgate_base::config::{Config, Layer, Token};
+use workgate_base::error::Error;
+
 use super::{Failure, Outcome};
-use crate::config::{Config, Layer, Token};
-use crate::error::Error;
-use crate::pipeline::{Endpoint, Runtime};
-use crate::server::http::{self, Listener};
-use crate::server::{Lifetime, ipc, stdio};
+use crate::call::{Endpoint, Runtime};
+use crate::server::http::Listener;
+use crate::server::{Lifetime, http, ipc, stdio};
 
 #[derive(clap::Args, Default)]
 pub struct Arguments {
@@ -100,8 +102,14 @@ fn routes(arguments: &Arguments) -> Result<Vec<(Arc<Runtime>, Token)>, Failure> 
         }
         let settings = |root: &_| config.settings_for(root).for_gateway(others());
         let folders = std::slice::from_ref(root);
-        let runtime =
-            Runtime::new(crate::tools::ALL, home.clone(), folders, settings, Endpoint::Gateway);
+        let runtime = Runtime::new(
+            crate::tools::ALL,
+            home.clone(),
+            folders,
+            settings,
+            Endpoint::Gateway,
+            Clock::default(),
+        );
         routes.push((
             Arc::new(runtime.map_err(Failure::Usage)?),
             usable(Token::of_route(&home, root))?,

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use workgate_base::config::Token;
+
 use super::{Outcome, say};
-use crate::config::Token;
 
 #[derive(clap::Args)]
 pub struct Arguments {

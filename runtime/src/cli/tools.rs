@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use serde_json::Value;
+use workgate_base::config::{Config, Layer};
+use workgate_base::error::About;
+use workgate_base::wording;
 
 use super::{Failure, Outcome, say, say_json};
-use crate::config::{Config, Layer};
-use crate::error::About;
-use crate::pipeline::{Catalog, Object};
-use crate::wording;
+use crate::call::{Catalog, Object};
 
 #[derive(clap::Args)]
 pub struct Arguments {

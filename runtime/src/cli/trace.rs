@@ -3,7 +3,7 @@
 use workgate_ipc_proto::Statistic;
 
 use super::{Outcome, say, say_json};
-use crate::pipeline::trace::Trace;
+use crate::call::trace::Trace;
 
 #[derive(clap::Args)]
 pub struct Arguments {

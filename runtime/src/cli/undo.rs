@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use workgate_base::config::Layer;
+use workgate_history::edit::{Mode, diff};
+
 use super::{Outcome, prompt, say};
-use crate::authority::Caller;
-use crate::checkpoints::latest_mutation;
-use crate::config::Layer;
-use crate::edit::{Mode, diff};
-use crate::pipeline::Endpoint;
+use crate::approval::Caller;
+use crate::call::Endpoint;
 use crate::server::ipc;
 
 #[derive(clap::Args)]
@@ -44,14 +44,14 @@ pub fn run(arguments: Arguments) -> Outcome {
         ipc::listen(&runtime);
     }
 
-    let undo = || -> crate::error::Result<_> {
-        project.recover(&caller.control);
+    let undo = || -> workgate_base::error::Result<_> {
+        project.recover(&caller.context);
         project.commands.adopt_orphans()?;
         let id = arguments
             .id
-            .map_or_else(|| latest_mutation(&project.editor).map(|last| last.id), Ok)?;
+            .map_or_else(|| project.checkpoints.latest_mutation().map(|last| last.id), Ok)?;
         let mutation = project.checkpoints.undo(
-            &caller,
+            &project.requester(&caller),
             &id,
             &[],
             arguments.force,

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
+use workgate_base::config::{Home, create_private_folder};
+use workgate_base::error::{About, Result};
 use workgate_ipc_proto::{
     APPROVER, Answer, Client, Presence, Query, Reply, Request, runtime_sockets,
 };
 
 use super::approvals::send_answer;
 use super::{emit, prompt, say, say_json};
-use crate::config::{Home, create_private_folder};
-use crate::error::{About, Result};
 
 const SEARCH_INTERVAL: Duration = Duration::from_millis(100);
 const POLL_MS: u32 = 30_000;
@@ -37,8 +37,8 @@ struct Shown {
 pub fn run(home: &Home, as_json: bool) -> Result<()> {
     let folder = home.run_folder();
     create_private_folder(&folder)?;
-    let _presence =
-        Presence::announce(&folder, &crate::id::new_id(APPROVER)).about(folder.display())?;
+    let _presence = Presence::announce(&folder, &workgate_base::id::new_id(APPROVER))
+        .about(folder.display())?;
     eprintln!(
         "Attached: risky actions of every Workgate runtime now wait for you. Ctrl-C detaches."
     );

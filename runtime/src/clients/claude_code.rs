@@ -1,10 +1,11 @@
 //! Claude Code keeps a user's servers in a file that it rewrites all the time, so it is asked to
 //! make the change itself.
 
+use workgate_base::context::{CALL_DEADLINE, CallContext};
+use workgate_base::error::{Code, Error, Result};
+use workgate_sandbox::{Environment, Exit, Launch, Sandbox};
+
 use super::{Entry, NAME};
-use crate::control::{CALL_DEADLINE, Control};
-use crate::error::{Code, Error, Result};
-use crate::sandbox::{Environment, Exit, Launch, Sandbox};
 
 const HINT: &str = "Add --project to use this folder's .mcp.json instead.";
 
@@ -36,7 +37,8 @@ fn run(words: &[&str]) -> Result<()> {
         cwd: ".".into(),
         environment: Environment::whole(),
     };
-    let output = Sandbox::run_trusted(launch)?.collect(&Control::with_time(CALL_DEADLINE))?;
+    let output =
+        Sandbox::run_trusted(launch)?.collect(&CallContext::with_timeout(CALL_DEADLINE))?;
     if output.exit == Exit::Code(0) {
         return Ok(());
     }

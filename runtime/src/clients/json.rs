@@ -5,9 +5,9 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseResult};
 use serde_json::{Value, json};
+use workgate_base::error::Result;
 
 use super::{Entry, NAME, misshapen};
-use crate::error::Result;
 
 pub fn entry(text: &str, key: &str) -> Result<Option<Entry>> {
     let top = Value::from(parse(text)?.value.unwrap_or_else(empty_object));
@@ -96,14 +96,14 @@ fn with_property(text: &str, object: &Object<'_>, name: &str, value: &Value) -> 
 
 fn in_one_line(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", crate::wording::list(items)),
+        Value::Array(items) => format!("[{}]", workgate_base::wording::list(items)),
         other => other.to_string(),
     }
 }
 
 fn parse(text: &str) -> Result<ParseResult<'_>> {
     let collected = CollectOptions { comments: CommentCollectionStrategy::Separate, tokens: true };
-    jsonc_parser::parse_to_ast(text, &collected, &crate::syntax::json_dialect(true))
+    jsonc_parser::parse_to_ast(text, &collected, &workgate_code::syntax::json_dialect(true))
         .map_err(misshapen)
 }
 

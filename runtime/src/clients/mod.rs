@@ -9,9 +9,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-
-use crate::config::{read_text, rewrite};
-use crate::error::{About, Error, Result};
+use workgate_base::config::{read_text, rewrite};
+use workgate_base::error::{About, Error, Result};
 
 /// The name of the entry.
 const NAME: &str = "workgate";

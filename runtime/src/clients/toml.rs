@@ -1,10 +1,10 @@
 //! The entry in a TOML file.
 
 use toml_edit::{DocumentMut, Item, Value};
+use workgate_base::config::editing::{parse_toml, table_in};
+use workgate_base::error::Result;
 
 use super::{Entry, NAME, misshapen};
-use crate::config::editing::{parse_toml, table_in};
-use crate::error::Result;
 
 pub fn entry(text: &str, key: &str) -> Result<Option<Entry>> {
     let top: toml::Table = text.parse().map_err(misshapen)?;

@@ -15,13 +15,14 @@ use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use url::Url;
+use workgate_base::address::is_public;
+use workgate_base::context::CallContext;
+use workgate_base::error::{About, Code, Error, Result};
+use workgate_base::hash::Hash;
+use workgate_base::wording;
 
 pub use self::address::check_url;
-use crate::authority::Permit;
-use crate::control::Control;
-use crate::error::{About, Code, Error, Result};
-use crate::store::Hash;
-use crate::wording;
+use crate::approval::Permit;
 
 const MOST_REDIRECTS: usize = 5;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -50,7 +51,7 @@ impl Downloader {
     pub fn new(_: &Permit, ca_file: &Path) -> Result<Self> {
         Ok(Self {
             lookup: Arc::new(|host| Ok((host, address::PORT).to_socket_addrs()?.collect())),
-            is_allowed: address::is_public,
+            is_allowed: is_public,
             tls: trusting(ca_file)?,
         })
     }
@@ -60,13 +61,13 @@ impl Downloader {
         url: &Url,
         most_bytes: u64,
         folder: &Path,
-        control: &Control,
+        context: &CallContext,
     ) -> Result<Download> {
         let deadline =
-            Instant::now() + control.time_left().map_or(TIME_LIMIT, |left| left.min(TIME_LIMIT));
+            Instant::now() + context.time_left().map_or(TIME_LIMIT, |left| left.min(TIME_LIMIT));
         let mut url = url.clone();
         for _ in 0..=MOST_REDIRECTS {
-            control.report(format!("downloading from {}", host_of(&url)));
+            context.report(format!("downloading from {}", host_of(&url)));
             let response = self.get(&url, deadline)?;
             let location = response.headers().get("location").and_then(|value| value.to_str().ok());
             match location.filter(|_| response.status().is_redirection()) {
@@ -76,7 +77,7 @@ impl Downloader {
                     url = check_url(&next).map_err(|error| error.within("a redirect"))?;
                 }
                 None if response.status() == 200 => {
-                    return save(response.into_body(), most_bytes, folder, control);
+                    return save(response.into_body(), most_bytes, folder, context);
                 }
                 None => {
                     return Err(failure(
@@ -146,7 +147,12 @@ impl Resolver for Pinned {
     }
 }
 
-fn save(body: ureq::Body, most_bytes: u64, folder: &Path, control: &Control) -> Result<Download> {
+fn save(
+    body: ureq::Body,
+    most_bytes: u64,
+    folder: &Path,
+    context: &CallContext,
+) -> Result<Download> {
     let too_large = || {
         let message = format!("the download has more than {}", wording::size(most_bytes));
         Error::new(Code::TooLarge, message, "Raise maxBytes, up to 100 MiB.")
@@ -157,7 +163,7 @@ fn save(body: ureq::Body, most_bytes: u64, folder: &Path, control: &Control) -> 
 
     let mut file = tempfile::tempfile_in(folder).about(folder.display())?;
     let (hash, size) = Hash::of_stream(body.into_reader().take(most_bytes + 1), |piece| {
-        control.check().map_err(io::Error::other)?;
+        context.check().map_err(io::Error::other)?;
         file.write_all(piece)
     })
     .about("the download")?;

@@ -34,21 +34,21 @@ impl Site {
             }
         });
 
-        let mut authority = tempfile::NamedTempFile::new().unwrap();
-        authority.write_all(identity.cert.pem().as_bytes()).unwrap();
+        let mut approvals = tempfile::NamedTempFile::new().unwrap();
+        approvals.write_all(identity.cert.pem().as_bytes()).unwrap();
         let forbidden = SocketAddr::from(([127, 0, 0, 2], server.port()));
         let downloader = Downloader {
             lookup: Arc::new(move |host| {
                 Ok(if host == "inside.test" { vec![server, forbidden] } else { vec![server] })
             }),
             is_allowed: |address| address == IpAddr::from([127, 0, 0, 1]),
-            tls: trusting(authority.path()).unwrap(),
+            tls: trusting(approvals.path()).unwrap(),
         };
         Self { downloader, folder: tempfile::tempdir().unwrap() }
     }
 
     fn fetch(&self, url: &str) -> Result<Download> {
-        self.downloader.fetch(&check_url(url)?, 1000, self.folder.path(), &Control::default())
+        self.downloader.fetch(&check_url(url)?, 1000, self.folder.path(), &CallContext::default())
     }
 
     fn refusal(&self, path: &str) -> String {
@@ -131,19 +131,5 @@ fn only_plain_https_urls_of_public_hosts_pass() {
         "files.test",
     ] {
         assert!(check_url(url).is_err(), "{url}");
-    }
-}
-
-#[test]
-fn special_addresses_are_not_public_in_any_spelling() {
-    let is_public = |text: &str| address::is_public(text.parse().unwrap());
-    let special = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.31.255.255 192.168.0.1 \
-                   198.19.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 64:ff9b::a00:1 \
-                   fc00::1 fe80::1 ff02::1 2001::1 2001:db8::1 2002:a00:1::";
-    for text in special.split_whitespace() {
-        assert!(!is_public(text), "{text}");
-    }
-    for text in ["100.128.0.1", "172.32.0.1", "223.255.255.1", "2600::1", "64:ff9b::ac20:1"] {
-        assert!(is_public(text), "{text}");
     }
 }

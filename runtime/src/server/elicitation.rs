@@ -5,12 +5,12 @@ use rmcp::model::{
     CallToolRequestParams, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
     ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion,
 };
+use workgate_base::config::Confirm;
+use workgate_base::error::Error;
 
 use super::mcp::Context;
-use crate::authority::Confirmation;
-use crate::config::Confirm;
-use crate::error::Error;
-use crate::pipeline::{Invocation, Runtime};
+use crate::approval::Confirmation;
+use crate::call::{Invocation, Runtime};
 
 const QUESTION: &str = "approval";
 
@@ -25,11 +25,11 @@ pub async fn elicit(
     runtime: &Runtime,
     call: &Invocation,
     error: &Error,
-    context: &Context,
+    mcp: &Context,
 ) -> Elicited {
     let workspace = call.arguments.get("workspace").and_then(|name| name.as_str());
     let is_wanted = runtime.project_named(workspace).workspace.settings.confirm == Confirm::Elicit;
-    let elicitation = context.client_capabilities().and_then(|client| client.elicitation);
+    let elicitation = mcp.client_capabilities().and_then(|client| client.elicitation);
     let has_forms = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
     let Some(question) = error.question.clone().filter(|_| is_wanted && has_forms) else {
         return Elicited::NotAsked;
@@ -41,7 +41,7 @@ pub async fn elicit(
         requested_schema: ElicitationSchema::new(Default::default()),
     };
     let newest = ProtocolVersion::V_2026_07_28;
-    if context.protocol_version().is_some_and(|version| version.as_str() >= newest.as_str()) {
+    if mcp.protocol_version().is_some_and(|version| version.as_str() >= newest.as_str()) {
         let requests =
             [(QUESTION.to_owned(), InputRequest::Elicitation(ElicitRequest::new(request)))];
         return Elicited::ByRetry(InputRequiredResult::new(
@@ -50,8 +50,8 @@ pub async fn elicit(
         ));
     }
 
-    let asked = context.peer.create_elicitation_with_timeout(request, call.control.time_left());
-    match context.ct.run_until_cancelled(asked).await {
+    let asked = mcp.peer.create_elicitation_with_timeout(request, call.context.time_left());
+    match mcp.ct.run_until_cancelled(asked).await {
         Some(Ok(answer)) => Elicited::Answered(confirmation(&answer, question.token)),
         Some(Err(rmcp::ServiceError::McpError(_))) => Elicited::NotAsked,
         _ => Elicited::Answered(Confirmation::Declined),

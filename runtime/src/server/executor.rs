@@ -4,8 +4,7 @@ use std::io;
 
 use tokio::signal;
 use tokio::sync::watch;
-
-use crate::error::{About, Result};
+use workgate_base::error::{About, Result};
 
 /// Turns true when the server is ending, which rmcp does not pass on to calls.
 pub type Closing = watch::Receiver<bool>;

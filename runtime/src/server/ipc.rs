@@ -5,11 +5,11 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use workgate_base::error::{About, Result};
 use workgate_ipc_proto::{Query, Reply, UnixListener, UnixStream, receive, send};
 
 use super::panel;
-use crate::error::{About, Result};
-use crate::pipeline::Runtime;
+use crate::call::Runtime;
 
 const LONGEST_POLL: Duration = Duration::from_secs(60);
 
@@ -19,11 +19,12 @@ pub fn listen(runtime: &Arc<Runtime>) {
         Ok(listener) => listener,
         Err(error) => return tracing::warn!("approvers cannot attach: {}", error.message),
     };
-    let runtime = Arc::clone(runtime);
-    runtime.authority.desk.open();
+    runtime.approvals.desk.open();
+    // The thread waits for connections for ever, and must not keep the runtime alive by that.
+    let runtime = Arc::downgrade(runtime);
     std::thread::spawn(move || {
         for connection in listener.incoming().flatten() {
-            let runtime = Arc::clone(&runtime);
+            let Some(runtime) = runtime.upgrade() else { return };
             std::thread::spawn(move || converse(connection, &runtime));
         }
     });
@@ -34,13 +35,13 @@ fn bind(runtime: &Runtime) -> Result<UnixListener> {
     let socket = runtime.instance.socket();
     let listener = workgate_ipc_proto::with_short_path(&socket, |path| UnixListener::bind(path))
         .about(socket.display())?;
-    crate::platform::make_private(&socket).about(socket.display())?;
+    workgate_base::platform::make_private(&socket).about(socket.display())?;
     Ok(listener)
 }
 
 /// Ends with an error when the approver leaves.
 fn converse(mut connection: UnixStream, runtime: &Runtime) -> io::Result<()> {
-    let authority = &runtime.authority;
+    let approvals = &runtime.approvals;
     let wait = |wait_ms: u32| Duration::from_millis(wait_ms.into()).min(LONGEST_POLL);
     let refuse = |reason: String| Reply::Refused { reason };
     if !is_the_user(&connection) {
@@ -52,10 +53,10 @@ fn converse(mut connection: UnixStream, runtime: &Runtime) -> io::Result<()> {
     loop {
         let reply = match receive(&mut connection) {
             Ok(Query::Poll { seen, wait_ms }) => {
-                let (revision, requests) = authority.desk.poll(seen, wait(wait_ms));
+                let (revision, requests) = approvals.desk.poll(seen, wait(wait_ms));
                 Reply::Requests { revision, requests }
             }
-            Ok(Query::Answer { id, answer }) => match authority.answer(&id, answer) {
+            Ok(Query::Answer { id, answer }) => match approvals.answer(&id, answer) {
                 Ok(true) => Reply::Answered,
                 Ok(false) => Reply::NotWaiting,
                 Err(error) => refuse(error.message),

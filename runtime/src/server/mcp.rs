@@ -11,12 +11,12 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use workgate_base::context::{CALL_DEADLINE, CallContext};
+use workgate_base::error::{Error, Result};
 
 use super::elicitation::{self, Elicited};
 use super::executor::Closing;
-use crate::control::{CALL_DEADLINE, Control};
-use crate::error::{Error, Result};
-use crate::pipeline::{Endpoint, Invocation, Response, Runtime};
+use crate::call::{Endpoint, Invocation, Response, Runtime};
 
 const INSTRUCTIONS: &str = include_str!("instructions.txt");
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -38,9 +38,9 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        context: Context,
+        mcp: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        self.greet(&context);
+        self.greet(&mcp);
         let catalog = &self.runtime.catalog;
         let tools = catalog
             .offers
@@ -55,27 +55,30 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: Context,
+        mcp: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let mut invocation = Invocation {
             confirmation: elicitation::answer_in(&request),
             tool: request.name.into_owned(),
             arguments: request.arguments.unwrap_or_default(),
-            client: self.greet(&context),
-            control: Control::with_time(CALL_DEADLINE),
+            client: self.greet(&mcp),
+            context: CallContext::with_timeout_on(
+                self.runtime.instance.clock.clone(),
+                CALL_DEADLINE,
+            ),
             is_remote: self.runtime.endpoint == Endpoint::Gateway
-                || super::http::is_from_elsewhere(&context),
+                || super::http::is_from_elsewhere(&mcp),
             person: None,
         };
 
-        let mut outcome = self.run(invocation.clone(), &context).await;
+        let mut outcome = self.run(invocation.clone(), &mcp).await;
         if let Err(error) = &outcome {
-            match elicitation::elicit(&self.runtime, &invocation, error, &context).await {
+            match elicitation::elicit(&self.runtime, &invocation, error, &mcp).await {
                 Elicited::NotAsked => {}
                 Elicited::ByRetry(response) => return Ok(response.into()),
                 Elicited::Answered(confirmation) => {
                     invocation.confirmation = Some(confirmation);
-                    outcome = self.run(invocation, &context).await;
+                    outcome = self.run(invocation, &mcp).await;
                 }
             }
         }
@@ -85,31 +88,31 @@ impl ServerHandler for Handler {
 
 impl Handler {
     /// Returns the name that the client gives itself.
-    fn greet(&self, context: &Context) -> String {
-        let name = context.client_info().map(|client| client.name).unwrap_or_default();
+    fn greet(&self, mcp: &Context) -> String {
+        let name = mcp.client_info().map(|client| client.name).unwrap_or_default();
         self.runtime.note_client(&name);
         name
     }
 
     /// Runs the call on a blocking thread, passing cancellation in and progress out.
-    async fn run(&self, invocation: Invocation, context: &Context) -> Result<Response> {
-        let (runtime, control) = (Arc::clone(&self.runtime), invocation.control.clone());
+    async fn run(&self, invocation: Invocation, mcp: &Context) -> Result<Response> {
+        let (runtime, context) = (Arc::clone(&self.runtime), invocation.context.clone());
         let mut work = tokio::task::spawn_blocking(move || runtime.call(&invocation));
         let mut is_closing = self.is_closing.clone();
-        let (started, token) = (Instant::now(), context.meta.get_progress_token());
+        let (started, token) = (Instant::now(), mcp.meta.get_progress_token());
 
-        while !control.is_cancelled() {
+        while !context.is_cancelled() {
             tokio::select! {
                 outcome = &mut work => return outcome.map_err(Error::internal)?,
-                () = context.ct.cancelled() => control.cancel(),
-                _ = is_closing.changed() => control.cancel(),
+                () = mcp.ct.cancelled() => context.cancel(),
+                _ = is_closing.changed() => context.cancel(),
                 () = tokio::time::sleep(PROGRESS_INTERVAL), if token.is_some() => {
                     let Some(token) = token.clone() else { continue };
                     let seconds = started.elapsed().as_secs_f64();
                     let progress = ProgressNotificationParam::new(token, seconds)
-                        .with_message(control.activity().unwrap_or_else(|| "working".to_owned()));
+                        .with_message(context.activity().unwrap_or_else(|| "working".to_owned()));
                     // A client that is gone ends the call by the branch above.
-                    let _ = context.peer.notify_progress(progress).await;
+                    let _ = mcp.peer.notify_progress(progress).await;
                 }
             }
         }

@@ -7,13 +7,13 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use rmcp::ServiceExt;
-use tokio::io::{AsyncRead, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::oneshot;
+use workgate_base::error::{Code, Error, Result};
 
 use super::executor::{self, Closing, Lifetime};
 use super::mcp::Handler;
-use crate::error::{Code, Error, Result};
-use crate::pipeline::Runtime;
+use crate::call::Runtime;
 
 /// How long calls in flight get to answer once the input has ended, for those who pipe them in.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
@@ -25,11 +25,19 @@ struct Watched<R> {
 }
 
 pub fn serve(runtime: &Arc<Runtime>) -> Result<()> {
-    executor::run(Lifetime::UntilSignal, |closing| until_closed(Arc::clone(runtime), closing))
+    executor::run(Lifetime::UntilSignal, async |closing| {
+        let (input, output) = rmcp::transport::io::stdio_pipes();
+        serve_streams(Arc::clone(runtime), input, output, closing).await
+    })
 }
 
-async fn until_closed(runtime: Arc<Runtime>, is_closing: Closing) -> Result<()> {
-    let (input, output) = rmcp::transport::io::stdio_pipes();
+/// Serves one client on a pair of streams, until the input ends.
+pub async fn serve_streams(
+    runtime: Arc<Runtime>,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+    is_closing: Closing,
+) -> Result<()> {
     let (ended, end_of_input) = oneshot::channel();
     let transport = (Watched { input, ended: Some(ended) }, output);
 

@@ -4,14 +4,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use workgate_base::context::CallContext;
+use workgate_code::lsp::{Answer, Session, Severity, Source, Unanswered};
+use workgate_code::syntax;
+use workgate_code::syntax::Problem;
+use workgate_workspace::WorkspacePath;
+
 use super::review::Selector;
 use super::stages::Planned;
 use super::survey::Former;
 use super::{Level, Run, Stage, StageStatus, Tasks, Unchecked};
-use crate::control::Control;
-use crate::lsp::{Answer, Session, Severity, Source, Unanswered};
-use crate::syntax::{self, Problem};
-use crate::workspace::WorkspacePath;
 
 const MOST_PARSED: usize = 200;
 const MOST_DIAGNOSED: usize = 12;
@@ -39,15 +41,15 @@ impl Tasks {
         scope: &BTreeMap<WorkspacePath, Former>,
         commands: &[Planned],
         waived: &Selector,
-        control: &Control,
+        context: &CallContext,
     ) {
         let is_left_to_commands =
             |file: &File<'_>| commands.iter().any(|each| each.checks(file.path));
         let mut files = Vec::new();
-        for (path, former) in scope.iter().filter(|(path, _)| self.workspace().exists(path)) {
+        for (path, former) in scope.iter().filter(|(path, _)| self.workspace.exists(path)) {
             let is_covered = syntax::is_checked(path) || self.servers.server_name(path).is_some();
-            let reason = match is_covered.then(|| self.workspace().read_text(path)) {
-                _ if self.workspace().hides(path) => "it is a secret file",
+            let reason = match is_covered.then(|| self.workspace.read_text(path)) {
+                _ if self.workspace.hides(path) => "it is a secret file",
                 _ if waived.selects(path) => "the task has waived it",
                 None => "no checker covers it",
                 Some(None) => "it is too large, or not text",
@@ -69,7 +71,7 @@ impl Tasks {
         let limit = if run.level() == Some(Level::Full) { usize::MAX } else { MOST_PARSED };
         let parsed = files.iter_mut().filter(|file| syntax::is_checked(file.path));
         let parsed = parsed.enumerate().map(|(place, file)| match place < limit {
-            true => self.parse(file, control),
+            true => self.parse(file, context),
             false => file.gaps.push(format!("it is past the limit of {MOST_PARSED} files")),
         });
         let count = parsed.count();
@@ -78,7 +80,7 @@ impl Tasks {
             |file: &&mut File<'_>| !is_left_to_commands(file) || !file.syntax_errors.is_empty();
         self.diagnose(
             files.iter_mut().filter(is_wanted).collect(),
-            &control.within(DIAGNOSIS_TIME),
+            &context.within(DIAGNOSIS_TIME),
         );
 
         let is_all_left = !files.is_empty() && files.iter().all(is_left_to_commands);
@@ -125,9 +127,9 @@ impl Tasks {
         }
     }
 
-    fn parse(&self, file: &mut File<'_>, control: &Control) {
+    fn parse(&self, file: &mut File<'_>, context: &CallContext) {
         let Some(verdict) =
-            syntax::compare(file.path, &file.text, || self.former_text(file.former, control))
+            syntax::compare(file.path, &file.text, || self.former_text(file.former, context))
         else {
             return file.gaps.push("it is too slow to parse".to_owned());
         };
@@ -137,7 +139,7 @@ impl Tasks {
         file.syntax_errors = verdict.introduced;
     }
 
-    fn diagnose(&self, files: Vec<&mut File<'_>>, control: &Control) {
+    fn diagnose(&self, files: Vec<&mut File<'_>>, context: &CallContext) {
         let mut by_server = BTreeMap::<_, Vec<_>>::new();
         for file in files {
             if let Some(server) = self.servers.server_name(file.path) {
@@ -149,11 +151,11 @@ impl Tasks {
         for mut files in by_server.into_values() {
             let asked = files.len().min(room);
             let shown: Vec<&File<'_>> = files.iter().map(|file| &**file).collect();
-            let ask = |session: &mut Session| self.new_errors(session, &shown, asked, control);
+            let ask = |session: &mut Session| self.new_errors(session, &shown, asked, context);
             let answer = if asked == 0 {
                 Ok(Vec::new())
             } else {
-                self.servers.with(shown[0].source(), control, ask)
+                self.servers.with(shown[0].source(), context, ask)
             };
             let (found, gap) = match answer {
                 Ok(found) => (found, format!("past the limit of {MOST_DIAGNOSED} files")),
@@ -182,10 +184,10 @@ impl Tasks {
         session: &mut Session,
         files: &[&File<'_>],
         asked: usize,
-        control: &Control,
+        context: &CallContext,
     ) -> Answer<Vec<Option<Vec<Problem>>>> {
         let errors_of = |session: &mut Session, source: Source<'_>| {
-            let findings = session.diagnostics(source, control)?.into_iter();
+            let findings = session.diagnostics(source, context)?.into_iter();
             let errors = findings.filter(|finding| finding.severity == Some(Severity::Error));
             let problems = errors.map(|error| {
                 Problem::at(
@@ -216,7 +218,7 @@ impl Tasks {
         }
 
         let earlier: Vec<_> =
-            files.iter().map(|file| self.former_text(file.former, control)).collect();
+            files.iter().map(|file| self.former_text(file.former, context)).collect();
         for (file, text) in files.iter().zip(&earlier) {
             session.pretend(file.path, text.as_deref().unwrap_or_default());
         }

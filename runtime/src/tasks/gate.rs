@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use workgate_base::database::Durability;
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::wording;
+use workgate_history::store::operations::Operation;
+use workgate_workspace::WorkspacePath;
 
 use super::origin::{Holder, Origin};
 use super::stages::Planned;
 use super::{Level, Outcome, Purpose, Remedy, Review, Run, StageStatus, Task, TaskStatus, Tasks};
-use crate::authority::Caller;
-use crate::error::{Code, Error, Result};
-use crate::store::Durability;
-use crate::store::operations::Operation;
-use crate::wording;
-use crate::workspace::WorkspacePath;
+use crate::approval::Caller;
 
 /// As many paths as one update takes.
 const MOST_PATHS: usize = 100;
@@ -49,7 +49,7 @@ impl Tasks {
             .transpose()?;
 
         // Only now, since those commands may have changed files.
-        let review = self.review(&caller.control.anew())?;
+        let review = self.review(&caller.context.without_deadline())?;
         let mut blockers =
             Vec::from_iter(run.as_ref().and_then(|run| criteria_blocker(run, &review)));
         blockers.extend(review.blockers());
@@ -61,7 +61,7 @@ impl Tasks {
             is_same
         });
 
-        let task = self.store().write(Durability::Synced, |db| {
+        let task = self.store.write(Durability::Synced, |db| {
             let mut now = Task::required(db)?;
             if now.id != task.id || review.task.as_ref().is_none_or(|seen| seen.id != task.id) {
                 let message = "another client has ended the task meanwhile";
@@ -92,19 +92,19 @@ impl Tasks {
         criteria: Vec<Planned>,
         caller: &Caller,
     ) -> Result<Run> {
-        let survey = self.survey(&caller.control)?;
+        let survey = self.survey(&caller.context)?;
         let run = Run::new(Purpose::Criteria, Some(task), &survey);
         self.join_or_start(run, caller, || Ok((criteria, Box::new(|_, _, _| {}))))
     }
 
     /// Without git, a completed task is what a commit is with it.
     fn count_changes_from_here(&self, caller: &Caller) -> Result<()> {
-        if self.store().read(|db| Origin::of(db, Holder::Workspace))?.is_none() {
+        if self.store.read(|db| Origin::of(db, Holder::Workspace))?.is_none() {
             return Ok(());
         }
-        let (generation, _lock) = self.commands.checkpoints.refresh(&caller.control.anew())?;
-        let listing = self.commands.tree.listing();
-        self.store().write(Durability::Deferred, |db| {
+        let (generation, _lock) = self.checkpoints.refresh(&caller.context.without_deadline())?;
+        let listing = self.tree.listing();
+        self.store.write(Durability::Deferred, |db| {
             let follows = Operation::latest_number(db)?;
             Origin::new(generation, follows, &listing).save(db, Holder::Workspace)
         })

@@ -4,12 +4,12 @@
 use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use crate::error::{Code, Error, Result};
-use crate::redact::redact;
-use crate::store::operations::{now, timestamp};
-use crate::store::{Durability, Hash, Store};
-use crate::wording;
+use workgate_base::database::{Durability, now_millis, timestamp};
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::hash::Hash;
+use workgate_base::redact::redact;
+use workgate_base::wording;
+use workgate_history::store::Store;
 
 const LONGEST_NOTE: usize = 64 << 10;
 const LONGEST_KEY: usize = 200;
@@ -136,7 +136,7 @@ fn add(db: &Connection, session: &str, text: &str) -> Result<bool> {
     }
     let text = redact(text);
     let sql = "INSERT OR IGNORE INTO notes (session, created, hash, text) VALUES (?, ?, ?, ?)";
-    Ok(db.execute(sql, (session, now(), hash_of(session, &text), &*text))? == 0)
+    Ok(db.execute(sql, (session, now_millis(), hash_of(session, &text), &*text))? == 0)
 }
 
 fn hash_of(session: &str, text: &str) -> String {

@@ -17,19 +17,29 @@ mod validation;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use workgate_base::config::Tier;
+use workgate_base::instance::Instance;
+use workgate_code::lsp::LanguageServers;
+use workgate_history::checkpoints::Checkpoints;
+use workgate_history::store::Store;
+use workgate_workspace::Workspace;
+use workgate_workspace::tree::Tree;
 
 pub use self::gate::Guard;
+pub use self::origin::pinned_generations;
 pub use self::remedy::Remedy;
 pub use self::review::{Context, Review, Sorted};
 pub use self::runs::{Level, Outcome, Purpose, Run, Stage, StageStatus, Unchecked};
 pub use self::task::{Amendment, Criterion, CriterionKind, Draft, Step, Task, TaskStatus, Update};
-use crate::commands::Commands;
-use crate::config::Tier;
-use crate::lsp::LanguageServers;
-use crate::store::Store;
-use crate::workspace::Workspace;
+use crate::exec::Commands;
 
+/// Keeps one workspace's tasks, runs its validations, and decides whether a task is complete.
 pub struct Tasks {
+    instance: Arc<Instance>,
+    workspace: Arc<Workspace>,
+    tree: Arc<Tree>,
+    store: Arc<Store>,
+    checkpoints: Arc<Checkpoints>,
     commands: Arc<Commands>,
     servers: Arc<LanguageServers>,
     /// Held from looking for a run to join until a new one is on record.
@@ -37,19 +47,20 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    pub fn new(commands: Arc<Commands>, servers: Arc<LanguageServers>) -> Self {
-        Self { commands, servers, starting: Mutex::default() }
+    pub fn new(
+        instance: Arc<Instance>,
+        workspace: Arc<Workspace>,
+        tree: Arc<Tree>,
+        store: Arc<Store>,
+        checkpoints: Arc<Checkpoints>,
+        commands: Arc<Commands>,
+        servers: Arc<LanguageServers>,
+    ) -> Self {
+        let starting = Mutex::default();
+        Self { instance, workspace, tree, store, checkpoints, commands, servers, starting }
     }
 
     pub fn runs_commands(&self) -> bool {
-        self.workspace().settings.tier == Tier::Full
-    }
-
-    fn workspace(&self) -> &Workspace {
-        &self.commands.editor.workspace
-    }
-
-    fn store(&self) -> &Store {
-        &self.commands.editor.store
+        self.workspace.settings.tier == Tier::Full
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use rusqlite::{Connection, OptionalExtension};
+use workgate_base::context::CallContext;
+use workgate_base::database::Durability;
+use workgate_base::error::{Error, Result};
+use workgate_history::checkpoints::Generation;
+use workgate_workspace::WorkspacePath;
+use workgate_workspace::tree::Listing;
 
 use super::Tasks;
-use crate::checkpoints::Generation;
-use crate::control::Control;
-use crate::error::{Error, Result};
-use crate::store::Durability;
-use crate::tree::Listing;
-use crate::workspace::WorkspacePath;
 
 /// A generation of the baseline, which is kept for as long as this is stored.
 pub struct Origin {
@@ -57,22 +57,27 @@ impl Origin {
     }
 }
 
+/// The generations of the baseline from which changes are being counted.
+pub fn pinned_generations(db: &Connection) -> Result<Vec<Generation>> {
+    let mut select = db.prepare("SELECT generation FROM origins")?;
+    Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
 impl Tasks {
     /// Without git, changes are counted from the first time that Workgate saw the folder.
-    pub fn note_first_sight(&self, control: &Control) -> Result<()> {
-        let is_tracked =
-            self.commands.tree.listing().repositories.contains_key(&WorkspacePath::root());
-        if is_tracked { Ok(()) } else { self.first_sight(control).map(drop) }
+    pub fn note_first_sight(&self, context: &CallContext) -> Result<()> {
+        let is_tracked = self.tree.listing().repositories.contains_key(&WorkspacePath::root());
+        if is_tracked { Ok(()) } else { self.first_sight(context).map(drop) }
     }
 
-    pub(super) fn first_sight(&self, control: &Control) -> Result<Origin> {
-        if let Some(known) = self.store().read(|db| Origin::of(db, Holder::Workspace))? {
+    pub(super) fn first_sight(&self, context: &CallContext) -> Result<Origin> {
+        if let Some(known) = self.store.read(|db| Origin::of(db, Holder::Workspace))? {
             return Ok(known);
         }
-        let (generation, _lock) = self.commands.checkpoints.refresh(control)?;
+        let (generation, _lock) = self.checkpoints.refresh(context)?;
         // A patch may have come before the baseline, so all of those count.
-        let origin = Origin::new(generation, 0, &self.commands.tree.listing());
-        self.store().write(Durability::Deferred, |db| match Origin::of(db, Holder::Workspace)? {
+        let origin = Origin::new(generation, 0, &self.tree.listing());
+        self.store.write(Durability::Deferred, |db| match Origin::of(db, Holder::Workspace)? {
             Some(earlier) => Ok(earlier),
             None => origin.save(db, Holder::Workspace).map(|()| origin),
         })

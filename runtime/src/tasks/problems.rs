@@ -6,11 +6,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-
-use crate::store::Node;
-use crate::syntax::Problem;
-use crate::wording;
-use crate::workspace::WorkspacePath;
+use workgate_base::wording;
+use workgate_code::syntax::Problem;
+use workgate_history::store::Node;
+use workgate_workspace::WorkspacePath;
 
 const MOST_PROBLEMS: usize = 50;
 const LAST_LINES: usize = 5;
@@ -189,8 +188,9 @@ mod tests {
     #[track_caller]
     fn check(output: &str, expected: &str) {
         let paths = ["app/a.rs", "app/a.py", "app/a.ts", "app/deep/a_test.go"];
-        let files = paths.map(|path| (path.into(), Node::Absent)).into();
-        let found = in_output(output, "/w".as_ref(), &"app".into(), &files);
+        let files =
+            paths.map(|path| (WorkspacePath::root().join(path).unwrap(), Node::Absent)).into();
+        let found = in_output(output, "/w".as_ref(), &WorkspacePath::root().child("app"), &files);
         assert_eq!(wording::list(found), expected);
     }
 

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
+use workgate_history::store::operations::changes_after;
+use workgate_workspace::search::Patterns;
+use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::survey::{Head, Survey};
 use super::{Criterion, CriterionKind, Level, Outcome, Remedy, Run, Task, Tasks};
-use crate::commands::commits_after;
-use crate::control::Control;
-use crate::error::Result;
-use crate::search::Patterns;
-use crate::store::operations::changes_after;
-use crate::workspace::{Workspace, WorkspacePath};
+use crate::exec::commits_after;
 
 pub struct Review {
     pub task: Option<Task>,
@@ -51,12 +51,12 @@ pub struct Selector {
 }
 
 impl Tasks {
-    pub fn review(&self, control: &Control) -> Result<Review> {
+    pub fn review(&self, context: &CallContext) -> Result<Review> {
         let task = self.active()?;
         let latest = self.latest_validation(task.as_ref())?;
         // With nothing to compare, there is no call for reading every file.
         let survey =
-            (task.is_some() || latest.is_some()).then(|| self.survey(control)).transpose()?;
+            (task.is_some() || latest.is_some()).then(|| self.survey(context)).transpose()?;
         let mut review = Review {
             diff_hash: survey.as_ref().map(|survey| survey.diff_hash.clone()),
             changes: Sorted::default(),
@@ -71,9 +71,9 @@ impl Tasks {
 
         (review.changes, review.disturbed) = self.sort(review.task.as_ref(), &survey)?;
         if let Some(task) = &review.task {
-            let mutations = self.store().read(|db| changes_after(db, task.follows))?;
+            let mutations = self.store.read(|db| changes_after(db, task.follows))?;
             review.mutated = mutations.iter().map(|change| change.path.to_string()).collect();
-            let commits = self.store().read(|db| commits_after(db, task.heads_follow))?;
+            let commits = self.store.read(|db| commits_after(db, task.heads_follow))?;
             review.has_unknown_head = task.heads.is_empty();
             for start in &task.heads {
                 let mut expected = start.clone();
@@ -105,8 +105,8 @@ impl Tasks {
             sorted.expected = survey.changed.keys().map(ToString::to_string).collect();
             return Ok((sorted, disturbed));
         };
-        let expected = Selector::new(self.workspace(), &task.expected_paths)?;
-        let acknowledged = Selector::new(self.workspace(), &task.acknowledged_paths)?;
+        let expected = Selector::new(&self.workspace, &task.expected_paths)?;
+        let acknowledged = Selector::new(&self.workspace, &task.acknowledged_paths)?;
 
         let paths: BTreeSet<_> = survey.changed.keys().chain(&survey.uncommitted).collect();
         for path in paths {

@@ -3,14 +3,14 @@
 use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use workgate_base::database::Durability;
+use workgate_base::error::{Error, Result};
+use workgate_base::wording;
+use workgate_code::syntax::Problem;
+use workgate_history::store::operations::{Operation, OperationKind, Status};
 
 use super::survey::Survey;
 use super::{Sorted, Task, Tasks};
-use crate::error::{Error, Result};
-use crate::store::Durability;
-use crate::store::operations::{Operation, OperationKind, Status};
-use crate::syntax::Problem;
-use crate::wording;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -211,14 +211,15 @@ impl Stage {
 
 impl Tasks {
     pub fn run(&self, id: &str) -> Result<Run> {
-        let sql = "SELECT record FROM validations JOIN operations ON number = operation
-                   WHERE id = ?";
-        self.select_run(sql, [id])?.ok_or_else(|| Error::internal("a validation has no record"))
+        let operation = self.store.read(|db| Operation::get(db, id))?;
+        let sql = "SELECT record FROM validations WHERE operation = ?";
+        self.select_run(sql, [operation.number])?
+            .ok_or_else(|| Error::internal("a validation has no record"))
     }
 
     /// Cancels the runs whose runtime is gone.
     pub fn adopt_orphans(&self) -> Result<()> {
-        let mut unfinished = self.store().read(Operation::unfinished)?.into_iter();
+        let mut unfinished = self.store.read(Operation::unfinished)?.into_iter();
         unfinished.try_for_each(|operation| match operation.kind {
             OperationKind::Validation => self.run(&operation.id).map(drop),
             _ => Ok(()),
@@ -247,14 +248,14 @@ impl Tasks {
     }
 
     fn select_run(&self, sql: &str, values: impl rusqlite::Params) -> Result<Option<Run>> {
-        let record: Option<String> = self.store().read(|db| {
+        let record: Option<String> = self.store.read(|db| {
             Ok(db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?)
         })?;
         let Some(record) = record else { return Ok(None) };
         let mut run: Run = serde_json::from_str(&record).map_err(Error::internal)?;
-        if run.is_under_way() && !self.commands.instance.is_alive(&run.runtime) {
+        if run.is_under_way() && !self.instance.is_alive(&run.runtime) {
             run.status = Status::Cancelled;
-            self.store().write(Durability::Deferred, |db| run.save(db))?;
+            self.store.write(Durability::Deferred, |db| run.save(db))?;
         }
         Ok(Some(run))
     }

@@ -4,17 +4,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
+use workgate_base::hash::Hash;
+use workgate_history::checkpoints::all_at;
+use workgate_history::edit::diff;
+use workgate_history::store::operations::Operation;
+use workgate_history::store::{Change, Node, blobs};
+use workgate_workspace::{WorkspacePath, text};
 
 use super::Tasks;
 use super::origin::{Holder, Origin};
-use crate::checkpoints::all_at;
-use crate::control::Control;
-use crate::edit::diff;
-use crate::error::Result;
-use crate::git::Git;
-use crate::store::operations::{Operation, patches_after};
-use crate::store::{Change, Hash, Node, blobs};
-use crate::workspace::{WorkspacePath, text};
+use crate::exec::patches_after;
 
 pub struct Survey {
     /// Of every file that counts, so it stays the same over a commit, and returns with an undo.
@@ -53,18 +54,18 @@ struct Repositories {
 
 impl Tasks {
     /// Changes count from the start of the active task, or else from the last commit.
-    pub(super) fn survey(&self, control: &Control) -> Result<Survey> {
-        let repositories = self.repositories(control)?;
-        let of_task = self.store().read(|db| Origin::of(db, Holder::Task))?;
+    pub(super) fn survey(&self, context: &CallContext) -> Result<Survey> {
+        let repositories = self.repositories(context)?;
+        let of_task = self.store.read(|db| Origin::of(db, Holder::Task))?;
         let has_task = of_task.is_some();
         let origin = match of_task {
             None if repositories.folders.iter().any(WorkspacePath::is_root) => None,
-            None => Some(self.first_sight(control)?),
+            None => Some(self.first_sight(context)?),
             of_task => of_task,
         };
 
-        let (generation, _lock) = self.commands.checkpoints.refresh(control)?;
-        let (mut files, earlier, patches, latest_operation) = self.store().read(|db| {
+        let (generation, _lock) = self.checkpoints.refresh(context)?;
+        let (mut files, earlier, patches, latest_operation) = self.store.read(|db| {
             let (earlier, patches) = match &origin {
                 Some(origin) => {
                     (all_at(db, origin.generation)?, patches_after(db, origin.follows)?)
@@ -73,7 +74,7 @@ impl Tasks {
             };
             Ok((all_at(db, generation)?, earlier, patches, Operation::latest_number(db)?))
         })?;
-        let listing = self.commands.tree.listing();
+        let listing = self.tree.listing();
         let is_ignored = |path: &WorkspacePath| {
             let mut outwards = [path.clone()].into_iter().chain(path.ancestors());
             let nearest = outwards.find_map(|each| listing.entries.get(&each));
@@ -85,7 +86,7 @@ impl Tasks {
         let patches = patches.into_iter().rev().filter(Change::is_of_a_file);
         let patches: BTreeMap<_, _> = patches.map(|change| (change.path, change.before)).collect();
         for path in patches.keys().filter(|path| is_ignored(path)) {
-            let node = Node::observe(self.workspace(), path)?;
+            let node = Node::observe(&self.workspace, path)?;
             files.extend(node.is_leaf().then(|| (path.clone(), node)));
         }
 
@@ -122,30 +123,28 @@ impl Tasks {
         })
     }
 
-    pub(super) fn former_text(&self, former: &Former, control: &Control) -> Option<String> {
+    pub(super) fn former_text(&self, former: &Former, context: &CallContext) -> Option<String> {
         let bytes = match former {
             Former::Stored(node) => {
                 let hash = node.hash()?;
-                self.store().read(|db| blobs::load(db, hash)).ok()?
+                self.store.read(|db| blobs::load(db, hash)).ok()?
             }
             Former::Committed(path) => {
-                let listing = self.commands.tree.listing();
+                let listing = self.tree.listing();
                 let repository = path.ancestors().find_map(|top| listing.repositories.get(&top))?;
-                let git =
-                    Git::new(self.workspace(), &self.commands.sandbox, control, repository.clone());
-                git.committed(path).ok()?
+                self.tree.git(repository, context).committed(path).ok()?
             }
         };
         text::readable(&bytes).map(Into::into)
     }
 
-    fn repositories(&self, control: &Control) -> Result<Repositories> {
+    fn repositories(&self, context: &CallContext) -> Result<Repositories> {
         let mut found = Repositories::default();
-        for (folder, repository) in self.commands.tree.listing().repositories.clone() {
-            let git = Git::new(self.workspace(), &self.commands.sandbox, control, repository);
+        for (folder, repository) in self.tree.listing().repositories.clone() {
+            let git = self.tree.git(&repository, context);
             let Ok(status) = git.status(&[]) else {
                 // Running out of time must not pass for a repository that cannot be read.
-                control.check()?;
+                context.check()?;
                 continue;
             };
             for entry in status.entries {

@@ -6,18 +6,18 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use workgate_base::context::CallContext;
+use workgate_base::database::Durability;
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::redact::redact;
+use workgate_base::wording;
+use workgate_workspace::WorkspacePath;
 
 use super::origin::{Holder, Origin};
 use super::review::Selector;
 use super::stages::check_request;
 use super::survey::Head;
 use super::{Level, Tasks};
-use crate::control::Control;
-use crate::error::{Code, Error, Result};
-use crate::redact::redact;
-use crate::store::Durability;
-use crate::wording;
-use crate::workspace::WorkspacePath;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -129,20 +129,20 @@ const LONGEST_TEXT: usize = 4000;
 
 impl Tasks {
     pub fn active(&self) -> Result<Option<Task>> {
-        self.store().read(Task::active)
+        self.store.read(Task::active)
     }
 
-    pub fn create(&self, draft: Draft, control: &Control) -> Result<Task> {
+    pub fn create(&self, draft: Draft, context: &CallContext) -> Result<Task> {
         self.check_draft(&draft)?;
-        self.store().read(Task::refuse_second)?;
-        let survey = self.survey(control)?;
+        self.store.read(Task::refuse_second)?;
+        let survey = self.survey(context)?;
         let stages = self.stages_of_every_package(&survey);
         let has_stages = self.runs_commands() && !stages.is_empty();
 
         let steps = draft.steps.into_iter().zip(1..);
         let dirty = survey.uncommitted.iter();
         let task = Task {
-            id: crate::id::new_id("t"),
+            id: workgate_base::id::new_id("t"),
             goal: draft.goal,
             status: TaskStatus::Running,
             created: Timestamp::now(),
@@ -175,9 +175,9 @@ impl Tasks {
         };
 
         // The lock keeps the generation from being pruned before it is held.
-        let (generation, _lock) = self.commands.checkpoints.refresh(control)?;
-        let origin = Origin::new(generation, task.follows, &self.commands.tree.listing());
-        self.store().write(Durability::Synced, |db| {
+        let (generation, _lock) = self.checkpoints.refresh(context)?;
+        let origin = Origin::new(generation, task.follows, &self.tree.listing());
+        self.store.write(Durability::Synced, |db| {
             Task::refuse_second(db)?;
             origin.save(db, Holder::Task)?;
             task.save(db)
@@ -186,10 +186,10 @@ impl Tasks {
     }
 
     /// Applies all of the update but `completed`, which only the gate grants.
-    pub fn update(&self, update: &Update, control: &Control) -> Result<Task> {
+    pub fn update(&self, update: &Update, context: &CallContext) -> Result<Task> {
         let lists = [&update.expected_paths, &update.acknowledge_external_paths, &update.waive];
         let [expected, acknowledged, waived] = lists;
-        lists.iter().try_for_each(|paths| Selector::new(self.workspace(), paths).map(drop))?;
+        lists.iter().try_for_each(|paths| Selector::new(&self.workspace, paths).map(drop))?;
         check_sizes(lists.map(Vec::len), update.reason.iter().chain(&update.append_observation))?;
         let reason = update.reason.as_deref().filter(|reason| !reason.trim().is_empty());
         let needs_reason = update.acknowledge_head || acknowledged.len() + waived.len() > 0;
@@ -197,9 +197,9 @@ impl Tasks {
             let hint = "Say in `reason` why it is right, and how you know. The user reads it.";
             return Err(Error::invalid("an acknowledgement or a waiver needs a reason", hint));
         }
-        let survey = update.acknowledge_head.then(|| self.survey(control)).transpose()?;
+        let survey = update.acknowledge_head.then(|| self.survey(context)).transpose()?;
 
-        self.store().write(Durability::Synced, |db| {
+        self.store.write(Durability::Synced, |db| {
             let mut task = Task::required(db)?;
             task.tick(update)?;
             for (verb, paths) in ["also expects", "acknowledged", "waived"].into_iter().zip(lists) {
@@ -238,7 +238,7 @@ impl Tasks {
             ));
         }
         check_sizes([draft.criteria.len(), draft.steps.len(), draft.expected_paths.len()], texts)?;
-        Selector::new(self.workspace(), &draft.expected_paths)?;
+        Selector::new(&self.workspace, &draft.expected_paths)?;
 
         let mut commands = draft.criteria.iter().filter_map(Criterion::words).peekable();
         if !self.runs_commands()
@@ -250,8 +250,8 @@ impl Tasks {
             ));
         }
         commands.try_for_each(|words| {
-            check_request(self.workspace(), words, WorkspacePath::root())
-                .check(&self.workspace().settings)
+            check_request(&self.workspace, words, WorkspacePath::root())
+                .check(&self.workspace.settings)
         })
     }
 }

@@ -2,28 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::problems;
+use workgate_base::context::CallContext;
+use workgate_base::database::Durability;
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::redact::redact;
+use workgate_history::store::Node;
+use workgate_history::store::operations::{Operation, OperationKind, Status};
+use workgate_workspace::WorkspacePath;
+
 use super::review::Selector;
 use super::stages::{Planned, check_request};
 use super::survey::{Former, Survey, formers_of};
-use super::{Level, Outcome, Purpose, Run, Stage, StageStatus, Tasks};
-use crate::authority::Caller;
-use crate::commands::{OutputMode, Permitted, Record};
-use crate::control::Control;
-use crate::error::{Code, Error, Result};
-use crate::redact::redact;
-use crate::store::operations::{Operation, OperationKind, Status, patches_after};
-use crate::store::{Durability, Node};
-use crate::workspace::WorkspacePath;
+use super::{Level, Outcome, Purpose, Run, Stage, StageStatus, Tasks, problems};
+use crate::approval::Caller;
+use crate::exec::{OutputMode, Permitted, Record, patches_after};
 
 /// Of a call's time, this much is kept for making its answer.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(2);
 const NAP: Duration = Duration::from_millis(10);
 
 /// The part of a run that needs no command.
-pub type Checks = Box<dyn FnOnce(&Tasks, &mut Run, &Control) + Send>;
+pub type Checks = Box<dyn FnOnce(&Tasks, &mut Run, &CallContext) + Send>;
 
 /// What shows whether the files held still.
 struct Watch {
@@ -41,13 +42,15 @@ impl Tasks {
         mutation: Option<&str>,
         caller: &Caller,
     ) -> Result<Run> {
-        let (task, survey) = (self.active()?, self.survey(&caller.control)?);
+        let (task, survey) = (self.active()?, self.survey(&caller.context)?);
         let mut run = Run::new(Purpose::Validation(level), task.as_ref(), &survey);
         (run.changes, _) = self.sort(task.as_ref(), &survey)?;
 
         let mut scope = survey.changed.clone();
         if let Some(id) = mutation {
-            scope = formers_of(&self.store().read(|db| crate::checkpoints::changes_of(db, id))?);
+            scope = formers_of(
+                &self.store.read(|db| workgate_history::checkpoints::changes_of(db, id))?,
+            );
             run.mutation = Some(id.to_owned());
             run.covers_all = survey.changed.keys().all(|path| scope.contains_key(path));
             // What an earlier patch of the task broke is no older problem.
@@ -64,28 +67,29 @@ impl Tasks {
                 Level::Full => self.stages_for(&survey, scope.keys(), task.as_ref())?,
             };
             let waived = task.as_ref().map_or(&[][..], |task| &task.waived);
-            let (commands, waived) = (stages.clone(), Selector::new(self.workspace(), waived)?);
-            let checks: Checks = Box::new(move |tasks, run, control| {
-                tasks.check(run, &scope, &commands, &waived, control);
+            let (commands, waived) = (stages.clone(), Selector::new(&self.workspace, waived)?);
+            let checks: Checks = Box::new(move |tasks, run, context| {
+                tasks.check(run, &scope, &commands, &waived, context);
             });
             Ok((stages, checks))
         })
     }
 
-    pub fn wait(&self, id: &str, time: Duration, control: &Control) -> Result<Run> {
-        let started = Instant::now();
+    pub fn wait(&self, id: &str, time: Duration, context: &CallContext) -> Result<Run> {
+        let started = self.instance.clock.now();
         loop {
             let run = self.run(id)?;
+            let waited = self.instance.clock.since(started);
             let is_late =
-                control.is_over() || control.time_left().is_some_and(|left| left < TIME_TO_ANSWER);
-            if !run.is_under_way() || is_late || started.elapsed() >= time {
+                context.is_over() || context.time_left().is_some_and(|left| left < TIME_TO_ANSWER);
+            if !run.is_under_way() || is_late || waited >= time {
                 return Ok(run);
             }
             let pending = run.stages.iter().find(|stage| stage.status == StageStatus::Pending);
-            control.report(pending.map_or("checking the changed files".into(), |stage| {
+            context.report(pending.map_or("checking the changed files".into(), |stage| {
                 format!("running {}", stage.name)
             }));
-            std::thread::sleep((started.elapsed() / 10).clamp(NAP / 10, NAP * 10));
+            std::thread::sleep((waited / 10).clamp(NAP / 10, NAP * 10));
         }
     }
 
@@ -114,10 +118,10 @@ impl Tasks {
         };
         drop(turn);
 
-        let mut run = self.wait(&id, Duration::MAX, &caller.control)?;
-        if !run.is_under_way() && !caller.control.is_cancelled() {
+        let mut run = self.wait(&id, Duration::MAX, &caller.context)?;
+        if !run.is_under_way() && !caller.context.is_cancelled() {
             run.is_delivered = true;
-            self.store().write(Durability::Deferred, |db| run.save(db))?;
+            self.store.write(Durability::Deferred, |db| run.save(db))?;
         }
         Ok(run)
     }
@@ -130,8 +134,11 @@ impl Tasks {
         caller: &Caller,
     ) -> Result<String> {
         let commands = self.permit(planned, caller)?;
-        let watch =
-            Watch { stamps: self.stamps(), before: self.survey(&caller.control.anew())?, usual };
+        let watch = Watch {
+            stamps: self.stamps(),
+            before: self.survey(&caller.context.without_deadline())?,
+            usual,
+        };
         if watch.before.diff_hash != run.diff_hash {
             let message = "files changed while the run was being prepared, so nothing ran";
             return Err(Error::new(
@@ -141,13 +148,13 @@ impl Tasks {
             ));
         }
 
-        self.commands.instance.announce()?;
-        run.runtime.clone_from(&self.commands.instance.id);
+        self.instance.announce()?;
+        run.runtime.clone_from(&self.instance.id);
         let summary = match run.level() {
-            Some(level) => format!("{} validation", crate::wording::variant(level)),
+            Some(level) => format!("{} validation", workgate_base::wording::variant(level)),
             None => "the task's command criteria".to_owned(),
         };
-        self.store().write(Durability::Deferred, |db| {
+        self.store.write(Durability::Deferred, |db| {
             run.id = Operation::begin(db, OperationKind::Validation, &summary)?.id;
             run.save(db)
         })?;
@@ -164,7 +171,7 @@ impl Tasks {
                 run.stages.push(Stage { reason: Some(error.message), ..stage });
             }
             run.conclude();
-            if let Err(error) = tasks.store().write(Durability::Deferred, |db| run.save(db)) {
+            if let Err(error) = tasks.store.write(Durability::Deferred, |db| run.save(db)) {
                 tracing::error!("the end of a validation could not be recorded: {}", error.message);
             }
         });
@@ -178,7 +185,7 @@ impl Tasks {
         caller: &Caller,
     ) -> Result<Vec<(Stage, Planned, Option<Permitted>)>> {
         let request_of = |each: &Planned| {
-            check_request(self.workspace(), each.words.clone(), each.folder.clone())
+            check_request(&self.workspace, each.words.clone(), each.folder.clone())
         };
         let is_runnable = |each: &Planned| self.runs_commands() && !each.is_gone();
         let requests = planned.iter().filter(|each| is_runnable(each)).map(request_of);
@@ -208,22 +215,22 @@ impl Tasks {
         commands: Vec<(Stage, Planned, Option<Permitted>)>,
         watch: &Watch,
     ) -> Result<()> {
-        let control = Control::default();
-        checks(self, run, &control);
+        let context = CallContext::default();
+        checks(self, run, &context);
         let first = run.stages.len();
         run.stages.extend(commands.iter().map(|(stage, ..)| stage.clone()));
 
         let mut broken_folders = BTreeSet::new();
         for (place, (mut stage, planned, permitted)) in (first..).zip(commands) {
             let Some(permitted) = permitted else { continue };
-            self.store().write(Durability::Deferred, |db| run.save(db))?;
+            self.store.write(Durability::Deferred, |db| run.save(db))?;
             let mut is_stopped = false;
             if broken_folders.contains(&planned.folder) {
                 stage.status = StageStatus::Skipped;
             } else {
                 let outcome = self.commands.run_to_end(permitted, |session| {
                     run.stages[place].session_id = Some(session.to_owned());
-                    self.store().write(Durability::Deferred, |db| run.save(db))
+                    self.store.write(Durability::Deferred, |db| run.save(db))
                 });
                 is_stopped = self.judge(&mut stage, &planned, outcome, watch)? == Status::Cancelled;
             }
@@ -235,7 +242,7 @@ impl Tasks {
                 return Ok(());
             }
         }
-        self.note_movement(run, watch, &control)
+        self.note_movement(run, watch, &context)
     }
 
     fn judge(
@@ -269,7 +276,7 @@ impl Tasks {
                 stage.status = StageStatus::Fail;
                 stage.problems = problems::in_output(
                     &output,
-                    self.workspace().root(),
+                    self.workspace.root(),
                     &planned.folder,
                     &watch.before.files,
                 );
@@ -281,7 +288,7 @@ impl Tasks {
                     .filter(|_| stage.problems[0].path.is_none());
             }
             Status::Timeout => {
-                let seconds = self.workspace().settings.stage_timeout.0;
+                let seconds = self.workspace.settings.stage_timeout.0;
                 stage.give_up(format!(
                     "it did not end within {seconds} s; the user can raise --stage-timeout"
                 ));
@@ -293,9 +300,9 @@ impl Tasks {
 
     /// A file that was changed and changed back has the same content, but not the same stamp. A
     /// build does that to the same files each time, and is excused from the second time on.
-    fn note_movement(&self, run: &mut Run, watch: &Watch, control: &Control) -> Result<()> {
-        let (before, after, stamps) = (&watch.before, self.survey(control)?, self.stamps());
-        let patches = self.store().read(|db| patches_after(db, before.latest_operation))?;
+    fn note_movement(&self, run: &mut Run, watch: &Watch, context: &CallContext) -> Result<()> {
+        let (before, after, stamps) = (&watch.before, self.survey(context)?, self.stamps());
+        let patches = self.store.read(|db| patches_after(db, before.latest_operation))?;
         let mut unsettled: BTreeSet<_> =
             patches.into_iter().map(|change| change.path.to_string()).collect();
 
@@ -313,7 +320,7 @@ impl Tasks {
     }
 
     fn stamps(&self) -> BTreeMap<WorkspacePath, i64> {
-        let listing = self.commands.tree.listing();
+        let listing = self.tree.listing();
         let files = listing.entries.iter().filter(|(_, entry)| entry.stamp.is_file());
         files.map(|(path, entry)| (path.clone(), entry.stamp.fingerprint())).collect()
     }

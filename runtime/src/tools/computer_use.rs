@@ -2,13 +2,12 @@ use std::sync::Arc;
 
 use base64::Engine;
 use serde::de::IntoDeserializer;
+use workgate_base::config::Settings;
+use workgate_base::hash::Hash;
+use workgate_base::risk::{Category, Consequences, Risk};
 use workgate_ipc_proto::{Button, Key, Modifier, Point, ScreenAction, Sight};
 
-use crate::authority::Consequences;
-use crate::authority::risk::{Category, Risk};
-use crate::config::Settings;
-use crate::pipeline::Image;
-use crate::store::Hash;
+use crate::call::Image;
 use crate::tools::prelude::*;
 
 /// In characters: what can be typed within a call, and read in a dialog.
@@ -84,7 +83,7 @@ impl Tool for ComputerUse {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let screen = &call.runtime.screen;
         let action = arguments.into_action()?;
-        let status = screen.status(call.control());
+        let status = screen.status(call.context());
         if let ScreenAction::Status = action {
             let unavailable =
                 |error: Error| Output { reason: Some(error.message), ..Output::default() };
@@ -107,9 +106,9 @@ impl Tool for ComputerUse {
             state: Hash::of(format!("{window:?}")),
             ..Consequences::default()
         };
-        let authority = &call.runtime.authority;
-        let permit = authority.permit(call.workspace(), &call.caller, &risk, None, consequences)?;
-        Output::of(screen.perform(action, window, &permit, call.control())?)
+        let approvals = &call.runtime.approvals;
+        let permit = approvals.permit(call.workspace(), &call.caller, &risk, None, consequences)?;
+        Output::of(screen.perform(action, window, &permit, call.context())?)
     }
 }
 

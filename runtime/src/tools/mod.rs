@@ -9,9 +9,10 @@ mod git;
 mod orientation;
 mod tasks;
 
-use crate::error::{Error, Result};
-use crate::pipeline::Definition;
-use crate::workspace::{Workspace, WorkspacePath};
+use workgate_base::error::{Error, Result};
+use workgate_workspace::{Workspace, WorkspacePath};
+
+use crate::call::Definition;
 
 pub const ALL: &[Definition] = &[
     Definition::of::<changes::ApplyPatch>(),
@@ -57,14 +58,14 @@ mod prelude {
     pub(super) use schemars::JsonSchema;
     pub(super) use serde::{Deserialize, Serialize};
     pub(super) use serde_json::json;
+    pub(super) use workgate_base::error::{Code, Error, Result};
+    pub(super) use workgate_base::wording;
+    pub(super) use workgate_workspace::WorkspacePath;
 
     pub(super) use super::{needed, paths_of};
-    pub(super) use crate::error::{Code, Error, Result};
-    pub(super) use crate::pipeline::{
+    pub(super) use crate::call::{
         Call, Cutter, NextAction, Paging, Report, Scope, Tool, View, Window,
     };
-    pub(super) use crate::wording;
-    pub(super) use crate::workspace::WorkspacePath;
 }
 
 /// An argument that the schema leaves optional, but that this action needs.

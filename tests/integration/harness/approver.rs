@@ -1,37 +1,44 @@
 //! `workgate approvals watch --json`, with a test in the place of the person.
 
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::Receiver;
 
 use workgate_ipc_proto::Presence;
 
-use super::{PATIENCE, PROGRAM, Project, Reply, Server, Value, run, wait_until};
+use super::{PROGRAM, Project, Reply, Server, TEST_TIMEOUT, Value, run, wait_until};
 
 pub struct Approver<'a> {
     project: &'a Project,
+    program: PathBuf,
     child: Child,
     requests: Receiver<Value>,
 }
 
 impl<'a> Approver<'a> {
     pub fn attach(project: &'a Project) -> Self {
-        let mut command = project.command(PROGRAM);
+        Self::attach_with(PROGRAM.into(), project)
+    }
+
+    /// Attaches with another build of the program.
+    pub fn attach_with(program: PathBuf, project: &'a Project) -> Self {
+        let mut command = project.command(&program);
         command.args(["approvals", "watch", "--json"]).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn().unwrap();
-        let requests = super::server::json_lines(&mut child);
+        let requests = super::json_lines(child.stdout.take().unwrap());
         wait_until(|| Presence::has_approver(&project.home.join("run")));
-        Self { project, child, requests }
+        Self { project, program, child, requests }
     }
 
     pub fn next_request(&self) -> Value {
-        self.requests.recv_timeout(PATIENCE).expect("a request comes")
+        self.requests.recv_timeout(TEST_TIMEOUT).expect("a request comes")
     }
 
     /// `how` is the subcommand with its flags.
     pub fn answer(&self, request: &Value, how: &str) {
         run(self
             .project
-            .command(PROGRAM)
+            .command(&self.program)
             .arg("approvals")
             .args(how.split(' '))
             .arg(request["id"].as_str().unwrap()));

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
-use super::{PATIENCE, Reply, Running, Value, json};
+use super::{Reply, Running, TEST_TIMEOUT, Value, json};
 
 pub struct Listening {
     /// In the order in which the server announced them.
@@ -67,7 +67,7 @@ impl Route {
             .header("Content-Type", "application/json")
             .header("Accept", "application/json, text/event-stream");
         match agent
-            .timeout_global(Some(PATIENCE))
+            .timeout_global(Some(TEST_TIMEOUT))
             .build()
             .new_agent()
             .run(request.body(body).unwrap())

@@ -36,7 +36,7 @@ impl Pages {
         let started = std::time::Instant::now();
         wait_until(|| {
             let text = self.text();
-            assert!(started.elapsed() < super::PATIENCE / 2, "{words:?} is not in:\n{text}");
+            assert!(started.elapsed() < super::TEST_TIMEOUT / 2, "{words:?} is not in:\n{text}");
             text.contains(words)
         });
     }
@@ -75,7 +75,7 @@ impl Pages {
                 self.command(&format!("element/{id}/{action}"), parameters.clone())
             });
             assert!(
-                started.elapsed() < super::PATIENCE / 2,
+                started.elapsed() < super::TEST_TIMEOUT / 2,
                 "{path}: {outcome:?}\n{}",
                 self.text()
             );

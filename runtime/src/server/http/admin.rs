@@ -8,7 +8,7 @@ use axum::routing::{MethodRouter, get};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use crate::pipeline::Runtime;
+use crate::call::Runtime;
 use crate::server::panel::workspace_statuses;
 
 pub fn routes(runtime: &Arc<Runtime>) -> Router {

@@ -10,9 +10,9 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use governor::{DefaultDirectRateLimiter, RateLimiter};
 use url::{Host, Url};
+use workgate_base::config::{NameGlob, Token};
 
-use crate::config::{NameGlob, Token};
-use crate::pipeline::Runtime;
+use crate::call::Runtime;
 
 const PER_SECOND: NonZeroU32 = NonZeroU32::new(100).expect("it is not zero");
 const BURST: NonZeroU32 = NonZeroU32::new(500).expect("it is not zero");

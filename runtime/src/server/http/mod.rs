@@ -20,13 +20,13 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::task::JoinSet;
 use tower_service::Service;
+use workgate_base::config::Token;
+use workgate_base::error::{About, Code, Error, Result};
 
 use self::guard::{Hosts, Lock, Quota};
 use super::executor::{self, Closing, Lifetime};
 use super::mcp::{Context, Handler};
-use crate::config::Token;
-use crate::error::{About, Code, Error, Result};
-use crate::pipeline::Runtime;
+use crate::call::Runtime;
 
 const LARGEST_BODY: usize = 8 << 20;
 

@@ -4,20 +4,20 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use rusqlite::Connection;
+use workgate_base::context::{CALL_DEADLINE, CallContext};
+use workgate_base::error::Result;
+use workgate_base::hash::Hash;
+use workgate_base::wording;
+use workgate_base::wording::variant;
+use workgate_history::edit::Mode;
+use workgate_history::store::operations::{Operation, OperationKind};
 use workgate_ipc_proto::{self as page, Detail, PanelReply};
+use workgate_workspace::git::DiffContext;
 
 use super::MOST_LISTED;
-use crate::authority::Caller;
-use crate::checkpoints::describe_mutation;
-use crate::commands::{Kept, Record, Stream};
-use crate::control::{CALL_DEADLINE, Control};
-use crate::edit::Mode;
-use crate::error::Result;
-use crate::git::Context;
-use crate::pipeline::Project;
-use crate::store::Hash;
-use crate::store::operations::{Operation, OperationKind};
-use crate::wording::{self, variant};
+use crate::approval::Caller;
+use crate::call::Project;
+use crate::exec::{Kept, Record, Stream};
 
 /// A page shows no more than this of a diff.
 const LONGEST_DIFF: usize = 2 << 20;
@@ -26,8 +26,8 @@ const LONGEST_DIFF: usize = 2 << 20;
 const REVIEW_TIME: Duration = Duration::from_secs(3);
 
 pub fn timeline(project: &Project) -> Result<PanelReply> {
-    let store = &project.editor.store;
-    if store.identity().is_none() {
+    let store = &project.store;
+    if !store.exists() {
         return Ok(PanelReply::Activity { operations: Vec::new(), task: None });
     }
     project.commands.adopt_orphans()?;
@@ -45,7 +45,7 @@ pub fn timeline(project: &Project) -> Result<PanelReply> {
 }
 
 pub fn detail(project: &Project, id: &str) -> Result<Detail> {
-    let store = &project.editor.store;
+    let store = &project.store;
     match store.read(|db| Operation::get(db, id))?.kind {
         OperationKind::Mutation => Ok(Detail { diff: diff(project, id)?, ..Detail::default() }),
         OperationKind::Command => {
@@ -90,7 +90,7 @@ pub fn detail(project: &Project, id: &str) -> Result<Detail> {
 }
 
 pub fn stop(project: &Project, id: &str) -> Result<()> {
-    if project.editor.store.read(|db| Operation::get(db, id))?.kind != OperationKind::Validation {
+    if project.store.read(|db| Operation::get(db, id))?.kind != OperationKind::Validation {
         return project.commands.kill(id);
     }
     let mut commands =
@@ -105,11 +105,12 @@ pub fn undo(project: &Project, id: &str, force: bool) -> Result<PanelReply> {
         client: "Workgate desktop".to_owned(),
         needs_approver: true,
         fingerprint: Hash::of(format!("undo {id} {force}")),
-        control: Control::with_time(CALL_DEADLINE),
+        context: CallContext::with_timeout(CALL_DEADLINE),
         ..Caller::default()
     };
-    project.recover(&caller.control);
-    let mutation = project.checkpoints.undo(&caller, id, &[], force, Mode::Apply)?;
+    project.recover(&caller.context);
+    let mutation =
+        project.checkpoints.undo(&project.requester(&caller), id, &[], force, Mode::Apply)?;
     Ok(PanelReply::Undo { has_changed_files: mutation.id.is_some(), notes: mutation.notes })
 }
 
@@ -136,7 +137,7 @@ fn describe(db: &Connection, operation: Operation) -> Result<page::Operation> {
 
 fn task(project: &Project) -> Result<Option<page::Task>> {
     let Some(task) = project.tasks.active()? else { return Ok(None) };
-    let blockers = match project.tasks.review(&Control::with_time(REVIEW_TIME)) {
+    let blockers = match project.tasks.review(&CallContext::with_timeout(REVIEW_TIME)) {
         Ok(review) => review.blockers().into_iter().map(|blocker| blocker.summary).collect(),
         Err(error) => vec![format!("Not known just now: {}.", error.message)],
     };
@@ -155,7 +156,7 @@ fn task(project: &Project) -> Result<Option<page::Task>> {
 
 fn diff(project: &Project, mutation: &str) -> Result<String> {
     let mut diff = String::new();
-    for file in describe_mutation(&project.editor, mutation, Context::USUAL)? {
+    for file in project.checkpoints.describe_mutation(mutation, DiffContext::USUAL)? {
         match diff.len() + file.patch.len() <= LONGEST_DIFF {
             true => diff.push_str(&file.patch),
             // The heading alone, which the page shows as a file without lines.

@@ -5,19 +5,19 @@ mod activity;
 use std::path::Path;
 
 use clap::ValueEnum;
+use workgate_base::config::{Home, Token, editing};
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::wording::variant;
+use workgate_code::index::Status;
 use workgate_ipc_proto::{
     ClientSetup, LanguageServer, PanelQuery, PanelReply, Reply, RuntimeStatus, ToolSummary,
     WorkspaceStatus,
 };
 
-use crate::authority::Ledger;
+use crate::approval::Ledger;
+use crate::call::trace::Trace;
+use crate::call::{Definition, Project, Runtime};
 use crate::clients::Client;
-use crate::config::{Home, Token, editing};
-use crate::error::{Code, Error, Result};
-use crate::index::Status;
-use crate::pipeline::trace::Trace;
-use crate::pipeline::{Definition, Project, Runtime};
-use crate::wording::variant;
 
 /// Of operations, and of decisions.
 const MOST_LISTED: usize = 200;

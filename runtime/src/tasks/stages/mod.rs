@@ -8,11 +8,12 @@ mod python;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use workgate_base::error::Result;
+use workgate_workspace::{PathMap, Workspace, WorkspacePath};
+
 use super::survey::Survey;
 use super::{Task, Tasks};
-use crate::commands::Request;
-use crate::error::Result;
-use crate::workspace::{PathMap, Workspace, WorkspacePath};
+use crate::exec::Request;
 
 const TOOLCHAINS: [Toolchain; 4] = [cargo::CARGO, go::GO, node::NODE, python::PYTHON];
 
@@ -70,7 +71,7 @@ impl Tasks {
         // Taking a check away must not be a way to pass it.
         let Some(task) = task else { return Ok(stages) };
         for (folder, name) in &task.stages {
-            let folder = self.workspace().path(folder)?;
+            let folder = self.workspace.path(folder)?;
             let is_it = |stage: &Planned| stage.folder == folder && stage.name == *name;
             let is_excused = !paths.clone().any(|path| path.is_within(&folder))
                 || task.waived.contains(&waiver_of(name))
@@ -89,7 +90,7 @@ impl Tasks {
     }
 
     fn chosen_stages(&self) -> Option<Vec<Planned>> {
-        let chosen = &self.workspace().settings.validation_stage;
+        let chosen = &self.workspace.settings.validation_stage;
         let stages = chosen
             .iter()
             .map(|stage| Planned::new(&stage.name, stage.words.clone(), WorkspacePath::root()));
@@ -168,11 +169,11 @@ impl Planned {
 
 impl Folder<'_> {
     fn has(&self, name: &str) -> bool {
-        self.path.join(name).is_some_and(|path| self.tasks.workspace().exists(&path))
+        self.path.join(name).is_some_and(|path| self.tasks.workspace.exists(&path))
     }
 
     fn read(&self, name: &str) -> String {
-        let text = self.path.join(name).and_then(|path| self.tasks.workspace().read_text(&path));
+        let text = self.path.join(name).and_then(|path| self.tasks.workspace.read_text(&path));
         text.unwrap_or_default()
     }
 

@@ -1,5 +1,6 @@
+use workgate_workspace::{PathMap, WorkspacePath};
+
 use super::{Folder, Toolchain};
-use crate::workspace::{PathMap, WorkspacePath};
 
 pub const PYTHON: Toolchain = Toolchain {
     manifests: &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"],

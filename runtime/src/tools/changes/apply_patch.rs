@@ -1,10 +1,12 @@
 use std::thread::{self, JoinHandle};
 
+use workgate_code::syntax;
+use workgate_code::syntax::Problem;
+use workgate_history::edit::{Mode, Plan, patch};
+use workgate_workspace::search::Query;
+
 use super::mutation::MutationReport;
 use super::step::{Lowered, Step};
-use crate::edit::{Mode, Plan, patch};
-use crate::search::Query;
-use crate::syntax::{self, Problem};
 use crate::tools::prelude::*;
 
 const MOST_OPERATIONS: usize = 100;
@@ -62,7 +64,7 @@ impl Tool for ApplyPatch {
 
         let (mode, mut syntax_check) = (Mode::dry_if(arguments.dry_run), None);
         let mut mutation =
-            call.project.editor.transact(&call.caller, Self::NAME, mode, |plan| {
+            call.project.editor.transact(&call.requester(), Self::NAME, mode, |plan| {
                 for (place, step) in steps.iter().enumerate() {
                     let outcome = step.apply(plan, &steps[..place]);
                     // A diff's errors name its file and hunk.
@@ -86,14 +88,14 @@ impl Tool for ApplyPatch {
 /// Says where a name that was renamed still stands.
 fn leftovers(call: &Call<'_>, name: &str) -> Option<String> {
     let search = || {
-        let files = call.project.tree.files_below(&WorkspacePath::root(), call.control())?;
+        let files = call.project.tree.files_below(&WorkspacePath::root(), call.context())?;
         let query = Query::new(
             &format!(r"\b{{start-half}}{}\b{{end-half}}", regex::escape(name)),
             true,
             true,
             0,
         )?;
-        query.run(&call.project.sieves, files, 0..0, call.control())
+        query.run(&call.project.sieves, files, 0..0, call.context())
     };
     let places = match search() {
         Ok(found) if found.total == 0 => return None,

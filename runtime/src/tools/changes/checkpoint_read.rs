@@ -1,4 +1,5 @@
-use crate::store::Node;
+use workgate_history::store::Node;
+
 use crate::tools::prelude::*;
 use crate::tools::time_of;
 

@@ -1,5 +1,6 @@
+use workgate_history::edit::Mode;
+
 use super::mutation::MutationReport;
-use crate::edit::Mode;
 use crate::tools::prelude::*;
 
 pub struct CheckpointWrite;
@@ -57,7 +58,7 @@ impl Tool for CheckpointWrite {
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let (checkpoints, caller) = (&call.project.checkpoints, &call.caller);
+        let checkpoints = &call.project.checkpoints;
         let paths = paths_of(call.workspace(), &arguments.paths)?;
         let mode = Mode::dry_if(arguments.dry_run);
 
@@ -72,7 +73,7 @@ impl Tool for CheckpointWrite {
                 let (checkpoint, not_covered) = checkpoints.create(
                     &arguments.label.unwrap_or_default(),
                     &paths,
-                    call.control(),
+                    call.context(),
                 )?;
                 let created = Created {
                     checkpoint_id: checkpoint.id,
@@ -83,10 +84,10 @@ impl Tool for CheckpointWrite {
             }
             Action::Restore => {
                 let id = needed(arguments.checkpoint_id, "checkpointId")?;
-                checkpoints.restore(caller, &id, &paths, arguments.force, mode)?
+                checkpoints.restore(&call.requester(), &id, &paths, arguments.force, mode)?
             }
             Action::Undo => checkpoints.undo(
-                caller,
+                &call.requester(),
                 &needed(arguments.mutation_id, "mutationId")?,
                 &paths,
                 arguments.force,

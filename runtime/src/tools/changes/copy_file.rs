@@ -1,5 +1,6 @@
+use workgate_history::edit::{Action, Mode, Operation};
+
 use super::mutation::MutationReport;
-use crate::edit::{Action, Mode, Operation};
 use crate::tools::prelude::*;
 
 pub struct CopyFile;
@@ -35,10 +36,10 @@ impl Tool for CopyFile {
         };
 
         let mode = Mode::dry_if(arguments.dry_run);
-        let mutation = call
-            .project
-            .editor
-            .transact(&call.caller, Self::NAME, mode, |plan| operation.apply(plan))?;
+        let mutation =
+            call.project
+                .editor
+                .transact(&call.requester(), Self::NAME, mode, |plan| operation.apply(plan))?;
         Ok(MutationReport::new(call, mutation, mode).without_diff())
     }
 }

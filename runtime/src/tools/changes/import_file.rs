@@ -1,13 +1,14 @@
 use std::sync::Arc;
 
+use workgate_base::hash::Hash;
+use workgate_base::risk::{Category, Consequences, Risk};
+use workgate_history::edit::{Content, Mode, Plan};
+use workgate_workspace::LastLink;
+
 use super::mutation::MutationReport;
-use crate::authority::Consequences;
-use crate::authority::risk::{Category, Risk};
+use crate::approval::PermittedRequester;
 use crate::download::{Downloader, check_url, host_of};
-use crate::edit::{Content, Mode, Plan};
-use crate::store::Hash;
 use crate::tools::prelude::*;
-use crate::workspace::LastLink;
 
 pub struct ImportFile;
 
@@ -52,7 +53,7 @@ impl Tool for ImportFile {
         // The place is checked before anyone is asked, and before anything is fetched.
         let place =
             |plan: &mut Plan<'_>| plan.vacancy(&named, LastLink::Follow, arguments.overwrite);
-        let (path, present, hazards) = editor.rehearse(call.control(), |plan| {
+        let (path, present, hazards) = editor.rehearse(call.context(), |plan| {
             let path = place(plan)?;
             let present = plan.target(&path)?;
             let node = present.node.clone();
@@ -81,15 +82,20 @@ impl Tool for ImportFile {
         };
         let permit = call
             .runtime
-            .authority
+            .approvals
             .permit(workspace, &call.caller, &risk, None, || consequences.clone())?;
 
         let downloader = Downloader::new(&permit, &workspace.settings.ca_file.0)?;
-        let download =
-            downloader.fetch(&url, arguments.max_bytes, editor.store.folder(), call.control())?;
+        let download = downloader.fetch(
+            &url,
+            arguments.max_bytes,
+            call.project.store.folder(),
+            call.context(),
+        )?;
         download.verify(arguments.expected_sha256.as_deref())?;
 
-        let mutation = editor.transact(&call.caller, Self::NAME, Mode::Apply, |plan| {
+        let requester = PermittedRequester::new(&permit, call.context());
+        let mutation = editor.transact(&requester, Self::NAME, Mode::Apply, |plan| {
             let target = plan.target(&path)?;
             if place(plan)? != path || target.node != present {
                 let message = format!("{path} changed during the download, so nothing was written");
@@ -99,7 +105,6 @@ impl Tool for ImportFile {
                     "Look at it, and repeat the call.",
                 ));
             }
-            plan.rely_on(&permit);
             let content = Content::Spooled(Arc::new(download.file));
             plan.set(&path, target.with_content(download.hash, download.size, content))
         })?;

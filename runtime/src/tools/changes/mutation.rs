@@ -1,9 +1,10 @@
 //! The result of every tool that changes files.
 
+use workgate_code::syntax::Problem;
+use workgate_history::edit::{Mode, Mutation, diff};
+use workgate_workspace::git::FileStatus;
+
 use super::CheckpointWrite;
-use crate::edit::{Mode, Mutation, diff};
-use crate::git::FileStatus;
-use crate::syntax::Problem;
 use crate::tools::git::GitDiff;
 use crate::tools::prelude::*;
 use crate::tools::tasks::ValidateChanges;

@@ -1,8 +1,10 @@
 //! One of a patch's `operations`, as a caller writes it.
 
-use crate::edit::{Action, Operation, Plan};
-use crate::index::Wanted;
-use crate::refactor::{Placement, Renamer, Renaming, Splice, Uncertain};
+use workgate_code::index::Wanted;
+use workgate_code::refactor::{Placement, Renamer, Renaming, Splice, Uncertain};
+use workgate_history::edit::{Action, Operation, Plan, changed_meanwhile};
+use workgate_workspace::text;
+
 use crate::tools::prelude::*;
 
 #[derive(Deserialize, JsonSchema)]
@@ -95,13 +97,14 @@ impl Step {
     }
 
     fn take_splice(&mut self, path: &WorkspacePath, placement: Placement) -> Result<Action> {
-        Ok(Action::Rewrite(Box::new(Splice {
+        let splice = Splice {
             path: path.clone(),
             symbol: needed(self.symbol.take(), "symbol")?,
             line: self.line.filter(|line| *line > 0),
             placement,
             content: needed(self.content.take(), "content")?,
-        })))
+        };
+        Ok(Action::EditBytes(Box::new(move |text| Ok(vec![splice.edit_in(text)?]))))
     }
 
     fn into_renaming(mut self, call: &Call<'_>, named: &str) -> Result<Renaming> {
@@ -112,7 +115,7 @@ impl Step {
         let renamer = Renamer {
             index: &call.project.index,
             servers: &call.project.language_servers,
-            control: call.control(),
+            context: call.context(),
         };
         renamer.prepare(
             Wanted { symbol: &symbol, within: &within, line: self.line.filter(|line| *line > 0) },
@@ -151,8 +154,34 @@ impl Lowered {
                 plan.expect_hash(path, expected_sha256.as_deref())?;
                 let follows_only_renames =
                     earlier.iter().all(|step| matches!(step, Self::Rename { .. }));
-                renaming.apply(plan, follows_only_renames, encoding.as_deref())
+                if !follows_only_renames {
+                    check_earlier_changes(plan, renaming)?;
+                }
+                apply_rename(plan, renaming, encoding.as_deref())
             }
         }
     }
+}
+
+fn check_earlier_changes(plan: &mut Plan<'_>, renaming: &Renaming) -> Result<()> {
+    for path in plan.changed_paths() {
+        let bytes = plan.read(&path).ok();
+        let text = bytes.as_deref().and_then(text::readable);
+        renaming.check_earlier_change(&path, text.as_deref())?;
+    }
+    Ok(())
+}
+
+fn apply_rename(plan: &mut Plan<'_>, renaming: &Renaming, encoding: Option<&str>) -> Result<()> {
+    for (path, hash) in renaming.files() {
+        // The places were found before the write lock was taken.
+        if plan.hash_on_disk(path)? != Some(hash) {
+            return Err(changed_meanwhile(path));
+        }
+        plan.edit_bytes(path, encoding, |text| renaming.edits_in(path, text))?;
+    }
+    for note in &renaming.notes {
+        plan.note(note.clone());
+    }
+    Ok(())
 }

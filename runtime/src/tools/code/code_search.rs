@@ -1,8 +1,9 @@
+use workgate_code::index::Summary;
+use workgate_workspace::search::{Match, Query};
+use workgate_workspace::tree::Selected;
+
 use super::{Symbol, open_index, page_of, with_index};
-use crate::index::Summary;
-use crate::search::{Match, Query};
 use crate::tools::prelude::*;
-use crate::tree::Selected;
 
 pub struct CodeSearch;
 
@@ -82,11 +83,11 @@ impl Tool for CodeSearch {
 
         call.workspace().refuse_unsearchable(path.as_deref())?;
         let files = match stamp.is_folder() {
-            true => call.project.tree.files_below(&within, call.control())?,
+            true => call.project.tree.files_below(&within, call.context())?,
             false => Selected::one(within, stamp),
         };
         let findings =
-            text_query.run(&call.project.sieves, files, call.wanted(), call.control())?;
+            text_query.run(&call.project.sieves, files, call.wanted(), call.context())?;
         Ok(Output {
             mode_used: Mode::Text,
             results: findings

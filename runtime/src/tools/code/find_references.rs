@@ -1,7 +1,8 @@
 use std::fmt::Write;
 
+use workgate_code::index::{Codebase, Confidence, Finder, Mention, Site, Summary};
+
 use super::{Named, Symbol, open_index, page_of, with_index};
-use crate::index::{Codebase, Confidence, Finder, Mention, Site, Summary};
 use crate::tools::prelude::*;
 
 pub struct FindReferences;
@@ -68,7 +69,7 @@ impl Tool for FindReferences {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let code = open_index(call)?;
         let entity = arguments.named.find(call, &code)?;
-        let mut finder = Finder::new(&code, call.control());
+        let mut finder = Finder::new(&code, call.context());
 
         let mut mentions = Vec::new();
         if arguments.direction != Direction::Outgoing {
@@ -122,7 +123,7 @@ impl Reference {
             usage: reference.usage.to_string(),
             confidence,
             within: reference.within.map(|id| code.qualified_name(Site { file, id })),
-            text: crate::search::line_around(line, reference.at.column),
+            text: workgate_workspace::search::line_around(line, reference.at.column),
             target: is_outgoing
                 .then(|| target.map_or_else(spelling, |site| code.qualified_name(site))),
         }

@@ -1,7 +1,8 @@
 use std::collections::{BTreeMap, HashSet};
 
+use workgate_code::index::{Confidence, Finder, Site, Summary};
+
 use super::{Named, Symbol, open_index, with_index};
-use crate::index::{Confidence, Finder, Site, Summary};
 use crate::tools::prelude::*;
 
 /// From this many affected files that are not tests, the risk is medium, and then high.
@@ -68,7 +69,7 @@ impl Tool for ImpactAnalysis {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let code = open_index(call)?;
         let entity = arguments.named.find(call, &code)?;
-        let mut finder = Finder::new(&code, call.control());
+        let mut finder = Finder::new(&code, call.context());
 
         let symbol = Symbol::new(&code, entity.main);
         let mut followed = HashSet::from([entity.main]);

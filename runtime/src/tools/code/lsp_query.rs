@@ -1,11 +1,11 @@
 use std::time::Duration;
 
+use workgate_code::lsp::{Finding, Source, Unanswered};
+use workgate_code::refactor::position_of;
 use workgate_grammars::Position;
+use workgate_workspace::text;
 
-use crate::lsp::{Finding, Source, Unanswered};
-use crate::refactor::position_of;
 use crate::tools::prelude::*;
-use crate::workspace::text;
 
 pub struct LspQuery;
 
@@ -79,14 +79,14 @@ impl Tool for LspQuery {
             _ => arguments.position(source)?,
         };
 
-        let control = &call.control().within(Duration::from_millis(arguments.wait_ms));
-        let answer = servers.with(source, control, |session| match arguments.operation {
-            Operation::Diagnostics => session.diagnostics(source, control),
-            Operation::Hover => session.hover(source, at, control),
-            Operation::Definition => session.definition(source, at, control),
-            Operation::SourceDefinition => session.source_definition(source, at, control),
-            Operation::References => session.references(source, at, control),
-            Operation::DocumentSymbols => session.document_symbols(source, control),
+        let context = &call.context().within(Duration::from_millis(arguments.wait_ms));
+        let answer = servers.with(source, context, |session| match arguments.operation {
+            Operation::Diagnostics => session.diagnostics(source, context),
+            Operation::Hover => session.hover(source, at, context),
+            Operation::Definition => session.definition(source, at, context),
+            Operation::SourceDefinition => session.source_definition(source, at, context),
+            Operation::References => session.references(source, at, context),
+            Operation::DocumentSymbols => session.document_symbols(source, context),
         });
         let (state, results, note) = match answer {
             Ok(results) => (State::Ready, results, servers.caveat(&path)),

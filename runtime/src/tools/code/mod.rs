@@ -8,6 +8,8 @@ mod project_graph;
 mod read_symbol;
 mod repo_map;
 
+use workgate_code::index::{Codebase, Entity, Site, Snapshot, Summary, Wanted};
+
 pub use self::code_search::CodeSearch;
 pub use self::find_references::FindReferences;
 pub use self::impact_analysis::ImpactAnalysis;
@@ -16,7 +18,6 @@ pub use self::project_graph::ProjectGraph;
 pub use self::read_symbol::ReadSymbol;
 pub use self::repo_map::RepoMap;
 use super::prelude::*;
-use crate::index::{Codebase, Entity, Site, Snapshot, Summary, Wanted};
 
 /// How a call names one symbol.
 #[derive(Deserialize, JsonSchema)]
@@ -80,7 +81,7 @@ impl std::fmt::Display for Symbol {
 const SYMBOL_COLUMNS: &[&str; 3] = &["place", "symbol", "signature"];
 
 fn open_index<'a>(call: &'a Call<'_>) -> Result<Snapshot<'a>> {
-    call.project.index.current(call.control())
+    call.project.index.current(call.context())
 }
 
 /// Ends the view of every answer from the index.

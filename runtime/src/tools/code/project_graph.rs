@@ -1,9 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::graph::DiGraph;
+use workgate_code::index::{Codebase, FileId, Relation, Site, Summary, Wanted};
 
 use super::{open_index, with_index};
-use crate::index::{Codebase, FileId, Relation, Site, Summary, Wanted};
 use crate::tools::prelude::*;
 
 /// A cycle is named by at most this many of its nodes, so that it fits on a page.

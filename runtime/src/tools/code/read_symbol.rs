@@ -1,7 +1,7 @@
+use workgate_code::index::{Codebase, Confidence, Entity, Finder, Mention, Site, Summary};
 use workgate_grammars::Usage;
 
 use super::{Named, SYMBOL_COLUMNS, Symbol, open_index, with_index};
-use crate::index::{Codebase, Confidence, Entity, Finder, Mention, Site, Summary};
 use crate::tools::prelude::*;
 
 pub struct ReadSymbol;
@@ -64,7 +64,7 @@ impl Tool for ReadSymbol {
         let lines: Vec<_> = text.split_inclusive('\n').collect();
 
         let shows = |part: Context| context == part || context == Context::Full;
-        let mut finder = Finder::new(&code, call.control());
+        let mut finder = Finder::new(&code, call.context());
         let callers = shows(Context::Full).then(|| finder.incoming(&entity)).transpose()?;
         let caller_of = |mention: &Mention<'_>| {
             mention.reference.within.map(|id| Site { file: mention.file, id })

@@ -1,7 +1,8 @@
 use std::fmt::Write;
 
+use workgate_code::index::{FileId, Site, Summary, Wanted};
+
 use super::{SYMBOL_COLUMNS, Symbol, open_index, page_of, with_index};
-use crate::index::{FileId, Site, Summary, Wanted};
 use crate::tools::prelude::*;
 
 /// So many of a file's symbols are shown that several files fit on a page.

@@ -1,7 +1,8 @@
-use crate::commands::{KEPT_BYTES, MOST_AT_ONCE, allowed_commands};
-use crate::config::{Confirm, NetworkPolicy};
-use crate::lsp::{Readiness, State};
-use crate::sandbox::Mechanism;
+use workgate_base::config::{Confirm, NetworkPolicy};
+use workgate_code::lsp::{Readiness, State};
+use workgate_sandbox::Mechanism;
+
+use crate::exec::{KEPT_BYTES, MOST_AT_ONCE, allowed_commands};
 use crate::tools::prelude::*;
 
 pub struct CheckExecEnvironment;
@@ -74,7 +75,7 @@ impl Tool for CheckExecEnvironment {
             },
             network: settings.network,
             confirm: settings.confirm,
-            approver_attached: call.runtime.authority.has_approver(),
+            approver_attached: call.runtime.approvals.has_approver(),
             sandbox: Sandbox {
                 mechanism,
                 writes_confined,

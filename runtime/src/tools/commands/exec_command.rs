@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::run::RunReport;
-use crate::commands::{OutputMode, Request};
+use crate::exec::{OutputMode, Request};
 use crate::tools::prelude::*;
 
 pub const DEFAULT_WAIT_MS: u64 = 10_000;
@@ -54,7 +54,7 @@ impl Tool for ExecCommand {
     type Output = RunReport;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<RunReport> {
-        let (commands, control) = (&call.project.commands, call.control());
+        let (commands, context) = (&call.project.commands, call.context());
         let (cwd, stamp) = call.workspace().scope(arguments.cwd.as_deref())?;
         if !stamp.is_folder() {
             return Err(Error::invalid(
@@ -65,7 +65,7 @@ impl Tool for ExecCommand {
         let default_limit = Duration::from_secs(call.workspace().settings.command_timeout.0);
         let time_limit = arguments.timeout_ms.map_or(default_limit, Duration::from_millis);
         // Without a deadline this process ends with the call, so the call sees the command out.
-        let is_one_shot = control.time_left().is_none();
+        let is_one_shot = context.time_left().is_none();
 
         let id = commands.start(
             &call.caller,
@@ -82,8 +82,8 @@ impl Tool for ExecCommand {
 
         let default_wait = if arguments.background { BACKGROUND_WAIT_MS } else { DEFAULT_WAIT_MS };
         let wait = Duration::from_millis(arguments.wait_ms.unwrap_or(default_wait));
-        commands.wait(&id, if is_one_shot { Duration::MAX } else { wait }, control)?;
-        if control.is_cancelled() {
+        commands.wait(&id, if is_one_shot { Duration::MAX } else { wait }, context)?;
+        if context.is_cancelled() {
             commands.abandon(&id);
         }
         RunReport::new(call, &id, arguments.output_mode)

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use crate::commands::Record;
-use crate::store::operations::{Operation, OperationKind, Status};
+use workgate_history::store::operations::{Operation, OperationKind, Status};
+
+use crate::exec::Record;
 use crate::tools::prelude::*;
 use crate::tools::tasks::ValidationReport;
 use crate::tools::time_of;
@@ -77,7 +78,7 @@ impl Tool for OperationRead {
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let (commands, store) = (&call.project.commands, &call.project.editor.store);
+        let (commands, store) = (&call.project.commands, &call.project.store);
         let tasks = &call.project.tasks;
         commands.adopt_orphans()?;
         tasks.adopt_orphans()?;
@@ -86,12 +87,12 @@ impl Tool for OperationRead {
             let id = needed(arguments.operation_id, "operationId")?;
             let time = Duration::from_millis(arguments.wait_ms);
             match store.read(|db| Operation::get(db, &id))?.kind {
-                OperationKind::Command => commands.wait(&id, time, call.control())?,
+                OperationKind::Command => commands.wait(&id, time, call.context())?,
                 OperationKind::Mutation => {}
                 OperationKind::Validation => {
                     let validation = ValidationReport::of_run(
                         call,
-                        tasks.wait(&id, time, call.control())?,
+                        tasks.wait(&id, time, call.context())?,
                         false,
                     )?;
                     let next_action = validation.next_action.clone();
@@ -123,7 +124,7 @@ impl Tool for OperationRead {
 impl Output {
     /// One operation in full.
     pub(super) fn of(call: &Call<'_>, id: &str) -> Result<Self> {
-        let described = call.project.editor.store.read(|db| {
+        let described = call.project.store.read(|db| {
             let operation = Operation::get(db, id)?;
             let mut described = Described::briefly(operation.clone());
             if operation.kind == OperationKind::Mutation {

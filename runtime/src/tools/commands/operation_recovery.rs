@@ -1,5 +1,6 @@
+use workgate_history::store::operations::Status;
+
 use super::operation_read::Output;
-use crate::store::operations::Status;
 use crate::tools::prelude::*;
 
 pub struct OperationRecovery;

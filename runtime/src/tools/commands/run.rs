@@ -1,10 +1,11 @@
 //! The result of a command, ended or not.
 
+use workgate_base::risk::Category;
+use workgate_history::store::operations::Status;
+use workgate_sandbox::Exit;
+
 use super::{OperationRecovery, SessionControl};
-use crate::authority::risk::Category;
-use crate::commands::{Excerpt, OutputMode};
-use crate::sandbox::Exit;
-use crate::store::operations::Status;
+use crate::exec::{Excerpt, OutputMode};
 use crate::tools::prelude::*;
 
 /// More would crowd the output out; the mutation has them all.

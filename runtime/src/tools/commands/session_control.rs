@@ -1,9 +1,10 @@
 use std::time::Duration;
 
+use workgate_history::store::operations::Status;
+
 use super::exec_command::DEFAULT_WAIT_MS;
 use super::run::RunReport;
-use crate::commands::{OutputMode, Stream};
-use crate::store::operations::Status;
+use crate::exec::{OutputMode, Stream};
 use crate::tools::prelude::*;
 
 /// Long enough for a prompt to answer what was typed.
@@ -98,7 +99,7 @@ impl Tool for SessionControl {
         commands.wait(
             id,
             Duration::from_millis(arguments.wait_ms.unwrap_or(default_wait)),
-            call.control(),
+            call.context(),
         )?;
 
         if let Action::Read = arguments.action {
@@ -113,7 +114,7 @@ impl Tool for SessionControl {
 /// `offset`; offsets count the dropped ones too.
 fn read(call: &Call<'_>, id: &str, stream: Stream, offset: usize) -> Result<Reading> {
     let record = call.project.commands.record(id)?;
-    let kept = call.project.editor.store.read(|db| record.output(db, stream))?;
+    let kept = call.project.store.read(|db| record.output(db, stream))?;
     let (start, first) = kept.run_from(offset);
     let rest = if start < kept.head.len() { kept.tail.as_str() } else { "" };
 

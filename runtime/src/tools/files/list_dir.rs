@@ -1,7 +1,8 @@
+use workgate_workspace::Kind;
+use workgate_workspace::tree::Selection;
+
 use super::LEFT_OUT;
 use crate::tools::prelude::*;
-use crate::tree::Selection;
-use crate::workspace::Kind;
 
 pub struct ListDir;
 
@@ -74,7 +75,7 @@ impl Tool for ListDir {
             includes_ignored: arguments.include_ignored,
         };
 
-        let found = call.project.tree.select(selection, call.control())?;
+        let found = call.project.tree.select(selection, call.context())?;
         let notes = Vec::from_iter(found.caveat());
         let entries = found.entries.into_iter().map(|(path, stamp)| Entry {
             path,

@@ -7,6 +7,10 @@ mod search_text;
 mod stat_file;
 mod view_image;
 
+use workgate_workspace::Stamp;
+use workgate_workspace::search::Patterns;
+use workgate_workspace::tree::{Selected, Selection};
+
 pub use self::list_dir::ListDir;
 pub use self::read_file::ReadFile;
 pub use self::search_files::SearchFiles;
@@ -14,9 +18,6 @@ pub use self::search_text::SearchText;
 pub use self::stat_file::StatFile;
 pub use self::view_image::ViewImage;
 use super::prelude::*;
-use crate::search::Patterns;
-use crate::tree::{Selected, Selection};
-use crate::workspace::Stamp;
 
 const LEFT_OUT: &str =
     "Hidden and ignored files are left out unless includeHidden or includeIgnored is set.";
@@ -58,7 +59,7 @@ impl Reach {
             includes_ignored: self.include_ignored,
             ..Selection::all_below(&top)
         };
-        call.project.tree.select_where(selection, call.control(), |path, stamp| {
+        call.project.tree.select_where(selection, call.context(), |path, stamp| {
             !stamp.is_folder() && is_wanted(path, stamp, &top) && !excluded.cover(path, &top)
         })
     }

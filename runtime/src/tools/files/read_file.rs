@@ -2,12 +2,13 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::{Range, RangeInclusive};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use workgate_base::context::CallContext;
+use workgate_base::error::About;
+use workgate_base::hash::Hash;
+use workgate_workspace::text;
+use workgate_workspace::text::Form;
 
-use crate::control::Control;
-use crate::error::About;
-use crate::store::Hash;
 use crate::tools::prelude::*;
-use crate::workspace::text::{self, Form};
 
 pub struct ReadFile;
 
@@ -78,7 +79,7 @@ impl Tool for ReadFile {
                 BufReader::with_capacity(64 << 10, decoded),
                 &lines,
                 call.wanted(),
-                call.control(),
+                call.context(),
             );
             output.lossy = output.text.contains('\u{fffd}');
             passed
@@ -90,7 +91,7 @@ impl Tool for ReadFile {
             output.sha256 = Some(hash.to_string());
             output.total_lines = Some(count_lines(&text));
             output.lossy = is_lossy;
-            output.fill(text.as_bytes(), &lines, call.wanted(), call.control())
+            output.fill(text.as_bytes(), &lines, call.wanted(), call.context())
         };
 
         let lines_passed = lines_passed.about(&path)?;
@@ -113,13 +114,13 @@ impl Output {
         mut source: impl BufRead,
         lines: &RangeInclusive<usize>,
         wanted: Range<usize>,
-        control: &Control,
+        context: &CallContext,
     ) -> io::Result<usize> {
         let mut passed = 0;
         while passed + 1 < *lines.start() && source.skip_until(b'\n')? > 0 {
             passed += 1;
             if passed % 65_536 == 0 {
-                control.check().map_err(io::Error::other)?;
+                context.check().map_err(io::Error::other)?;
             }
         }
         self.start_line = passed + 1;

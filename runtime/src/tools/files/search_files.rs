@@ -1,5 +1,6 @@
+use workgate_workspace::search::Patterns;
+
 use super::{LEFT_OUT, Reach};
-use crate::search::Patterns;
 use crate::tools::prelude::*;
 
 pub struct SearchFiles;

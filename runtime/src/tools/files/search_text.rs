@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use workgate_workspace::search::{Match, Patterns, Query};
+
 use super::{LEFT_OUT, Reach};
-use crate::search::{Match, Patterns, Query};
 use crate::tools::prelude::*;
 
 pub struct SearchText;
@@ -57,7 +58,7 @@ impl Tool for SearchText {
         let files = arguments.reach.files(call, &included, |path, stamp, folder| {
             stamp.is_file() && (included.is_empty() || included.cover(path, folder))
         })?;
-        let findings = query.run(&call.project.sieves, files, call.wanted(), call.control())?;
+        let findings = query.run(&call.project.sieves, files, call.wanted(), call.context())?;
 
         let mut notes = findings.caveats;
         if findings.total == 0

@@ -1,7 +1,8 @@
-use crate::store::Node;
+use workgate_history::store::Node;
+use workgate_workspace::{Kind, LastLink};
+
 use crate::tools::prelude::*;
 use crate::tools::time_of;
-use crate::workspace::{Kind, LastLink};
 
 /// Hashing more would make a cheap call slow.
 const LARGEST_HASHED: u64 = 256 << 20;

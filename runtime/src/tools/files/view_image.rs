@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use imagesize::ImageType;
 
-use crate::pipeline::Image;
+use crate::call::Image;
 use crate::tools::prelude::*;
 
 /// In base64 this is 5 MiB, the most that some model providers take.

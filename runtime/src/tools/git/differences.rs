@@ -1,9 +1,9 @@
 //! The result of the tools that show changed files.
 
 use rayon::prelude::*;
+use workgate_code::index::{SymbolChange, changed_symbols};
+use workgate_workspace::git::FileDiff;
 
-use crate::git::FileDiff;
-use crate::index::{SymbolChange, changed_symbols};
 use crate::tools::prelude::*;
 
 /// Of one file, so that it fits on a page.
@@ -36,9 +36,9 @@ impl Differences {
 
     /// The patches have to hold whole files.
     pub fn with_symbols(call: &Call<'_>, files: Vec<FileDiff>) -> Result<Self> {
-        let (control, limit) = (call.control(), call.workspace().settings.max_file_size.0);
+        let (context, limit) = (call.context(), call.workspace().settings.max_file_size.0);
         let describe = |diff: FileDiff| {
-            control.check()?;
+            context.check()?;
             let texts = Some(diff.texts())
                 .filter(|texts| texts.iter().all(|text| text.len() as u64 <= limit));
             let symbols = texts.and_then(|[old, new]| changed_symbols(&diff.path, &old, &new));

@@ -1,8 +1,8 @@
+use workgate_history::edit::diff;
+use workgate_history::store::{Change, Node};
+use workgate_workspace::git::{Comparison, DiffContext, FileDiff, FileStatus, Git};
+
 use super::differences::Differences;
-use crate::checkpoints::describe_mutation;
-use crate::edit::diff;
-use crate::git::{Comparison, Context, FileDiff, FileStatus, Git};
-use crate::store::{Change, Node};
 use crate::tools::prelude::*;
 
 pub struct GitDiff;
@@ -43,19 +43,22 @@ impl Tool for GitDiff {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Differences> {
         let paths = paths_of(call.workspace(), &arguments.paths)?;
         let mut files = Vec::new();
-        let context =
-            if arguments.mode == Mode::Semantic { Context::WHOLE_FILE } else { Context::USUAL };
+        let diff_context = if arguments.mode == Mode::Semantic {
+            DiffContext::WHOLE_FILE
+        } else {
+            DiffContext::USUAL
+        };
         if let Some(id) = &arguments.mutation_id {
-            files = describe_mutation(&call.project.editor, id, context)?;
+            files = call.project.checkpoints.describe_mutation(id, diff_context)?;
             files.retain(|file| {
                 file.from.iter().chain([&file.path]).any(|path| path.is_selected_by(&paths))
             });
         } else {
             for (git, paths) in super::repositories(call, &paths)? {
                 if arguments.staged {
-                    files.extend(git.diff(Comparison::Staged, &paths, context)?);
+                    files.extend(git.diff(Comparison::Staged, &paths, diff_context)?);
                 } else {
-                    files.extend(git.diff(Comparison::Unstaged, &paths, context)?);
+                    files.extend(git.diff(Comparison::Unstaged, &paths, diff_context)?);
                     files.extend(untracked(call, &git, &paths)?);
                 }
             }
@@ -75,7 +78,7 @@ fn untracked(call: &Call<'_>, git: &Git<'_>, paths: &[WorkspacePath]) -> Result<
     for entry in
         git.status(paths)?.entries.into_iter().filter(|entry| entry.status == FileStatus::Untracked)
     {
-        call.control().check()?;
+        call.context().check()?;
         let stamp =
             workspace.stamp(&entry.path)?.filter(|stamp| stamp.size <= limit && !stamp.is_folder());
         // What is too large, unreadable or a repository of its own is listed without content.
@@ -85,7 +88,7 @@ fn untracked(call: &Call<'_>, git: &Git<'_>, paths: &[WorkspacePath]) -> Result<
         changes.push(Change { path: entry.path, before: Node::Absent, after });
     }
 
-    let files = diff::describe(workspace, &changes, Context::USUAL, |path, _| {
+    let files = diff::describe(workspace, &changes, DiffContext::USUAL, |path, _| {
         workspace.read(path, limit).ok()
     });
     Ok(files.into_iter().map(|file| FileDiff { status: FileStatus::Untracked, ..file }).collect())

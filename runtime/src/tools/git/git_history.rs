@@ -1,6 +1,6 @@
-use super::differences::Differences;
-use crate::git::{BlameEntry, Commit, Comparison, Context, Git, Revision};
+use workgate_workspace::git::{BlameEntry, Commit, Comparison, DiffContext, Git, Revision};
 
+use super::differences::Differences;
 use crate::tools::prelude::*;
 
 pub struct GitHistory;
@@ -115,7 +115,7 @@ fn show(git: &Git<'_>, id: &Revision, paths: &[WorkspacePath]) -> Result<Output>
     Ok(Output {
         commit: git.commit(id)?,
         differences: Some(Differences::new(
-            git.diff(Comparison::Commit(id), paths, Context::USUAL)?,
+            git.diff(Comparison::Commit(id), paths, DiffContext::USUAL)?,
             true,
         )),
         window: Some(Window::over(id.as_str())),

@@ -1,4 +1,5 @@
-use crate::git::StatusEntry;
+use workgate_workspace::git::StatusEntry;
+
 use crate::tools::prelude::*;
 
 pub struct GitStatus;

@@ -5,12 +5,13 @@ mod git_diff;
 mod git_history;
 mod git_status;
 
+use workgate_workspace::git::Git;
+use workgate_workspace::{LastLink, PathMap, Repository};
+
 pub use self::git_diff::GitDiff;
 pub use self::git_history::GitHistory;
 pub use self::git_status::GitStatus;
 use super::prelude::*;
-use crate::git::Git;
-use crate::workspace::{LastLink, PathMap, Repository};
 
 /// The repositories that the paths concern, each with its share of them: the one that owns a
 /// path, or else the outermost ones below it. With no paths, the workspace's.
@@ -25,10 +26,7 @@ fn repositories<'a>(
         .find(|(git, _)| git.repository == repository)
     {
         Some((_, paths)) => paths.push(path),
-        None => shares.push((
-            Git::new(workspace, &call.runtime.sandbox, call.control(), repository),
-            vec![path],
-        )),
+        None => shares.push((call.project.tree.git(&repository, call.context()), vec![path])),
     };
 
     let whole = [WorkspacePath::root()];

@@ -1,6 +1,6 @@
+use workgate_base::config::{Confirm, NetworkPolicy, SandboxPolicy, Tier};
 use workgate_ipc_proto::Statistic;
 
-use crate::config::{Confirm, NetworkPolicy, SandboxPolicy, Tier};
 use crate::tools::commands::ExecCommand;
 use crate::tools::prelude::*;
 
@@ -28,7 +28,7 @@ pub struct Output {
     workspaces: Vec<Workspace>,
     tier: Tier,
     runtime: Policy,
-    index: crate::index::Summary,
+    index: workgate_code::index::Summary,
     tools: Option<Vec<String>>,
     /// `None` where sizes and times are compared instead.
     watched_folders: Option<usize>,
@@ -81,7 +81,7 @@ impl Tool for ServerInfo {
                 sandbox: settings.sandbox,
                 network: settings.network,
                 confirm: settings.confirm,
-                approver_attached: runtime.authority.has_approver(),
+                approver_attached: runtime.approvals.has_approver(),
                 budget: settings.budget.0,
             },
             index: call.project.index.summary(),

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
+use workgate_base::hash::Hash;
+use workgate_workspace::tree::Selection;
+use workgate_workspace::{LastLink, text};
 
-use crate::store::Hash;
 use crate::tools::prelude::*;
-use crate::tree::Selection;
-use crate::workspace::{LastLink, text};
 
 /// In any folder, in this order.
 const INSTRUCTIONS: [&str; 8] = [
@@ -142,7 +142,7 @@ fn files_under(
         // Such folders are often ignored, and still hold the user's rules.
         let selection =
             Selection { folder: &folder, depth: 4, includes_hidden: false, includes_ignored: true };
-        found.extend(call.project.tree.select(selection, call.control())?.into_paths());
+        found.extend(call.project.tree.select(selection, call.context())?.into_paths());
     }
     found.retain(|path| endings.iter().any(|ending| path.as_bytes().ends_with_str(ending)));
     Ok(found)

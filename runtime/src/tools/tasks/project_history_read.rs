@@ -41,7 +41,7 @@ impl Tool for ProjectHistoryRead {
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let history = History(&call.project.editor.store);
+        let history = History(&call.project.store);
         let session = arguments.session_key.filter(|key| !key.is_empty());
         Ok(match arguments.action {
             Action::Search => {

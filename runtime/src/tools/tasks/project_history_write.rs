@@ -1,4 +1,5 @@
-use crate::store::Hash;
+use workgate_base::hash::Hash;
+
 use crate::tasks::history::History;
 use crate::tools::prelude::*;
 
@@ -45,7 +46,7 @@ impl Tool for ProjectHistoryWrite {
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let (history, note) = (History(&call.project.editor.store), arguments.note());
+        let (history, note) = (History(&call.project.store), arguments.note());
         let [given_key, title] = [arguments.session_key, arguments.title]
             .map(|text| text.filter(|text| !text.trim().is_empty()));
         let key_of_title =

@@ -55,7 +55,7 @@ impl Tool for TaskCreate {
             expected_paths: arguments.expected_paths,
             validation: arguments.validation,
         };
-        let task = call.project.tasks.create(draft, call.control())?;
+        let task = call.project.tasks.create(draft, call.context())?;
         Ok(Output {
             next_action: suggestion(call, Remedy::Validate(task.validation)),
             task: TaskReport::new(task),

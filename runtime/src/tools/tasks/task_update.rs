@@ -36,7 +36,7 @@ impl Tool for TaskUpdate {
 
     fn run(call: &Call<'_>, update: Update) -> Result<Output> {
         let tasks = &call.project.tasks;
-        let (mut task, mut blockers) = (tasks.update(&update, call.control())?, Vec::new());
+        let (mut task, mut blockers) = (tasks.update(&update, call.context())?, Vec::new());
         if update.status == Some(TaskStatus::Completed) {
             (task, blockers) = tasks.complete(&task, &call.caller)?;
         }
@@ -44,7 +44,7 @@ impl Tool for TaskUpdate {
         let remedy = match blockers.first() {
             Some(first) => Some(first.remedy.clone()),
             None if task.is_active() && task.status != TaskStatus::Blocked => {
-                tasks.review(call.control())?.next()
+                tasks.review(call.context())?.next()
             }
             None => None,
         };

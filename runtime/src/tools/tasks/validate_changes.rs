@@ -31,7 +31,7 @@ impl Tool for ValidateChanges {
         let Arguments { mode, mutation_id, include_workspace_files } = arguments;
         // A further page is of the run that the first one showed.
         if call.wanted().start > 0
-            && let Some(latest) = call.project.tasks.review(call.control())?.latest
+            && let Some(latest) = call.project.tasks.review(call.context())?.latest
         {
             return ValidationReport::of_run(call, latest, include_workspace_files);
         }

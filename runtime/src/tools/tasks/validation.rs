@@ -1,7 +1,8 @@
 //! A validation as results show it.
 
+use workgate_history::store::operations::Status;
+
 use super::{ValidateChanges, suggestion};
-use crate::store::operations::Status;
 use crate::tasks::{Level, Outcome, Remedy, Run, Sorted, Stage, Unchecked};
 use crate::tools::prelude::*;
 
@@ -70,7 +71,7 @@ impl ValidationReport {
         let remedy = match run.remedy() {
             None if run.level().is_none() => Some(Remedy::Complete),
             None if call.project.tasks.active()?.is_some() => {
-                let review = call.project.tasks.review(&call.control().anew())?;
+                let review = call.project.tasks.review(&call.context().without_deadline())?;
                 unvouched = review.manual_blocker().map(|blocker| blocker.summary);
                 review.next()
             }

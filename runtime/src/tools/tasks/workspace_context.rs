@@ -1,6 +1,7 @@
+use workgate_base::config::Tier;
+
 use super::task::TaskReport;
 use super::{ValidationReport, suggestion};
-use crate::config::Tier;
 use crate::tasks::{Context, Level, Outcome};
 use crate::tools::orientation::WorkspaceOnboarding;
 use crate::tools::prelude::*;
@@ -75,7 +76,7 @@ impl Tool for WorkspaceContext {
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let tasks = &call.project.tasks;
-        let review = tasks.review(call.control())?;
+        let review = tasks.review(call.context())?;
         let is_new = review.task.is_none() && review.latest.is_none();
         let in_full = review.latest.clone().filter(|_| arguments.detail == Detail::Full);
 

@@ -1,0 +1,313 @@
+//! Edits of one file, through the real write path.
+
+#![expect(clippy::disallowed_methods, reason = "the tests play the user")]
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use workgate_base::config::{Home, Settings};
+use workgate_workspace::WorkspacePath;
+
+use super::*;
+
+struct Bench {
+    editor: Editor,
+    _folder: tempfile::TempDir,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap().join("project");
+        std::fs::create_dir(&root).unwrap();
+        let home = Home::at(&folder.path().join("home")).unwrap();
+
+        let store = Arc::new(Store::new(&home, &root));
+        let workspace = Arc::new(Workspace::open(root, Settings::default()).unwrap());
+        Self { editor: Editor::new(workspace, store), _folder: folder }
+    }
+
+    /// Applies the operations to the file `f`, and returns its new bytes with the mutation.
+    fn edit(&self, before: &[u8], operations: &[Operation]) -> Result<(Vec<u8>, Mutation)> {
+        let file = self.editor.workspace.root().join("f");
+        std::fs::write(&file, before).unwrap();
+        let build = |plan: &mut Plan<'_>| operations.iter().try_for_each(|each| each.apply(plan));
+        let mutation = self.editor.transact(&NeverAsked::default(), "test", Mode::Apply, build)?;
+        Ok((std::fs::read(file).unwrap(), mutation))
+    }
+
+    fn patch(&self, before: &[u8], text: &str) -> Result<(Vec<u8>, Mutation)> {
+        self.edit(before, &patch::parse(&self.editor.workspace, text)?)
+    }
+}
+
+/// Requests changes that hold no risk.
+#[derive(Default)]
+struct NeverAsked(CallContext);
+
+impl Requester for NeverAsked {
+    fn context(&self) -> &CallContext {
+        &self.0
+    }
+
+    fn seek_approval(&self, risk: &Risk, _: &Consequences) -> Result<()> {
+        panic!("an ordinary edit asked for approval: {risk:?}")
+    }
+}
+
+fn file_f() -> WorkspacePath {
+    WorkspacePath::root().child("f")
+}
+
+fn replace(search: &str, replacement: &str) -> Operation {
+    let (search, replacement) = (search.to_owned(), replacement.to_owned());
+    Operation::new(file_f(), Action::Replace { search, replacement, replace_all: false })
+}
+
+#[track_caller]
+fn check(before: impl AsRef<[u8]>, operation: Operation, after: impl AsRef<[u8]>) {
+    let (bytes, _) = Bench::new().edit(before.as_ref(), &[operation]).unwrap();
+    assert_eq!(bstr::BStr::new(&bytes), bstr::BStr::new(after.as_ref()));
+}
+
+#[track_caller]
+fn check_hunks(before: &str, hunks: &str, after: &str) {
+    let (bytes, _) = Bench::new().patch(before.as_bytes(), &unified(hunks)).unwrap();
+    assert_eq!(String::from_utf8(bytes).unwrap(), after);
+}
+
+fn refusal(before: impl AsRef<[u8]>, operation: Operation) -> String {
+    Bench::new().edit(before.as_ref(), &[operation]).err().expect("it is refused").to_string()
+}
+
+fn patch_refusal(before: &str, text: &str) -> String {
+    Bench::new().patch(before.as_bytes(), text).err().expect("it is refused").to_string()
+}
+
+fn unified(hunks: &str) -> String {
+    format!("--- a/f\n+++ b/f\n{hunks}")
+}
+
+fn envelope(hunks: &str) -> String {
+    format!("*** Begin Patch\n*** Update File: f\n{hunks}*** End Patch\n")
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn line_ends_stay_as_the_file_has_them() {
+    check("red\r\nblue\r\n", replace("red\nblue", "red\ngreen\nblue"), "red\r\ngreen\r\nblue\r\n");
+    check("red\nblue\n", replace("red\r\nblue", "red\r\ngreen"), "red\ngreen\n");
+    check("k=1\nm=2\r\nn=3\n", replace("k=1", "k=9"), "k=9\nm=2\r\nn=3\n");
+    check("k=1\nm=2\r\nn=3\n", replace("k=1\nm=2\nn=3", "k=9\nm=2\nn=9"), "k=9\nm=2\r\nn=9\n");
+    check("left\nright", replace("left", "up"), "up\nright");
+}
+
+#[test]
+fn an_edit_of_line_ends_alone_is_taken_literally() {
+    check("a\r\nb\r\n", replace("a\r\n", "a\n"), "a\nb\r\n");
+}
+
+#[test]
+fn a_bom_and_the_encoding_that_it_marks_stay() {
+    check("\u{feff}one\ntwo\n", replace("one", "1"), "\u{feff}1\ntwo\n");
+    check("\u{feff}one\n", replace("\u{feff}one", "\u{feff}1"), "\u{feff}1\n");
+    check(utf16("\u{feff}größe\r\n"), replace("öß", "oss\n"), utf16("\u{feff}gross\r\ne\r\n"));
+
+    let write = Action::Write { content: "ü".into(), overwrite: true };
+    check(utf16("\u{feff}old"), Operation::new(file_f(), write), utf16("\u{feff}ü"));
+}
+
+#[test]
+fn a_file_in_an_unknown_encoding_takes_ascii_edits_and_others_only_with_its_name() {
+    let before = b"size=4\n# gr\xFCn\n";
+    check(before, replace("4", "5"), b"size=5\n# gr\xFCn\n");
+    assert!(refusal(before, replace("4", "ü")).contains("`encoding`"));
+
+    let declared = |edit| Operation { encoding: Some("windows-1252".into()), ..edit };
+    check(before, declared(replace("grün", "weiß")), b"size=4\n# wei\xDF\n");
+    assert!(refusal(before, declared(replace("4", "日"))).contains("windows-1252 lacks"));
+}
+
+#[test]
+fn a_replacement_is_literal() {
+    let replacement = r"kill $$; echo $1 $& C:\new\1";
+    check("x\n", replace("x", replacement), format!("{replacement}\n"));
+}
+
+#[test]
+fn a_miss_shows_the_nearest_lines_with_the_difference_visible() {
+    let makefile = "all: a\n\tcc -o a a.c\nclean:\n\trm a\n";
+    insta::assert_snapshot!(refusal(makefile, replace("clean:\n    rm a", "")), @"
+    NO_MATCH: f: the search text was not found. The nearest text begins at line 3:
+    line 4 has: →rm·a
+       you gave: ····rm·a
+    hint: Read the file again, and copy the text exactly. Above, → is a tab and · a space.
+    ");
+    let typo =
+        refusal("Title\nTitle is a high-level tool.\n", replace("Title is a hihg-level", ""));
+    assert!(typo.contains("line 2 has: Title is a high-level"), "{typo}");
+}
+
+#[test]
+fn text_that_fits_twice_is_ambiguous() {
+    assert!(
+        refusal("a\nb\na\n", replace("a", "c"))
+            .contains("AMBIGUOUS: f: the search text fits 2 times, at lines 1, 3")
+    );
+    assert!(refusal("aaa", replace("aa", "b")).starts_with("AMBIGUOUS"));
+    for patch in
+        [unified("@@\n-a\n+c\n"), unified("@@ -7 +7 @@\n-a\n+c\n"), envelope("@@\n-a\n+c\n")]
+    {
+        assert!(patch_refusal("a\nb\na\n", &patch).contains("fits 2 times, at lines 1, 3"));
+    }
+}
+
+#[test]
+fn a_line_number_or_an_anchor_tells_two_places_apart() {
+    check_hunks("a\nb\na\n", "@@ -3 +3 @@\n-a\n+c\n", "a\nb\nc\n");
+
+    let before = b"def a():\n    pass\ndef b():\n    pass\ndef c():\n    pass\n";
+    let anchored =
+        Bench::new().patch(before, &envelope("@@ def b():\n-    pass\n+    b\n")).unwrap();
+    assert_eq!(anchored.0, b"def a():\n    pass\ndef b():\n    b\ndef c():\n    pass\n");
+    let last = Bench::new().patch(b"a\na\n", &envelope("-a\n+b\n*** End of File\n")).unwrap();
+    assert_eq!(last.0, b"a\nb\n");
+}
+
+#[test]
+fn context_that_differs_in_white_space_matches_loosely_and_keeps_its_bytes() {
+    let patch = unified("@@\n     if x:\n-        a\n+\t\tb\n");
+    let (bytes, mutation) = Bench::new().patch(b"\tif x:  \r\n\t\ta\r\n", &patch).unwrap();
+    assert_eq!(bytes, b"\tif x:  \r\n\t\tb\r\n");
+    assert_eq!(mutation.notes, ["f: loose match, ignoring white space, at line 1"]);
+}
+
+#[test]
+fn the_final_newline_changes_only_when_the_diff_says_so() {
+    const NO_NEWLINE: &str = "\\ No newline at end of file\n";
+    check_hunks("a\nb", "@@\n a\n-b\n+c\n", "a\nc");
+    check_hunks("a\nb", "@@\n b\n+c\n", "a\nb\nc");
+    check_hunks("a\nb", "@@\n a\n-b\n", "a");
+    check_hunks("a\nb", &format!("@@ -2 +2 @@\n-b\n{NO_NEWLINE}+b\n"), "a\nb\n");
+    check_hunks("a\nb\n", &format!("@@ -2 +2 @@\n-b\n+b\n{NO_NEWLINE}"), "a\nb");
+}
+
+#[test]
+fn the_slips_of_models_are_forgiven() {
+    check_hunks("a\n\nb\n", "@@ -40,9 +40,1 @@\n a\n\n-b\n+c\n\n", "a\n\nc\n");
+    check_hunks("-- a\nb\n", "@@ -1,2 +1,2 @@\n--- a\n+++ a\n b\n", "++ a\nb\n");
+
+    let fenced = format!("Here it is:\n```diff\n{}```\nThat is all.", unified("@@\n-a\n+b\n"));
+    assert_eq!(Bench::new().patch(b"a\n", &fenced).unwrap().0, b"b\n");
+    let with_crlf = unified("@@\n-a\n+b\n").replace('\n', "\r\n");
+    assert_eq!(Bench::new().patch(b"a\n", &with_crlf).unwrap().0, b"b\n");
+}
+
+#[test]
+fn a_patch_that_would_apply_only_in_part_is_refused() {
+    assert!(
+        patch_refusal("a\nb\nc\n", &unified("@@\n-a\nb\n-c\n")).contains("line 5 of the patch")
+    );
+    assert!(
+        patch_refusal("a\n", "*** Begin Patch\n*** Update File: f\n-a\n").contains("cut short")
+    );
+    assert!(patch_refusal("a\nb\n", "--- a/f\n+++ /dev/null\n@@\n-a\n").starts_with("CONFLICT"));
+    assert!(patch_refusal("a\n", "just words").contains("names no file"));
+}
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// Bytes as files really have them: both line ends, stray returns, and some that are no UTF-8.
+fn surroundings() -> impl Strategy<Value = Vec<u8>> {
+    let pieces: Vec<&[u8]> =
+        vec![b"a", b" ", b"\t", b"\n", b"\r\n", b"\r.", b"\xFC", "é".as_bytes()];
+    prop::collection::vec(prop::sample::select(pieces), 0..30).prop_map(|pieces| pieces.concat())
+}
+
+#[test]
+fn any_patch_leaves_the_bytes_outside_its_edits_unchanged() {
+    let bench = Bench::new();
+    let parts = prop::array::uniform3(surroundings());
+    proptest!(seeded(200), |(bom: bool, is_diff: bool, [a, b, c] in parts)| {
+        let start: &[u8] = if bom { b"\xEF\xBB\xBF" } else { b"" };
+        let file = |one: &str, two: &str| {
+            let (one, two) = (format!("\n{one}\r\n"), format!("\n{two}\n"));
+            [start, &a, one.as_bytes(), &b, two.as_bytes(), &c].concat()
+        };
+        let (after, _) = match is_diff {
+            true => bench.patch(&file("ONE", "TWO"), &unified("@@\n-ONE\n+1\n@@\n-TWO\n+2\n")),
+            false => bench.edit(&file("ONE", "TWO"), &[replace("TWO", "2"), replace("ONE", "1")]),
+        }?;
+        prop_assert_eq!(after, file("1", "2"));
+    });
+}
+
+#[test]
+fn the_diff_of_any_change_applies_back_to_the_same_bytes() {
+    let bench = Bench::new();
+    let text = || "([ab-]{0,2}(\n|\n|\r\n)){0,14}[ab]?";
+    proptest!(seeded(300), |(before in text(), after in text())| {
+        prop_assume!(before != after);
+        let write = Action::Write { content: after.clone(), overwrite: true };
+        let (_, mutation) = bench.edit(before.as_bytes(), &[Operation::new(file_f(), write)])?;
+
+        let patch = &mutation.files[0].patch;
+        let (replayed, _) = bench.patch(before.as_bytes(), patch)?;
+        prop_assert_eq!(String::from_utf8(replayed)?, after, "{}", patch);
+    });
+}
+
+#[test]
+fn a_spooled_file_replaces_the_content_whatever_has_been_read_of_it() {
+    let bench = Bench::new();
+    bench.edit(b"old", &[]).unwrap();
+    let mut spool = tempfile::tempfile().unwrap();
+    std::io::Write::write_all(&mut spool, b"new\0").unwrap();
+
+    let build = |plan: &mut Plan<'_>| {
+        let (hash, content) =
+            (workgate_base::hash::Hash::of("new\0"), Content::Spooled(Arc::new(spool)));
+        let target = plan.target(&file_f())?.with_content(hash, 4, content);
+        plan.set(&file_f(), target)
+    };
+    bench.editor.transact(&NeverAsked::default(), "test", Mode::Apply, build).unwrap();
+    assert_eq!(bench.editor.workspace.read(&file_f(), 9).unwrap(), b"new\0");
+}
+
+#[test]
+fn an_envelope_may_have_several_hunks_with_blank_lines_or_numbers_between() {
+    let patch = envelope("@@\n-a\n+A\n\n@@ -3 +3 @@\n-c\n+C\n");
+    assert_eq!(Bench::new().patch(b"a\nb\nc\n", &patch).unwrap().0, b"A\nb\nC\n");
+}
+
+#[test]
+fn a_malformed_patch_is_refused_with_what_is_wrong() {
+    let added = "*** Begin Patch\n*** Add File: g\n-a\n*** End Patch\n";
+    for (patch, complaint) in [
+        (envelope("-a\n+A\n") + "*** Delete File: g\n", "put all files in one envelope"),
+        (added.to_owned(), "each line of a new file begins with +"),
+        (envelope("-a\nstray\n"), "neither a hunk's line nor a header"),
+        (envelope(" a\n"), "adds and removes nothing"),
+        (unified("@@ -1,2 +1,2 @@\n-a\n-b\n+A\n+B\n@@ -2 +2 @@\n-b\n+x\n"), "the same lines"),
+        (unified("@@ -1 +1 @@\n-absent\n+A\n"), "NO_MATCH"),
+    ] {
+        let refusal = patch_refusal("a\nb\n", &patch);
+        assert!(refusal.contains(complaint), "{refusal}");
+    }
+}
+
+#[test]
+fn a_search_that_cannot_match_is_told_why() {
+    for (before, search, reason) in [
+        (&b"one\rtwo\r"[..], "one\ntwo", "with CR alone"),
+        (b"gr\xf6\xdfe\n", "größe", "pass its `encoding`"),
+        (b"one\n", "", "search for a neighbouring line"),
+    ] {
+        let refusal = refusal(before, replace(search, "x"));
+        assert!(refusal.contains(reason), "{refusal}");
+    }
+}

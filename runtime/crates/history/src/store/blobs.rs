@@ -1,0 +1,96 @@
+//! File contents, compressed and named by their hash, so that each is stored once.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io::{self, Read, Write};
+
+use rusqlite::Connection;
+use workgate_base::error::{About, Code, Error, Result};
+use workgate_base::hash::Hash;
+use zstd::bulk::Compressor;
+
+use super::Node;
+
+thread_local! {
+    /// Making one costs more than compressing a typical source file.
+    static COMPRESSOR: RefCell<Compressor<'static>> =
+        RefCell::new(Compressor::new(1).expect("1 is a level of compression"));
+}
+
+/// Content that is ready to be stored. Packing is done outside the database's write lock.
+pub struct Packed {
+    pub hash: Hash,
+    size: u64,
+    pieces: Vec<Vec<u8>>,
+}
+
+impl Packed {
+    pub fn new(content: impl Read) -> io::Result<Self> {
+        let mut pieces = Vec::new();
+        let (hash, size) = Hash::of_stream(content, |piece| {
+            pieces.push(COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(piece))?);
+            Ok(())
+        })?;
+        Ok(Self { hash, size, pieces })
+    }
+
+    pub fn node(&self, mode: u32) -> Node {
+        let (hash, size) = (self.hash, self.size);
+        Node::File { hash, mode, size }
+    }
+
+    pub fn stored_size(&self) -> u64 {
+        self.pieces.iter().map(|piece| piece.len() as u64).sum()
+    }
+
+    pub fn insert(&self, db: &Connection) -> Result<()> {
+        let mut insert = db.prepare_cached("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)")?;
+        for (number, piece) in self.pieces.iter().enumerate() {
+            insert.execute((self.hash.0, number, piece))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn contains(db: &Connection, hash: Hash) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM blobs WHERE hash = ?")?.exists([hash.0])?)
+}
+
+/// Writes a blob out, and fails unless it is whole.
+pub fn copy(db: &Connection, hash: Hash, out: &mut impl Write) -> Result<()> {
+    use sha2::{Digest, Sha256};
+
+    let mut select = db.prepare_cached("SELECT data FROM blobs WHERE hash = ? ORDER BY piece")?;
+    let mut hasher = Sha256::new();
+    for piece in select.query_map([hash.0], |row| row.get::<_, Vec<u8>>(0))? {
+        let bytes = zstd::decode_all(&*piece?).about("stored content")?;
+        hasher.update(&bytes);
+        out.write_all(&bytes).about("stored content")?;
+    }
+    if Hash(hasher.finalize().into()) == hash {
+        return Ok(());
+    }
+    Err(Error::new(
+        Code::NotFound,
+        "the content is not in the store",
+        "It was too large to keep, or has been pruned. Git or a backup may have it.",
+    ))
+}
+
+pub fn load(db: &Connection, hash: Hash) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    copy(db, hash, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// The bytes that each blob takes in the store.
+pub(crate) fn stored_sizes(db: &Connection) -> Result<HashMap<Hash, u64>> {
+    let mut select = db.prepare("SELECT hash, sum(length(data)) FROM blobs GROUP BY hash")?;
+    let sizes = select.query_map([], |row| Ok((Hash(row.get(0)?), row.get(1)?)))?;
+    Ok(sizes.collect::<Result<_, _>>()?)
+}
+
+pub(crate) fn delete(db: &Connection, hash: Hash) -> Result<()> {
+    db.prepare_cached("DELETE FROM blobs WHERE hash = ?")?.execute([hash.0])?;
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Answers `history` when it asks whether a risky change to the files may go ahead.
+
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
+use workgate_base::risk::{Consequences, Risk};
+use workgate_history::edit::Requester;
+use workgate_workspace::Workspace;
+
+use super::{Approvals, Caller, Permit};
+
+/// A caller whose risky changes are decided by the user's policy, or put to a person.
+pub struct ChangeRequester<'a> {
+    pub approvals: &'a Approvals,
+    pub workspace: &'a Workspace,
+    pub caller: &'a Caller,
+}
+
+/// A caller that holds a permit for its change already, and is not asked about again.
+pub struct PermittedRequester<'a>(&'a CallContext);
+
+impl<'a> PermittedRequester<'a> {
+    /// The request that led to the permit must have named the hazards of the change.
+    pub fn new(_: &Permit, context: &'a CallContext) -> Self {
+        Self(context)
+    }
+}
+
+impl Requester for ChangeRequester<'_> {
+    fn context(&self) -> &CallContext {
+        &self.caller.context
+    }
+
+    fn seek_approval(&self, risk: &Risk, consequences: &Consequences) -> Result<()> {
+        // The commit checks the files again, so the consequences need not be worked out twice.
+        self.approvals.permit(self.workspace, self.caller, risk, None, || consequences.clone())?;
+        Ok(())
+    }
+}
+
+impl Requester for PermittedRequester<'_> {
+    fn context(&self) -> &CallContext {
+        self.0
+    }
+
+    fn seek_approval(&self, _: &Risk, _: &Consequences) -> Result<()> {
+        Ok(())
+    }
+}

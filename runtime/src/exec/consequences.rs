@@ -1,0 +1,252 @@
+//! What a high-risk command would do to this workspace as it is now, in words for a person.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use workgate_base::context::CallContext;
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::hash::Hash;
+use workgate_base::risk::{Category, Consequences};
+use workgate_base::wording;
+use workgate_history::checkpoints::LARGEST_FILE;
+use workgate_history::edit::diff;
+use workgate_workspace::git::{Commit, Comparison, DiffContext, Git, Revision};
+use workgate_workspace::{Repository, Workspace, WorkspacePath};
+
+use super::preparation::{Prepared, working_folder_of_git};
+use super::{Commands, Request};
+use crate::approval::risk::{CommandLine, Finding, Preview};
+
+/// Files that say what a project depends on.
+const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
+    yarn.lock bun.lock bun.lockb deno.json deno.lock pyproject.toml uv.lock poetry.lock pdm.lock \
+    Pipfile Pipfile.lock requirements.txt Cargo.toml Cargo.lock go.mod go.sum Gemfile \
+    Gemfile.lock composer.json composer.lock pom.xml gradle.lockfile packages.lock.json \
+    Package.swift Package.resolved";
+
+/// What is at stake, and a text that changes whenever that does.
+#[derive(Default)]
+struct Stake {
+    effects: Vec<String>,
+    evidence: String,
+    diff: Option<String>,
+    is_undoable: bool,
+}
+
+impl Commands {
+    pub(super) fn consequences(
+        &self,
+        request: &Request,
+        prepared: &Prepared,
+        context: &CallContext,
+    ) -> Consequences {
+        let risk = &prepared.risk;
+        let (mut effects, mut evidence, mut diff) = (Vec::new(), String::new(), None);
+        let mut is_undoable = true;
+        for finding in &prepared.assessment.findings {
+            effects.push(finding.effect.clone());
+            let stake =
+                finding.preview.map(|preview| self.stake(request, finding, preview, context));
+            is_undoable &= matches!(stake, Some(Ok(Stake { is_undoable: true, .. })));
+            match stake {
+                Some(Ok(stake)) => {
+                    effects.extend(stake.effects);
+                    evidence.push_str(&stake.evidence);
+                    diff = diff.or(stake.diff);
+                }
+                Some(Err(cause)) => {
+                    effects.push(format!(
+                        "has effects that could not be worked out ({})",
+                        cause.message
+                    ));
+                }
+                None => {}
+            }
+        }
+        let mut seen = HashSet::new();
+        effects.retain(|effect| seen.insert(effect.clone()));
+
+        if risk.has(Category::NetworkAccess) {
+            effects.push("has the network".to_owned());
+        }
+        if let Some(input) = request.stdin.as_ref().filter(|input| !input.is_empty()) {
+            effects.push(format!("is given this input: {:?}", wording::shorten(input, 2000)));
+        }
+        if !prepared.mechanism.confines() {
+            effects.push("runs without a sandbox".to_owned());
+        }
+        if risk.is_destructive() {
+            effects.push(
+                "a checkpoint is taken first, without git's refs and ignored folders".to_owned(),
+            );
+        }
+
+        Consequences {
+            effects,
+            state: Hash::of(evidence),
+            is_undoable,
+            command: Some(request.line()),
+            diff,
+        }
+    }
+
+    /// Taken after the approval, and before the run. Returns its id.
+    pub(super) fn safety_checkpoint(
+        &self,
+        request: &Request,
+        prepared: &Prepared,
+        context: &CallContext,
+    ) -> Result<Option<String>> {
+        let mut paths = Vec::new();
+        if prepared.risk.has(Category::DependencyChange) && !prepared.risk.is_destructive() {
+            let names = || MANIFESTS.split_whitespace();
+            let listing = self.tree.listing();
+            let is_manifest =
+                |path: &&WorkspacePath| names().any(|name| name.as_bytes() == path.name());
+            paths.extend(listing.entries.keys().filter(is_manifest).cloned());
+            // A lock file that the command creates is restored to not being there.
+            paths.extend(names().map(|name| request.cwd.child(name)));
+            paths.sort();
+        } else if !prepared.risk.is_destructive() {
+            return Ok(None);
+        }
+        let label = format!("before {}", workgate_base::redact::redact(&request.line()));
+        Ok(Some(self.checkpoints.create(&label, &paths, context)?.0.id))
+    }
+
+    fn stake(
+        &self,
+        request: &Request,
+        finding: &Finding,
+        preview: Preview,
+        context: &CallContext,
+    ) -> Result<Stake> {
+        let workspace = &*self.workspace;
+        let unknown = || {
+            Error::new(
+                Code::NotARepository,
+                "git does not run in a repository of the workspace",
+                "",
+            )
+        };
+        let folder = working_folder_of_git(workspace, request).ok_or_else(unknown)?;
+        let repository = Repository::owning(&workspace.absolute(&folder)).ok_or_else(unknown)?;
+        let git = self.tree.git(&repository, context);
+
+        // With a pattern among the operands, any file may be meant.
+        let named: Vec<_> =
+            finding.operands.iter().filter_map(|operand| folder.join(operand)).collect();
+        let is_exact =
+            !finding.operands.iter().any(|operand| operand.contains(['*', '?', '[', ':']));
+        let named =
+            if is_exact && preview != Preview::UncommittedChanges { named } else { Vec::new() };
+
+        let line = CommandLine(&request.words);
+        match preview {
+            Preview::UncommittedChanges => {
+                let mut stake = Stake::of_changes(workspace, &git, Comparison::Uncommitted, &[])?;
+                let target = finding.operands.first().filter(|_| line.may_have("--hard"));
+                let dropped = target.map(|target| git.commits_since(&Revision::new(target)?));
+                if let Some(dropped) = dropped.transpose()?.filter(|dropped| !dropped.is_empty()) {
+                    stake.add_commits("takes off the current branch", &dropped);
+                }
+                Ok(stake)
+            }
+            Preview::ChangesInNamedFiles => {
+                // Without a source, the files come from the index, and what is staged stays.
+                let names_a_source = ["-s", "--source", "-S", "--staged", "-f", "--force"]
+                    .iter()
+                    .any(|option| line.may_have(option))
+                    || !named.iter().all(|path| workspace.exists(path))
+                    || !is_exact;
+                let comparison =
+                    if names_a_source { Comparison::Uncommitted } else { Comparison::Unstaged };
+                Stake::of_changes(workspace, &git, comparison, &named)
+            }
+            Preview::UntrackedFiles => {
+                let scope = if named.is_empty() { vec![folder] } else { named };
+                let is_only_ignored = line.may_have("-X");
+                let mut paths = git.untracked(line.may_have("-x") || is_only_ignored, &scope)?;
+                if is_only_ignored {
+                    let listing = self.tree.listing();
+                    let may_be_ignored = |path: &WorkspacePath| {
+                        let entry = listing.entries.get(path);
+                        entry.is_none_or(|entry| entry.is_ignored || entry.stamp.is_folder())
+                    };
+                    paths.retain(may_be_ignored);
+                }
+                Ok(Stake::of_untracked(workspace, &paths))
+            }
+            Preview::UnpushedCommits => {
+                // After the remote come refspecs: `+source:destination`.
+                let refspecs = finding.operands.iter().skip(1);
+                let sources = refspecs.filter_map(|spec| spec.trim_matches('+').split(':').next());
+                let mut sources: Vec<_> = sources.collect();
+                sources.extend(sources.is_empty().then_some("HEAD"));
+
+                let mut stake = Stake::default();
+                for source in sources.into_iter().filter(|source| !source.is_empty()) {
+                    let commits = git.unpushed(&Revision::new(source)?)?;
+                    stake.add_commits(
+                        &format!("sends from {source}, new to every remote,"),
+                        &commits,
+                    );
+                }
+                Ok(stake)
+            }
+        }
+    }
+}
+
+impl Stake {
+    fn of_changes(
+        workspace: &Workspace,
+        git: &Git<'_>,
+        what: Comparison<'_>,
+        paths: &[WorkspacePath],
+    ) -> Result<Self> {
+        let files = git.diff(what, paths, DiffContext::USUAL)?;
+        let patch: String = files.iter().map(|file| file.patch.as_str()).collect();
+        let effect = match files.len() {
+            0 => "discards no uncommitted changes".to_owned(),
+            _ => format!("discards uncommitted changes in {}", diff::tally(&files)),
+        };
+        let is_too_large = |path: &&WorkspacePath| {
+            workspace.stamp(path).ok().flatten().is_some_and(|stamp| stamp.size > LARGEST_FILE)
+        };
+        let lost: Vec<_> = files.iter().map(|file| &file.path).filter(is_too_large).collect();
+        let loss = (!lost.is_empty())
+            .then(|| format!("loses for good, as too large to keep, {}", listed(&lost, "file")));
+        Ok(Self {
+            effects: [effect].into_iter().chain(loss).collect(),
+            evidence: patch.clone(),
+            diff: Some(patch),
+            is_undoable: lost.is_empty(),
+        })
+    }
+
+    fn of_untracked(workspace: &Workspace, paths: &[WorkspacePath]) -> Self {
+        let stamps: Vec<_> = paths.iter().map(|path| (path, workspace.stamp(path).ok())).collect();
+        Self {
+            effects: vec![format!("may delete {}", listed(paths, "untracked path"))],
+            evidence: format!("{stamps:?}"),
+            ..Self::default()
+        }
+    }
+
+    fn add_commits(&mut self, action: &str, commits: &[Commit]) {
+        let subjects: Vec<_> =
+            commits.iter().map(|commit| format!("{:?}", commit.subject)).collect();
+        self.effects.push(format!("{action} {}", listed(&subjects, "commit")));
+        self.evidence.extend(commits.iter().map(|commit| commit.id.as_str()));
+        self.is_undoable = false;
+    }
+}
+
+/// "2 commits: a, b".
+fn listed(items: &[impl Display], noun: &str) -> String {
+    match wording::count(items.len(), noun) {
+        count if items.is_empty() => count,
+        count => format!("{count}: {}", wording::some_of(items, 10)),
+    }
+}

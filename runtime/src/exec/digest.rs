@@ -1,0 +1,175 @@
+//! What a developer would look at first in a command's output.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use workgate_sandbox::Mechanism;
+
+use super::{Excerpt, Kept};
+
+/// Up to this many lines, a summary is the whole output.
+const SHORT_OUTPUT: usize = 60;
+const FIRST_LINES: usize = 5;
+const LAST_LINES: usize = 25;
+const MOST_PROBLEM_LINES: usize = 150;
+
+/// The first line of a problem, as compilers, linters and test runners word it.
+static PROBLEM: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x)
+          (?i: (^|[\s:\[]) (fatal\ )? error (\[\w+\]|\ [A-Z]+\d+)? [:\]] | ^\s*\d+:\d+\s+error\s )
+        | \b (FAIL|FAILED|FAILURE|ERROR|ERR!|not\ ok) ([\s:]|$)
+        | \w (Error|Exception) ([:\s]|$) | ^Traceback | panicked\ at | ^panic: | ^fatal:
+        | ^E\ \ \x20
+        | ^\s* [✕✗×●] | ^\S+\.\w+:\d+:\d+:\x20 | \*\*\*\ .*Error | ^_{3,}\ .+\ _{3,}$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputMode {
+    #[default]
+    Summary,
+    Errors,
+    Tail,
+    Stream,
+    Full,
+}
+
+impl OutputMode {
+    /// `shown` is how much of the stream earlier results have covered.
+    pub fn select(self, kept: &Kept, shown: usize) -> Excerpt {
+        let all = kept.excerpt_from(if self == Self::Stream { shown } else { 0 });
+        let lines: Vec<&str> = all.texts().flat_map(|text| text.split_inclusive('\n')).collect();
+        let is_near_the_end = |number: usize| number + LAST_LINES >= lines.len();
+        match self {
+            Self::Summary if lines.len() > SHORT_OUTPUT => {
+                let problems = problem_lines(&lines);
+                all.select(|number| {
+                    number < FIRST_LINES || problems[number] || is_near_the_end(number)
+                })
+            }
+            Self::Errors => {
+                let problems = problem_lines(&lines);
+                all.select(|number| problems[number])
+            }
+            _ => all.clone(),
+        }
+    }
+
+    /// The percentage of a tight budget that goes to the start of the output.
+    pub fn start_share(self) -> usize {
+        match self {
+            Self::Tail => 0,
+            Self::Errors => 80,
+            Self::Summary => 55,
+            Self::Stream | Self::Full => 35,
+        }
+    }
+}
+
+/// Says so when a failure looks like the sandbox's doing, and what would allow it.
+pub fn sandbox_notes(outputs: &[Kept; 2], mechanism: Mechanism, has_network: bool) -> Vec<String> {
+    let mentions = |phrases: &[&str]| {
+        let mut texts = outputs.iter().flat_map(|kept| [&kept.head, &kept.tail]);
+        texts.any(|text| phrases.iter().any(|phrase| text.contains(phrase)))
+    };
+    let is_denied = mechanism != Mechanism::Namespaces
+        && mentions(&["ermission denied", "EACCES", "not permitted"]);
+
+    let mut notes = Vec::new();
+    if is_denied || mentions(&["ead-only file system", "EROFS", "Device or resource busy", "EBUSY"])
+    {
+        notes.push(
+            "The sandbox refused a write. Commands can write only in the workspace, the temp \
+             folder and toolchain caches; only git itself writes .git, and editor and agent \
+             settings change only through apply_patch. The user can allow another path with \
+             --writable-path.",
+        );
+    }
+    let unreachable = [
+        "etwork is unreachable",
+        "ENETUNREACH",
+        "EAI_AGAIN",
+        "ENOTFOUND",
+        "name resolution",
+        "ot resolve host",
+        "n't resolve host",
+        "Name or service not known",
+        "UnknownHost",
+        "dial tcp",
+    ];
+    if !has_network && (is_denied || mentions(&unreachable)) {
+        notes.push(
+            "The sandbox has no network. If the command needs it, pass network: true, \
+            which asks the user.",
+        );
+    }
+    if !has_network && mentions(&["onnection refused", "ECONNREFUSED"]) {
+        notes.push(
+            "The sandbox has a loopback of its own: a server that an earlier command started is \
+             there, one on the host is not. The user can pass its port in with --host-port.",
+        );
+    }
+    notes.into_iter().filter(|_| mechanism.confines()).map(str::to_owned).collect()
+}
+
+/// Marks each problem with the lines that explain it: those up to the next blank one.
+fn problem_lines(lines: &[&str]) -> Vec<bool> {
+    const LINES_EACH: usize = 14;
+
+    let mut marks = vec![false; lines.len()];
+    let (mut left_in_problem, mut left_in_all) = (0, MOST_PROBLEM_LINES);
+    for (mark, line) in marks.iter_mut().zip(lines) {
+        let line = line.trim_end();
+        let is_a_pass = line.ends_with(" ok") || line.contains("PASSED");
+        if PROBLEM.is_match(line) && !is_a_pass {
+            left_in_problem = LINES_EACH;
+        } else if is_a_pass || (line.is_empty() && left_in_problem < LINES_EACH - 1) {
+            left_in_problem = 0;
+        }
+        *mark = left_in_problem > 0 && left_in_all > 0;
+        left_in_problem -= usize::from(*mark);
+        left_in_all -= usize::from(*mark);
+    }
+    marks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn problems_are_found_as_each_toolchain_words_them() {
+        for line in [
+            "error[E0308]: mismatched types",
+            "a.c:3:1: fatal error: b.h: No such file",
+            "src/a.ts(1,7): error TS2322: Type",
+            "  3:5  error  'x' is unused  no-unused-vars",
+            "FAIL: test_a (tests.A)",
+            "--- FAIL: TestA (0.00s)",
+            "thread 'a' panicked at src/lib.rs:2:5:",
+            "E   assert 1 == 2",
+            "TypeError: x is not a function",
+            "./main.go:4:2: undefined: y",
+            "[ERROR] Tests run: 1",
+        ] {
+            assert!(PROBLEM.is_match(line), "{line}");
+        }
+        for line in ["   Compiling thiserror v2", "test error::shows ... ok", "0 errors, 0 failed"]
+        {
+            assert_eq!(problem_lines(&[line]), [false], "{line}");
+        }
+    }
+
+    #[test]
+    fn a_summary_keeps_the_start_the_problem_in_the_middle_and_the_end() {
+        let noise = "test fine ... ok\n".repeat(100);
+        let head = format!("start\n{noise}error: broken\n --> a.rs:1\n\n{noise}end\n");
+        let summary = OutputMode::Summary.select(&Kept { head, ..Kept::default() }, 0).to_string();
+
+        assert!(summary.starts_with("start\n") && summary.ends_with("end\n"));
+        assert!(summary.contains("omitted]\nerror: broken\n --> a.rs:1\n[…"), "{summary}");
+    }
+}

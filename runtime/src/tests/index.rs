@@ -1,0 +1,255 @@
+//! The index's tools, and that their answers match the disk.
+
+use proptest::prelude::*;
+
+use super::harness::*;
+
+const SHOP: &[(&str, &str)] = &[
+    (
+        "core/money.py",
+        "import math\nimport os\n\n# Rounds.\ndef round_up(x):\n    return math.ceil(x)\n",
+    ),
+    (
+        "core/cart.py",
+        "from core.money import round_up\nfrom web.page import show\n\n\
+         class Cart:\n    def total(self):\n        \
+         return round_up(1)\n\n    def total_weight(self):\n        pass\n",
+    ),
+    (
+        "web/page.py",
+        "from core.cart import Cart\n\ndef show():\n    Cart().total()\n\ndef total(): ...\n",
+    ),
+    ("tests/test_page.py", "from web.page import show\n\ndef test_show():\n    show()\n"),
+];
+
+fn names(server: &mut Server, query: &str) -> Vec<String> {
+    column(
+        &server.ok("code_search", json!({ "query": query, "mode": "symbol" }))["results"],
+        "qualifiedName",
+    )
+}
+
+#[test]
+fn a_search_goes_from_exact_names_to_words_guesses_and_text() {
+    let project = Project::new(SHOP);
+    let mut server = project.serve(&[]);
+    assert_eq!(names(&mut server, "total"), ["Cart.total", "total", "Cart.total_weight"]);
+    assert_eq!(names(&mut server, "Cart::total_w"), ["Cart.total_weight"]);
+    assert_eq!(names(&mut server, "weight total"), ["Cart.total_weight"]);
+    assert_eq!(names(&mut server, "ruond_up"), ["round_up"]);
+
+    let found = server.ok("code_search", json!({ "query": "math.ceil(" }));
+    assert_eq!((&found["modeUsed"], &found["results"][0]["line"]), (&json!("text"), &json!(6)));
+    let expected =
+        json!({ "status": "indexed", "fileCount": 4, "symbolCount": 7, "languages": ["python"] });
+    assert_eq!([&found["index"], &server.ok("server_info", json!({}))["index"]], [&expected; 2]);
+}
+
+#[test]
+fn a_symbol_is_read_in_each_context_and_a_miss_says_what_there_is() {
+    let project = Project::new(SHOP);
+    let mut server = project.serve(&[]);
+    let mut read =
+        |symbol, context| server.ok("read_symbol", json!({ "symbol": symbol, "context": context }));
+
+    assert_eq!(
+        read("round_up", "minimal")["source"],
+        "# Rounds.\ndef round_up(x):\n    return math.ceil(x)\n"
+    );
+    assert_eq!(read("round_up", "editable")["imports"], json!(["1: import math"]));
+    assert_eq!(column(&read("Cart", "signature")["members"], "name"), ["total", "total_weight"]);
+    assert_eq!(column(&read("Cart.total", "dependencies")["dependencies"], "name"), ["round_up"]);
+    let full = read("Cart.total", "full");
+    assert_eq!(
+        (&full["enclosing"]["name"], &full["callers"][0]["name"]),
+        (&json!("Cart"), &json!("show"))
+    );
+    assert_eq!(full["sha256"], server.ok("stat_file", json!({ "path": "core/cart.py" }))["sha256"]);
+
+    let refusal = server.fails("AMBIGUOUS", "read_symbol", json!({ "symbol": "total" }));
+    insta::assert_snapshot!(refusal, @r"
+    AMBIGUOUS: `total` fits 2 symbols:
+    method Cart.total at core/cart.py:5
+    function total at web/page.py:6
+    hint: Give the qualified name, or add the definition's `path`, and if need be its `line`.
+    ");
+    assert_has(
+        server.fails("NOT_FOUND", "read_symbol", json!({ "symbol": "roundup" })),
+        "round_up in core/money.py",
+    );
+}
+
+#[test]
+fn references_go_both_ways_and_impact_does_not_depend_on_the_page() {
+    let project = Project::new(SHOP);
+    let mut server = project.serve(&[]);
+    let both =
+        server.call("find_references", json!({ "symbol": "Cart.total", "direction": "both" }));
+    insta::assert_snapshot!(both.text(), @r"
+    method Cart.total at core/cart.py:5-6: 2 resolved, 0 possible
+    web/page.py (resolved)
+    4:12 call in show: Cart().total()
+    core/cart.py (resolved)
+    6:16 call of round_up: return round_up(1)
+    ");
+
+    let deep = json!({ "symbol": "round_up", "depth": 3 });
+    let whole = server.ok("impact_analysis", deep.clone());
+    assert_eq!(column(&whole["callers"], "qualifiedName"), ["Cart.total", "show", "test_show"]);
+    assert_eq!(
+        (&whole["relatedTests"], &whole["riskLevel"]),
+        (&json!(["tests/test_page.py"]), &json!("low"))
+    );
+    let pages = server.pages("impact_analysis", with(deep, json!({ "maxTokens": 700 })));
+    let callers: Vec<_> =
+        pages.iter().flat_map(|page| column(&page.data()["callers"], "name")).collect();
+    assert!(pages.len() > 1 && callers == column(&whole["callers"], "name"));
+}
+
+#[test]
+fn the_map_follows_the_focus_and_the_graph_shows_cycles() {
+    let project = Project::new(SHOP);
+    let mut server = project.serve(&[]);
+    assert_eq!(server.ok("repo_map", json!({}))["files"][3]["path"], "tests/test_page.py");
+    let focused = server.ok("repo_map", json!({ "focusSymbols": ["test_show"] }));
+    assert_eq!(column(&focused["files"], "path")[..2], ["tests/test_page.py", "web/page.py"]);
+
+    assert_eq!(server.ok("project_graph", json!({}))["cycles"], json!([["core", "web"]]));
+    let near = server
+        .ok("project_graph", json!({ "level": "file", "focus": "core/money.py", "depth": 1 }));
+    assert_eq!(near["nodes"], json!(["core/cart.py", "core/money.py"]));
+    let calls =
+        server.ok("project_graph", json!({ "level": "symbol", "focus": "round_up", "depth": 1 }));
+    let (from, to) = ("core/cart.py#Cart.total", "core/money.py#round_up");
+    let edge = json!({ "from": from, "to": to, "type": "call", "count": 1 });
+    assert_eq!(calls["edges"], json!([edge]));
+}
+
+#[test]
+fn a_diff_names_the_symbols_that_changed() {
+    let project = Project::repository(SHOP);
+    let mut server = project.serve(&[]);
+    let id = server.patch(&[
+        replace("core/cart.py", "(1)", "(2)"),
+        replace("core/cart.py", "total_weight", "weight"),
+    ]);
+    project.git("add -A");
+    for arguments in [json!({ "staged": true }), json!({ "mutationId": id })] {
+        let file = server.ok("git_diff", arguments)["files"][0].take();
+        assert_eq!(column(&file["symbols"], "name"), ["total", "weight", "total_weight"]);
+        assert_eq!(column(&file["symbols"], "status"), ["modified", "added", "deleted"]);
+    }
+}
+
+#[test]
+fn a_file_reads_alike_however_it_was_saved() {
+    let source = "def größe(): ...\nx = 'é'; größe()\n";
+    let wide: Vec<u8> =
+        format!("\u{feff}{source}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [
+        source.into(),
+        source.replace('\n', "\r\n").into(),
+        format!("\u{feff}{source}").into(),
+        wide,
+    ] {
+        let project = Project::new(&[]);
+        project.write("naïve name.py", bytes);
+        let found =
+            project.serve(&[]).ok("find_references", json!({ "symbol": "größe" }))["references"][0]
+                .take();
+        assert_eq!(
+            json!([found["line"], found["column"], found["text"]]),
+            json!([2, 10, "x = 'é'; größe()"])
+        );
+    }
+}
+
+const PATHS: [&str; 7] =
+    ["a.py", "p/__init__.py", "p/b.py", "q/b.py", "a.ts", "p/index.ts", "tsconfig.json"];
+const TEXTS: [&str; 9] = [
+    "def f(): g()\nclass C:\n    def m(self): f()\n",
+    "from p.b import *\nfrom a import f as g\ng(); C().m()\n",
+    "from .b import f, C\nclass D(C):\n    def m(self): x.m()\n",
+    "import p\ndef g(): p.f(); p.D().m()\n",
+    "export function f() {}\nexport class C { m() { f() } }\n",
+    "import { f, C } from '@x';\nnew C().m(); f();\n",
+    "export * from '../a';\n",
+    r#"{ "compilerOptions": { "paths": { "@x": ["./p"] } } }"#,
+    r#"{ "compilerOptions": { "paths": { "@x": ["./a"] } } }"#,
+];
+
+/// All that the index's tools say of a project.
+fn answers(server: &mut Server) -> Vec<Value> {
+    let mut answers = vec![
+        server.ok("repo_map", json!({})),
+        server.ok("project_graph", json!({ "level": "symbol" })),
+    ];
+    for name in ["f", "g", "m", "C"] {
+        for symbol in
+            server.ok("code_search", json!({ "query": name, "mode": "symbol" }))["results"]
+                .as_array()
+                .unwrap()
+        {
+            answers.push(server.ok(
+                "find_references",
+                json!({ "symbol": symbol["qualifiedName"], "path": symbol["path"] }),
+            ));
+        }
+    }
+    answers
+        .iter_mut()
+        .for_each(|answer| drop(answer.as_object_mut().unwrap().remove("loopWarning")));
+    answers
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn after_any_edits_renames_and_deletions_the_index_equals_a_new_one(
+        steps in prop::collection::vec((0..8, 0..PATHS.len(), 0..TEXTS.len()), 1..40),
+    ) {
+        let project = Project::new(&[]);
+        let mut updated = project.serve(&["--budget", "64000"]);
+        for (action, path, other) in steps {
+            let path = project.path(PATHS[path]);
+            // Many steps find nothing to move or delete.
+            let _ = match action {
+                0 => std::fs::remove_file(path),
+                1 => std::fs::rename(path, project.path(PATHS[other % PATHS.len()])),
+                2 => std::fs::rename(
+                    project.path(["p", "q"][other % 2]),
+                    project.path(["q", "p"][other % 2]),
+                ),
+                _ => {
+                    project.write(path, TEXTS[other]);
+                    Ok(())
+                }
+            };
+            answers(&mut updated);
+        }
+
+        let mut without_a_cache = Project::new(&[]);
+        without_a_cache.root = project.root.clone();
+        let expected = answers(&mut without_a_cache.serve(&["--budget", "64000"]));
+        prop_assert_eq!(&answers(&mut updated), &expected);
+        prop_assert_eq!(&answers(&mut project.serve(&["--budget", "64000"])), &expected);
+    }
+}
+
+#[test]
+fn references_come_with_the_methods_that_override_the_symbol() {
+    let source = "class A:\n def go(self): pass\nclass B(A):\n def go(self): pass\n\
+                  class C:\n def go(self): pass\n";
+    let project = Project::new(&[("a.py", source)]);
+    let found = project.serve(&[]).ok("find_references", json!({ "symbol": "A.go" }));
+    assert_eq!(found["overriddenBy"], "B.go");
+}
+
+#[test]
+fn a_method_that_its_constructor_binds_is_read_as_the_method() {
+    let source = "class S {\n  constructor() { this.go = this.go.bind(this); }\n  go() {}\n}\n";
+    let project = Project::new(&[("a.js", source)]);
+    let mut server = project.serve(&[]);
+    assert_eq!(server.ok("read_symbol", json!({ "symbol": "S.go" }))["startLine"], 3);
+}

@@ -1,0 +1,184 @@
+//! Edits by symbol, renames, and the syntax errors that a patch reports.
+
+use super::harness::*;
+
+fn by_symbol(op: &str, path: &str, symbol: &str, content: &str) -> Value {
+    json!({ "op": op, "path": path, "symbol": symbol, "content": content })
+}
+
+#[track_caller]
+fn check(before: &str, operation: Value, after: &str) {
+    let path = operation["path"].as_str().unwrap().to_owned();
+    let project = Project::new(&[(&path, before)]);
+    project.serve(&[]).patch(&[operation]);
+    assert_eq!(project.read(&path), after);
+}
+
+/// In each file, `§` stands where the name is to change.
+#[track_caller]
+fn check_rename(files: &[(&str, &str)], symbol: &str) {
+    let (project, old) = (Project::new(&[]), symbol.rsplit('.').next().unwrap());
+    files.iter().for_each(|(path, source)| project.write(path, source.replace('§', old)));
+    let (before, mut server) = (project.snapshot(), without_language_servers(&project));
+
+    let id = server.patch(&[rename_symbol(files[0].0, symbol, "renamed")]);
+    for (path, source) in files {
+        assert_eq!(project.read(path), source.replace('§', "renamed"));
+    }
+    server.undo(&id).data();
+    assert_eq!(project.snapshot(), before);
+}
+
+fn without_language_servers(project: &Project) -> Server {
+    let missing = ["python", "typescript", "rust", "go", "c"].map(|name| format!("{name}=missing"));
+    project.serve(&missing.iter().flat_map(|each| ["--language-server", each]).collect::<Vec<_>>())
+}
+
+const CART: &str = "class Cart:\n    @cached\n    def total(self):\n        return 1\n\nx = 1\n";
+
+#[test]
+fn a_replacement_takes_the_decorators_and_gets_the_indentation_of_its_place() {
+    let after = "class Cart:\n    def total(self):\n        return 2\n\nx = 1\n";
+    for content in ["def total(self):\n    return 2\n", "    def total(self):\n        return 2"] {
+        check(CART, by_symbol("replace_symbol", "a.py", "Cart.total", content), after);
+    }
+}
+
+#[test]
+fn inserted_code_stands_outside_the_decorators_and_the_doc_comment() {
+    check(
+        CART,
+        by_symbol("insert_after_symbol", "a.py", "total", "def tax(self):\n    pass"),
+        &CART.replace("1\n\nx", "1\n\n    def tax(self):\n        pass\n\nx"),
+    );
+    check(
+        "impl A {\n    /// Doc.\n    fn b() {}\n}\n",
+        by_symbol("insert_before_symbol", "a.rs", "A::b", "fn c() {}"),
+        "impl A {\n    fn c() {}\n\n    /// Doc.\n    fn b() {}\n}\n",
+    );
+}
+
+#[test]
+fn line_ends_tabs_and_the_byte_order_mark_are_the_files() {
+    check(
+        "\u{feff}class A {\r\n\tb() {\r\n\t\treturn 'é';\r\n\t}\r\n}\r\n",
+        by_symbol("replace_symbol", "a.ts", "b", "b() {\n  return 2;\n}"),
+        "\u{feff}class A {\r\n\tb() {\r\n\t\treturn 2;\r\n\t}\r\n}\r\n",
+    );
+}
+
+#[test]
+fn a_symbol_that_is_missing_or_not_unique_changes_nothing() {
+    let source = "class A:\n    def run(self): pass\nclass B:\n    def run(self): pass\n";
+    let project = Project::new(&[("a.py", source)]);
+    let mut server = project.serve(&[]);
+    let replace = |symbol| [by_symbol("replace_symbol", "a.py", symbol, "pass")];
+
+    assert_has(server.patch_fails("AMBIGUOUS", &replace("run")), "B.run at line 4");
+    assert_has(server.patch_fails("NOT_FOUND", &replace("A.rnu")), "A.run");
+    assert_eq!(project.read("a.py"), source);
+}
+
+#[test]
+fn a_rename_follows_overrides_imports_and_re_exports_and_spares_namesakes() {
+    check_rename(
+        &[
+            ("shop/base.py", "class Base:\n    def §(self):\n        return 'save'\n"),
+            ("shop/__init__.py", "from .base import Base\n"),
+            (
+                "heir.py",
+                "from shop import Base\nclass Heir(Base):\r\n    def §(self):\r\n        \
+                 é = 1; super().§()\nclass Other:\n    def save(self): pass\n\
+                 Heir().§(); Other().save()\n",
+            ),
+        ],
+        "Base.save",
+    );
+    check_rename(
+        &[
+            ("a.ts", "export function §() {}\n"),
+            ("index.ts", "export { § } from './a.js';\nexport { § as keep } from './a';\n"),
+            ("b.ts", "import { §, keep } from '.';\n§(); keep(); // save\n"),
+        ],
+        "save",
+    );
+    check_rename(
+        &[
+            (
+                "src/a.rs",
+                "pub trait A { fn §(&self); }\npub struct B;\nimpl A for B { fn §(&self) {} }",
+            ),
+            ("src/lib.rs", "mod a;\nuse a::{A, B};\nfn f(b: B) { b.§(); assert!(b.§() == ()); }\n"),
+        ],
+        "A.save",
+    );
+    check_rename(
+        &[("a.c", "#include \"a.h\"\nvoid §(void) {}\n"), ("a.h", "void §(void);\n")],
+        "save",
+    );
+    check_rename(
+        &[("Cart.java", "class § { §() {} static § of() { return new §(); } }\n")],
+        "Cart",
+    );
+}
+
+#[test]
+fn a_shorthand_keeps_its_other_meaning() {
+    check(
+        "const size = 1;\nexport const box = { size };\n",
+        rename_symbol("a.ts", "size", "width"),
+        "const width = 1;\nexport const box = { size: width };\n",
+    );
+    check(
+        "export const { size } = measure();\nuse(size);\n",
+        rename_symbol("a.ts", "size", "width"),
+        "export const { size: width } = measure();\nuse(width);\n",
+    );
+    check(
+        "struct A { size: u8 }\nfn f(size: u8) -> A { A { size } }\n",
+        rename_symbol("a.rs", "A.size", "width"),
+        "struct A { width: u8 }\nfn f(size: u8) -> A { A { width: size } }\n",
+    );
+}
+
+#[test]
+fn a_name_that_is_taken_or_is_no_name_is_refused() {
+    let project = Project::new(&[("a.py", "def a(): pass\ndef b(): pass\ndef f(c):\n    a()\n")]);
+    let mut server = project.serve(&[]);
+    for (code, name) in
+        [("ALREADY_EXISTS", "b"), ("ALREADY_EXISTS", "c"), ("INVALID_ARGUMENTS", "x y")]
+    {
+        server.patch_fails(code, &[rename_symbol("a.py", "a", name)]);
+    }
+}
+
+#[test]
+fn a_patch_names_the_syntax_errors_that_it_brings_and_no_older_ones() {
+    let project = Project::new(&[("old.py", "def f(:\n    pass\nx = 1\n")]);
+    let operations = [
+        replace("old.py", "x = 1", "\n\nx = 2"),
+        write("new.rs", "fn f() {\n    let x = ;\n}\n"),
+        write("data.json", "{ \"a\": 1, }"),
+        write("tsconfig.json", "{ \"a\": 1, } // allowed here"),
+        write("data.toml", "a = 1\na = 2\n"),
+        write("data.yaml", "a: [1\n"),
+    ];
+    let reply = project.serve(&[]).call("apply_patch", json!({ "operations": operations }));
+    let paths = column(&reply.data()["syntaxErrors"], "path");
+    assert_eq!(paths, ["data.json", "data.toml", "data.yaml", "new.rs"]);
+    assert_has(reply.text(), "new syntax error: new.rs:2:");
+}
+
+#[test]
+fn a_rename_names_the_files_that_keep_the_old_name_and_only_if_there_are_any() {
+    let source = "def old(): pass\ndef other(): old()\n";
+    let project = Project::new(&[("a.py", source), ("notes.md", "See old. Not gold.\n")]);
+    let mut server = project.serve(&[]);
+    let mut notes_of = |symbol: &str, new: &str| {
+        let step =
+            json!({ "op": "rename_symbol", "path": "a.py", "symbol": symbol, "newName": new });
+        server.ok("apply_patch", json!({ "operations": [step] }))["notes"].to_string()
+    };
+    assert_has(notes_of("old", "new"), "keep `old`, in notes.md.");
+    assert!(!notes_of("other", "another").contains("keep"));
+}

@@ -1,0 +1,9 @@
+//! Tests that need large toolchains, real clients or large trees. `tests/field` installs what they
+//! need, and runs them.
+
+#![expect(clippy::disallowed_methods, clippy::unwrap_used, reason = "the tests play the user")]
+
+#[expect(dead_code, unused_imports, reason = "these tests need only part of it")]
+#[path = "../integration/harness/mod.rs"]
+mod harness;
+mod upgrade;
