@@ -1,4 +1,4 @@
-//! Derives `REVISION` from this crate's files.
+//! Computes the constant `REVISION` as a hash of the contents of all of this crate's files.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
@@ -7,19 +7,23 @@ use std::path::Path;
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
     hash_folder(Path::new("."), &mut hasher)?;
+
     println!("cargo::rerun-if-changed=.");
     println!("cargo::rustc-env=GRAMMARS_REVISION={:016x}", hasher.finish());
     Ok(())
 }
 
+/// Hashes the files below a folder, sorted by path so that the result is reproducible.
 fn hash_folder(folder: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     let entries = folder.read_dir()?.map(|entry| Ok(entry?.path()));
     let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
     paths.sort();
+
     for path in paths {
-        match path.is_dir() {
-            true => hash_folder(&path, hasher)?,
-            false => std::fs::read(&path)?.hash(hasher),
+        if path.is_dir() {
+            hash_folder(&path, hasher)?;
+        } else {
+            std::fs::read(&path)?.hash(hasher);
         }
     }
     Ok(())

@@ -8,8 +8,8 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo auditable build --release --locked --package workgate \
-    && cp target/release/workgate /usr/local/bin/
+    cargo auditable build --profile dist --locked --package workgate \
+    && cp target/dist/workgate /usr/local/bin/
 
 FROM debian:trixie-slim
 LABEL org.opencontainers.image.title="Workgate" \

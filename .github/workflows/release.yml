@@ -77,17 +77,17 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
-      - run: cargo build --release --locked --package workgate
-      - run: target/release/workgate --version
+      - run: cargo build --profile dist --locked --package workgate
+      - run: target/dist/workgate --version
       - name: Pack
         run: |
           mkdir dist "$NAME"
           cp LICENSE README.md "$NAME"
           if [[ $RUNNER_OS == Windows ]]; then
-            cp target/release/workgate.exe "$NAME"
+            cp target/dist/workgate.exe "$NAME"
             7z a "dist/$NAME.zip" "$NAME"
           else
-            cp target/release/workgate "$NAME"
+            cp target/dist/workgate "$NAME"
             tar -czf "dist/$NAME.tar.gz" "$NAME"
           fi
       - uses: actions/upload-artifact@v7

@@ -6,17 +6,18 @@ import { ApprovalsPage } from "./approvals/ApprovalsPage";
 import { Failure } from "./controls/Callout";
 import { DebugPage } from "./debug/DebugPage";
 import type { Overview } from "./generated";
-import { steady, usePolled } from "./polling";
+import { reuseIfEqual, usePolled } from "./polling";
 import { SettingsPage } from "./settings/SettingsPage";
 import * as shell from "./shell";
 import { PAGES, type PageName, Sidebar } from "./Sidebar";
 import { WorkspacesPage } from "./workspaces/WorkspacesPage";
 
-const OVERVIEW_MS = 500;
-const loadOverview = steady(shell.overview);
+const OVERVIEW_POLL_MS = 500;
+const loadOverview = reuseIfEqual(shell.overview);
 
+/** The whole window: the sidebar, and the page that is open. */
 export function App(): JSX.Element {
-  const { value: overview, failure } = usePolled(loadOverview, OVERVIEW_MS);
+  const { value: overview, failure } = usePolled(loadOverview, OVERVIEW_POLL_MS);
   const [page, setPage] = useState<PageName>("Workspaces");
   usePageShortcuts(setPage);
 
@@ -40,8 +41,8 @@ interface OpenPageProps {
 function OpenPage({ page, overview, onOpen }: OpenPageProps): JSX.Element {
   const { workspaces, requests } = overview;
 
-  // The choice is shared by the pages that show one workspace. The first is made here, so that it
-  // does not move when another workspace appears.
+  // The pages that show one workspace share the choice of it. The default choice is stored too, so
+  // that the selection does not move when another workspace appears.
   const [path, setPath] = useState(workspaces[0]?.path);
   const workspace = workspaces.find((candidate) => candidate.path === path) ?? workspaces[0];
   useEffect(() => setPath(workspace?.path), [workspace?.path]);
@@ -62,10 +63,11 @@ function OpenPage({ page, overview, onOpen }: OpenPageProps): JSX.Element {
   }
 }
 
+/** Opens a page when Ctrl or Meta is pressed with the page's number. */
 function usePageShortcuts(open: (page: PageName) => void): void {
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent): void {
-      // By position, since some layouts need Shift for their digits.
+      // Keys are matched by position, since some layouts need Shift for their digits.
       const page = PAGES.find((_, index) => event.code === `Digit${index + 1}`);
       if (page && (event.ctrlKey || event.metaKey) && !event.altKey) {
         event.preventDefault();

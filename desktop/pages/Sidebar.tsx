@@ -4,9 +4,10 @@ import type { JSX } from "preact";
 import logo from "../icons/icon.svg";
 import type { Overview } from "./generated";
 import { quit } from "./shell";
-import { count } from "./wording";
+import { formatCount } from "./wording";
 import { clientsOf } from "./workspaces/runtimes";
 
+/** The pages, in the order of the sidebar and of their keyboard shortcuts. */
 export const PAGES = [
   { name: "Workspaces", Icon: Folder },
   { name: "Activity", Icon: Activity },
@@ -23,6 +24,7 @@ interface Props {
   onOpen: (page: PageName) => void;
 }
 
+/** The navigation, with the numbers of waiting requests and of connected clients. */
 export function Sidebar({ page, overview, onOpen }: Props): JSX.Element {
   const waiting = overview?.requests.length ?? 0;
   const clients = overview?.workspaces.flatMap(clientsOf).length ?? 0;
@@ -57,11 +59,11 @@ export function Sidebar({ page, overview, onOpen }: Props): JSX.Element {
       </nav>
 
       <p class="unseen" aria-live="polite">
-        {waiting > 0 && `${count(waiting, "request")} waiting`}
+        {waiting > 0 && `${formatCount(waiting, "request")} waiting`}
       </p>
       <p class="presence wide-only">
         <span class={clients > 0 ? "dot good" : "dot"} />
-        {clients > 0 ? `${count(clients, "client")} connected` : "No client connected"}
+        {clients > 0 ? `${formatCount(clients, "client")} connected` : "No client connected"}
       </p>
     </div>
   );

@@ -1,3 +1,5 @@
+// The entry point of the pages, which loads the styles and renders the app.
+
 import "react-diff-view/style/index.css";
 import "./styles/theme.css";
 import "./styles/layout.css";

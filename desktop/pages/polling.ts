@@ -1,54 +1,59 @@
-// The shell sends no events, so whatever is live is polled.
+// Hooks that keep data fresh. The Rust shell sends no events, so the pages poll it.
 
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 
 import { messageOf } from "./shell";
 
-export const LIVE_MS = 1000;
+/** The interval for data that changes while the person watches, such as a command's output. */
+export const LIVE_POLL_MS = 1000;
 
-/** A runtime that is restarting is back soon, so even a single load is tried again. */
-const RETRY_MS = 2000;
+/** A failed load is retried after this long, since a restarting runtime is soon back. */
+const RETRY_DELAY_MS = 2000;
 
+/** The state of a value that is loaded repeatedly. */
 export interface Polled<Value> {
-  /** The last that was loaded. It outlasts a failure, so that a restart empties no page. */
+  /** The last value loaded. It is kept after a failure, so that a restart empties no page. */
   value: Value | undefined;
   failure: string | null;
   /** Loads again without waiting for the interval. Never rejects. */
   refresh: () => Promise<void>;
 }
 
-interface Outcome<Value> {
+/** The result of a load, with the function that produced it. */
+interface LoadResult<Value> {
   load: () => Promise<Value>;
   value: Value | undefined;
   failure: string | null;
 }
 
 /**
- * Calls `load` while the document is visible, never twice at a time; with no interval, until it
- * succeeds. Another `load` is another question, so the earlier one's value is dropped.
+ * Calls `load` at an interval while the document is visible, never twice at a time. With no
+ * interval, it retries only until a load succeeds. A different `load` function asks for different
+ * data, so the value from the earlier function is dropped.
  */
 export function usePolled<Value>(
   load: () => Promise<Value>,
   intervalMs: number | null,
 ): Polled<Value> {
-  const [outcome, setOutcome] = useState<Outcome<Value>>();
+  const [result, setResult] = useState<LoadResult<Value>>();
+  // Loads are chained onto this promise, so that they run one after another.
   const queue = useRef(Promise.resolve());
   const enqueue = useRef(() => Promise.resolve());
 
   useEffect(() => {
-    let isWanted = true;
+    let isActive = true;
     let timer: number | undefined;
 
-    function settle(value: Value | undefined, failure: string | null): void {
-      if (!isWanted) {
+    function finishLoad(value: Value | undefined, failure: string | null): void {
+      if (!isActive) {
         return;
       }
-      setOutcome((last) => {
+      setResult((last) => {
         const known = last?.load === load ? last : undefined;
         const next = { load, value: value ?? known?.value, failure };
         return known && known.value === next.value && known.failure === failure ? known : next;
       });
-      const delayMs = failure === null ? intervalMs : RETRY_MS;
+      const delayMs = failure === null ? intervalMs : RETRY_DELAY_MS;
       if (delayMs !== null) {
         timer = window.setTimeout(pollIfVisible, delayMs);
       }
@@ -56,13 +61,13 @@ export function usePolled<Value>(
 
     async function poll(): Promise<void> {
       window.clearTimeout(timer);
-      if (!isWanted) {
+      if (!isActive) {
         return;
       }
       try {
-        settle(await load(), null);
+        finishLoad(await load(), null);
       } catch (rejection) {
-        settle(undefined, messageOf(rejection));
+        finishLoad(undefined, messageOf(rejection));
       }
     }
 
@@ -76,19 +81,22 @@ export function usePolled<Value>(
     pollIfVisible();
     document.addEventListener("visibilitychange", pollIfVisible);
     return () => {
-      isWanted = false;
+      isActive = false;
       window.clearTimeout(timer);
       document.removeEventListener("visibilitychange", pollIfVisible);
     };
   }, [load, intervalMs]);
 
   const refresh = useCallback(() => enqueue.current(), []);
-  const current = outcome?.load === load ? outcome : undefined;
+  const current = result?.load === load ? result : undefined;
   return { value: current?.value, failure: current?.failure ?? null, refresh };
 }
 
-/** Gives the same object for as long as the answer is the same, so an idle page never renders. */
-export function steady<Value>(load: () => Promise<Value>): () => Promise<Value> {
+/**
+ * Wraps `load` so that it returns the same object for as long as the data is equal. An idle page
+ * then never renders again.
+ */
+export function reuseIfEqual<Value>(load: () => Promise<Value>): () => Promise<Value> {
   let last: { value: Value; json: string } | undefined;
   return async () => {
     const value = await load();
@@ -100,7 +108,7 @@ export function steady<Value>(load: () => Promise<Value>): () => Promise<Value> 
   };
 }
 
-/** The time, renewed every second. */
+/** Returns the current time in milliseconds, and renders again every second. */
 export function useNow(): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {

@@ -5,27 +5,33 @@ import { invoke } from "@tauri-apps/api/core";
 
 import type { Overview, PanelQuery, PanelReply } from "./generated";
 
-/** A runtime's status is part of the overview. */
+/** A query that a page may send. No page asks for a status, since the overview includes it. */
 type Query = Exclude<PanelQuery, { type: "status" }>;
-type Question = Extract<Query, { type: PanelReply["type"] }>;
-type Order = Exclude<Query, Question>;
 
-export type ReplyTo<Type extends Question["type"]> = Extract<PanelReply, { type: Type }>;
+/** A query that gets a reply of the same name. */
+type DataQuery = Extract<Query, { type: PanelReply["type"] }>;
+
+/** A query that only changes something, and gets no data back. */
+type ActionQuery = Exclude<Query, DataQuery>;
+
+/** The reply to the query of this type. */
+export type ReplyTo<Type extends DataQuery["type"]> = Extract<PanelReply, { type: Type }>;
 
 export function overview(): Promise<Overview> {
   return invoke("overview");
 }
 
-/** A question gets the reply of the same name. */
-export function ask<Asked extends Question>(query: Asked): Promise<ReplyTo<Asked["type"]>> {
+/** Sends a query, and resolves to the reply of the same name. */
+export function ask<Asked extends DataQuery>(query: Asked): Promise<ReplyTo<Asked["type"]>> {
   return invoke("ask", { query });
 }
 
-export async function order(query: Order): Promise<void> {
+/** Sends a query that changes something, and resolves when that is done. */
+export async function perform(query: ActionQuery): Promise<void> {
   await invoke("ask", { query });
 }
 
-/** With no path, the person picks a folder. */
+/** Adds a folder to the list. With no path, the person picks the folder in a dialog. */
 export function addWorkspace(path: string | null): Promise<void> {
   return invoke("add_workspace", { path });
 }
@@ -34,7 +40,7 @@ export function forgetWorkspace(path: string): Promise<void> {
   return invoke("forget_workspace", { path });
 }
 
-/** With no port, the endpoint stops. */
+/** Starts a workspace's HTTP endpoint on a port, or stops it if the port is null. */
 export function setEndpoint(path: string, port: number | null): Promise<void> {
   return invoke("set_endpoint", { path, port });
 }
@@ -56,7 +62,10 @@ export function quit(): Promise<void> {
   return invoke("quit");
 }
 
-/** The shell rejects with a message for the person, and perhaps a second line with a hint. */
+/**
+ * Returns the text of a failure. The shell rejects with a message for the person, which may have a
+ * hint on a second line.
+ */
 export function messageOf(rejection: unknown): string {
   return rejection instanceof Error ? rejection.message : String(rejection);
 }

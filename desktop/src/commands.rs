@@ -1,4 +1,7 @@
-//! All that the pages can ask for. Allowing a request is not among it: only the native dialog can.
+//! The Tauri commands, which are all that the pages can ask of the app. No command allows an
+//! approval request: only the native dialog can do that.
+//!
+//! `pages/shell.ts` calls the commands by the names of their functions and arguments.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,23 +9,28 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tauri::ipc::Invoke;
 use tauri::{AppHandle, Manager};
-use workgate_ipc_proto::{Answer, Overview, PanelQuery, PanelReply};
+use workgate_ipc_proto::{ApprovalAnswer, Overview, PanelQuery, PanelReply};
 
-use crate::children::HomeAgent;
-use crate::fleet::{Fleet, ask_panel};
+use crate::children::HomeQueryProcess;
 use crate::native;
+use crate::runtimes::{RuntimeRegistry, ask_panel};
 use crate::workspaces::Workspaces;
 
-/// On X11, what was copied lasts only as long as its owner.
+const NO_RUNTIME_MESSAGE: &str = "No runtime serves this folder just now.";
+
+/// The handle of the last copy. It is kept because, on X11, copied text lasts only as long as its
+/// owner.
 static CLIPBOARD: Mutex<Option<arboard::Clipboard>> = Mutex::new(None);
 
-pub struct Shell {
-    pub fleet: Arc<Fleet>,
+/// The state that Tauri shares between the commands and the app's background threads.
+pub struct AppState {
+    pub runtimes: Arc<RuntimeRegistry>,
     pub workspaces: Workspaces,
-    pub home: HomeAgent,
+    pub home_queries: HomeQueryProcess,
 }
 
-pub fn all() -> impl Fn(Invoke) -> bool {
+/// Returns the handler that dispatches a page's call to its command.
+pub fn handler() -> impl Fn(Invoke) -> bool {
     tauri::generate_handler![
         add_workspace,
         ask,
@@ -38,57 +46,62 @@ pub fn all() -> impl Fn(Invoke) -> bool {
 
 #[tauri::command]
 async fn overview(app: AppHandle) -> Result<Overview, String> {
-    blocking(app, |shell, _| {
+    run_blocking(app, |state, _| {
         Ok(Overview {
-            workspaces: shell.workspaces.overview(&shell.fleet),
-            requests: shell.fleet.requests(),
-            failure: shell.workspaces.failure.clone(),
+            workspaces: state.workspaces.overview(&state.runtimes),
+            requests: state.runtimes.requests(),
+            failure: state.workspaces.load_failure.clone(),
         })
     })
     .await
 }
 
+/// Forwards a page's query to a process that can answer it.
 #[tauri::command]
 async fn ask(app: AppHandle, query: PanelQuery) -> Result<PanelReply, String> {
-    blocking(app, move |shell, _| shell.route(&query)).await
+    run_blocking(app, move |state, _| state.route(&query)).await
 }
 
-/// With no path, the person picks a folder.
+/// Adds a folder to the list of workspaces. With no path, the person picks the folder in a dialog.
 #[tauri::command]
 async fn add_workspace(app: AppHandle, path: Option<PathBuf>) -> Result<(), String> {
-    blocking(app, |shell, app| {
-        path.or_else(|| native::pick_folder(app)).map_or(Ok(()), |path| shell.workspaces.add(&path))
+    run_blocking(app, move |state, app| {
+        let Some(folder) = path.or_else(|| native::pick_folder(app)) else { return Ok(()) };
+        state.workspaces.add(&folder)
     })
     .await
 }
 
 #[tauri::command]
 async fn forget_workspace(app: AppHandle, path: String) -> Result<(), String> {
-    blocking(app, move |shell, _| shell.workspaces.forget(&path)).await
+    run_blocking(app, move |state, _| state.workspaces.forget(&path)).await
 }
 
+/// Starts a workspace's HTTP endpoint on a port, or stops it if `port` is `None`.
 #[tauri::command]
 async fn set_endpoint(app: AppHandle, path: String, port: Option<u16>) -> Result<(), String> {
-    blocking(app, move |shell, _| shell.workspaces.set_port(&path, port)).await
+    run_blocking(app, move |state, _| state.workspaces.set_port(&path, port)).await
 }
 
+/// Denies the approval request with this id.
 #[tauri::command]
 async fn deny(app: AppHandle, id: String) -> Result<(), String> {
-    blocking(app, move |shell, _| shell.fleet.answer(&id, Answer::Deny)).await
+    run_blocking(app, move |state, _| state.runtimes.answer(&id, ApprovalAnswer::Deny)).await
 }
 
+/// Opens the native dialog for the approval request with this id, if it is still waiting.
 #[tauri::command]
 fn review(app: AppHandle, id: String) {
-    let requests = app.state::<Shell>().fleet.requests();
+    let requests = app.state::<AppState>().runtimes.requests();
     if let Some(request) = requests.into_iter().find(|request| request.id == id) {
-        crate::approvals::present(&app, request);
+        crate::approvals::show_dialog(&app, request);
     }
 }
 
+/// Copies text to the system's clipboard.
 #[tauri::command]
 fn copy(text: String) -> Result<(), String> {
-    let copy = || CLIPBOARD.lock().insert(arboard::Clipboard::new()?).set_text(text);
-    copy().map_err(|cause| format!("It could not be copied: {cause}"))
+    set_clipboard_text(text).map_err(|error| format!("It could not be copied: {error}"))
 }
 
 #[tauri::command]
@@ -96,37 +109,60 @@ fn quit(app: AppHandle) {
     app.exit(0);
 }
 
-impl Shell {
+impl AppState {
+    /// Sends a query to the process or processes that it concerns.
     fn route(&self, query: &PanelQuery) -> Result<PanelReply, String> {
-        let ask = |socket: PathBuf| ask_panel(&socket, query.clone());
-        let unserved = || Err("No runtime serves this folder just now.".to_owned());
         match query {
             PanelQuery::Activity { workspace }
             | PanelQuery::Detail { workspace, .. }
-            | PanelQuery::Undo { workspace, .. } => {
-                self.fleet.sockets_serving(workspace).into_iter().next().map_or_else(unserved, ask)
-            }
-            // Only the runtime that started a command can stop it.
-            PanelQuery::Stop { workspace, .. } => {
-                let outcomes = self.fleet.sockets_serving(workspace).into_iter().map(ask);
-                outcomes.reduce(Result::or).unwrap_or_else(unserved)
-            }
-            PanelQuery::SetTrace { .. } => {
-                let saved = self.home.ask(query)?;
-                // One that does not answer is ending, and the next reads the setting.
-                self.fleet.all_sockets().into_iter().map(ask).for_each(drop);
-                Ok(saved)
-            }
-            _ => self.home.ask(query),
+            | PanelQuery::Undo { workspace, .. } => self.ask_one_runtime(workspace, query),
+            // Only the runtime that started a command can stop it, and that may be any of them.
+            PanelQuery::Stop { workspace, .. } => self.ask_every_runtime(workspace, query),
+            PanelQuery::SetTrace { .. } => self.set_trace_everywhere(query),
+            _ => self.home_queries.ask(query),
         }
+    }
+
+    /// Asks the first runtime that serves the workspace. They all share its history.
+    fn ask_one_runtime(&self, workspace: &str, query: &PanelQuery) -> Result<PanelReply, String> {
+        let sockets = self.runtimes.sockets_serving(workspace);
+        match sockets.first() {
+            Some(socket) => ask_panel(socket, query.clone()),
+            None => Err(NO_RUNTIME_MESSAGE.to_owned()),
+        }
+    }
+
+    /// Asks every runtime that serves the workspace. Returns the first success, or else the last
+    /// failure.
+    fn ask_every_runtime(&self, workspace: &str, query: &PanelQuery) -> Result<PanelReply, String> {
+        let sockets = self.runtimes.sockets_serving(workspace);
+        let replies = sockets.iter().map(|socket| ask_panel(socket, query.clone()));
+        replies.reduce(Result::or).unwrap_or_else(|| Err(NO_RUNTIME_MESSAGE.to_owned()))
+    }
+
+    /// Saves the trace level as a setting, and then passes it to every running runtime.
+    fn set_trace_everywhere(&self, query: &PanelQuery) -> Result<PanelReply, String> {
+        let reply = self.home_queries.ask(query)?;
+        for socket in self.runtimes.all_sockets() {
+            // A runtime that does not answer is exiting, and its successor reads the setting.
+            let _ = ask_panel(&socket, query.clone());
+        }
+        Ok(reply)
     }
 }
 
-/// Keeps waiting off the threads that draw the window and carry its messages.
-async fn blocking<T: Send + 'static>(
+fn set_clipboard_text(text: String) -> Result<(), arboard::Error> {
+    let mut slot = CLIPBOARD.lock();
+    let clipboard = slot.insert(arboard::Clipboard::new()?);
+    clipboard.set_text(text)
+}
+
+/// Runs work that may block on a thread of its own, so that it holds up neither the thread that
+/// draws the window nor those that carry its messages.
+async fn run_blocking<T: Send + 'static>(
     app: AppHandle,
-    work: impl FnOnce(&Shell, &AppHandle) -> Result<T, String> + Send + 'static,
+    work: impl FnOnce(&AppState, &AppHandle) -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
-    let work = tauri::async_runtime::spawn_blocking(move || work(&app.state(), &app));
-    work.await.map_err(|cause| cause.to_string())?
+    let task = tauri::async_runtime::spawn_blocking(move || work(&app.state(), &app));
+    task.await.map_err(|error| error.to_string())?
 }

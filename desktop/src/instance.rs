@@ -1,4 +1,5 @@
-//! One app for each Workgate home. This needs no session bus, which some desktops lack.
+//! Ensures that only one app runs for each Workgate home. It uses a lock file, because some
+//! desktops have no session bus.
 
 #![expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
 
@@ -6,19 +7,22 @@ use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use workgate_ipc_proto::{DESKTOP, Presence};
+use workgate_ipc_proto::{DESKTOP_PREFIX, Presence};
 
-/// Left by a second launch, for the first to find.
-const KNOCK: &str = "desktop.knock";
+/// A second launch leaves this file in the `run` folder, to ask the first to show its window.
+const RELAUNCH_MARKER_FILE: &str = "desktop.knock";
 
-pub struct Instance {
+/// This process's claim to be the only app for its home. While the claim is held, runtimes also see
+/// that a desktop is present.
+pub struct SingleInstance {
     run_folder: PathBuf,
     _presence: Presence,
     _lock: File,
 }
 
-impl Instance {
-    /// `None` if the app is running already. That one then shows its window.
+impl SingleInstance {
+    /// Claims the home for this process. If another app is running already, this asks that app to
+    /// show its window and returns `None`.
     pub fn claim(home: &Path) -> io::Result<Option<Self>> {
         let run_folder = home.join("run");
         let mut builder = DirBuilder::new();
@@ -29,12 +33,15 @@ impl Instance {
         let lock = File::create(run_folder.join("desktop.lock"))?;
         match lock.try_lock() {
             Ok(()) => {
-                let name = format!("{DESKTOP}_{}", std::process::id());
-                let _presence = Presence::announce(&run_folder, &name)?;
-                Ok(Some(Self { run_folder, _presence, _lock: lock }))
+                let name = format!("{DESKTOP_PREFIX}_{}", std::process::id());
+                let presence = Presence::announce(&run_folder, &name)?;
+                Ok(Some(Self { run_folder, _presence: presence, _lock: lock }))
             }
-            Err(TryLockError::WouldBlock) => fs::write(run_folder.join(KNOCK), "").map(|()| None),
-            Err(TryLockError::Error(cause)) => Err(cause),
+            Err(TryLockError::WouldBlock) => {
+                fs::write(run_folder.join(RELAUNCH_MARKER_FILE), "")?;
+                Ok(None)
+            }
+            Err(TryLockError::Error(error)) => Err(error),
         }
     }
 
@@ -42,7 +49,8 @@ impl Instance {
         &self.run_folder
     }
 
+    /// Whether the app has been launched again since the last call. This removes the marker file.
     pub fn was_launched_again(&self) -> bool {
-        fs::remove_file(self.run_folder.join(KNOCK)).is_ok()
+        fs::remove_file(self.run_folder.join(RELAUNCH_MARKER_FILE)).is_ok()
     }
 }

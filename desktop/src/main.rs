@@ -1,11 +1,17 @@
-//! The Workgate app. It shows what the runtimes do and asks the person; it decides nothing.
+//! The Workgate desktop app. It shows what the runtimes do, and asks the person to approve risky
+//! actions. It decides nothing itself: all policy is in the runtimes.
+//!
+//! The pages call a few Tauri commands, which are forwarded to a runtime as `ipc-proto` messages.
+//! For what needs no agent, the app starts the hidden `workgate attend`, which ends when the app
+//! does. A shipped build drops WebKit's automation variables: only the `automation` feature lets a
+//! WebDriver in.
 
 mod approvals;
 mod children;
 mod commands;
-mod fleet;
 mod instance;
 mod native;
+mod runtimes;
 mod screen;
 mod tray;
 mod window;
@@ -18,20 +24,20 @@ use std::time::Duration;
 
 use tauri::{AppHandle, Manager};
 
-use self::children::HomeAgent;
-use self::commands::Shell;
-use self::fleet::Fleet;
-use self::instance::Instance;
+use self::children::HomeQueryProcess;
+use self::commands::AppState;
+use self::instance::SingleInstance;
+use self::runtimes::RuntimeRegistry;
 use self::workspaces::Workspaces;
 
-/// How often it looks for new runtimes, and after those that it has started.
-const ROUND: Duration = Duration::from_millis(100);
+/// How often the app looks for new runtimes, and checks on the ones that it has started.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
-        Err(cause) => {
-            eprintln!("workgate-desktop: {cause}");
+        Err(error) => {
+            eprintln!("workgate-desktop: {error}");
             ExitCode::FAILURE
         }
     }
@@ -42,33 +48,34 @@ fn run() -> Result<(), Box<dyn Error>> {
     window::refuse_remote_control()?;
 
     let home = workgate_ipc_proto::home_folder().ok_or("set HOME or WORKGATE_HOME")?;
-    let Some(instance) = Instance::claim(&home)? else { return Ok(()) };
-    let shell = Shell {
-        fleet: Arc::new(Fleet::default()),
+    let Some(instance) = SingleInstance::claim(&home)? else { return Ok(()) };
+    let state = AppState {
+        runtimes: Arc::new(RuntimeRegistry::default()),
         workspaces: Workspaces::load(&home),
-        home: HomeAgent::default(),
+        home_queries: HomeQueryProcess::default(),
     };
 
-    let app = tauri::Builder::default().manage(shell).invoke_handler(commands::all());
-    let app = app.setup(|app| {
+    let builder = tauri::Builder::default().manage(state).invoke_handler(commands::handler());
+    let builder = builder.setup(|app| {
         let app = app.handle().clone();
         window::create(&app)?;
         tray::create(&app);
-        approvals::attend(app.clone());
-        std::thread::spawn(move || make_rounds(&app, &instance));
+        approvals::spawn_presenter(app.clone());
+        std::thread::spawn(move || poll_forever(&app, &instance));
         Ok(())
     });
-    Ok(app.run(tauri::generate_context!())?)
+    Ok(builder.run(tauri::generate_context!())?)
 }
 
-fn make_rounds(app: &AppHandle, instance: &Instance) {
-    let shell = app.state::<Shell>();
+/// Does the app's periodic work, on a thread of its own.
+fn poll_forever(app: &AppHandle, instance: &SingleInstance) {
+    let state = app.state::<AppState>();
     loop {
-        shell.fleet.discover(instance.run_folder(), app);
-        shell.workspaces.keep_served(&shell.fleet);
+        state.runtimes.discover(instance.run_folder(), app);
+        state.workspaces.keep_served(&state.runtimes);
         if instance.was_launched_again() {
             window::show(app);
         }
-        std::thread::sleep(ROUND);
+        std::thread::sleep(POLL_INTERVAL);
     }
 }

@@ -1,11 +1,12 @@
-//! The one window. Closing it only hides it, so that approvals go on.
+//! The app's only window. Closing it only hides it, so that approval dialogs keep appearing.
 
 use tauri::{AppHandle, Manager, WebviewUrl, WebviewWindowBuilder, WindowEvent};
 
-const LABEL: &str = "main";
+const WINDOW_LABEL: &str = "main";
 
+/// Opens the window, which can navigate only to the app's own pages.
 pub fn create(app: &AppHandle) -> tauri::Result<()> {
-    let window = WebviewWindowBuilder::new(app, LABEL, WebviewUrl::default())
+    let window = WebviewWindowBuilder::new(app, WINDOW_LABEL, WebviewUrl::default())
         .title("Workgate")
         .inner_size(1180.0, 780.0)
         .min_inner_size(820.0, 560.0)
@@ -21,19 +22,24 @@ pub fn create(app: &AppHandle) -> tauri::Result<()> {
     Ok(())
 }
 
+/// Brings the window to the front, even if it is hidden or minimized.
 pub fn show(app: &AppHandle) {
-    if let Some(window) = app.get_webview_window(LABEL) {
+    if let Some(window) = app.get_webview_window(WINDOW_LABEL) {
         // A window manager may refuse each of these, and nothing more can be done then.
-        let _ = (window.show(), window.unminimize(), window.set_focus());
+        let _ = window.show();
+        let _ = window.unminimize();
+        let _ = window.set_focus();
     }
 }
 
+/// Whether the window is visible. If the system does not say, it is assumed to be.
 pub fn is_shown(app: &AppHandle) -> bool {
-    app.get_webview_window(LABEL).is_some_and(|window| window.is_visible().unwrap_or(true))
+    app.get_webview_window(WINDOW_LABEL).is_some_and(|window| window.is_visible().unwrap_or(true))
 }
 
-/// These variables open the pages to whoever reaches a port. The libraries read them by
-/// themselves, so the program starts anew without them.
+/// Restarts the program without the automation and inspector variables, if any is set. They would
+/// open the pages to whoever can reach a port, and Tauri and WebKit read them directly from the
+/// environment.
 #[cfg(all(target_os = "linux", not(feature = "automation")))]
 #[expect(clippy::disallowed_methods, reason = "it only replaces this process")]
 pub fn refuse_remote_control() -> std::io::Result<()> {
@@ -44,9 +50,11 @@ pub fn refuse_remote_control() -> std::io::Result<()> {
     if variables.iter().all(|name| std::env::var_os(name).is_none()) {
         return Ok(());
     }
-    let mut anew = std::process::Command::new(std::env::current_exe()?);
+
+    let mut restart = std::process::Command::new(std::env::current_exe()?);
     for name in variables {
-        anew.env_remove(name);
+        restart.env_remove(name);
     }
-    Err(anew.exec())
+    // `exec` returns only if it fails.
+    Err(restart.exec())
 }

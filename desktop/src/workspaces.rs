@@ -1,5 +1,5 @@
-//! The folders that the app knows, from the person or from a runtime that has served them. Each is
-//! kept served, so that history and Undo work after the agent has gone.
+//! The list of workspaces: the folders that the person has added, or that a runtime has served. The
+//! app keeps a runtime serving each one, so that history and Undo work after the agent has gone.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -7,119 +7,171 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use workgate_ipc_proto::{Endpoint, WorkspaceOverview};
+use workgate_ipc_proto::{EndpointOverview, WorkspaceOverview};
 
-use crate::children::Supervised;
-use crate::fleet::Fleet;
+use crate::children::SupervisedRuntime;
+use crate::runtimes::RuntimeRegistry;
 
+/// The workspaces that the app knows. Every change to them is saved to `desktop.json`.
 pub struct Workspaces {
     file: PathBuf,
-    known: Mutex<Known>,
-    /// Why the file could not be read. It is then never written.
-    pub failure: Option<String>,
+    list: Mutex<WorkspaceList>,
+    /// Why the file could not be read. If this is set, the file is never overwritten.
+    pub load_failure: Option<String>,
 }
 
+/// The content of `desktop.json`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Known {
-    /// By path.
+struct WorkspaceList {
+    /// The workspaces, keyed by the canonical path of their folder.
     workspaces: BTreeMap<String, Workspace>,
 }
 
+/// One workspace's saved port, and the runtimes that the app runs for it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Workspace {
-    /// Of its HTTP endpoint.
+    /// The port of the workspace's HTTP endpoint, if the person has turned that on.
     port: Option<u16>,
+    /// The runtime that serves the HTTP endpoint.
     #[serde(skip)]
-    endpoint: Supervised,
+    endpoint: SupervisedRuntime,
+    /// A runtime without clients, which is started to answer the pages if no other runtime serves
+    /// the workspace.
     #[serde(skip)]
-    stand_in: Supervised,
+    stand_in: SupervisedRuntime,
 }
 
 impl Workspaces {
+    /// Reads the saved list. A folder that no longer exists is dropped, unless it has an endpoint.
     pub fn load(home: &Path) -> Self {
         let file = home.join("desktop.json");
-        let known = match std::fs::read(&file) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Known::default()),
-            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
-        };
-        let failure = known.as_ref().err().map(|cause| {
-            format!("{}: {cause}. Until it is mended, no folder is remembered.", file.display())
+        let loaded = WorkspaceList::read(&file);
+        let load_failure = loaded.as_ref().err().map(|error| {
+            format!("{}: {error}. Until it is mended, no folder is remembered.", file.display())
         });
-        let mut known = known.unwrap_or_default();
-        known.workspaces.retain(|path, each| each.port.is_some() || Path::new(path).exists());
-        Self { file, known: Mutex::new(known), failure }
+
+        let mut list = loaded.unwrap_or_default();
+        list.workspaces
+            .retain(|path, workspace| workspace.port.is_some() || Path::new(path).exists());
+        Self { file, list: Mutex::new(list), load_failure }
     }
 
+    /// Adds a folder, whose path must be absolute or begin with `~`.
     pub fn add(&self, folder: &Path) -> Result<(), String> {
-        let folder = match (folder.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => folder.to_owned(),
+        let folder = expand_tilde(folder);
+        let Some(path) = canonical_folder_path(&folder) else {
+            return Err(format!("{} is not a folder's whole path.", folder.display()));
         };
-        let real = folder.canonicalize().ok().filter(|real| folder.is_absolute() && real.is_dir());
-        let path = real.and_then(|real| real.into_os_string().into_string().ok());
-        let path =
-            path.ok_or_else(|| format!("{} is not a folder's whole path.", folder.display()))?;
-        self.change(|known| {
-            known.entry(path).or_default();
+        self.change_and_save(|workspaces| {
+            workspaces.entry(path).or_default();
         })
     }
 
+    /// Removes a folder from the list, which also stops the runtimes that the app runs for it.
     pub fn forget(&self, path: &str) -> Result<(), String> {
-        self.change(|known| drop(known.remove(path)))
+        self.change_and_save(|workspaces| {
+            workspaces.remove(path);
+        })
     }
 
+    /// Sets the port of a workspace's HTTP endpoint, or turns the endpoint off.
     pub fn set_port(&self, path: &str, port: Option<u16>) -> Result<(), String> {
-        self.change(|known| {
-            if let Some(workspace) = known.get_mut(path) {
-                (workspace.port, workspace.endpoint) = (port, Supervised::default());
+        self.change_and_save(|workspaces| {
+            if let Some(workspace) = workspaces.get_mut(path) {
+                workspace.port = port;
+                // Dropping the old runtime stops it, and `keep_served` starts the new one.
+                workspace.endpoint = SupervisedRuntime::default();
             }
         })
     }
 
-    pub fn keep_served(&self, fleet: &Fleet) {
-        for path in fleet.take_arrivals() {
+    /// Adds the workspaces of newly found runtimes, and starts the endpoints and stand-ins that
+    /// should be running. The app calls this periodically.
+    pub fn keep_served(&self, registry: &RuntimeRegistry) {
+        for path in registry.take_new_workspaces() {
             if let Err(failure) = self.add(Path::new(&path)) {
                 eprintln!("workgate-desktop: {failure}");
             }
         }
-        for (path, workspace) in &mut self.known.lock().workspaces {
+
+        for (path, workspace) in &mut self.list.lock().workspaces {
             if let Some(port) = workspace.port {
                 workspace.endpoint.keep_running(&[path, "--http", &port.to_string()]);
             }
-            if workspace.stand_in.is_running() || fleet.sockets_serving(path).is_empty() {
+            if workspace.stand_in.is_running() || registry.sockets_serving(path).is_empty() {
                 workspace.stand_in.keep_running(&[path]);
             }
         }
     }
 
-    pub fn overview(&self, fleet: &Fleet) -> Vec<WorkspaceOverview> {
-        let describe = |(path, workspace): (&String, &Workspace)| {
-            let runtimes = fleet.serving(path);
-            let failure = workspace.endpoint.failure.clone();
-            WorkspaceOverview {
-                path: path.clone(),
-                endpoint: workspace.port.map(|port| Endpoint { port, failure }),
-                failure: workspace.stand_in.failure.clone().filter(|_| runtimes.is_empty()),
-                runtimes,
-            }
-        };
-        self.known.lock().workspaces.iter().map(describe).collect()
+    /// Describes every workspace for the pages, sorted by path.
+    pub fn overview(&self, registry: &RuntimeRegistry) -> Vec<WorkspaceOverview> {
+        let list = self.list.lock();
+        list.workspaces.iter().map(|(path, workspace)| workspace.overview(path, registry)).collect()
     }
 
-    fn change(&self, change: impl FnOnce(&mut BTreeMap<String, Workspace>)) -> Result<(), String> {
-        let mut known = self.known.lock();
-        change(&mut known.workspaces);
-        let save = || -> io::Result<()> {
-            let mut draft = tempfile::NamedTempFile::new_in(self.file.with_file_name(""))?;
-            draft.write_all(&serde_json::to_vec_pretty(&*known)?)?;
-            draft.as_file().sync_all()?;
-            Ok(draft.persist(&self.file).map(drop)?)
-        };
-        match self.failure {
-            Some(_) => Ok(()),
-            None => save().map_err(|cause| format!("{}: {cause}", self.file.display())),
+    fn change_and_save(
+        &self,
+        change: impl FnOnce(&mut BTreeMap<String, Workspace>),
+    ) -> Result<(), String> {
+        let mut list = self.list.lock();
+        change(&mut list.workspaces);
+
+        if self.load_failure.is_some() {
+            return Ok(());
+        }
+        list.save(&self.file).map_err(|error| format!("{}: {error}", self.file.display()))
+    }
+}
+
+impl WorkspaceList {
+    /// Reads the list from its file. A missing file is an empty list.
+    fn read(file: &Path) -> io::Result<Self> {
+        match std::fs::read(file) {
+            Ok(bytes) => Ok(serde_json::from_slice(&bytes)?),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(error),
         }
     }
+
+    /// Replaces the file atomically, so that a crash cannot leave half of a list.
+    fn save(&self, file: &Path) -> io::Result<()> {
+        let folder = file.with_file_name("");
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(&serde_json::to_vec_pretty(self)?)?;
+        draft.as_file().sync_all()?;
+        draft.persist(file)?;
+        Ok(())
+    }
+}
+
+impl Workspace {
+    fn overview(&self, path: &str, registry: &RuntimeRegistry) -> WorkspaceOverview {
+        let runtimes = registry.statuses_serving(path);
+        // The stand-in's failure does not matter while another runtime serves the workspace.
+        let failure = if runtimes.is_empty() { self.stand_in.failure.clone() } else { None };
+        let endpoint =
+            self.port.map(|port| EndpointOverview { port, failure: self.endpoint.failure.clone() });
+        WorkspaceOverview { path: path.to_owned(), runtimes, failure, endpoint }
+    }
+}
+
+/// Replaces a leading `~` with the user's home folder.
+fn expand_tilde(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+/// Returns a folder's canonical path. Returns `None` if the given path is relative or names no
+/// folder, or if the canonical path is not UTF-8.
+fn canonical_folder_path(folder: &Path) -> Option<String> {
+    let canonical = folder.canonicalize().ok()?;
+    if !folder.is_absolute() || !canonical.is_dir() {
+        return None;
+    }
+    canonical.into_os_string().into_string().ok()
 }

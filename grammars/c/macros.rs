@@ -1,17 +1,22 @@
-//! Libraries put macros where the grammar allows nothing: `class LIB_API Path`, `LIB_API int f()`,
-//! `void f() LIB_LOCKED(mutex);`. Blanking those lets it see the declarations.
+//! Blanks out the macros that decorate C and C++ declarations.
+//!
+//! Libraries put macros where the grammar allows nothing, as in `class LIB_API Path`. Without those
+//! macros, the grammar can parse the declarations.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::syntax::Expansion;
+use crate::syntax::{ErasedMacro, PreprocessedSource};
 
-/// Each has one group: the macro with its arguments.
-static DECORATIONS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+/// Each pattern matches a decorated declaration. Its one group is the macro with its arguments.
+static DECORATED_DECLARATIONS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     let patterns = [
+        // `class LIB_API Path {`
         r"(?:class|struct) +(MACRO) +\w+\s*(?:final\s*)?[:{]",
+        // `static LIB_API int f(`
         r"(?m)^[ \t]*(?:(?:static|extern|inline) +)*(MACRO)\s+(?:[\w:<>,]+[ *&]+)+[\w:~]+ *\(",
+        // `void f() const LIB_LOCKED(mutex);`
         r"(?m)^[ \t]*[\w:<>,]+[ *&]+[^\n=;#]*\)(?: const)?\s+(MACRO(?:\([\w ,.>&-]*\))?)\s*[;{]",
     ];
     patterns.map(|pattern| {
@@ -20,25 +25,31 @@ static DECORATIONS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     })
 });
 
-/// After one of these, a macro is a statement of its own.
-const KEYWORDS: [&str; 5] = ["if", "else", "for", "while", "return"];
+/// A match that starts with one of these keywords is no declaration. In `if (a) LOG_ERROR(b);`, the
+/// macro is a statement of its own.
+const STATEMENT_KEYWORDS: [&str; 5] = ["if", "else", "for", "while", "return"];
 
-pub fn expand(source: &str) -> Option<Expansion> {
-    let mut expansion = Expansion { text: source.as_bytes().to_vec(), macros: Vec::new() };
-    for found in DECORATIONS.iter().flat_map(|pattern| pattern.captures_iter(source)) {
+/// Returns the source without its decorating macros, or `None` if it has none.
+pub fn preprocess(source: &str) -> Option<PreprocessedSource> {
+    let mut preprocessed = PreprocessedSource::unchanged(source);
+    for found in DECORATED_DECLARATIONS.iter().flat_map(|pattern| pattern.captures_iter(source)) {
         let decoration = found.get(1)?;
-        if KEYWORDS.contains(&first_word(&found[0])) {
+        if STATEMENT_KEYWORDS.contains(&first_word(&found[0])) {
             continue;
         }
+
+        preprocessed.text[decoration.range()].fill(b' ');
         let name_end = decoration.start() + first_word(decoration.as_str()).len();
-        expansion.text[decoration.range()].fill(b' ');
-        expansion.macros.push((decoration.start()..name_end, name_end..name_end));
+        // The arguments are blanked out too, so no code is left in them.
+        let erased =
+            ErasedMacro { name: decoration.start()..name_end, arguments: name_end..name_end };
+        preprocessed.erased_macros.push(erased);
     }
-    (!expansion.macros.is_empty()).then_some(expansion)
+
+    if preprocessed.erased_macros.is_empty() { None } else { Some(preprocessed) }
 }
 
 fn first_word(text: &str) -> &str {
-    let mut words =
-        text.trim_start().split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    words.next().unwrap_or_default()
+    let ends_word = |character: char| !character.is_alphanumeric() && character != '_';
+    text.trim_start().split(ends_word).next().unwrap_or_default()
 }

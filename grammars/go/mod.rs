@@ -1,125 +1,145 @@
-//! Go. A module of ours is one of its packages: all the files of a folder.
+//! Describes Go. What this crate calls a module is a Go package: all the files of one folder.
 
 use std::sync::OnceLock;
 
-use crate::extract::Extraction;
+use crate::extract::Extractor;
 use crate::layout::{folder_of, join};
-use crate::syntax::Part::{Field, First, Last};
+use crate::syntax::ChildSelector::{Field, First, Last};
 use crate::syntax::{Shape, Syntax};
 use crate::tree::Node;
-use crate::*;
+use crate::{Expr, ExprId, Language, LookupRules, ProjectLayout, StandardLibrary, Usage};
 
 pub static GO: Language = Language {
     name: "go",
     family: "go",
     extensions: &["go"],
-    lookup: Lookup { is_structural: true, ..Lookup::LEXICAL },
-    library: Library { opaque: &["any", "error"], ..Library::EMPTY },
+    lookup: LookupRules { is_structural: true, ..LookupRules::LEXICAL },
+    library: StandardLibrary { opaque_types: &["any", "error"], ..StandardLibrary::EMPTY },
     locate,
     syntax: Syntax {
         query_parts: &[include_str!("query.scm")],
-        shapes: &[
-            ("identifier type_identifier field_identifier package_identifier", Shape::Name),
-            ("selector_expression qualified_type", Shape::Member(First, Last)),
-            ("call_expression", Shape::Call(Field("function"))),
-            ("composite_literal", Shape::New(Field("type"))),
-            ("type_assertion_expression type_conversion_expression", Shape::Cast(Field("type"))),
-            ("parenthesized_expression unary_expression pointer_type", Shape::Wrapper(Last)),
-            (
-                "parameter_declaration type_elem type_constraint literal_element",
-                Shape::Wrapper(Last),
-            ),
-            ("slice_expression", Shape::Wrapper(First)),
-            ("index_expression", Shape::Content(First)),
-            ("generic_type", Shape::Generic),
-            ("interpreted_string_literal raw_string_literal int_literal", Shape::Literal),
-            ("nil", Shape::Nothing),
-            ("expression_list", Shape::Tuple),
-            ("parameter_list", Shape::TupleType),
-            ("slice_type array_type", Shape::ListType(Last)),
-            ("map_type", Shape::MapType(Last)),
-            ("function_type", Shape::FunctionType(Field("result"))),
-        ],
-        this: &[],
-        inherited: &[],
-        envelopes: &["type_declaration", "const_declaration", "var_declaration"],
+        shapes: SHAPES,
+        this_keywords: &[],
+        super_keywords: &[],
+        definition_wrappers: &["type_declaration", "const_declaration", "var_declaration"],
         read_directive,
-        lower,
+        lower_special_case,
         ..Syntax::new(|| tree_sitter_go::LANGUAGE.into())
     },
     compiled: OnceLock::new(),
 };
 
-fn read_directive<'a>(file: &mut Extraction<'a>, directive: Node<'a>) {
+const SHAPES: &[(&str, Shape)] = &[
+    ("identifier type_identifier field_identifier package_identifier", Shape::Name),
+    ("selector_expression qualified_type", Shape::Member(First, Last)),
+    ("call_expression", Shape::Call(Field("function"))),
+    ("composite_literal", Shape::New(Field("type"))),
+    ("type_assertion_expression type_conversion_expression", Shape::Cast(Field("type"))),
+    ("parenthesized_expression unary_expression pointer_type", Shape::Wrapper(Last)),
+    ("parameter_declaration type_elem type_constraint literal_element", Shape::Wrapper(Last)),
+    ("slice_expression", Shape::Wrapper(First)),
+    ("index_expression", Shape::Content(First)),
+    ("generic_type", Shape::Generic),
+    ("interpreted_string_literal raw_string_literal int_literal", Shape::Literal),
+    ("nil", Shape::Nothing),
+    ("expression_list", Shape::Tuple),
+    ("parameter_list", Shape::TupleType),
+    ("slice_type array_type", Shape::ListType(Last)),
+    ("map_type", Shape::MapType(Last)),
+    ("function_type", Shape::FunctionType(Field("result"))),
+];
+
+/// Reads a `package` clause, an import, or a key in a composite literal.
+fn read_directive<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>) {
     match directive.kind() {
-        "keyed_element" => drop(read_key(file, directive)),
+        "keyed_element" => read_key(extractor, directive),
         "package_clause" => {
-            let own_package = file.module(".");
-            file.ignore(directive);
-            file.import(directive, None, own_package);
+            // A file sees all names of its own package, as if it had imported them.
+            let own_package = extractor.module_expr(".");
+            extractor.ignore(directive);
+            extractor.add_import(directive, None, own_package);
         }
-        _ => drop(read_import(file, directive)),
+        _ => read_import(extractor, directive),
     }
 }
 
-fn read_import<'a>(file: &mut Extraction<'a>, import: Node<'a>) -> Option<()> {
-    let path = file.text(import.field("path")?).trim_matches(['"', '`']);
-    let is_version =
-        |name: &&str| name.strip_prefix('v').is_some_and(|major| major.parse::<u32>().is_ok());
-    let default = path.rsplit('/').find(|name| !is_version(name));
-    let name = import.field("name").map(|name| file.text(name)).or(default);
-
-    let package = file.module(path);
-    file.ignore(import);
-    file.import(import, name.filter(|name| *name != "."), package);
-    Some(())
-}
-
-/// In a struct's literal a key is a field; in a map's it is a value like any other.
-fn read_key<'a>(file: &mut Extraction<'a>, element: Node<'a>) -> Option<()> {
-    let key = First.of(First.of(element)?)?;
-    let built = match element.parent()?.parent()?.field("type") {
-        Some(built) if file.shape(built) == Shape::MapType(Last) => return None,
-        Some(built) => file.instance(built),
-        None => file.intern(Expr::Unknown),
+fn read_import<'a>(extractor: &mut Extractor<'a>, import: Node<'a>) {
+    let Some(path) = import.field("path") else { return };
+    let path = extractor.text(path).trim_matches(['"', '`']);
+    let name = match import.field("name").map(|alias| extractor.text(alias)) {
+        Some(alias) => Some(alias),
+        // `import "example.com/store/v2"` binds `store`.
+        None => path.rsplit('/').find(|component| !is_major_version(component)),
     };
-    let field = file.member(built, file.text(key));
-    file.ignore(key);
-    file.refer(key.byte_range(), Usage::Reference, field);
-    Some(())
+
+    let package = extractor.module_expr(path);
+    extractor.ignore(import);
+    // The name `.` imports all names of the package.
+    extractor.add_import(import, name.filter(|name| *name != "."), package);
 }
 
-fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
-    let argument = || First.of(node.field("arguments")?);
+fn is_major_version(component: &str) -> bool {
+    component.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+/// Records the key in `User{Name: …}` as a reference to a field. In the literal of a map, a key is
+/// a value like any other, and is left to the walk for references.
+fn read_key<'a>(extractor: &mut Extractor<'a>, element: Node<'a>) {
+    let Some(key) = First.of(element).and_then(|wrapper| First.of(wrapper)) else { return };
+    let Some(literal) = element.parent().and_then(Node::parent) else { return };
+    let object = match literal.field("type") {
+        Some(literal_type) if extractor.shape(literal_type) == Shape::MapType(Last) => return,
+        Some(literal_type) => extractor.instance_of(literal_type),
+        // A literal inside another literal may leave out its type.
+        None => extractor.intern(Expr::Unknown),
+    };
+
+    let field = extractor.member_expr(object, extractor.text(key));
+    extractor.ignore(key);
+    extractor.add_reference(key.byte_range(), Usage::Reference, field);
+}
+
+/// Lowers lists of one item, and the calls of built-in functions whose result is known.
+fn lower_special_case<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Option<ExprId> {
+    let first_argument = || First.of(node.field("arguments")?);
     match node.kind() {
+        // A list of one value or of one result is not a tuple.
         "expression_list" | "parameter_list" if node.children().count() == 1 => {
-            Some(file.lower(First.of(node)?))
+            Some(extractor.lower(First.of(node)?))
         }
-        "call_expression" => match file.text(First.of(node)?) {
-            "new" | "make" => Some(file.instance(argument()?)),
-            "append" => Some(file.lower(argument()?)),
+        "call_expression" => match extractor.text(First.of(node)?) {
+            "new" | "make" => Some(extractor.instance_of(first_argument()?)),
+            "append" => Some(extractor.lower(first_argument()?)),
             _ => None,
         },
         _ => None,
     }
 }
 
-fn locate(from: &str, module: &str, layout: &dyn Layout) -> Vec<String> {
-    let folder_in = |file: String| {
-        let manifest = layout.manifest(&file)?;
-        let name =
-            manifest.lines().find_map(|line| line.strip_prefix("module"))?.trim().trim_matches('"');
-        let rest =
-            module.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-        Some(join(folder_of(&file), rest))
+/// Returns the files of the package with an import path. The path `.` means the package of `from`.
+fn locate(from: &str, import_path: &str, layout: &dyn ProjectLayout) -> Vec<String> {
+    let folders: Vec<String> = if import_path == "." {
+        vec![folder_of(from).to_owned()]
+    } else {
+        let manifests = layout.files_ending("go.mod");
+        manifests.iter().filter_map(|path| package_folder(path, import_path, layout)).collect()
     };
-    let folders: Vec<_> = match module {
-        "." => vec![folder_of(from).to_owned()],
-        _ => layout.files_ending("go.mod").into_iter().filter_map(folder_in).collect(),
-    };
-    folders
-        .iter()
-        .flat_map(|folder| layout.files_in(folder))
-        .filter(|file| file.ends_with(".go"))
-        .collect()
+
+    let files = folders.iter().flat_map(|folder| layout.files_in(folder));
+    files.filter(|file| file.ends_with(".go")).collect()
+}
+
+/// Returns the folder of a package, if its import path lies in the Go module of this `go.mod`.
+fn package_folder(
+    manifest_path: &str,
+    import_path: &str,
+    layout: &dyn ProjectLayout,
+) -> Option<String> {
+    let manifest = layout.manifest(manifest_path)?;
+    let module_line = manifest.lines().find_map(|line| line.strip_prefix("module"))?;
+    let module_path = module_line.trim().trim_matches('"');
+
+    let subpath = import_path.strip_prefix(module_path)?;
+    let is_inside = subpath.is_empty() || subpath.starts_with('/');
+    is_inside.then(|| join(folder_of(manifest_path), subpath))
 }

@@ -49,7 +49,7 @@
  (splat_pattern (identifier) @local)]
 (assignment left: (attribute) @assigned)
 (global_statement (identifier) @global)
-((call function: (_) @_callee arguments: (argument_list . (_) @subject . (_) @type)) @test
+((call function: (_) @_callee arguments: (argument_list) @operands) @test
   (#eq? @_callee "isinstance"))
 
 [(import_statement) (import_from_statement)] @directive

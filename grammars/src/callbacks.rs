@@ -1,81 +1,162 @@
-//! What a callback's parameters are, where only the place in which it stands declares that.
+//! Infers the parameters of a callback from the place in which the callback stands.
+//!
+//! There are two ways to do so. In `users.map(user => …)`, the parameter is an element of `users`,
+//! because the standard library's `map` is known to visit each element. In `onSave(user => …)`, the
+//! parameter has the type that the signature of `onSave` declares for it. The second way is used
+//! only for languages that set [`crate::syntax::Syntax::infers_callback_types`].
 
-use crate::extract::Extraction;
+use crate::extract::Extractor;
 use crate::syntax::Shape;
 use crate::tree::Node;
-use crate::*;
+use crate::values::{AccessStep, ValueSource};
+use crate::{Expr, ExprId};
 
-impl<'a> Extraction<'a> {
-    /// A function with its result, and with its parameters where callbacks may need them.
-    pub(crate) fn function(&mut self, function: Node<'a>, result: ExprId) -> Expr {
-        let parameters = self.syntax.infers_callbacks.then(|| self.parameters_of(function));
-        let types = parameters.into_iter().flatten().map(|each| each.field("type"));
-        let types: Vec<_> = types.collect();
-        if types.iter().all(Option::is_none) {
-            return Expr::Function(result, None);
-        }
-        let value_of = |declared: Option<Node<'a>>| match declared {
-            Some(declared) => self.instance(declared),
-            None => self.intern(Expr::Unknown),
-        };
-        let values: Vec<_> = types.into_iter().map(value_of).collect();
-        Expr::Function(result, Some(self.tuple(values)))
+/// The search for a parameter's lambda looks at this many nodes, starting with the parameter.
+const MAX_NODES_TO_LAMBDA: usize = 4;
+
+impl<'a> Extractor<'a> {
+    /// Returns the expression for a function with this result. It includes the parameters only if
+    /// the types of callbacks may be inferred from them.
+    pub(crate) fn function_expr(&mut self, function: Node<'a>, result: ExprId) -> ExprId {
+        let parameters =
+            if self.syntax.infers_callback_types { self.lower_parameters(function) } else { None };
+        self.intern(Expr::Function(result, parameters))
     }
 
-    /// `None` unless the name is a parameter of a callback whose type is declared somewhere.
-    pub(crate) fn expected_parameter(&mut self, name: Node<'a>) -> Option<ExprId> {
-        let outwards = self.syntax.infers_callbacks.then(|| name.outwards())?;
-        let callback = outwards.take(4).find(|outer| self.shape(*outer) == Shape::Lambda)?;
+    /// Returns the value of a local for which the text gives neither a type nor a value. It is
+    /// `Unknown` unless the local is a parameter of a callback.
+    pub(crate) fn infer_callback_parameter(&mut self, name: Node<'a>) -> ExprId {
+        let element = self.visited_element(name).map(|source| self.lower_value_source(&source));
+        let expected = self.expected_parameter(name);
+        match (element, expected) {
+            (Some(element), Some(expected)) => self.intern(Expr::Fallback(element, expected)),
+            (Some(value), None) | (None, Some(value)) => value,
+            (None, None) => self.intern(Expr::Unknown),
+        }
+    }
+
+    /// Returns the source "an element of `items`" for the first parameter of the callback in a call
+    /// such as `items.map(|item| …)`. Returns `None` for any other node.
+    pub(crate) fn visited_element(&self, parameter: Node<'a>) -> Option<ValueSource<'a>> {
+        let lambda = self.lambda_around(parameter)?;
+        let is_first = !self.source[lambda.start_byte()..parameter.start_byte()].contains(',');
+
+        let argument_list = lambda.parent()?;
+        let call = argument_list.parent()?;
+        let callee = match self.shape(call) {
+            Shape::Call(callee) => callee.of(call)?,
+            _ => call,
+        };
+        let (Shape::Member(object, method) | Shape::MemberCall(object, method)) =
+            self.shape(callee)
+        else {
+            return None;
+        };
+
+        let method_name = self.text(method.of(callee)?);
+        if !is_first || !self.language.library.visitor_methods.contains(&method_name) {
+            return None;
+        }
+        Some(ValueSource {
+            value: object.of(callee),
+            steps: vec![AccessStep::Element],
+            ..ValueSource::default()
+        })
+    }
+
+    /// Applies the type arguments that a call spells out, as `parse<User>(text)` does, to a part of
+    /// the callee's signature. Returns the part unchanged if the call has none.
+    pub(crate) fn with_type_arguments_of(
+        &mut self,
+        call: Node<'a>,
+        signature_part: ExprId,
+    ) -> ExprId {
+        let Some(list) = call.field("type_arguments") else { return signature_part };
+        let arguments: Vec<_> = list.children().map(|node| self.instance_of(node)).collect();
+        let tuple = self.container_of(arguments);
+        self.intern(Expr::WithTypeArguments(signature_part, tuple))
+    }
+
+    /// Returns a tuple of a function's parameters, or `None` if none of them has a declared type.
+    fn lower_parameters(&mut self, function: Node<'a>) -> Option<ExprId> {
+        let parameters = self.passed_parameters(function);
+        if parameters.iter().all(|parameter| parameter.field("type").is_none()) {
+            return None;
+        }
+
+        let mut values = Vec::new();
+        for parameter in parameters {
+            let value = match parameter.field("type") {
+                Some(declared_type) => self.instance_of(declared_type),
+                None => self.intern(Expr::Unknown),
+            };
+            values.push(value);
+        }
+        Some(self.container_of(values))
+    }
+
+    /// Returns the value that a callback's parameter has according to the type that is expected of
+    /// the callback. Returns `None` if the name is no such parameter, or if no type is expected.
+    fn expected_parameter(&mut self, name: Node<'a>) -> Option<ExprId> {
+        if !self.syntax.infers_callback_types {
+            return None;
+        }
+
+        let callback = self.lambda_around(name)?;
         let position = match callback.field("parameter") {
-            Some(only) => (only == name).then_some(0)?,
+            // In `user => …`, the only parameter is not in a list.
+            Some(only) if only == name => 0,
+            Some(_) => return None,
             None => {
-                self.parameters_of(callback).iter().position(|each| Some(*each) == name.parent())?
+                let parameters = self.passed_parameters(callback);
+                parameters.iter().position(|parameter| Some(*parameter) == name.parent())?
             }
         };
-        let expected = self.expected_of(callback)?;
-        Some(self.intern(Expr::Argument(expected, position.try_into().ok()?)))
+
+        let expected_callback = self.expected_value(callback)?;
+        let position = u8::try_from(position).ok()?;
+        Some(self.intern(Expr::ExpectedArgument(expected_callback, position)))
     }
 
-    /// The type of the variable that a value is given to, or of the parameter that it is passed as.
-    fn expected_of(&mut self, value: Node<'a>) -> Option<ExprId> {
-        let holder = value.parent()?;
-        if let Some(declared) = holder.field("type") {
-            return Some(self.instance(declared));
+    /// Returns what is expected in the place of a node: a value of the type of the variable that it
+    /// is assigned to, or of the parameter that it is passed as.
+    fn expected_value(&mut self, node: Node<'a>) -> Option<ExprId> {
+        let parent = node.parent()?;
+        if let Some(declared_type) = parent.field("type") {
+            return Some(self.instance_of(declared_type));
         }
-        let call = holder.parent().filter(|_| holder.kind() == "arguments")?;
-        let position = holder.children().position(|argument| argument == value)?;
+        if parent.kind() != "arguments" {
+            return None;
+        }
+
+        let call = parent.parent()?;
+        let position = parent.children().position(|argument| argument == node)?;
         let callee = match self.shape(call) {
             Shape::Call(callee) => self.lower(callee.of(call)?),
             Shape::New(class) => {
                 let class = self.lower(class.of(call)?);
-                self.member(class, self.language.lookup.constructor?)
+                let constructor_name = self.language.lookup.constructor?;
+                self.member_expr(class, constructor_name)
             }
             _ => return None,
         };
-        let expected = self.intern(Expr::Argument(callee, position.try_into().ok()?));
-        Some(self.with_types_of(call, expected))
+
+        let position = u8::try_from(position).ok()?;
+        let expected = self.intern(Expr::ExpectedArgument(callee, position));
+        Some(self.with_type_arguments_of(call, expected))
     }
 
-    /// Something from a callee's signature, with the types that the call spells out.
-    pub(crate) fn with_types_of(&mut self, call: Node<'a>, part: ExprId) -> ExprId {
-        let Some(given) = call.field("type_arguments") else { return part };
-        let given: Vec<_> = given.children().map(|argument| self.instance(argument)).collect();
-        let given = self.tuple(given);
-        self.intern(Expr::Given(part, given))
+    fn lambda_around(&self, parameter: Node<'a>) -> Option<Node<'a>> {
+        let mut nearby = parameter.self_and_ancestors().take(MAX_NODES_TO_LAMBDA);
+        nearby.find(|outer| self.shape(*outer) == Shape::Lambda)
     }
 
-    /// Those that a caller passes, which `this` is not.
-    fn parameters_of(&self, function: Node<'a>) -> Vec<Node<'a>> {
-        let is_passed = |parameter: &Node<'a>| {
-            let pattern = parameter.field("pattern");
-            pattern.is_none_or(|pattern| !self.syntax.this.contains(&self.text(pattern)))
-        };
-        let list = function.field("parameters");
-        list.into_iter().flat_map(Node::children).filter(is_passed).collect()
-    }
-
-    fn tuple(&mut self, parts: Vec<ExprId>) -> ExprId {
-        let container = self.container(parts);
-        self.intern(Expr::Instance(container))
+    /// Returns the parameters for which a caller passes arguments, which leaves out `this`.
+    fn passed_parameters(&self, function: Node<'a>) -> Vec<Node<'a>> {
+        let Some(list) = function.field("parameters") else { return Vec::new() };
+        let is_this = |pattern: Node<'a>| self.syntax.this_keywords.contains(&self.text(pattern));
+        list.children()
+            .filter(|parameter| !parameter.field("pattern").is_some_and(is_this))
+            .collect()
     }
 }

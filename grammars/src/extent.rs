@@ -1,78 +1,109 @@
-//! Where a definition begins and ends, and its signature.
+//! Finds where the text of a definition begins and ends, and condenses its head into a signature.
 
 use std::ops::Range;
 
-use crate::Kind;
-use crate::extract::Extraction;
+use crate::SymbolKind;
+use crate::extract::Extractor;
 use crate::symbols::Definition;
 use crate::tree::Node;
 
-const LONGEST_SIGNATURE: usize = 200;
+const MAX_SIGNATURE_BYTES: usize = 200;
+/// A signature is made from at most this much text, which allows for indentation and comments.
+const MAX_HEAD_BYTES: usize = 8 * MAX_SIGNATURE_BYTES;
+/// A line that starts with one of these is a comment, or a part of one.
+const COMMENT_PREFIXES: [&str; 5] = ["# ", "//", "/*", "* ", "*/"];
+/// A comment that starts with one of these is about the file, and not about what follows it.
+const FILE_COMMENT_PREFIXES: [&str; 3] = ["//!", "/*!", "#!"];
 
-impl<'a> Extraction<'a> {
-    /// The bytes of a definition, with its decorators and its doc comment.
-    pub(crate) fn extent_of(&self, node: Node<'a>) -> Range<usize> {
-        let envelope = |inner: &Node<'a>| {
-            let outer =
-                inner.parent().filter(|outer| self.syntax.envelopes.contains(&outer.kind()))?;
-            let is_alone =
-                outer.children().filter(|other| other.kind_id() == inner.kind_id()).count() == 1;
-            is_alone.then_some(outer)
-        };
-        let whole = std::iter::successors(Some(node), envelope).last().unwrap_or(node);
-        let first = std::iter::successors(Some(whole), |next| self.preamble_of(*next))
-            .last()
-            .unwrap_or(whole);
+impl<'a> Extractor<'a> {
+    /// Returns the bytes of a definition, including its wrappers, decorators and doc comment.
+    pub(crate) fn extent_of(&self, definition: Node<'a>) -> Range<usize> {
+        let mut outermost = definition;
+        while let Some(wrapper) = self.wrapper_of(outermost) {
+            outermost = wrapper;
+        }
 
-        // A preprocessor's line takes its line end along.
-        first.start_byte()..whole.start_byte() + self.text(whole).trim_end().len()
+        let mut first = outermost;
+        while let Some(previous) = self.comment_or_decorator_before(first) {
+            first = previous;
+        }
+
+        // The node of a preprocessor directive includes its line break, which is trimmed here.
+        let end = outermost.start_byte() + self.text(outermost).trim_end().len();
+        first.start_byte()..end
     }
 
-    /// All before the body, on one line; without a body, the first line.
+    /// Returns the text before a definition's body, on one line. Without a body, that is all of a
+    /// function or method, and the first line of anything else.
     pub(crate) fn signature_of(&self, definition: &Definition<'a>) -> String {
-        let (node, kind) = (definition.node, definition.kind);
-        let text = match definition.holder().field("body") {
+        let node = definition.node;
+        let is_function = matches!(definition.kind, SymbolKind::Function | SymbolKind::Method);
+        let head = match definition.node_with_body().field("body") {
             Some(body) => self.source.get(node.start_byte()..body.start_byte()).unwrap_or_default(),
-            None if kind.is_callable() && kind != Kind::Macro => self.text(node),
+            None if is_function => self.text(node),
             None => self.text(node).lines().next().unwrap_or_default(),
         };
-        let text = &text[..text.floor_char_boundary(8 * LONGEST_SIGNATURE)];
 
-        let mut signature = String::new();
-        for line in text.lines().map(str::trim) {
-            let is_annotation = signature.is_empty()
-                && line.starts_with(['@', '#'])
-                && line.len() < text.trim().len();
-            let is_comment =
-                ["# ", "//", "/*", "* ", "*/"].iter().any(|mark| line.starts_with(mark));
-            if is_annotation || is_comment || line.is_empty() {
-                continue;
-            }
-            if line.starts_with([')', '>']) {
-                signature.truncate(signature.trim_end_matches(',').len());
-            } else if !signature.is_empty() && !signature.ends_with(['(', '<']) {
-                signature.push(' ');
-            }
-            signature.push_str(line);
-        }
-        signature.truncate(signature.floor_char_boundary(LONGEST_SIGNATURE));
+        let mut signature = join_code_lines(&head[..head.floor_char_boundary(MAX_HEAD_BYTES)]);
+        signature.truncate(signature.floor_char_boundary(MAX_SIGNATURE_BYTES));
         signature.truncate(signature.trim_end_matches([':', ';', ',', '{', ' ']).len());
         signature
     }
 
-    /// The comment or decorator on the lines just before a node.
-    fn preamble_of(&self, next: Node<'a>) -> Option<Node<'a>> {
-        let before = next.previous()?;
-        let (kind, start) = (before.kind(), before.start_byte());
-        let is_comment = kind.ends_with("comment");
-        if !is_comment && !["decorator", "attribute_item"].contains(&kind) {
+    /// Returns a node's parent if that is a wrapper, such as `export`, around this node alone. The
+    /// `const` in `const a = 1, b = 2` belongs to neither definition.
+    fn wrapper_of(&self, node: Node<'a>) -> Option<Node<'a>> {
+        let parent = node.parent()?;
+        if !self.syntax.definition_wrappers.contains(&parent.kind()) {
             return None;
         }
-        let earlier = self.source.get(..start)?.trim_end_matches([' ', '\t']);
-        let is_alone = earlier.is_empty() || earlier.ends_with('\n');
-        let between = self.source.get(start..next.start_byte())?;
-        let is_adjacent = between[between.trim_end().len()..].matches('\n').count() <= 1;
-        let is_about_the_file = ["//!", "/*!", "#!"].iter().any(|mark| between.starts_with(mark));
-        (!is_comment || (is_adjacent && is_alone && !is_about_the_file)).then_some(before)
+
+        let same_kind = parent.children().filter(|child| child.kind_id() == node.kind_id());
+        (same_kind.count() == 1).then_some(parent)
     }
+
+    /// Returns the decorator or the comment just before a node. A comment counts only if it starts
+    /// its line, has no blank line after it, and is not about the whole file.
+    fn comment_or_decorator_before(&self, node: Node<'a>) -> Option<Node<'a>> {
+        let previous = node.previous_sibling()?;
+        let is_decorator = matches!(previous.kind(), "decorator" | "attribute_item");
+        if !is_decorator && !previous.kind().ends_with("comment") {
+            return None;
+        }
+
+        let text_before = self.source.get(..previous.start_byte())?.trim_end_matches([' ', '\t']);
+        let starts_line = text_before.is_empty() || text_before.ends_with('\n');
+
+        let text_with_gap = self.source.get(previous.start_byte()..node.start_byte())?;
+        let gap = &text_with_gap[text_with_gap.trim_end().len()..];
+        let is_adjacent = gap.matches('\n').count() <= 1;
+        let is_about_file =
+            FILE_COMMENT_PREFIXES.iter().any(|prefix| text_with_gap.starts_with(prefix));
+
+        let belongs_to_node = is_decorator || (starts_line && is_adjacent && !is_about_file);
+        belongs_to_node.then_some(previous)
+    }
+}
+
+/// Joins the lines of a definition's head into one, without comments and leading annotations.
+fn join_code_lines(head: &str) -> String {
+    let mut joined = String::new();
+    for line in head.lines().map(str::trim) {
+        // A line such as `#define LIMIT 8` is no annotation, since it is the whole head.
+        let is_annotation =
+            joined.is_empty() && line.starts_with(['@', '#']) && line.len() < head.trim().len();
+        let is_comment = COMMENT_PREFIXES.iter().any(|prefix| line.starts_with(prefix));
+        if is_annotation || is_comment || line.is_empty() {
+            continue;
+        }
+
+        if line.starts_with([')', '>']) {
+            // A list on one line needs no trailing comma.
+            joined.truncate(joined.trim_end_matches(',').len());
+        } else if !joined.is_empty() && !joined.ends_with(['(', '<']) {
+            joined.push(' ');
+        }
+        joined.push_str(line);
+    }
+    joined
 }

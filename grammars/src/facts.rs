@@ -1,91 +1,43 @@
-//! What one file says, as far as that can be known without looking at any other. What a name means
-//! across files is left as an [`Expr`], so that an edit changes only its own file's facts.
+//! The symbols, imports and references of one file, which are the output of this crate.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// For [`Facts::text`].
+use crate::Expr;
+
+/// A `TextId` identifies a string of one file's facts. [`Facts::text`] returns the string.
 pub type TextId = u32;
-/// An index into [`Facts::expressions`].
+/// An `ExprId` is an index into [`Facts::expressions`].
 pub type ExprId = u32;
-/// An index into [`Facts::symbols`].
+/// A `SymbolId` is an index into [`Facts::symbols`].
 pub type SymbolId = u32;
 
+/// The facts of a file are all that can be known about its names without looking at another file.
+///
+/// What a name means across files is left as an [`Expr`] for the index to evaluate, so an edit
+/// changes only the facts of the edited file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
-    /// All names and signatures, one after the other, and where each ends.
+    /// All names and signatures, concatenated.
     pub(crate) texts: String,
+    /// The offset in `texts` at which each string ends, indexed by [`TextId`].
     pub(crate) text_ends: Vec<u32>,
+    /// The expressions that the other fields refer to. Each is stored once.
     pub expressions: Vec<Expr>,
-    /// In the order of the text, so each comes after its parent.
+    /// The symbols in source order, so each comes after its parent.
     pub symbols: Vec<Symbol>,
     pub imports: Vec<Import>,
-    /// In the order of the text.
+    /// The references in source order.
     pub references: Vec<Reference>,
     /// The package or namespace that the file declares.
     pub namespace: Option<TextId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Expr {
-    Unknown,
-    /// `None`, `null` and the like, which have no members.
-    Nothing,
-    /// The type of a literal, a tuple or an array.
-    Builtin,
-    /// The type of a map.
-    BuiltinMap,
-    /// A name that no local binds, and the module or type from which it is looked up.
-    Name(TextId, Option<SymbolId>),
-    /// A macro's name, which needs no import.
-    Macro(TextId),
-    Symbol(SymbolId),
-    /// What a type inherits, as `super` means it.
-    Inherited(ExprId),
-    Member(ExprId, TextId),
-    /// The field that a named argument or an initialiser sets, if what is called is a type.
-    Key(ExprId, TextId),
-    Call(ExprId),
-    /// A function that returns this, and a tuple of its parameters if any has a type.
-    Function(ExprId, Option<ExprId>),
-    /// What a function expects at a position.
-    Argument(ExprId, u8),
-    /// The first, or if that is a function's type parameter, what a call's tuple of types gives it.
-    Given(ExprId, ExprId),
-    /// A value of a type.
-    Instance(ExprId),
-    /// A type with one more argument, which is given as a value of that argument.
-    Generic(ExprId, ExprId),
-    /// The type parameter at a position of a symbol, and a value of its bounds.
-    Parameter {
-        of: SymbolId,
-        position: u8,
-        bound: ExprId,
-    },
-    /// What indexing or unwrapping takes out of a container.
-    Content(ExprId),
-    /// What a loop takes out of it.
-    Element(ExprId),
-    /// A part of a tuple.
-    Position(ExprId, u8),
-    Awaited(ExprId),
-    Either(ExprId, ExprId),
-    /// The first, unless only the second is the project's.
-    Otherwise(ExprId, ExprId),
-    /// What a word means if it is a use at all, which the text does not tell.
-    Guess(ExprId),
-    /// A module as an import spells it, for [`crate::Language::locate`].
-    Module(TextId),
-    /// All files that declare this namespace.
-    Namespace(TextId),
-    OwnFile,
-    ParentModule(ExprId),
-}
-
+/// A symbol's kind says what sort of thing it defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum SymbolKind {
     Function,
     Method,
     Class,
@@ -93,6 +45,7 @@ pub enum Kind {
     Enum,
     Interface,
     Trait,
+    /// A type of none of the kinds above, which as a rule is an alias.
     Type,
     Module,
     Macro,
@@ -104,82 +57,96 @@ pub enum Kind {
     Extension,
 }
 
-/// Both count from 1, the column in characters.
+/// A position is a line and a column. Both count from 1, and the column counts characters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
     pub line: u32,
     pub column: u32,
 }
 
+/// A symbol is one named definition or declaration in a file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Symbol {
     pub name: TextId,
     pub name_at: Position,
-    pub kind: Kind,
+    pub kind: SymbolKind,
+    /// The text before the body, on one line. It is empty for a local symbol.
     pub signature: TextId,
-    /// With its decorators and its doc comment, as are the lines.
+    /// The bytes of the definition, including its decorators and its doc comment. `start_line` and
+    /// `end_line` cover the same text.
     pub bytes: Range<u32>,
     pub start_line: u32,
     pub end_line: u32,
+    /// The symbol that contains this one.
     pub parent: Option<SymbolId>,
-    /// The type that it belongs to, where it is not written inside that.
+    /// The type that the symbol belongs to, if it is written outside that type: `User` in Go's
+    /// `func (u User) Save()` and in Rust's `impl User`.
     pub owner: Option<ExprId>,
-    /// What its name gives as a value; for an alias, the type that it stands for.
+    /// What the symbol's name gives as a value. For an alias, this is the type that it stands for.
     pub value: Option<ExprId>,
+    /// The types that the symbol extends or implements.
     pub bases: Vec<ExprId>,
     pub condition: Option<Condition>,
     /// Whether the body is elsewhere, as for a prototype or an overload's signature.
     pub is_declaration: bool,
-    /// Whether it lies in a function. It then only serves to resolve references.
+    /// Whether the symbol lies in a function. Such a symbol only serves to resolve references.
     pub is_local: bool,
 }
 
-/// Code under a condition is left out of the usual build if this is [`Expr::Nothing`], or a macro
-/// whose value is that.
+/// A condition says whether the usual build includes some code, such as an item under `#[cfg(…)]`.
+///
+/// The code is left out if the condition is [`Expr::Nothing`], or is a macro whose value is
+/// `Nothing`. Nested conditions are joined by [`Expr::Either`], and each can leave the code out.
 pub type Condition = ExprId;
 
+/// An import binds a name in a module to something that is defined elsewhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Import {
-    /// `None` brings in every name of the target.
+    /// The name that is bound. `None` brings in every name of the target, as `use a::*` does.
     pub name: Option<TextId>,
     pub target: ExprId,
     pub line: u32,
-    /// The module in whose body it stands.
+    /// The module in whose body the import stands, or `None` at the top level of the file.
     pub within: Option<SymbolId>,
     pub condition: Option<Condition>,
 }
 
+/// A usage says in what way a reference uses its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Usage {
     Call,
     Import,
+    /// Any use other than a call or an import.
     Reference,
 }
 
-/// In `Point { x }`, one name is both a field and a value.
+/// This says which of its two roles a shorthand name has in a reference. In `Point { x }`, the one
+/// name `x` is both the key of a field and the value that the field gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shorthand {
     Key,
     Value,
 }
 
+/// A reference is one use of a name.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reference {
-    /// As it is spelt here, which for an alias is not the symbol's own name.
+    /// The name as it is spelt here, which for an alias is not the target's own name.
     pub name: TextId,
     pub at: Position,
     pub usage: Usage,
     pub shorthand: Option<Shorthand>,
     pub target: ExprId,
-    /// The innermost symbol around it that is shown.
+    /// The innermost symbol around the reference that is shown to users.
     pub within: Option<SymbolId>,
 }
 
 impl Facts {
     pub fn text(&self, id: TextId) -> &str {
-        let start = id.checked_sub(1).map_or(0, |before| self.text_ends[before as usize]);
-        &self.texts[start as usize..self.text_ends[id as usize] as usize]
+        let start = id.checked_sub(1).map_or(0, |previous| self.text_ends[previous as usize]);
+        let end = self.text_ends[id as usize];
+        &self.texts[start as usize..end as usize]
     }
 
     pub fn expression(&self, id: ExprId) -> Expr {
@@ -194,35 +161,37 @@ impl Facts {
         self.text(self.symbol(id).name)
     }
 
-    /// The symbols that users see.
-    pub fn shown(&self) -> impl Iterator<Item = SymbolId> {
+    /// Returns the symbols that users see. See [`Symbol::is_shown`].
+    pub fn shown_symbols(&self) -> impl Iterator<Item = SymbolId> {
         (0..self.symbols.len() as SymbolId).filter(|id| self.symbol(*id).is_shown())
     }
 
-    /// The symbol and those around it, innermost first.
+    /// Returns a symbol and the symbols around it, innermost first.
     pub fn enclosing(&self, innermost: Option<SymbolId>) -> impl Iterator<Item = SymbolId> {
         std::iter::successors(innermost, |id| self.symbol(*id).parent)
     }
 
-    /// The name after those of the enclosing types.
+    /// Returns a symbol's name after those of the enclosing types, such as `User.save`.
     pub fn qualified_name(&self, id: SymbolId) -> String {
-        self.names_down_to(id, |outer| outer.kind != Kind::Module)
+        self.dotted_name(id, |outer| outer.kind != SymbolKind::Module)
     }
 
-    /// The name after those of the enclosing modules and types.
+    /// Returns a symbol's name after those of the enclosing modules and types, such as
+    /// `models.User.save`.
     pub fn full_name(&self, id: SymbolId) -> String {
-        self.names_down_to(id, |_| true)
+        self.dotted_name(id, |_| true)
     }
 
-    /// The name with which a path or a type ends.
+    /// Returns the name with which a path or a type ends, such as `List` for `util.List<User>`.
     pub fn last_name(&self, expression: ExprId) -> Option<&str> {
         self.last_name_id(expression).map(|name| self.text(name))
     }
 
+    /// Returns the id of the name that [`Self::last_name`] returns.
     pub fn last_name_id(&self, expression: ExprId) -> Option<TextId> {
         match self.expression(expression) {
             Expr::Name(name, _) | Expr::Member(_, name) => Some(name),
-            Expr::Generic(first, _) | Expr::Otherwise(first, _) | Expr::Either(first, _) => {
+            Expr::Generic(first, _) | Expr::Fallback(first, _) | Expr::Either(first, _) => {
                 self.last_name_id(first)
             }
             Expr::Symbol(id) => Some(self.symbol(id).name),
@@ -230,32 +199,42 @@ impl Facts {
         }
     }
 
-    fn names_down_to(&self, innermost: SymbolId, is_named: impl Fn(&Symbol) -> bool) -> String {
+    /// Joins a symbol's name to those of the enclosing symbols that `includes` accepts.
+    fn dotted_name(&self, innermost: SymbolId, includes: impl Fn(&Symbol) -> bool) -> String {
         let mut names = Vec::new();
         for id in self.enclosing(Some(innermost)) {
             let symbol = self.symbol(id);
-            if id == innermost || is_named(symbol) {
+            if id == innermost || includes(symbol) {
                 names.push(self.text(symbol.name));
             }
-            if symbol.kind != Kind::Extension {
-                names.extend(symbol.owner.and_then(|owner| self.last_name(owner)));
+
+            // An extension already has the name of its owner.
+            if symbol.kind != SymbolKind::Extension
+                && let Some(owner) = symbol.owner
+                && let Some(owner_name) = self.last_name(owner)
+            {
+                names.push(owner_name);
             }
         }
+
         names.reverse();
         names.join(".")
     }
 }
 
 impl Symbol {
+    /// Whether users see the symbol. Local symbols and extensions only serve to resolve references.
     pub fn is_shown(&self) -> bool {
-        !self.is_local && self.kind != Kind::Extension
+        !self.is_local && self.kind != SymbolKind::Extension
     }
 }
 
-impl Kind {
+impl SymbolKind {
     pub fn is_type(self) -> bool {
-        use Kind::*;
-        matches!(self, Class | Struct | Enum | Interface | Trait | Type)
+        matches!(
+            self,
+            Self::Class | Self::Struct | Self::Enum | Self::Interface | Self::Trait | Self::Type
+        )
     }
 
     pub fn is_callable(self) -> bool {
@@ -266,20 +245,21 @@ impl Kind {
         matches!(self, Self::Variable | Self::Constant | Self::Field)
     }
 
-    /// Whether the functions in its body are methods.
+    /// Whether the functions in the body of such a symbol are methods.
     pub fn has_members(self) -> bool {
         self.is_type() || self == Self::Extension
     }
 }
 
-impl std::fmt::Display for Kind {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
+impl std::fmt::Display for SymbolKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        // A `Formatter` is a serde serializer, which writes the variant's name in snake case.
+        self.serialize(formatter)
     }
 }
 
 impl std::fmt::Display for Usage {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
     }
 }

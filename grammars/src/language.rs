@@ -1,96 +1,105 @@
-//! All that sets one language apart.
+//! The description of a language. Each language's folder fills one in, and the code that extracts
+//! facts and resolves names goes by it.
 
 use std::sync::OnceLock;
 
-use crate::Layout;
-use crate::syntax::{Compiled, Syntax};
+use crate::ProjectLayout;
+use crate::syntax::{CompiledSyntax, Syntax};
 
+/// A `Language` holds everything that sets one programming language apart from the others.
 pub struct Language {
     pub name: &'static str,
-    /// Languages of one family import each other's files.
+    /// Languages of one family, such as C and C++, can import each other's files.
     pub family: &'static str,
+    /// The extensions of the language's files, without the dot.
     pub extensions: &'static [&'static str],
-    pub lookup: Lookup,
-    pub library: Library,
-    /// The files of a module that is named in the file `from`.
-    pub locate: fn(from: &str, module: &str, layout: &dyn Layout) -> Vec<String>,
+    pub lookup: LookupRules,
+    pub library: StandardLibrary,
+    /// Returns the files of a module, given the way in which the file `from` spells it. The list is
+    /// empty if the module is not found in the project.
+    pub locate: fn(from: &str, module: &str, layout: &dyn ProjectLayout) -> Vec<String>,
     pub(crate) syntax: Syntax,
-    pub(crate) compiled: OnceLock<Compiled>,
+    /// The compiled form of `syntax`, which is built when the first file needs it.
+    pub(crate) compiled: OnceLock<CompiledSyntax>,
 }
 
-/// How a language finds what a name means.
+/// These rules say how a language finds the definition that a name means.
 #[derive(Clone, Copy)]
-pub struct Lookup {
-    pub own_members: OwnMembers,
-    /// Whether a name that nothing binds may be a module, as a crate's is.
+pub struct LookupRules {
+    pub implicit_member_access: ImplicitMemberAccess,
+    /// Whether a name that nothing binds may be a module, as the name of a Rust crate is.
     pub has_unimported_modules: bool,
-    /// The name of the file that stands for a package, whose members include the files beside it.
+    /// The name of the file that stands for a package, such as `__init__.py`. The package's members
+    /// include the files beside that file.
     pub package_file: Option<&'static str>,
-    /// Whether the files that declare one namespace, or none, see each other's names.
+    /// Whether the files that declare the same namespace, or none, see each other's names.
     pub has_namespaces: bool,
-    /// Whether a name may be defined in any file, as for a linker.
+    /// Whether a name may be defined in any file, because a linker joins them all, as in C.
     pub is_linked: bool,
-    /// Whether the files that import nothing share their top-level names, as scripts do.
+    /// Whether the files that import nothing share their top-level names, as a page's scripts do.
     pub has_scripts: bool,
-    /// Whether a type fits an interface without saying so.
+    /// Whether a type implements an interface just by having its members, as in Go.
     pub is_structural: bool,
-    /// What a constructor is called, where that is not its type's name.
+    /// The name of a constructor, such as `__init__`, if it is not the name of its type.
     pub constructor: Option<&'static str>,
-    /// Whether a field and a method may have one name.
+    /// Whether a field and a method of one type may have the same name.
     pub keeps_fields_apart: bool,
 }
 
-/// Where the members of the enclosing type can be named without `this`.
+/// This says where code can name a member of the enclosing type without `this` or `self`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum OwnMembers {
+pub enum ImplicitMemberAccess {
     Nowhere,
+    /// In the values of an enum's variants, as in TypeScript's `enum Size { S = 1, M = S * 2 }`.
     InEnums,
+    /// In the body of a class but not in its methods, as in Python.
     OutsideMethods,
+    /// In all of the type, including its methods, as in Java and C++.
     Everywhere,
 }
 
-/// What is known of a language's own types, through which the project's values pass.
+/// This is what is known of a language's built-in types and standard library.
+///
+/// Their source is not indexed, but the project's values pass through them. To find `save` in
+/// `users.first().unwrap().save()`, the resolver must know what `first` and `unwrap` return.
 #[derive(Clone, Copy)]
-pub struct Library {
-    /// Types that say nothing of a value.
-    pub opaque: &'static [&'static str],
-    /// Generic types whose members are those of their argument.
-    pub pointers: &'static [&'static str],
-    /// Generic types that hold one value or none.
-    pub optionals: &'static [&'static str],
-    /// Generic types whose last argument is what awaiting them gives.
-    pub futures: &'static [&'static str],
-    /// Methods of any type that give a value of that type again.
-    pub copies: &'static [&'static str],
-    /// Methods of a container that give a container of the same content.
-    pub keeps: &'static [&'static str],
-    /// Methods of a container that give a container of what a loop over it gives.
-    pub iterates: &'static [&'static str],
-    /// Methods of a map or a list that give a container of its keys or places, each with its value.
-    pub pairs: &'static [&'static str],
-    /// Whether a loop over a map gives such pairs.
+pub struct StandardLibrary {
+    /// Types that say nothing about a value, such as `Any`.
+    pub opaque_types: &'static [&'static str],
+    /// Generic types whose members are those of their argument, such as `Box`.
+    pub pointer_types: &'static [&'static str],
+    /// Generic types that hold one value or none, such as `Option`.
+    pub optional_types: &'static [&'static str],
+    /// Generic types whose last argument is the result of awaiting them, such as `Promise`.
+    pub future_types: &'static [&'static str],
+    /// Methods of any type that return a value of that type again, such as `clone`.
+    pub same_type_methods: &'static [&'static str],
+    /// Methods of a container that return a container of the same content, such as `filter`.
+    pub same_content_methods: &'static [&'static str],
+    /// Methods of a container that return a container of what a loop over it gives, such as `iter`.
+    pub iterator_methods: &'static [&'static str],
+    /// Methods of a map or a list that pair each key or index with its value, such as `items`.
+    pub pair_methods: &'static [&'static str],
+    /// Whether a loop over a map gives pairs of a key and its value.
     pub loops_over_pairs: bool,
-    /// Methods of a container that give its content.
-    pub unwraps: &'static [&'static str],
-    /// Methods of a container that hand each element to a function.
-    pub visits: &'static [&'static str],
-    /// Whether a name that nothing binds is the language's own. If not, its meaning is unknown.
-    pub provides: fn(&str) -> bool,
-    /// Whether calling this name, or this member of a type, makes a value of that type.
-    pub constructs: fn(&str) -> bool,
-    /// The member type to which an object passes the members that it lacks.
-    pub delegate: Option<&'static str>,
+    /// Methods of a container that return its content, such as `unwrap`.
+    pub unwrap_methods: &'static [&'static str],
+    /// Methods of a container that pass each element to a function, such as `forEach`.
+    pub visitor_methods: &'static [&'static str],
+    /// Whether a name that nothing binds belongs to the language. If not, its meaning is unknown.
+    pub provides_name: fn(&str) -> bool,
+    /// Whether calling this name, or this member of a type, makes a value of that type, as Python's
+    /// `dict()` and Rust's `Vec::new()` do.
+    pub is_constructor: fn(&str) -> bool,
+    /// The name of the member type in which to look for the members that an object lacks, such as
+    /// the `Target` of Rust's `Deref`.
+    pub deref_target: Option<&'static str>,
 }
 
-impl Language {
-    pub(crate) fn compiled(&self) -> &Compiled {
-        self.compiled.get_or_init(|| self.syntax.compile())
-    }
-}
-
-impl Lookup {
+impl LookupRules {
+    /// The rules of a language in which only scopes and imports give a name its meaning.
     pub(crate) const LEXICAL: Self = Self {
-        own_members: OwnMembers::Nowhere,
+        implicit_member_access: ImplicitMemberAccess::Nowhere,
         has_unimported_modules: false,
         package_file: None,
         has_namespaces: false,
@@ -102,27 +111,35 @@ impl Lookup {
     };
 }
 
-impl Library {
-    /// Whether it is one of the containers' methods.
-    pub fn knows(&self, method: &str) -> bool {
-        let lists = [self.copies, self.keeps, self.iterates, self.pairs, self.unwraps, self.visits];
+impl StandardLibrary {
+    /// A library of which nothing is known, except that it provides every name that nothing binds.
+    pub(crate) const EMPTY: Self = Self {
+        opaque_types: &[],
+        pointer_types: &[],
+        optional_types: &[],
+        future_types: &[],
+        same_type_methods: &[],
+        same_content_methods: &[],
+        iterator_methods: &[],
+        pair_methods: &[],
+        loops_over_pairs: false,
+        unwrap_methods: &[],
+        visitor_methods: &[],
+        provides_name: |_| true,
+        is_constructor: |_| false,
+        deref_target: None,
+    };
+
+    /// Whether any of the lists of methods has this name.
+    pub fn has_method(&self, method: &str) -> bool {
+        let lists = [
+            self.same_type_methods,
+            self.same_content_methods,
+            self.iterator_methods,
+            self.pair_methods,
+            self.unwrap_methods,
+            self.visitor_methods,
+        ];
         lists.iter().any(|methods| methods.contains(&method))
     }
-
-    pub(crate) const EMPTY: Self = Self {
-        opaque: &[],
-        pointers: &[],
-        optionals: &[],
-        futures: &[],
-        copies: &[],
-        keeps: &[],
-        iterates: &[],
-        pairs: &[],
-        loops_over_pairs: false,
-        unwraps: &[],
-        visits: &[],
-        provides: |_| true,
-        constructs: |_| false,
-        delegate: None,
-    };
 }

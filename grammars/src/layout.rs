@@ -1,48 +1,59 @@
-//! The project's files as an import rule sees them, and arithmetic on their paths.
+//! The view of a project's files that a language needs to find an imported module, and functions
+//! for working with their paths.
 
-/// Paths are relative to the project's root.
-pub trait Layout {
+/// A project layout tells which files a project has, so that this crate needs no I/O of its own.
+/// All paths are relative to the project's root, with `/` between their components.
+pub trait ProjectLayout {
     fn has_file(&self, path: &str) -> bool;
-    /// The files directly in a folder.
+
+    /// Returns the files that lie directly in a folder.
     fn files_in(&self, folder: &str) -> Vec<String>;
-    /// The files whose path ends with these whole names.
+
+    /// Returns the files whose path ends with these whole components. The ending `b/c.h` matches
+    /// `a/b/c.h`, but not `ab/c.h`.
     fn files_ending(&self, ending: &str) -> Vec<String>;
-    /// The text of a manifest, such as `go.mod`.
+
+    /// Returns the text of a manifest, such as `go.mod`.
     fn manifest(&self, path: &str) -> Option<String>;
 }
 
+/// Returns the folder that holds a path. The project's root is the empty string.
 pub(crate) fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-/// The folders that hold the path, nearest first, ending with the root.
+/// Returns the folders that hold a path, nearest first, ending with the root.
 pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(folder_of(path)), |folder| {
         (!folder.is_empty()).then(|| folder_of(folder))
     })
 }
 
+/// Appends a relative path to a folder, and resolves `.` and `..`.
 pub(crate) fn join(folder: &str, relative: &str) -> String {
-    let mut names = Vec::new();
-    for name in folder.split('/').chain(relative.split('/')) {
-        match name {
+    let mut components = Vec::new();
+    for component in folder.split('/').chain(relative.split('/')) {
+        match component {
             "" | "." => {}
-            ".." => drop(names.pop()),
-            _ => names.push(name),
+            ".." => {
+                components.pop();
+            }
+            _ => components.push(component),
         }
     }
-    names.join("/")
+    components.join("/")
 }
 
-/// The first of the paths that exists, as a module's list of files.
-pub(crate) fn first_file(
-    paths: impl IntoIterator<Item = String>,
-    layout: &dyn Layout,
+/// Returns the first candidate that exists, as the list of a module's files. The list is empty if
+/// none exists.
+pub(crate) fn first_existing(
+    candidates: impl IntoIterator<Item = String>,
+    layout: &dyn ProjectLayout,
 ) -> Vec<String> {
-    Vec::from_iter(paths.into_iter().find(|path| layout.has_file(path)))
+    Vec::from_iter(candidates.into_iter().find(|path| layout.has_file(path)))
 }
 
-/// For languages whose modules are namespaces, not files.
-pub(crate) fn nowhere(_: &str, _: &str, _: &dyn Layout) -> Vec<String> {
+/// Serves as [`crate::Language::locate`] for languages that import namespaces and not files.
+pub(crate) fn locate_nothing(_: &str, _: &str, _: &dyn ProjectLayout) -> Vec<String> {
     Vec::new()
 }

@@ -1,14 +1,33 @@
-//! Source text in, [`Facts`] out, and the rules by which each language finds its modules. There is
-//! no I/O here. A language is one folder: its [`Language`], its query and its fixture.
+//! Reads one source file and returns its [`Facts`]: the symbols that it defines, what it imports,
+//! and the names that it uses. The crate also has each language's rules for finding the file of an
+//! imported module. It does no I/O.
+//!
+//! ```text
+//! from store import load    an import, which binds `load`
+//!
+//! def main():               a symbol, `main`
+//!     user = load()         a reference to the name `load`
+//!     user.save()           a reference to "member `save` of what `load` returns"
+//! ```
+//!
+//! One file cannot tell which `save` that is. So the target of a reference is a small expression,
+//! an [`Expr`], which the index evaluates later with the whole project at hand. Local variables,
+//! such as `user`, are not in the facts: each use is replaced by what is known of its value.
+//!
+//! The code in `src` serves all languages, and [`Language::extract`] is the place to start reading
+//! it. Each language has a folder beside `src`, with its [`Language`], its query and its fixture.
 
 mod callbacks;
-mod expression;
+mod captures;
+mod expr;
 mod extent;
 mod extract;
 mod facts;
 mod language;
 mod layout;
 mod lines;
+mod lowering;
+mod names;
 mod narrowing;
 mod parse;
 mod patterns;
@@ -18,6 +37,8 @@ mod scopes;
 mod symbols;
 mod syntax;
 mod tree;
+mod type_parameters;
+mod values;
 mod words;
 
 #[path = "../c/mod.rs"]
@@ -35,14 +56,17 @@ mod rust;
 #[path = "../typescript/mod.rs"]
 mod typescript;
 
+pub use self::expr::Expr;
 pub use self::facts::*;
-pub use self::language::{Language, Library, Lookup, OwnMembers};
-pub use self::layout::Layout;
+pub use self::language::{ImplicitMemberAccess, Language, LookupRules, StandardLibrary};
+pub use self::layout::ProjectLayout;
 pub use self::parse::SyntaxError;
 
-/// Differs whenever this crate does, so that stored facts are never older than their reader.
+/// A hash of this crate's files. Cached facts carry it, so that facts which another version of the
+/// crate extracted are never used.
 pub const REVISION: &str = env!("GRAMMARS_REVISION");
 
+/// All supported languages.
 pub static LANGUAGES: [&Language; 10] = [
     &c::C,
     &c::CPP,
@@ -56,12 +80,16 @@ pub static LANGUAGES: [&Language; 10] = [
     &typescript::TYPESCRIPT,
 ];
 
+/// Returns the language of a file, going by its extension.
 pub fn language_of(path: &[u8]) -> Option<&'static Language> {
-    // Its names mean nothing, and its one line is of no use in an answer.
+    // The names in a minified file mean nothing, and its single line is of no use in an answer.
     if path.ends_with(b".min.js") {
         return None;
     }
-    let extension = &path[path.iter().rposition(|byte| *byte == b'.')? + 1..];
-    let is_its = |known: &&str| known.as_bytes() == extension;
-    LANGUAGES.into_iter().find(|language| language.extensions.iter().any(is_its))
+
+    let last_dot = path.iter().rposition(|byte| *byte == b'.')?;
+    let extension = &path[last_dot + 1..];
+    LANGUAGES
+        .into_iter()
+        .find(|language| language.extensions.iter().any(|known| known.as_bytes() == extension))
 }

@@ -1,33 +1,41 @@
-//! From a byte of a text to its line and column.
+//! Converts byte offsets in a text to lines and columns.
 
 use crate::Position;
 
-pub struct Lines {
-    starts: Vec<usize>,
-    /// The bytes that continue a character, and so take up no column.
-    continuations: Vec<usize>,
+/// A line index finds the line and column of any byte of one text by binary search.
+pub struct LineIndex {
+    /// The offset of each line's first byte.
+    line_starts: Vec<usize>,
+    /// The offsets of the bytes that continue a UTF-8 character, and so take up no column.
+    continuation_bytes: Vec<usize>,
 }
 
-impl Lines {
-    pub fn of(source: &str) -> Self {
-        let later_starts = memchr::memchr_iter(b'\n', source.as_bytes()).map(|end| end + 1);
-        let continuations = match source.is_ascii() {
-            true => Vec::new(),
-            false => (0..source.len()).filter(|at| !source.is_char_boundary(*at)).collect(),
+impl LineIndex {
+    pub fn new(source: &str) -> Self {
+        let newlines = memchr::memchr_iter(b'\n', source.as_bytes());
+        let line_starts = std::iter::once(0).chain(newlines.map(|newline| newline + 1)).collect();
+
+        let continuation_bytes = if source.is_ascii() {
+            Vec::new()
+        } else {
+            (0..source.len()).filter(|offset| !source.is_char_boundary(*offset)).collect()
         };
-        Self { starts: std::iter::once(0).chain(later_starts).collect(), continuations }
+        Self { line_starts, continuation_bytes }
     }
 
-    /// Counts from 1.
+    /// Returns the number of the line that holds a byte, counting from 1.
     pub fn line_of(&self, offset: usize) -> u32 {
-        self.starts.partition_point(|start| *start <= offset) as u32
+        self.line_starts.partition_point(|start| *start <= offset) as u32
     }
 
     pub fn position_of(&self, offset: usize) -> Position {
         let line = self.line_of(offset);
-        let characters_before =
-            |offset: usize| offset - self.continuations.partition_point(|at| *at < offset);
-        let column = characters_before(offset) - characters_before(self.starts[line as usize - 1]);
+        let line_start = self.line_starts[line as usize - 1];
+        let column = self.characters_before(offset) - self.characters_before(line_start);
         Position { line, column: column as u32 + 1 }
+    }
+
+    fn characters_before(&self, offset: usize) -> usize {
+        offset - self.continuation_bytes.partition_point(|byte| *byte < offset)
     }
 }

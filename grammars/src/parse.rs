@@ -1,50 +1,50 @@
-//! Parsing within a time limit, and the syntax errors that it finds.
+//! Parses text within a time limit, and lists the syntax errors that the parser finds.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::lines::Lines;
+use crate::lines::LineIndex;
 use crate::{Language, Position};
 
-/// Generated files can keep a parser busy for minutes.
-const TIME_LIMIT: Duration = Duration::from_secs(5);
-const LONGEST_QUOTE: usize = 40;
+/// Work on a file is given up after this long, since a generated file can take minutes to parse.
+const FILE_TIMEOUT: Duration = Duration::from_secs(5);
+/// An error message quotes at most this much of the code that could not be parsed.
+const MAX_QUOTE_BYTES: usize = 40;
 
+/// A syntax error is a place where a text does not fit its language's grammar.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
     pub at: Position,
     pub message: String,
 }
 
+/// A deadline is the time at which the work on one file is given up.
 #[derive(Clone, Copy)]
 pub(crate) struct Deadline(Instant);
 
 impl Language {
-    /// In the order of the text; `None` if that takes too long.
+    /// Returns the syntax errors of a text in source order, or `None` if parsing takes too long.
     pub fn syntax_errors(&self, source: &str) -> Option<Vec<SyntaxError>> {
-        let (grammar, deadline) = ((self.syntax.grammar)(), Deadline::new());
+        let grammar = (self.syntax.grammar)();
+        let deadline = Deadline::new();
         let mut tree = parse(&grammar, source.as_bytes(), deadline)?;
-        // The fault may be a known gap in the grammar.
+
+        // The code may be valid, and fall into a gap in the grammar that preprocessing avoids.
         if tree.root_node().has_error()
-            && let Some(expansion) = (self.syntax.expand)(source)
+            && let Some(preprocessed) = (self.syntax.preprocess)(source)
         {
-            tree = parse(&grammar, &expansion.text, deadline)?;
+            tree = parse(&grammar, &preprocessed.text, deadline)?;
         }
-        let (mut errors, lines) = (Vec::new(), Lines::of(source));
-        let never_empty = self.syntax.never_empty;
+
+        let lines = LineIndex::new(source);
+        let never_empty_kinds = self.syntax.never_empty_kinds;
+        let mut errors = Vec::new();
         visit(tree.root_node(), |node| {
-            let message = if node.is_missing() {
-                format!("expected `{}`", node.kind())
-            } else if node.is_error() {
-                let text = source.get(node.byte_range()).unwrap_or_default();
-                let line = text.lines().next().unwrap_or_default();
-                format!("cannot parse `{}`", &line[..line.floor_char_boundary(LONGEST_QUOTE)])
-            } else if never_empty.contains(&node.kind()) && has_only_comments(node) {
-                format!("expected a {}", node.kind())
-            } else {
-                return node.has_error() || !never_empty.is_empty();
+            let Some(message) = error_message(node, source, never_empty_kinds) else {
+                // Tree-sitter does not flag a node that is wrongly empty, so one may be anywhere.
+                return node.has_error() || !never_empty_kinds.is_empty();
             };
             errors.push(SyntaxError { at: lines.position_of(node.start_byte()), message });
             false
@@ -53,6 +53,18 @@ impl Language {
     }
 }
 
+impl Deadline {
+    pub fn new() -> Self {
+        Self(Instant::now() + FILE_TIMEOUT)
+    }
+
+    /// Returns `None` once the deadline has passed, so that a caller can give up with `?`.
+    pub fn check(self) -> Option<()> {
+        (Instant::now() < self.0).then_some(())
+    }
+}
+
+/// Parses a text. Returns `None` if the deadline passes first.
 pub(crate) fn parse(
     grammar: &tree_sitter::Language,
     text: &[u8],
@@ -60,20 +72,18 @@ pub(crate) fn parse(
 ) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(grammar).expect("the grammar fits the library");
-    let mut watch = |_: &ParseState| match deadline.check() {
+
+    let mut check_deadline = |_: &ParseState| match deadline.check() {
         Some(()) => ControlFlow::Continue(()),
         None => ControlFlow::Break(()),
     };
-    let options = ParseOptions::new().progress_callback(&mut watch);
-    let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(options))
+    let options = ParseOptions::new().progress_callback(&mut check_deadline);
+    let mut read_from = |offset: usize, _| text.get(offset..).unwrap_or_default();
+    parser.parse_with_options(&mut read_from, None, Some(options))
 }
 
-fn has_only_comments(node: Node<'_>) -> bool {
-    node.named_children(&mut node.walk()).all(|child| child.is_extra())
-}
-
-/// Goes through the nodes in the order of the text, and into those for which `enter` is true.
+/// Calls `enter` for the nodes of a tree-sitter tree in source order. It returns whether to visit
+/// the node's descendants too.
 pub(crate) fn visit<'a>(root: Node<'a>, mut enter: impl FnMut(Node<'a>) -> bool) {
     let mut cursor = root.walk();
     loop {
@@ -88,12 +98,22 @@ pub(crate) fn visit<'a>(root: Node<'a>, mut enter: impl FnMut(Node<'a>) -> bool)
     }
 }
 
-impl Deadline {
-    pub fn new() -> Self {
-        Self(Instant::now() + TIME_LIMIT)
+/// Describes what is wrong with a node. Returns `None` if the node itself is not an error.
+fn error_message(node: Node<'_>, source: &str, never_empty_kinds: &[&str]) -> Option<String> {
+    if node.is_missing() {
+        Some(format!("expected `{}`", node.kind()))
+    } else if node.is_error() {
+        let text = source.get(node.byte_range()).unwrap_or_default();
+        let first_line = text.lines().next().unwrap_or_default();
+        let quote = &first_line[..first_line.floor_char_boundary(MAX_QUOTE_BYTES)];
+        Some(format!("cannot parse `{quote}`"))
+    } else if never_empty_kinds.contains(&node.kind()) && has_only_comments(node) {
+        Some(format!("expected a {}", node.kind()))
+    } else {
+        None
     }
+}
 
-    pub fn check(self) -> Option<()> {
-        (Instant::now() < self.0).then_some(())
-    }
+fn has_only_comments(node: Node<'_>) -> bool {
+    node.named_children(&mut node.walk()).all(|child| child.is_extra())
 }

@@ -1,147 +1,224 @@
-//! Binds the names of a pattern, each to its part of the value.
+//! Binds each name in a pattern to its part of the value. In `let (id, User { name }) = row`, the
+//! local `id` is part 0 of `row`, and the local `name` is the field `name` of a `User`.
 
 use rustc_hash::FxHashSet;
 
-use crate::extract::Extraction;
-use crate::scopes::{Origin, Step};
-use crate::syntax::{Part, Shape, is_capitalised};
+use crate::extract::Extractor;
+use crate::syntax::{ChildSelector, Shape, is_capitalised};
 use crate::tree::Node;
+use crate::values::{AccessStep, ValueSource};
 use crate::{Shorthand, Usage};
 
-/// What patterns leave to be done once all imports are known.
+/// This is the work that patterns leave to be done once all imports are known.
 #[derive(Default)]
-pub struct Bindings<'a> {
-    pub keys: Vec<Key<'a>>,
-    pub outside_functions: Vec<(Node<'a>, Origin<'a>)>,
+pub struct DeferredBindings<'a> {
+    /// The fields that patterns name, each of which becomes a reference.
+    pub keys: Vec<PatternKey<'a>>,
+    /// The names that are bound outside any function, each with the source of its value.
+    pub outside_functions: Vec<(Node<'a>, ValueSource<'a>)>,
 }
 
-/// A field that a pattern names, and where its value comes from.
-pub struct Key<'a> {
+/// A pattern key is the name of a field in a pattern, such as `x` in `let Point { x: left } = p`.
+pub struct PatternKey<'a> {
     name: Node<'a>,
-    origin: Origin<'a>,
+    /// The way from the matched value to the field.
+    source: ValueSource<'a>,
     shorthand: Option<Shorthand>,
 }
 
-impl<'a> Extraction<'a> {
+/// These are the patterns that are still to be bound, each with the source of its value.
+type PendingPatterns<'a> = Vec<(Node<'a>, ValueSource<'a>)>;
+
+impl<'a> Extractor<'a> {
+    /// Binds all names in a pattern. `source` describes the value that the whole pattern matches.
     pub(crate) fn bind_pattern(
         &mut self,
         pattern: Node<'a>,
-        origin: Origin<'a>,
-        later: &mut Bindings<'a>,
+        source: ValueSource<'a>,
+        deferred: &mut DeferredBindings<'a>,
     ) {
-        // A plain parameter gets its value when it is used, and may have a type from its place.
-        let takes_apart = origin.says_nothing() && self.shape(pattern) != Shape::Name;
-        let element = takes_apart.then(|| self.visited_by(pattern)).flatten();
-        let mut pending = vec![(pattern, element.unwrap_or(origin))];
-        while let Some((node, origin)) = pending.pop() {
-            // In `Some(x)` and `Point { x }`, the type.
-            let named_type = node.field("type");
-            let parts = || node.children().filter(|child| Some(*child) != named_type);
-            let narrowed =
-                named_type.map_or_else(|| origin.clone(), |named| origin.then(Step::As(named)));
+        // In `pairs.map(|(a, b)| …)`, the pattern matches an element of `pairs`. A parameter that
+        // is a plain name is inferred only when it is used, and may then get an expected type too.
+        let source = if source.is_unknown() && self.shape(pattern) != Shape::Name {
+            self.visited_element(pattern).unwrap_or(source)
+        } else {
+            source
+        };
 
+        let mut pending = vec![(pattern, source)];
+        while let Some((node, source)) = pending.pop() {
             match self.shape(node) {
-                Shape::Name | Shape::Shorthand => self.bind_name(node, origin, later),
-                // A parameter that only declares what `this` is.
-                Shape::Other if node.kind() == "this" => self.bind_name(node, origin, later),
-                Shape::Wrapper(part) => pending.extend(part.of(node).map(|inner| (inner, origin))),
-                Shape::Tuple if named_type.is_some_and(|named| self.is_a_container(named)) => {
-                    pending.extend(parts().map(|inner| (inner, origin.then(Step::Content))));
-                }
-                Shape::Tuple => {
-                    let has_a_gap = self.text(node).contains("..") || self.text(node).contains('*');
-                    // An unnamed `_` takes up a position too.
-                    let position = |part: Node<'a>| {
-                        node.all_children()
-                            .take_while(|each| *each != part)
-                            .filter(|each| each.kind() == ",")
-                            .count()
-                    };
-                    pending.extend(parts().take(usize::from(u8::MAX)).map(
-                        |part| match has_a_gap {
-                            true => (part, Origin::default()),
-                            false => (part, narrowed.then(Step::Position(position(part) as u8))),
-                        },
-                    ));
-                }
-                Shape::Record => {
-                    for field in parts() {
-                        let (name, inner) = self.parts_of_field(field);
-                        let origin = name.map_or_else(Origin::default, |name| {
-                            narrowed.then(Step::Field(self.text(name)))
-                        });
-                        let shorthand = (name == Some(inner)).then_some(Shorthand::Key);
-                        later.keys.extend(name.map(|name| Key {
-                            name,
-                            origin: origin.clone(),
-                            shorthand,
-                        }));
-                        name.into_iter().for_each(|name| self.ignore(name));
-                        pending.push((inner, origin));
+                Shape::Name | Shape::Shorthand => self.bind_name(node, source, deferred),
+                // This parameter only declares the type of `this`.
+                Shape::Other if node.kind() == "this" => self.bind_name(node, source, deferred),
+                Shape::Wrapper(inner) => {
+                    if let Some(inner) = inner.of(node) {
+                        pending.push((inner, source));
                     }
                 }
+                Shape::Tuple => self.split_tuple_pattern(node, source, &mut pending),
+                Shape::Record => self.split_record_pattern(node, source, &mut pending, deferred),
+                // These bind no name: `a.b`, `a[0]`, `1` and `f()`.
                 Shape::Member(..) | Shape::Content(_) | Shape::Literal | Shape::Call(_) => {}
-                _ => pending.extend(parts().map(|inner| (inner, Origin::default()))),
+                // The names in any other pattern are bound to unknown values.
+                _ => pending.extend(subpatterns(node).map(|part| (part, ValueSource::default()))),
             }
         }
     }
 
-    pub(crate) fn refer_to_key(&mut self, key: Key<'a>) {
-        let target = self.value_of(&key.origin);
-        self.refer(key.name.byte_range(), Usage::Reference, target).shorthand = key.shorthand;
+    /// Binds a name as a local variable, and keeps that occurrence from counting as a reference.
+    pub(crate) fn bind_local(&mut self, name: Node<'a>, source: ValueSource<'a>) {
+        self.ignore(name);
+        let text = self.text(name);
+        self.scopes.bind_variable(name, text, source);
     }
 
-    /// The variable of a script's loop, say. It must hide no symbol and no import.
-    pub(crate) fn bind_outside_functions(&mut self, mut names: Vec<(Node<'a>, Origin<'a>)>) {
+    /// Binds the names that patterns introduce outside any function, such as the variable of a loop
+    /// in a script. A name is skipped if it would hide a symbol or an import.
+    pub(crate) fn bind_outside_functions(&mut self, mut names: Vec<(Node<'a>, ValueSource<'a>)>) {
         if names.is_empty() {
             return;
         }
-        let facts = &self.facts;
-        let symbols = facts.symbols.iter().map(|symbol| (symbol.parent, symbol.name));
-        let imports = facts.imports.iter().filter_map(|import| Some((import.within, import.name?)));
-        let taken: FxHashSet<_> =
-            symbols.chain(imports).map(|(parent, name)| (parent, facts.text(name))).collect();
+
+        // Each entry is a name with the symbol that contains it, which is `None` at the top level.
+        let mut taken = FxHashSet::default();
+        for symbol in &self.facts.symbols {
+            taken.insert((symbol.parent, self.facts.text(symbol.name)));
+        }
+        for import in &self.facts.imports {
+            if let Some(name) = import.name {
+                taken.insert((import.within, self.facts.text(name)));
+            }
+        }
+
         names.retain(|(name, _)| {
-            let mut around = self.symbols_at(name.start_byte()).map(Some).chain([None]);
-            !self.is_ignored(*name) && !around.any(|body| taken.contains(&(body, self.text(*name))))
+            let text = self.text(*name);
+            let mut parents = self.symbols_at(name.start_byte()).map(Some).chain([None]);
+            !self.is_ignored(*name) && !parents.any(|parent| taken.contains(&(parent, text)))
         });
-        names.into_iter().for_each(|(name, origin)| self.bind_local(name, origin));
+        for (name, source) in names {
+            self.bind_local(name, source);
+        }
     }
 
-    fn bind_name(&mut self, name: Node<'a>, origin: Origin<'a>, later: &mut Bindings<'a>) {
-        if self.syntax.matches_constants && is_capitalised(self.text(name)) {
+    /// Records the key in a pattern as a reference to the field that it names.
+    pub(crate) fn add_pattern_key_reference(&mut self, key: PatternKey<'a>) {
+        let target = self.lower_value_source(&key.source);
+        let reference = self.add_reference(key.name.byte_range(), Usage::Reference, target);
+        reference.shorthand = key.shorthand;
+    }
+
+    fn bind_name(
+        &mut self,
+        name: Node<'a>,
+        source: ValueSource<'a>,
+        deferred: &mut DeferredBindings<'a>,
+    ) {
+        if self.syntax.has_constant_patterns && is_capitalised(self.text(name)) {
             return;
         }
-        match self.scopes.holds_locals(name.start_byte()) {
-            true => self.bind_local(name, origin),
-            false => later.outside_functions.push((name, origin)),
+
+        if self.scopes.is_in_local_scope(name.start_byte()) {
+            self.bind_local(name, source);
+        } else {
+            deferred.outside_functions.push((name, source));
         }
     }
 
-    pub(crate) fn bind_local(&mut self, name: Node<'a>, origin: Origin<'a>) {
-        self.ignore(name);
-        self.scopes.bind(name, self.text(name), origin);
+    /// Queues the parts of a pattern such as `(a, b)`, `Pair(a, b)` or `Some(a)`.
+    fn split_tuple_pattern(
+        &self,
+        pattern: Node<'a>,
+        source: ValueSource<'a>,
+        pending: &mut PendingPatterns<'a>,
+    ) {
+        if self.names_container_variant(pattern) {
+            for part in subpatterns(pattern) {
+                pending.push((part, source.with_step(AccessStep::Content)));
+            }
+            return;
+        }
+
+        // With a rest pattern, as in `(first, .., last)` or `first, *rest`, positions are unknown.
+        let text = self.text(pattern);
+        let has_rest = text.contains("..") || text.contains('*');
+        let tuple = as_named_type(source, pattern);
+        for part in subpatterns(pattern).take(usize::from(u8::MAX)) {
+            let part_source = if has_rest {
+                ValueSource::default()
+            } else {
+                tuple.with_step(AccessStep::TuplePart(position_in_tuple(pattern, part)))
+            };
+            pending.push((part, part_source));
+        }
     }
 
-    fn is_a_container(&self, named: Node<'a>) -> bool {
-        self.text(named)
-            .rsplit("::")
-            .next()
-            .is_some_and(|name| self.syntax.containers.contains(&name))
+    /// Queues the fields of a pattern such as `Point { x, y: top }`, and notes their keys.
+    fn split_record_pattern(
+        &mut self,
+        pattern: Node<'a>,
+        source: ValueSource<'a>,
+        pending: &mut PendingPatterns<'a>,
+        deferred: &mut DeferredBindings<'a>,
+    ) {
+        let record = as_named_type(source, pattern);
+        for field in subpatterns(pattern) {
+            let (key, value_pattern) = self.key_and_value_pattern(field);
+            let Some(key) = key else {
+                pending.push((value_pattern, ValueSource::default()));
+                continue;
+            };
+
+            let field_source = record.with_step(AccessStep::Field(self.text(key)));
+            let shorthand = (key == value_pattern).then_some(Shorthand::Key);
+            deferred.keys.push(PatternKey { name: key, source: field_source.clone(), shorthand });
+            self.ignore(key);
+            pending.push((value_pattern, field_source));
+        }
     }
 
-    /// The name of a field, if it has one, and the pattern for its value.
-    fn parts_of_field(&self, field: Node<'a>) -> (Option<Node<'a>>, Node<'a>) {
-        let name = match self.shape(field) {
+    /// Whether a tuple pattern names a variant such as `Some` or `Result::Ok`.
+    fn names_container_variant(&self, pattern: Node<'a>) -> bool {
+        let Some(path) = pattern.field("type") else { return false };
+        let variant = self.text(path).rsplit("::").next();
+        variant.is_some_and(|variant| self.syntax.container_variants.contains(&variant))
+    }
+
+    /// Splits one field of a record pattern into its key, if that is a plain name, and the pattern
+    /// for its value. For a shorthand field, both are the same node.
+    fn key_and_value_pattern(&self, field: Node<'a>) -> (Option<Node<'a>>, Node<'a>) {
+        let key = match self.shape(field) {
             Shape::Pair(key, _) | Shape::Wrapper(key) => key.of(field),
             _ => Some(field),
         };
-        let inner = match self.shape(field) {
-            Shape::Pair(_, value) => value.of(field).or(Part::Last.of(field)),
-            _ => name,
+        let value_pattern = match self.shape(field) {
+            Shape::Pair(_, value) => value.of(field).or(ChildSelector::Last.of(field)),
+            _ => key,
         };
-        let is_plain =
-            |name: &Node<'a>| matches!(self.shape(*name), Shape::Name | Shape::Shorthand);
-        (name.filter(is_plain), inner.unwrap_or(field))
+
+        let plain_key =
+            key.filter(|key| matches!(self.shape(*key), Shape::Name | Shape::Shorthand));
+        (plain_key, value_pattern.unwrap_or(field))
     }
+}
+
+/// Returns the children of a pattern, without the type that it names, as `Point { x }` does.
+fn subpatterns(pattern: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let named_type = pattern.field("type");
+    pattern.children().filter(move |child| Some(*child) != named_type)
+}
+
+/// Treats a value as the struct or variant that a pattern names, if the pattern names one.
+fn as_named_type<'a>(mut source: ValueSource<'a>, pattern: Node<'a>) -> ValueSource<'a> {
+    if let Some(named_type) = pattern.field("type") {
+        source.steps.push(AccessStep::As(named_type));
+    }
+    source
+}
+
+/// Returns the position of a part in a tuple pattern. It counts the commas before the part, because
+/// a `_` takes up a position without being one of the [`Node::children`].
+fn position_in_tuple<'a>(tuple: Node<'a>, part: Node<'a>) -> u8 {
+    let preceding = tuple.all_children().take_while(|child| *child != part);
+    preceding.filter(|child| child.kind() == ",").count() as u8
 }

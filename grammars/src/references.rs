@@ -1,26 +1,33 @@
-//! Walks a file's names, and notes what each one refers to and how.
+//! Walks the names in a file, and records for each what it refers to and how it is used.
 
 use std::ops::Range;
 
-use crate::extract::Extraction;
+use crate::extract::Extractor;
 use crate::parse::Deadline;
-use crate::syntax::{Part, Shape, is_capitalised};
-use crate::tree::{Node, Tree};
-use crate::*;
+use crate::syntax::{ChildSelector, Shape, is_capitalised};
+use crate::tree::{Node, NodeId, Tree};
+use crate::{Expr, ExprId, Reference, Shorthand, Usage};
 
-impl<'a> Extraction<'a> {
-    pub(crate) fn refer(
+/// The walk reads the clock only at the nodes whose id is a multiple of this.
+const DEADLINE_CHECK_INTERVAL: NodeId = 1024;
+/// A chain such as `a.b().c` among unparsed tokens is followed back for this many steps.
+const MAX_TOKEN_CHAIN_STEPS: usize = 8;
+
+impl<'a> Extractor<'a> {
+    /// Records the name in these bytes as a reference to `target`, and returns the new reference.
+    pub(crate) fn add_reference(
         &mut self,
-        name: Range<usize>,
+        bytes: Range<usize>,
         usage: Usage,
         target: ExprId,
     ) -> &mut Reference {
-        let text = self.source.get(name.clone()).unwrap_or_default();
-        let plain = text.strip_prefix(self.syntax.sigil).unwrap_or(text);
-        let within = self.symbols_at(name.start).find(|id| self.facts.symbol(*id).is_shown());
+        let text = self.source.get(bytes.clone()).unwrap_or_default();
+        let name = text.strip_prefix(self.syntax.sigil).unwrap_or(text);
+        let within = self.symbols_at(bytes.start).find(|id| self.facts.symbol(*id).is_shown());
+
         let reference = Reference {
-            name: self.name(plain),
-            at: self.lines.position_of(name.end - plain.len()),
+            name: self.intern_text(name),
+            at: self.lines.position_of(bytes.end - name.len()),
             usage,
             shorthand: None,
             target,
@@ -29,91 +36,122 @@ impl<'a> Extraction<'a> {
         self.facts.references.push_mut(reference)
     }
 
-    pub(crate) fn visit_names(&mut self, tree: &'a Tree, deadline: Deadline) -> Option<()> {
+    /// Records the references of all names that are not ignored. Returns `None` if the deadline
+    /// passes.
+    pub(crate) fn collect_references(&mut self, tree: &'a Tree, deadline: Deadline) -> Option<()> {
         tree.visit(|node| {
-            if node.id() % 1024 == 0 {
+            if node.id() % DEADLINE_CHECK_INTERVAL == 0 {
                 deadline.check()?;
             }
-            let is_a_name = matches!(self.shape(node), Shape::Name | Shape::Shorthand);
-            if is_a_name && !self.is_ignored(node) {
+            if self.is_ignored(node) {
+                return Some(false);
+            }
+
+            let is_name = matches!(self.shape(node), Shape::Name | Shape::Shorthand);
+            if is_name {
                 self.visit_name(node);
             }
-            Some(!is_a_name && !self.is_ignored(node))
+            Some(!is_name)
         })
     }
 
+    /// Records the reference that a name makes, going by the node around the name. Returns `None`
+    /// if it makes none, as the name of a local variable does not.
     fn visit_name(&mut self, name: Node<'a>) -> Option<()> {
-        let with_type_arguments = |outer: &Node<'a>| {
-            self.shape(*outer) == Shape::Generic && Part::First.of(*outer) == Some(name)
+        // In `load<User>()`, it is the name together with its type arguments that is called.
+        let whole = match name.parent() {
+            Some(outer) if self.adds_type_arguments_to(outer, name) => outer,
+            _ => name,
         };
-        let whole = name.parent().filter(with_type_arguments).unwrap_or(name);
         let parent = whole.parent()?;
-        let is_part = |part: Part| part.of(parent) == Some(whole);
+        let selects_name = |selector: ChildSelector| selector.of(parent) == Some(whole);
 
         let (target, is_called) = match self.shape(parent) {
             Shape::Tokens => {
-                (self.token(name)?, self.source[name.end_byte()..].starts_with(['(', '!']))
+                let target = self.target_of_token(name)?;
+                (target, self.source[name.end_byte()..].starts_with(['(', '!']))
             }
-            Shape::MemberCall(object, member) if is_part(member) => {
-                (self.access(object.of(parent), name)?, true)
+            Shape::MemberCall(object, member) if selects_name(member) => {
+                (self.lower_member_access(object.of(parent), name)?, true)
             }
-            Shape::Member(_, member) if is_part(member) => {
+            Shape::Member(_, member) if selects_name(member) => {
                 let path = self.whole_path(parent);
                 (self.lower(path), self.is_called(path))
             }
-            Shape::Pair(key, _) if is_part(key) => (self.key(name, parent), false),
+            Shape::Pair(key, _) if selects_name(key) => (self.target_of_key(name, parent), false),
             _ if self.shape(name) == Shape::Shorthand || self.shape(parent) == Shape::Shorthand => {
-                return self.visit_shorthand(name);
+                self.visit_shorthand(name);
+                return Some(());
             }
-            _ => (self.unless_local(name)?, self.is_called(whole)),
+            _ => (self.target_of_bare_name(name)?, self.is_called(whole)),
         };
+
         let usage = if is_called { Usage::Call } else { Usage::Reference };
-        self.refer(name.byte_range(), usage, target);
+        self.add_reference(name.byte_range(), usage, target);
         Some(())
     }
 
-    fn visit_shorthand(&mut self, name: Node<'a>) -> Option<()> {
-        let key = self.key(name, name);
-        self.refer(name.byte_range(), Usage::Reference, key).shorthand = Some(Shorthand::Key);
-        let value = self.unless_local(name)?;
-        self.refer(name.byte_range(), Usage::Reference, value).shorthand = Some(Shorthand::Value);
-        Some(())
-    }
+    /// Records `x` in `Point { x }` as a reference to the field, and as another to the value unless
+    /// that is a local.
+    fn visit_shorthand(&mut self, name: Node<'a>) {
+        let field = self.target_of_key(name, name);
+        let reference = self.add_reference(name.byte_range(), Usage::Reference, field);
+        reference.shorthand = Some(Shorthand::Key);
 
-    /// `None` for a keyword and for a local, unless an import binds it.
-    pub(crate) fn unless_local(&mut self, name: Node<'a>) -> Option<ExprId> {
-        let (text, sigil) = (self.text(name), self.syntax.sigil);
-        if let Some(locals) = self.locals_named(name) {
-            let known = self.scopes.locals[*locals.last()?].origin.known?;
-            return (!matches!(self.facts.expression(known), Expr::Symbol(_))).then_some(known);
+        if let Some(value) = self.target_of_bare_name(name) {
+            let reference = self.add_reference(name.byte_range(), Usage::Reference, value);
+            reference.shorthand = Some(Shorthand::Value);
         }
-        if (!sigil.is_empty() && text.starts_with(sigil)) || self.keyword(name).is_some() {
+    }
+
+    /// Returns what a name that stands by itself refers to. Returns `None` for a keyword, for a
+    /// type parameter, and for a local that no import binds.
+    fn target_of_bare_name(&mut self, name: Node<'a>) -> Option<ExprId> {
+        if let Some(locals) = self.locals_named(name) {
+            let latest = *locals.last()?;
+            let target = self.scopes.locals[latest].source.target?;
+            let is_nested_definition = matches!(self.facts.expression(target), Expr::Symbol(_));
+            return if is_nested_definition { None } else { Some(target) };
+        }
+
+        let sigil = self.syntax.sigil;
+        let is_variable = !sigil.is_empty() && self.text(name).starts_with(sigil);
+        if is_variable || self.lower_keyword(name).is_some() {
             return None;
         }
+
         let target = self.lower(name);
         matches!(self.facts.expression(target), Expr::Name(..) | Expr::Macro(_)).then_some(target)
     }
 
-    /// The field that a key sets: of the type that is built around it, or of any.
-    fn key(&mut self, name: Node<'a>, entry: Node<'a>) -> ExprId {
-        let name = self.name(self.text(name));
-        let built = entry.outwards().skip(1).take(2).find_map(|outer| match self.shape(outer) {
-            Shape::Call(named) | Shape::New(named) => named.of(outer),
+    /// Returns the field that a key sets. `entry` is the node of the key with its value. The field
+    /// belongs to the type that is called or constructed around the entry, or else to any type.
+    fn target_of_key(&mut self, key: Node<'a>, entry: Node<'a>) -> ExprId {
+        let name = self.intern_text(self.text(key));
+        let mut parent_and_grandparent = entry.self_and_ancestors().skip(1).take(2);
+        let callee = parent_and_grandparent.find_map(|outer| match self.shape(outer) {
+            Shape::Call(callee) | Shape::New(callee) => callee.of(outer),
             _ => None,
         });
-        let expression = match built {
-            // Such a key is an attribute in JSX, and a component gets those as its first argument.
-            Some(built) if self.syntax.infers_callbacks && is_capitalised(self.text(built)) => {
-                let component = self.lower(built);
-                Expr::Member(self.intern(Expr::Argument(component, 0)), name)
+
+        let field = match callee {
+            // The key is an attribute in JSX, as in `<Avatar size={2} />`. A component gets its
+            // attributes as the members of its first argument.
+            Some(callee)
+                if self.syntax.infers_callback_types && is_capitalised(self.text(callee)) =>
+            {
+                let component = self.lower(callee);
+                let attributes = self.intern(Expr::ExpectedArgument(component, 0));
+                Expr::Member(attributes, name)
             }
-            Some(built) => Expr::Key(self.lower(built), name),
+            Some(callee) => Expr::FieldKey(self.lower(callee), name),
             None => Expr::Member(self.intern(Expr::Unknown), name),
         };
-        self.intern(expression)
+        self.intern(field)
     }
 
-    /// The outermost of the paths that end as `path` does, for they may nest to the right.
+    /// Returns the outermost path that ends with `path`. C++ nests paths to the right, so `b::c`
+    /// may be only the end of `a::b::c`.
     fn whole_path(&self, mut path: Node<'a>) -> Node<'a> {
         while let Some(parent) = path.parent()
             && let Shape::Member(_, member) = self.shape(parent)
@@ -124,53 +162,73 @@ impl<'a> Extraction<'a> {
         path
     }
 
-    fn is_called(&self, mut callee: Node<'a>) -> bool {
-        for outer in callee.outwards().skip(1) {
-            match self.shape(outer) {
-                Shape::Call(part) | Shape::New(part) => return part.of(outer) == Some(callee),
-                Shape::Generic if Part::First.of(outer) == Some(callee) => callee = outer,
-                // There, `(self.name)()` calls what a field holds.
-                Shape::Wrapper(Part::Last) if self.language.lookup.keeps_fields_apart => break,
-                Shape::Wrapper(part) | Shape::Awaited(part) if part.of(outer) == Some(callee) => {
-                    callee = outer
+    /// Whether a node is called or constructed, looking through type arguments and wrappers.
+    fn is_called(&self, node: Node<'a>) -> bool {
+        let mut inner = node;
+        while let Some(outer) = inner.parent() {
+            let selector = match self.shape(outer) {
+                Shape::Call(callee) | Shape::New(callee) => return callee.of(outer) == Some(inner),
+                Shape::Generic => ChildSelector::First,
+                // Where a field and a method can share a name, the parentheses in `(self.name)()`
+                // say that the field is read. It is the field's value that is called.
+                Shape::Wrapper(ChildSelector::Last) if self.language.lookup.keeps_fields_apart => {
+                    return false;
                 }
-                _ => break,
+                Shape::Wrapper(selector) | Shape::Awaited(selector) => selector,
+                _ => return false,
+            };
+            if selector.of(outer) != Some(inner) {
+                return false;
             }
+            inner = outer;
         }
         false
     }
 
-    /// Among tokens, only the neighbours tell what a name is.
-    fn token(&mut self, name: Node<'a>) -> Option<ExprId> {
-        let before = self.source[..name.start_byte()].trim_end();
-        if before.ends_with("::") || (before.ends_with('.') && !before.ends_with("..")) {
-            return Some(self.tokens_up_to(name, 0));
-        }
-        self.unless_local(name)
+    /// Whether `outer` is `name` with type arguments, as `List<User>` is for `List`.
+    fn adds_type_arguments_to(&self, outer: Node<'a>, name: Node<'a>) -> bool {
+        self.shape(outer) == Shape::Generic && ChildSelector::First.of(outer) == Some(name)
     }
 
-    fn tokens_up_to(&mut self, last: Node<'a>, depth: usize) -> ExprId {
-        const LONGEST_CHAIN: usize = 8;
-        match last.previous() {
-            _ if depth > LONGEST_CHAIN => self.intern(Expr::Unknown),
-            Some(callee)
-                if self.text(last).starts_with('(') && self.shape(callee) == Shape::Name =>
-            {
-                let callee = self.tokens_up_to(callee, depth + 1);
-                self.intern(Expr::Call(callee))
-            }
-            Some(separator) if [".", "::"].contains(&separator.kind()) => {
-                let object =
-                    self.tokens_up_to(separator.previous().unwrap_or(separator), depth + 1);
-                self.member(object, self.text(last))
-            }
-            // A macro may have bound it in a way of its own.
-            _ if self.source[last.end_byte()..].starts_with('.') => {
-                let (lowered, unknown) = (self.lower(last), self.intern(Expr::Unknown));
-                let is_free = matches!(self.facts.expression(lowered), Expr::Name(..));
-                if is_free { self.either(lowered, unknown) } else { lowered }
-            }
-            _ => self.lower(last),
+    /// Returns what a name among unparsed tokens refers to. Only its neighbours can tell whether it
+    /// is a member.
+    fn target_of_token(&mut self, name: Node<'a>) -> Option<ExprId> {
+        let before = self.source[..name.start_byte()].trim_end();
+        let is_member =
+            before.ends_with("::") || (before.ends_with('.') && !before.ends_with(".."));
+        if is_member {
+            Some(self.lower_token_chain(name, 0))
+        } else {
+            self.target_of_bare_name(name)
         }
+    }
+
+    /// Lowers a chain of tokens such as `a.b().c` by reading backwards from its last token.
+    fn lower_token_chain(&mut self, last: Node<'a>, steps_taken: usize) -> ExprId {
+        if steps_taken > MAX_TOKEN_CHAIN_STEPS {
+            return self.intern(Expr::Unknown);
+        }
+
+        if let Some(previous) = last.previous_sibling() {
+            if self.text(last).starts_with('(') && self.shape(previous) == Shape::Name {
+                let callee = self.lower_token_chain(previous, steps_taken + 1);
+                return self.intern(Expr::Call(callee));
+            }
+            if matches!(previous.kind(), "." | "::") {
+                let end_of_object = previous.previous_sibling().unwrap_or(previous);
+                let object = self.lower_token_chain(end_of_object, steps_taken + 1);
+                return self.member_expr(object, self.text(last));
+            }
+        }
+
+        let first = self.lower(last);
+        if !self.source[last.end_byte()..].starts_with('.') {
+            return first;
+        }
+
+        // A name before a dot that is no known local may be one that the macro itself binds.
+        let unknown = self.intern(Expr::Unknown);
+        let is_free_name = matches!(self.facts.expression(first), Expr::Name(..));
+        if is_free_name { self.either(first, unknown) } else { first }
     }
 }

@@ -1,96 +1,62 @@
-//! The locals of a file's functions, and which of them a name at some place means.
+//! Keeps track of a file's scopes and their locals, and finds the local that a name means at a
+//! given place.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use crate::ExprId;
 use crate::tree::Node;
+use crate::values::{AccessStep, ValueSource};
 
+/// A `LocalId` is an index into [`Scopes::locals`].
 pub type LocalId = usize;
+/// A `ScopeId` is an index into `Scopes::scopes`.
+type ScopeId = usize;
 
+/// This holds all scopes of one file, and the locals that are bound in them.
+///
+/// Add the scopes first, then call [`Self::link_parents`], and only then bind or look up names.
 #[derive(Default)]
 pub struct Scopes<'a> {
-    /// By their start, each after those around it.
+    /// The scopes. Once linked, they are sorted by their start, each after the scopes around it.
     scopes: Vec<Scope>,
     pub locals: Vec<Local<'a>>,
-    /// An empty list is a name that the scope leaves to the module.
-    by_name: FxHashMap<(usize, &'a str), Vec<LocalId>>,
+    /// The bindings of each name in each scope. An empty list means that the scope has declared the
+    /// name to be global.
+    bindings: FxHashMap<(ScopeId, &'a str), Vec<LocalId>>,
 }
 
+/// A scope's kind says what sort of code it is. Of scopes with the same bytes, the one whose kind
+/// is listed first is the outer one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ScopeKind {
     Function,
     Block,
-    /// A file, or the body of a type or a module, where definitions are members, not locals.
+    /// A file, or the body of a type or a module, where definitions are members and not locals.
     Members,
 }
 
+/// A scope is a range of the text in which names can be bound.
 struct Scope {
     bytes: Range<usize>,
-    /// Where a function's parameters end.
+    /// The offset of a function's body, after its parameters. For other scopes this is their start.
     body_start: usize,
     kind: ScopeKind,
-    parent: Option<usize>,
+    parent: Option<ScopeId>,
 }
 
-/// One declaration of, or assignment to, a local.
+/// A `Local` is one binding of a local name: a declaration or an assignment. A variable that is
+/// assigned twice has two.
 pub struct Local<'a> {
-    pub name: Node<'a>,
-    /// The byte from which it holds.
-    pub from: usize,
-    pub origin: Origin<'a>,
-    /// Its value, once that has been asked for.
+    /// The node that binds the name.
+    pub node: Node<'a>,
+    /// The offset from which the binding is in effect.
+    pub visible_from: usize,
+    pub source: ValueSource<'a>,
+    /// The lowered value, which is cached here when it is first needed.
     pub value: Option<ExprId>,
-}
-
-/// What the text says of a value.
-#[derive(Clone, Default)]
-pub struct Origin<'a> {
-    pub declared_type: Option<Node<'a>>,
-    pub value: Option<Node<'a>>,
-    /// What an import or a nested definition binds.
-    pub known: Option<ExprId>,
-    /// How a pattern gets from that to the value.
-    pub steps: Vec<Step<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Step<'a> {
-    Position(u8),
-    Field(&'a str),
-    Content,
-    Element,
-    Entered,
-    /// The pattern names the struct or variant that the value is.
-    As(Node<'a>),
-}
-
-impl<'a> Origin<'a> {
-    pub fn known(target: ExprId) -> Self {
-        Self { known: Some(target), ..Self::default() }
-    }
-
-    pub fn then(&self, step: Step<'a>) -> Self {
-        let mut origin = self.clone();
-        origin.steps.push(step);
-        origin
-    }
-
-    pub fn says_nothing(&self) -> bool {
-        self.declared_type.is_none() && self.value.is_none() && self.known.is_none()
-    }
-}
-
-impl<'a> Local<'a> {
-    fn loops_over(&self, offset: usize) -> bool {
-        matches!(self.origin.steps[..], [Step::Element, ..])
-            && self.origin.value.is_some_and(|elements| elements.byte_range().contains(&offset))
-    }
-
-    fn new(name: Node<'a>, from: usize, origin: Origin<'a>) -> Self {
-        Self { name, from, origin, value: None }
-    }
 }
 
 impl<'a> Scopes<'a> {
@@ -98,139 +64,199 @@ impl<'a> Scopes<'a> {
         self.scopes.push(Scope { body_start: bytes.start, bytes, kind, parent: None });
     }
 
-    pub fn add_function(&mut self, node: Node<'_>) {
-        let (bytes, kind) = (node.byte_range(), ScopeKind::Function);
-        let body_start = node.field("body").unwrap_or(node).start_byte();
-        self.scopes.push(Scope { bytes, body_start, kind, parent: None });
-    }
-
-    /// Call it once all scopes have been added.
-    pub fn nest(&mut self) {
-        self.scopes.sort_by_key(|scope| {
-            (scope.bytes.start, std::cmp::Reverse(scope.bytes.end), scope.kind)
+    pub fn add_function(&mut self, function: Node<'_>) {
+        self.scopes.push(Scope {
+            bytes: function.byte_range(),
+            body_start: function.field("body").unwrap_or(function).start_byte(),
+            kind: ScopeKind::Function,
+            parent: None,
         });
-        for index in 1..self.scopes.len() {
-            let parent = self.outwards_from(index - 1, self.scopes[index].bytes.start).next();
-            self.scopes[index].parent = parent;
+    }
+
+    /// Sorts the scopes and finds the parent of each. Call this once all scopes have been added.
+    pub fn link_parents(&mut self) {
+        self.scopes.sort_by_key(|scope| (scope.bytes.start, Reverse(scope.bytes.end), scope.kind));
+        for id in 1..self.scopes.len() {
+            let start = self.scopes[id].bytes.start;
+            let parent = self.ancestors_containing(id - 1, start).next();
+            self.scopes[id].parent = parent;
         }
     }
 
-    pub fn holds_locals(&self, offset: usize) -> bool {
-        self.around(offset)
-            .next()
-            .is_some_and(|scope| self.scopes[scope].kind != ScopeKind::Members)
+    /// Whether the innermost scope around a byte is one that holds locals.
+    pub fn is_in_local_scope(&self, offset: usize) -> bool {
+        let innermost = self.scopes_at(offset).next();
+        innermost.is_some_and(|scope| self.scopes[scope].kind != ScopeKind::Members)
     }
 
-    /// Whether what the node defines is a local. A scope that the node itself is does not count.
-    pub fn makes_local(&self, node: Node<'_>) -> bool {
-        self.outside(node).is_some_and(|scope| self.scopes[scope].kind != ScopeKind::Members)
+    /// Whether the name that a node defines is a local. A function's own scope does not count.
+    pub fn defines_local(&self, node: Node<'_>) -> bool {
+        self.scope_around(node).is_some_and(|scope| self.scopes[scope].kind != ScopeKind::Members)
     }
 
-    /// The start of the innermost function around a byte.
-    pub fn function_at(&self, offset: usize) -> Option<usize> {
-        let mut scopes = self.around(offset).map(|scope| &self.scopes[scope]);
-        scopes.find(|scope| scope.kind == ScopeKind::Function).map(|scope| scope.bytes.start)
+    /// Returns the first byte of the innermost function around a byte.
+    pub fn function_start_at(&self, offset: usize) -> Option<usize> {
+        self.function_at(offset).map(|scope| self.scopes[scope].bytes.start)
     }
 
-    /// Binds the name of a nested definition, which holds in all of the scope around that.
-    pub fn bind_beside(&mut self, definition: Node<'a>, text: &'a str, target: ExprId) {
-        if let Some(scope) = self.outside(definition) {
-            self.insert(scope, text, Local::new(definition, 0, Origin::known(target)));
+    /// Binds the name of a nested definition or of an import. The name is visible in all of the
+    /// scope around the definition, even before it.
+    pub fn bind_definition(&mut self, definition: Node<'a>, name: &'a str, target: ExprId) {
+        if let Some(scope) = self.scope_around(definition) {
+            self.insert(scope, name, Local::new(definition, 0, ValueSource::from_target(target)));
         }
     }
 
-    pub fn bind(&mut self, name: Node<'a>, text: &'a str, origin: Origin<'a>) {
-        let is_a_function = |scope: &usize| self.scopes[*scope].kind == ScopeKind::Function;
-        // A `var` holds in all of its function.
-        let is_var = name.outwards().nth(2).is_some_and(|its| its.kind() == "variable_declaration");
-        let function = is_var.then(|| self.around(name.start_byte()).find(is_a_function)).flatten();
-        let Some(scope) = function.or_else(|| self.around(name.start_byte()).next()) else {
-            return;
+    /// Binds a variable or a parameter. `name` is the text of `node`.
+    pub fn bind_variable(&mut self, node: Node<'a>, name: &'a str, source: ValueSource<'a>) {
+        let start = node.start_byte();
+
+        // A JavaScript `var` belongs to its function, whichever block it stands in.
+        let grandparent = node.parent().and_then(Node::parent);
+        let is_var = grandparent.is_some_and(|outer| outer.kind() == "variable_declaration");
+        let function = if is_var { self.function_at(start) } else { None };
+        let Some(scope) = function.or_else(|| self.scopes_at(start).next()) else { return };
+
+        // The binding takes effect after its value or its whole parameter, so that the right side
+        // of `let x = x.next()` means the earlier `x`.
+        let parameter = node.parent().filter(|parent| parent.kind().ends_with("parameter"));
+        let visible_from = match source.value.or(parameter) {
+            Some(preceding) => preceding.end_byte().max(start),
+            None => start,
         };
-        // `let x = x.next()` means the earlier `x` on its right.
-        let parameter = name.parent().filter(|parent| parent.kind().ends_with("parameter"));
-        let from = origin.value.or(parameter).map_or(0, Node::end_byte).max(name.start_byte());
-        self.insert(scope, text, Local::new(name, from, origin));
+        self.insert(scope, name, Local::new(node, visible_from, source));
     }
 
-    pub fn leave_to_module(&mut self, offset: usize, text: &'a str) {
-        let scope = self.around(offset).next();
-        self.by_name.extend(scope.map(|scope| ((scope, text), Vec::new())));
+    /// Declares that a name is no local in the innermost scope around a byte, even if it is
+    /// assigned there. This is what Python's `global` does.
+    pub fn declare_global(&mut self, name: &'a str, offset: usize) {
+        let Some(scope) = self.scopes_at(offset).next() else { return };
+        self.bindings.insert((scope, name), Vec::new());
     }
 
-    /// The assignments that may have given a name its value at a place; `None` if it is no local.
-    pub fn lookup(&self, text: &'a str, offset: usize, hoists: bool) -> Option<Vec<LocalId>> {
-        for scope in self.around(offset) {
-            let Some(all) = self.by_name.get(&(scope, text)) else { continue };
-            let mut earlier: Vec<_> =
-                all.iter().copied().filter(|id| self.locals[*id].from <= offset).collect();
-            earlier.sort_by_key(|id| self.locals[*id].from);
+    /// Returns the bindings that may have given a name its value at a place, or `None` if the name
+    /// is no local there. For `hoists_locals`, see [`crate::syntax::Syntax::hoists_locals`].
+    pub fn lookup(
+        &self,
+        name: &'a str,
+        offset: usize,
+        hoists_locals: bool,
+    ) -> Option<Vec<LocalId>> {
+        for scope in self.scopes_at(offset) {
+            let Some(bindings) = self.bindings.get(&(scope, name)) else { continue };
+            if bindings.is_empty() {
+                // The scope has declared the name to be global.
+                return None;
+            }
 
-            match earlier.last() {
-                _ if all.is_empty() => return None,
-                Some(last) if !hoists => return Some(vec![*last]),
-                Some(_) => return Some(self.reaching(earlier, offset)),
-                None if all.iter().any(|id| self.locals[*id].loops_over(offset)) => {}
-                None if hoists && offset >= self.scopes[scope].body_start => {
-                    return Some(all.clone());
+            let mut earlier: Vec<_> = bindings
+                .iter()
+                .copied()
+                .filter(|id| self.locals[*id].visible_from <= offset)
+                .collect();
+            earlier.sort_by_key(|id| self.locals[*id].visible_from);
+            if let Some(&latest) = earlier.last() {
+                if hoists_locals {
+                    return Some(self.reaching_bindings(earlier, offset));
                 }
-                None => {}
+                return Some(vec![latest]);
+            }
+
+            // The name is used before all of its bindings in this scope. A hoisted local is visible
+            // there too, except in the parameters and in the container of its own loop.
+            let is_looped_over = bindings.iter().any(|id| self.locals[*id].loops_over(offset));
+            if hoists_locals && !is_looped_over && offset >= self.scopes[scope].body_start {
+                return Some(bindings.clone());
             }
         }
         None
     }
 
-    /// A declared type settles it. Otherwise, the last assignment that always runs hides all
-    /// before it.
-    fn reaching(&self, mut earlier: Vec<LocalId>, offset: usize) -> Vec<LocalId> {
-        if let Some(declared) =
-            earlier.iter().find(|id| self.locals[**id].origin.declared_type.is_some())
-        {
-            return vec![*declared];
+    /// Picks the bindings whose value a variable may still have at `offset`. `earlier` holds the
+    /// bindings before that place in source order, and is not empty.
+    ///
+    /// A binding with a declared type settles the matter. Otherwise, the last assignment that
+    /// always runs hides all assignments before it.
+    fn reaching_bindings(&self, mut earlier: Vec<LocalId>, offset: usize) -> Vec<LocalId> {
+        let has_declared_type = |id: &LocalId| self.locals[*id].source.declared_type.is_some();
+        if let Some(declared) = earlier.iter().copied().find(has_declared_type) {
+            return vec![declared];
         }
-        let always_runs = |id: &LocalId| {
-            let is_block = |node: &Node<'_>| {
-                ["block", "compound_statement"].iter().any(|end| node.kind().ends_with(end))
-            };
-            let block = self.locals[*id].name.outwards().find(is_block);
-            block.is_none_or(|block| block.byte_range().contains(&offset))
-        };
-        let first = earlier[1..].iter().rposition(always_runs).map_or(0, |place| place + 1);
-        earlier.split_off(first)
+
+        // The first binding hides nothing, so it needs no test.
+        let last_certain =
+            earlier[1..].iter().rposition(|id| self.locals[*id].always_runs_before(offset));
+        let first_reaching = last_certain.map_or(0, |index| index + 1);
+        earlier.split_off(first_reaching)
     }
 
-    fn insert(&mut self, scope: usize, text: &'a str, local: Local<'a>) {
-        let Some(known) = self.by_name.get_mut(&(scope, text)) else {
-            self.by_name.insert((scope, text), vec![self.locals.len()]);
-            return self.locals.push(local);
+    fn insert(&mut self, scope: ScopeId, name: &'a str, local: Local<'a>) {
+        let Some(bindings) = self.bindings.get_mut(&(scope, name)) else {
+            self.bindings.insert((scope, name), vec![self.locals.len()]);
+            self.locals.push(local);
+            return;
         };
-        match known.last().map(|last| &mut self.locals[*last]) {
-            None => {}
-            // Two patterns of a query may mark one name; the one that says more counts.
-            Some(last) if last.name == local.name && local.origin.says_nothing() => {}
-            Some(last) if last.name == local.name => *last = local,
-            Some(_) => {
-                known.push(self.locals.len());
-                self.locals.push(local);
-            }
+        let Some(&latest) = bindings.last() else {
+            // The scope has declared the name to be global.
+            return;
+        };
+
+        if self.locals[latest].node != local.node {
+            bindings.push(self.locals.len());
+            self.locals.push(local);
+        } else if !local.source.is_unknown() {
+            // Two patterns of the query matched the same node, and this one tells its value.
+            self.locals[latest] = local;
         }
     }
 
-    fn outside(&self, node: Node<'_>) -> Option<usize> {
-        self.around(node.start_byte()).find(|scope| {
-            let Scope { bytes, kind, .. } = &self.scopes[*scope];
-            *kind != ScopeKind::Function || *bytes != node.byte_range()
+    /// Returns the innermost function around a byte.
+    fn function_at(&self, offset: usize) -> Option<ScopeId> {
+        self.scopes_at(offset).find(|scope| self.scopes[*scope].kind == ScopeKind::Function)
+    }
+
+    /// Returns the innermost scope around a node. If the node is a function, its own is skipped.
+    fn scope_around(&self, node: Node<'_>) -> Option<ScopeId> {
+        self.scopes_at(node.start_byte()).find(|id| {
+            let scope = &self.scopes[*id];
+            scope.kind != ScopeKind::Function || scope.bytes != node.byte_range()
         })
     }
 
-    fn around(&self, offset: usize) -> impl Iterator<Item = usize> {
-        let latest =
-            self.scopes.partition_point(|scope| scope.bytes.start <= offset).checked_sub(1);
-        latest.into_iter().flat_map(move |latest| self.outwards_from(latest, offset))
+    /// Returns the scopes that hold a byte, innermost first.
+    fn scopes_at(&self, offset: usize) -> impl Iterator<Item = ScopeId> {
+        let started_count = self.scopes.partition_point(|scope| scope.bytes.start <= offset);
+        let last_started = started_count.checked_sub(1);
+        last_started.into_iter().flat_map(move |scope| self.ancestors_containing(scope, offset))
     }
 
-    fn outwards_from(&self, scope: usize, offset: usize) -> impl Iterator<Item = usize> {
-        let chain = std::iter::successors(Some(scope), |scope| self.scopes[*scope].parent);
-        chain.filter(move |scope| self.scopes[*scope].bytes.contains(&offset))
+    /// Goes outwards from a scope, starting with itself, and returns the scopes that hold a byte.
+    fn ancestors_containing(&self, scope: ScopeId, offset: usize) -> impl Iterator<Item = ScopeId> {
+        let ancestors = std::iter::successors(Some(scope), |scope| self.scopes[*scope].parent);
+        ancestors.filter(move |scope| self.scopes[*scope].bytes.contains(&offset))
     }
+}
+
+impl<'a> Local<'a> {
+    fn new(node: Node<'a>, visible_from: usize, source: ValueSource<'a>) -> Self {
+        Self { node, visible_from, source, value: None }
+    }
+
+    /// Whether this is the variable of a loop, and the byte lies in the container that the loop
+    /// runs over, as the second `item` does in `for item in item.children`.
+    fn loops_over(&self, offset: usize) -> bool {
+        matches!(self.source.steps[..], [AccessStep::Element, ..])
+            && self.source.value.is_some_and(|container| container.byte_range().contains(&offset))
+    }
+
+    /// Whether the binding has surely run when a later byte is reached. That is taken to be so if
+    /// the innermost block around the binding holds that byte too.
+    fn always_runs_before(&self, offset: usize) -> bool {
+        let block = self.node.self_and_ancestors().find(|node| is_block(*node));
+        block.is_none_or(|block| block.byte_range().contains(&offset))
+    }
+}
+
+fn is_block(node: Node<'_>) -> bool {
+    node.kind().ends_with("block") || node.kind().ends_with("compound_statement")
 }

@@ -1,189 +1,239 @@
-//! From the definitions that a query marks to symbols.
+//! Turns the definitions that a query captured into symbols.
+//!
+//! This takes two passes. The first creates the symbols, with their names and places. The second
+//! runs once all locals and imports are bound, and adds owners, values, conditions and bases.
+
+use std::cmp::Reverse;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use crate::extract::{Extraction, Marks, origin_of};
+use crate::captures::{CapturedNodes, find_capture, value_source_of};
+use crate::extract::Extractor;
 use crate::parse::Deadline;
-use crate::scopes::Origin;
+use crate::query::Captures;
 use crate::tree::Node;
-use crate::*;
+use crate::values::ValueSource;
+use crate::{Expr, ExprId, Symbol, SymbolId, SymbolKind};
 
+/// A definition holds the nodes of one query match that defines or declares a name. Most
+/// definitions become a [`Symbol`], but a variable inside a function becomes a local.
 pub struct Definition<'a> {
+    /// The node of the whole definition.
     pub node: Node<'a>,
     name: Node<'a>,
-    pub kind: Kind,
+    pub kind: SymbolKind,
+    /// The type that the definition belongs to, if it is written outside that type.
     owner: Option<Node<'a>>,
-    origin: Origin<'a>,
+    source: ValueSource<'a>,
     is_declaration: bool,
+    /// Whether this is a field that a method creates, as in `self.size = 0`.
     is_attribute: bool,
 }
 
+/// A symbol's span says where the symbol is written.
+pub struct SymbolSpan {
+    /// The bytes of the definition's own node. Unlike [`Symbol::bytes`], they are not extended to
+    /// the comments, decorators and wrappers around it.
+    pub bytes: Range<usize>,
+    /// The symbol in whose text the definition stands. That is its parent, except for a field that
+    /// a method creates, which is written in the method and has the type as its parent.
+    written_in: Option<SymbolId>,
+}
+
 impl<'a> Definition<'a> {
-    /// `part` gives the other captures of the same match.
-    pub fn new(
-        capture: &str,
+    /// Makes a definition of a node that was captured under a name such as `definition.function`.
+    /// `captures` is the whole match. Returns `None` if the capture defines nothing.
+    pub fn from_capture(
+        capture_name: &str,
         node: Node<'a>,
-        part: &dyn Fn(&str) -> Option<Node<'a>>,
+        captures: &Captures<'a>,
     ) -> Option<Self> {
-        let (form, kind) =
-            capture.split_once('.').or((capture == "attribute").then_some((capture, "field")))?;
-        let kind: Result<_, serde::de::value::Error> = Kind::deserialize(kind.into_deserializer());
+        let (form, kind_name) = match capture_name {
+            "attribute" => ("attribute", "field"),
+            _ => capture_name.split_once('.')?,
+        };
+        let kind: Result<_, serde::de::value::Error> =
+            SymbolKind::deserialize(kind_name.into_deserializer());
+
+        let owner = find_capture(captures, "owner");
+        let name = match find_capture(captures, "name") {
+            Some(name) => name_inside_declarators(name)?,
+            // An extension, such as `impl User`, has no name other than its owner's.
+            None => owner?,
+        };
         Some(Self {
             node,
-            name: part("name").map_or_else(|| part("owner"), declared_name)?,
+            name,
             kind: kind.ok()?,
-            owner: part("owner"),
-            origin: origin_of(part),
+            owner,
+            source: value_source_of(captures),
             is_declaration: form == "declaration",
             is_attribute: form == "attribute",
         })
     }
 
-    /// The node that has the body: its own, or that of the function or class which it is given.
-    pub fn holder(&self) -> Node<'a> {
-        let given = || ["value", "right"].iter().find_map(|field| self.node.field(field));
-        (!self.kind.is_data()).then(given).flatten().unwrap_or(self.node)
+    /// Returns the node that has the body. That is the definition's own node, unless a function or
+    /// a class is assigned to the name, as in `const load = () => {}`.
+    pub fn node_with_body(&self) -> Node<'a> {
+        if self.kind.is_data() {
+            return self.node;
+        }
+        self.node.field("value").or_else(|| self.node.field("right")).unwrap_or(self.node)
     }
 
-    pub fn body_of_members(&self) -> Option<Node<'a>> {
-        let holds_members = self.kind.has_members() || self.kind == Kind::Module;
-        holds_members.then(|| self.holder().field("body")).flatten()
+    /// Returns the body of a type, an extension or a module, and `None` for other definitions.
+    pub fn body_with_members(&self) -> Option<Node<'a>> {
+        if self.kind.has_members() || self.kind == SymbolKind::Module {
+            self.node_with_body().field("body")
+        } else {
+            None
+        }
+    }
+
+    fn has_declared_type(&self) -> bool {
+        self.source.declared_type.is_some()
+    }
+
+    /// Whether the name is a use of a type as well, as in `impl User` and in Go's embedded fields.
+    fn name_is_type_reference(&self) -> bool {
+        let contains_name =
+            |outer: Node<'a>| self.name.self_and_ancestors().any(|node| node == outer);
+        self.kind == SymbolKind::Extension || self.source.declared_type.is_some_and(contains_name)
     }
 }
 
-/// In C, a name lies inside its pointers, arrays and parentheses, however many those are.
-fn declared_name(name: Node<'_>) -> Option<Node<'_>> {
-    let mut inner = name;
-    while inner.kind().ends_with("_declarator") {
-        inner = inner.field("declarator").or_else(|| inner.children().last())?;
-    }
-    (inner == name || inner.children().next().is_none()).then_some(inner)
-}
-
-impl<'a> Extraction<'a> {
-    /// Makes symbols of the definitions, and returns each with its symbol. The assignments to one
-    /// field share theirs.
-    pub(crate) fn define(
+impl<'a> Extractor<'a> {
+    /// Makes symbols of the definitions, and returns each definition with the id of its symbol. All
+    /// assignments to one field share a symbol. Returns `None` if the deadline passes.
+    pub(crate) fn declare_symbols(
         &mut self,
         mut definitions: Vec<Definition<'a>>,
         deadline: Deadline,
     ) -> Option<Vec<(SymbolId, Definition<'a>)>> {
-        // Of two patterns that mark one name, the more particular counts.
-        let is_plain = |kind: Kind| kind.is_data() || kind == Kind::Type;
-        definitions.sort_by_key(|each| {
-            let plainness =
-                (is_plain(each.kind), each.kind == Kind::Variable, each.origin.says_nothing());
-            (each.name.start_byte(), plainness, !each.is_declaration)
+        keep_most_specific(&mut definitions);
+        // In this order, each definition comes before the definitions inside it.
+        definitions.sort_by_key(|definition| {
+            (definition.node.start_byte(), Reverse(definition.node.end_byte()))
         });
-        definitions.dedup_by_key(|each| each.name.start_byte());
-        definitions
-            .sort_by_key(|each| (each.node.start_byte(), std::cmp::Reverse(each.node.end_byte())));
 
-        let (mut defined, mut members) = (Vec::new(), FxHashMap::default());
+        let mut symbols = Vec::new();
+        let mut ids_by_parent_and_name = FxHashMap::default();
         for definition in definitions {
             deadline.check()?;
-            let (node, name) = (definition.node, self.text(definition.name));
-            let is_local = !definition.is_attribute && self.scopes.makes_local(node);
-            if is_local && matches!(definition.kind, Kind::Variable | Kind::Constant) {
-                self.bind_local(definition.name, definition.origin);
+            let kind = definition.kind;
+            let name = self.text(definition.name);
+            let is_local = !definition.is_attribute && self.scopes.defines_local(definition.node);
+            if is_local && matches!(kind, SymbolKind::Variable | SymbolKind::Constant) {
+                self.bind_local(definition.name, definition.source);
                 continue;
             }
 
             let parent = self.parent_of(&definition);
-            let id = match members.get(&(parent, name)) {
-                _ if definition.is_attribute && parent.is_none() => continue,
-                Some(known) if definition.is_attribute => *known,
-                _ => self.add_symbol(&definition, parent, is_local),
-            };
-            members.entry((parent, name)).or_insert(id);
-            self.arrows.extend((definition.holder().kind() == "arrow_function").then_some(id));
-            if is_local && !matches!(definition.kind, Kind::Method | Kind::Field | Kind::Extension)
-            {
-                let target = self.intern(Expr::Symbol(id));
-                self.scopes.bind_beside(node, name, target);
-            }
-            defined.push((id, definition));
-        }
-        Some(defined)
-    }
-
-    /// Fills in what needs the locals and the imports.
-    pub(crate) fn describe(
-        &mut self,
-        defined: Vec<(SymbolId, Definition<'a>)>,
-        marks: &Marks<'a>,
-        deadline: Deadline,
-    ) -> Option<()> {
-        for (id, definition) in &defined {
-            if let Some(owner) = definition.owner {
-                let owner = self.lower(owner);
-                let name =
-                    self.facts.last_name(owner).unwrap_or(self.text(definition.name)).to_owned();
-                if definition.kind == Kind::Extension {
-                    self.facts.symbols[*id as usize].name = self.add_text(&name);
-                }
-                self.facts.symbols[*id as usize].owner = Some(owner);
-            }
-        }
-        let is_typed = |definition: &Definition<'a>| definition.origin.declared_type.is_some();
-        let typed = defined.iter().filter(|(_, definition)| is_typed(definition));
-        let typed: FxHashSet<_> = typed.map(|(id, _)| *id).collect();
-        for (id, definition) in &defined {
-            deadline.check()?;
-            // A field's declared type counts, whatever is assigned to it.
-            if typed.contains(id) && !is_typed(definition) {
+            if definition.is_attribute && parent.is_none() {
                 continue;
             }
-            let value =
-                self.value_given_by(definition, marks.getters.contains(&definition.name.id()));
-            let values = self.facts.symbol(*id).value.into_iter().chain(value);
-            self.facts.symbols[*id as usize].value =
-                values.reduce(|first, second| self.either(first, second));
-            self.facts.symbols[*id as usize].condition =
-                self.condition_at(definition.node.start_byte());
-        }
-        for base in &marks.bases {
-            let is_an_heir = |id: &SymbolId| self.facts.symbol(*id).kind.has_members();
-            // What Go embeds is a field as well.
-            let is_no_field = |id: &SymbolId| self.facts.symbol(*id).kind != Kind::Field;
-            let heir = self.symbols_at(base.start_byte()).find(is_no_field).filter(is_an_heir);
-            if let Some(heir) = heir {
-                let base = self.lower(*base);
-                self.facts.symbols[heir as usize].bases.push(base);
+            let id = match ids_by_parent_and_name.get(&(parent, name)) {
+                Some(existing) if definition.is_attribute => *existing,
+                _ => self.add_symbol(&definition, parent, is_local),
+            };
+            ids_by_parent_and_name.entry((parent, name)).or_insert(id);
+
+            if definition.node_with_body().kind() == "arrow_function" {
+                self.arrow_functions.insert(id);
             }
+
+            // A function or type inside a function is found through the scopes, like a variable.
+            let binds_name =
+                !matches!(kind, SymbolKind::Method | SymbolKind::Field | SymbolKind::Extension);
+            if is_local && binds_name {
+                let target = self.intern(Expr::Symbol(id));
+                self.scopes.bind_definition(definition.node, name, target);
+            }
+            symbols.push((id, definition));
+        }
+        Some(symbols)
+    }
+
+    /// Fills in the parts of the symbols that are expressions. Call this once all locals and
+    /// imports are bound. Returns `None` if the deadline passes.
+    pub(crate) fn complete_symbols(
+        &mut self,
+        symbols: &[(SymbolId, Definition<'a>)],
+        captured: &CapturedNodes<'a>,
+        deadline: Deadline,
+    ) -> Option<()> {
+        // The owners come first, because the meaning of `this` in a value depends on them.
+        for (id, definition) in symbols {
+            self.set_owner(*id, definition);
+        }
+
+        let with_declared_type: FxHashSet<SymbolId> = symbols
+            .iter()
+            .filter(|(_, definition)| definition.has_declared_type())
+            .map(|(id, _)| *id)
+            .collect();
+        for (id, definition) in symbols {
+            deadline.check()?;
+            // If a field has a declared type, the values that are assigned to it do not count.
+            if with_declared_type.contains(id) && !definition.has_declared_type() {
+                continue;
+            }
+
+            let is_getter = captured.getters.contains(&definition.name.id());
+            if let Some(value) = self.value_of_definition(definition, is_getter) {
+                self.add_possible_value(*id, value);
+            }
+            let condition = self.condition_at(definition.node.start_byte());
+            self.symbol_mut(*id).condition = condition;
+        }
+
+        for base in &captured.bases {
+            self.add_base(*base);
         }
         Some(())
     }
 
-    /// The symbols whose text holds a byte, innermost first.
+    /// Returns the symbols whose text holds a byte, innermost first.
     pub(crate) fn symbols_at(&self, offset: usize) -> impl Iterator<Item = SymbolId> {
-        let latest = self.nodes.partition_point(|(bytes, _)| bytes.start <= offset).checked_sub(1);
-        let outwards =
-            std::iter::successors(latest.map(|id| id as SymbolId), |id| self.nodes[*id as usize].1);
-        outwards.filter(move |id| {
-            let (bytes, written_in) = &self.nodes[*id as usize];
-            // What a method assigns to a field is still the method's doing.
-            bytes.contains(&offset) && *written_in == self.facts.symbol(*id).parent
+        let started_count = self.symbol_spans.partition_point(|span| span.bytes.start <= offset);
+        let last_started = started_count.checked_sub(1).map(|index| index as SymbolId);
+        let candidates =
+            std::iter::successors(last_started, |id| self.symbol_spans[*id as usize].written_in);
+
+        candidates.filter(move |id| {
+            let span = &self.symbol_spans[*id as usize];
+            // The code in `self.size = measure()` belongs to the method, and not to the field.
+            span.bytes.contains(&offset) && span.written_in == self.facts.symbol(*id).parent
         })
     }
 
+    /// Returns the innermost module whose text holds a byte, not counting the file itself.
     pub(crate) fn module_at(&self, offset: usize) -> Option<SymbolId> {
-        self.symbols_at(offset).find(|id| self.facts.symbol(*id).kind == Kind::Module)
+        self.symbols_at(offset).find(|id| self.facts.symbol(*id).kind == SymbolKind::Module)
+    }
+
+    pub(crate) fn symbol_mut(&mut self, id: SymbolId) -> &mut Symbol {
+        &mut self.facts.symbols[id as usize]
     }
 
     fn parent_of(&self, definition: &Definition<'a>) -> Option<SymbolId> {
         let start = definition.node.start_byte();
         if definition.is_attribute {
-            return self.type_at(start).filter(|id| self.facts.symbol(*id).kind.is_type());
+            return self.this_symbol_at(start).filter(|id| self.facts.symbol(*id).kind.is_type());
         }
-        // Names that one statement declares are not each other's members, as in `a = b = 0`.
+
+        // Names that one statement declares are not each other's members. Examples are `int a, b;`,
+        // `typedef struct a {…} b;` and `a = b = 0`.
         self.symbols_at(start).find(|id| {
-            let outer = self.facts.symbol(*id).kind;
-            let is_its_alias = (outer == Kind::Type && definition.kind.is_type())
-                || (outer.is_data() && definition.kind == Kind::Variable);
-            self.nodes[*id as usize].0 != definition.node.byte_range() && !is_its_alias
+            let outer_kind = self.facts.symbol(*id).kind;
+            let is_same_node =
+                self.symbol_spans[*id as usize].bytes == definition.node.byte_range();
+            let is_alias = (outer_kind == SymbolKind::Type && definition.kind.is_type())
+                || (outer_kind.is_data() && definition.kind == SymbolKind::Variable);
+            !is_same_node && !is_alias
         })
     }
 
@@ -193,26 +243,25 @@ impl<'a> Extraction<'a> {
         parent: Option<SymbolId>,
         is_local: bool,
     ) -> SymbolId {
-        let around = parent.map(|id| self.facts.symbol(id));
-        let is_member =
-            definition.owner.is_some() || around.is_some_and(|around| around.kind.has_members());
-        let is_local = is_local || around.is_some_and(|around| around.is_local);
+        let parent_symbol = parent.map(|id| self.facts.symbol(id));
+        let is_local = is_local || parent_symbol.is_some_and(|symbol| symbol.is_local);
+        let is_member = definition.owner.is_some()
+            || parent_symbol.is_some_and(|symbol| symbol.kind.has_members());
         let kind = match definition.kind {
-            Kind::Function if is_member => Kind::Method,
-            Kind::Variable if is_member => Kind::Field,
+            SymbolKind::Function if is_member => SymbolKind::Method,
+            SymbolKind::Variable if is_member => SymbolKind::Field,
             kind => kind,
         };
-        // An extension and an embedded field are named by a use of their type.
-        let is_in_its_type = |declared: Node<'a>| definition.name.outwards().any(|n| n == declared);
-        if kind != Kind::Extension && !definition.origin.declared_type.is_some_and(is_in_its_type) {
+
+        if !definition.name_is_type_reference() {
             self.ignore(definition.name);
         }
 
         let extent = self.extent_of(definition.node);
         let signature = if is_local { String::new() } else { self.signature_of(definition) };
-        let name = self.member_name(definition.name);
+        let name = self.text_without_sigil(definition.name);
         let symbol = Symbol {
-            name: self.name(name),
+            name: self.intern_text(name),
             name_at: self.lines.position_of(definition.name.end_byte() - name.len()),
             kind,
             signature: self.add_text(&signature),
@@ -227,31 +276,110 @@ impl<'a> Extraction<'a> {
             is_declaration: definition.is_declaration,
             is_local,
         };
+
         let bytes = definition.node.byte_range();
         let written_in =
             if definition.is_attribute { self.symbols_at(bytes.start).next() } else { parent };
-        self.nodes.push((bytes, written_in));
+        self.symbol_spans.push(SymbolSpan { bytes, written_in });
         self.facts.symbols.push(symbol);
         self.facts.symbols.len() as SymbolId - 1
     }
 
-    fn value_given_by(&mut self, definition: &Definition<'a>, is_getter: bool) -> Option<ExprId> {
-        let Definition { kind, origin, .. } = definition;
-        // A variable that holds a function may declare the type of the whole.
-        if definition.holder() != definition.node
-            && let Some(whole) = definition.node.field("type").filter(|_| kind.is_callable())
-        {
-            return Some(self.instance(whole));
+    /// Sets a symbol's owner, if its definition names one. An extension also takes the owner's
+    /// bare name, so that `impl<T> list::List<T>` is called `List`.
+    fn set_owner(&mut self, id: SymbolId, definition: &Definition<'a>) {
+        let Some(owner) = definition.owner else { return };
+        let owner = self.lower(owner);
+
+        if definition.kind == SymbolKind::Extension {
+            let name = self.facts.last_name(owner).unwrap_or(self.text(definition.name)).to_owned();
+            let name_id = self.add_text(&name);
+            self.symbol_mut(id).name = name_id;
         }
-        match (kind, origin.declared_type) {
-            (Kind::Type, Some(aliased)) => Some(self.lower(aliased)),
-            (Kind::Macro, _) => None,
-            (Kind::Function | Kind::Method, declared) => {
-                let result = self.result_of(definition.holder(), declared);
-                let function = (!is_getter).then(|| self.function(definition.holder(), result));
-                Some(function.map_or(result, |function| self.intern(function)))
-            }
-            _ => (!origin.says_nothing()).then(|| self.value_of(origin)),
+        self.symbol_mut(id).owner = Some(owner);
+    }
+
+    /// Adds an alternative to a symbol's value. A field gets one from each assignment.
+    fn add_possible_value(&mut self, id: SymbolId, value: ExprId) {
+        let combined = match self.facts.symbol(id).value {
+            Some(earlier) => self.either(earlier, value),
+            None => value,
+        };
+        self.symbol_mut(id).value = Some(combined);
+    }
+
+    /// Adds a base to the type or extension in whose text the base is named.
+    fn add_base(&mut self, base: Node<'a>) {
+        // A type that a Go struct embeds is a field too, so the search passes over fields.
+        let enclosing = self
+            .symbols_at(base.start_byte())
+            .find(|id| self.facts.symbol(*id).kind != SymbolKind::Field);
+
+        if let Some(id) = enclosing
+            && self.facts.symbol(id).kind.has_members()
+        {
+            let base = self.lower(base);
+            self.symbol_mut(id).bases.push(base);
         }
     }
+
+    /// Works out what one definition says about its symbol's [`Symbol::value`].
+    fn value_of_definition(
+        &mut self,
+        definition: &Definition<'a>,
+        is_getter: bool,
+    ) -> Option<ExprId> {
+        let node_with_body = definition.node_with_body();
+
+        // In `const load: Loader = () => {}`, the variable declares the type of the whole function.
+        if node_with_body != definition.node
+            && definition.kind.is_callable()
+            && let Some(function_type) = definition.node.field("type")
+        {
+            return Some(self.instance_of(function_type));
+        }
+
+        match (definition.kind, definition.source.declared_type) {
+            (SymbolKind::Type, Some(aliased)) => Some(self.lower(aliased)),
+            (SymbolKind::Macro, _) => None,
+            (SymbolKind::Function | SymbolKind::Method, return_type) => {
+                let result = self.lower_function_result(node_with_body, return_type);
+                if is_getter {
+                    Some(result)
+                } else {
+                    Some(self.function_expr(node_with_body, result))
+                }
+            }
+            _ if definition.source.is_unknown() => None,
+            _ => Some(self.lower_value_source(&definition.source)),
+        }
+    }
+}
+
+/// Keeps one definition for each name in the text. Several patterns of a query may match one name:
+/// `const load = () => {}` is a variable, a constant and a function, and the function is kept.
+fn keep_most_specific(definitions: &mut Vec<Definition<'_>>) {
+    definitions.sort_by_key(|definition| {
+        // `false` sorts first, so each of these counts against a definition, in this order.
+        let drawbacks = (
+            definition.kind.is_data() || definition.kind == SymbolKind::Type,
+            definition.kind == SymbolKind::Variable,
+            definition.source.is_unknown(),
+            !definition.is_declaration,
+        );
+        (definition.name.start_byte(), drawbacks)
+    });
+    definitions.dedup_by_key(|definition| definition.name.start_byte());
+}
+
+/// Finds the name inside any number of C declarators, such as `items` in `(*items)[4]`. Any other
+/// node is the name itself. Returns `None` if the declarators hold more than a plain name.
+fn name_inside_declarators(node: Node<'_>) -> Option<Node<'_>> {
+    let mut inner = node;
+    while inner.kind().ends_with("_declarator") {
+        inner = inner.field("declarator").or_else(|| inner.children().last())?;
+    }
+
+    let is_leaf = inner.children().next().is_none();
+    (inner == node || is_leaf).then_some(inner)
 }

@@ -1,87 +1,128 @@
-//! A syntax tree as one list. Tree-sitter's own is made for being edited: each step to a child, a
-//! parent or a field is a search there. So it is gone through once, and all reading uses this copy.
+//! A syntax tree that is stored as one flat list.
+//!
+//! Tree-sitter's own tree is made for being edited, and each step to a child, a parent or a field
+//! is a search there. So that tree is walked once to make this copy, and the extractor reads the
+//! copy.
 
 use std::num::NonZeroU16;
 use std::ops::Range;
 
-/// A node's place in the order of the text, in which each comes before all that it holds.
+/// A node's id is its index in source order, in which each node comes just before its descendants.
 pub type NodeId = u32;
 
+/// A `Tree` is a read-only copy of a tree-sitter tree.
 pub struct Tree {
     vocabulary: &'static Vocabulary,
-    entries: Vec<Entry>,
+    /// The nodes, indexed by [`NodeId`].
+    records: Vec<NodeRecord>,
 }
 
+/// A `Node` is a cheap handle on one node of a [`Tree`].
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     tree: &'a Tree,
     id: NodeId,
 }
 
-/// What a grammar's numbers stand for.
+/// A vocabulary gives the names of a grammar's node kinds and fields, which a tree stores as ids.
 pub struct Vocabulary {
-    kinds: Vec<Kind>,
-    fields: Vec<String>,
+    kinds: Vec<NodeKind>,
+    field_names: Vec<String>,
 }
 
-struct Kind {
+/// This describes one kind of node in a grammar.
+struct NodeKind {
     name: String,
+    /// This is false for punctuation and keywords, which tree-sitter calls anonymous nodes.
     is_named: bool,
 }
 
-struct Entry {
-    kind: u16,
-    field: Option<NonZeroU16>,
+/// A node record is what a [`Tree`] stores about one node.
+struct NodeRecord {
+    /// The id that tree-sitter gives the node, by which a query's capture is found in the copy.
+    original_id: usize,
+    kind_id: u16,
+    /// The field of its parent that the node fills, if any.
+    field_id: Option<NonZeroU16>,
+    /// Whether the node is neither punctuation, a keyword nor a comment.
     is_code: bool,
     bytes: Range<u32>,
-    /// The root is its own.
+    /// The node's parent. The root is its own parent.
     parent: NodeId,
-    /// The first node that it does not hold.
-    after: NodeId,
+    /// The id after that of the node's last descendant. If the node has a next sibling, this is it.
+    subtree_end: NodeId,
 }
 
 impl Tree {
-    pub fn copy(original: &tree_sitter::Tree, vocabulary: &'static Vocabulary) -> Self {
-        let mut entries = Vec::with_capacity(original.root_node().descendant_count());
-        let (mut cursor, mut parent) = (original.walk(), 0);
+    /// Copies a tree in one depth-first walk. `on_node` is shown each original node and its kind.
+    pub fn copy<'t>(
+        original: &'t tree_sitter::Tree,
+        vocabulary: &'static Vocabulary,
+        mut on_node: impl FnMut(tree_sitter::Node<'t>, u16),
+    ) -> Self {
+        let mut records = Vec::with_capacity(original.root_node().descendant_count());
+        let mut cursor = original.walk();
+        let mut parent: NodeId = 0;
         loop {
-            let (node, id) = (cursor.node(), entries.len() as NodeId);
-            let (kind, size) = (node.kind_id(), node.descendant_count() as NodeId);
-            entries.push(Entry {
-                kind,
-                field: cursor.field_id(),
-                is_code: vocabulary.is_named(kind) && !node.is_extra(),
+            let node = cursor.node();
+            let id = records.len() as NodeId;
+            let kind_id = node.kind_id();
+            on_node(node, kind_id);
+
+            // Tree-sitter counts a node among its own descendants.
+            let subtree_size = node.descendant_count() as NodeId;
+            records.push(NodeRecord {
+                original_id: node.id(),
+                kind_id,
+                field_id: cursor.field_id(),
+                is_code: vocabulary.is_named(kind_id) && !node.is_extra(),
                 bytes: node.start_byte() as u32..node.end_byte() as u32,
                 parent,
-                after: id + size,
+                subtree_end: id + subtree_size,
             });
-            if size > 1 && cursor.goto_first_child() {
+
+            if subtree_size > 1 && cursor.goto_first_child() {
                 parent = id;
                 continue;
             }
-            // The count spares the cursor a search for a sibling that is not there.
-            while entries[parent as usize].after == id + 1 || !cursor.goto_next_sibling() {
+
+            // Climb until there is a next sibling. Checking first whether the parent's subtree ends
+            // here spares the cursor a search for a sibling that does not exist.
+            while records[parent as usize].subtree_end == id + 1 || !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return Self { vocabulary, entries };
+                    return Self { vocabulary, records };
                 }
-                parent = entries[parent as usize].parent;
+                parent = records[parent as usize].parent;
             }
         }
     }
 
     pub fn node_count(&self) -> usize {
-        self.entries.len()
+        self.records.len()
     }
 
     pub fn node(&self, id: NodeId) -> Node<'_> {
         Node { tree: self, id }
     }
 
-    /// Goes through the nodes in the order of the text, and into those for which `enter` is true.
+    /// Returns the copy of a node of the tree that this one was copied from.
+    pub fn copy_of(&self, original: tree_sitter::Node<'_>) -> Node<'_> {
+        let start = original.start_byte() as u32;
+        let first_candidate = self.records.partition_point(|record| record.bytes.start < start);
+        let distance = self.records[first_candidate..]
+            .iter()
+            .position(|record| record.original_id == original.id())
+            .expect("every node was copied");
+        self.node((first_candidate + distance) as NodeId)
+    }
+
+    /// Calls `enter` for the nodes in source order. It returns whether to visit the node's
+    /// descendants too, or `None` to stop the walk, which then returns `None` as well.
     pub fn visit<'a>(&'a self, mut enter: impl FnMut(Node<'a>) -> Option<bool>) -> Option<()> {
         let mut id = 0;
-        while let Some(entry) = self.entries.get(id as usize) {
-            id = if enter(self.node(id))? { id + 1 } else { entry.after };
+        while let Some(record) = self.records.get(id as usize) {
+            let descends = enter(self.node(id))?;
+            id = if descends { id + 1 } else { record.subtree_end };
         }
         Some(())
     }
@@ -92,35 +133,21 @@ impl<'a> Node<'a> {
         self.id
     }
 
+    /// Returns the grammar's name for this kind of node, or the empty string for an error node.
     pub fn kind(self) -> &'static str {
         self.tree.vocabulary.kinds.get(usize::from(self.kind_id())).map_or("", |kind| &kind.name)
     }
 
     pub fn kind_id(self) -> u16 {
-        self.entry().kind
-    }
-
-    /// The field of its parent that it fills.
-    pub fn field_id(self) -> Option<NonZeroU16> {
-        self.entry().field
-    }
-
-    /// Whether it is neither punctuation, a keyword nor a comment.
-    pub fn is_code(self) -> bool {
-        self.entry().is_code
-    }
-
-    /// What the parser could not read has a kind past the grammar's own.
-    pub fn is_error(self) -> bool {
-        usize::from(self.kind_id()) >= self.tree.vocabulary.kinds.len()
+        self.record().kind_id
     }
 
     pub fn start_byte(self) -> usize {
-        self.entry().bytes.start as usize
+        self.record().bytes.start as usize
     }
 
     pub fn end_byte(self) -> usize {
-        self.entry().bytes.end as usize
+        self.record().bytes.end as usize
     }
 
     pub fn byte_range(self) -> Range<usize> {
@@ -128,53 +155,61 @@ impl<'a> Node<'a> {
     }
 
     pub fn parent(self) -> Option<Self> {
-        (self.id > 0).then(|| self.tree.node(self.entry().parent))
+        (self.id > 0).then(|| self.tree.node(self.record().parent))
     }
 
-    /// Itself and the nodes around it, innermost first.
-    pub fn outwards(self) -> impl Iterator<Item = Self> {
+    /// Returns this node and the nodes around it, innermost first.
+    pub fn self_and_ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |inner| inner.parent())
     }
 
-    /// Those that are code.
+    /// Returns the children, without punctuation, keywords and comments.
     pub fn children(self) -> impl Iterator<Item = Self> + Clone {
-        self.all_children().filter(|child| child.is_code())
+        self.all_children().filter(|child| child.record().is_code)
     }
 
+    /// Returns the children, including punctuation, keywords and comments.
     pub fn all_children(self) -> impl Iterator<Item = Self> + Clone {
-        self.tree.node(self.id + 1).siblings_until(self.entry().after)
+        self.tree.node(self.id + 1).self_and_siblings_until(self.record().subtree_end)
     }
 
+    /// Returns the first child in the grammar's field of this name.
     pub fn field(self, name: &str) -> Option<Self> {
-        let fields = &self.tree.vocabulary.fields;
-        let is_it = |field: NonZeroU16| fields[usize::from(field.get())] == name;
-        self.all_children().find(|child| child.field_id().is_some_and(is_it))
+        let field_names = &self.tree.vocabulary.field_names;
+        let has_name = |field_id: NonZeroU16| field_names[usize::from(field_id.get())] == name;
+        self.all_children().find(|child| child.record().field_id.is_some_and(has_name))
     }
 
-    /// The siblings after it that are [`Self::children`] of its parent.
-    pub fn following(self) -> impl Iterator<Item = Self> {
-        let end = self.tree.node(self.entry().parent).entry().after;
-        self.siblings_until(end).skip(1).filter(|sibling| sibling.is_code())
+    /// Returns the siblings after this node, without punctuation, keywords and comments.
+    pub fn following_siblings(self) -> impl Iterator<Item = Self> {
+        let parent = self.tree.node(self.record().parent);
+        let siblings = self.self_and_siblings_until(parent.record().subtree_end).skip(1);
+        siblings.filter(|sibling| sibling.record().is_code)
     }
 
-    /// The sibling before it, of whatever kind.
-    pub fn previous(self) -> Option<Self> {
-        let (parent, before) = (self.entry().parent, self.id.checked_sub(1)?);
-        let mut inside = self.tree.node(before).outwards().take_while(|each| each.id != parent);
-        inside.find(|each| each.entry().parent == parent)
+    /// Returns the sibling before this node, even if that is punctuation, a keyword or a comment.
+    pub fn previous_sibling(self) -> Option<Self> {
+        let parent = self.record().parent;
+        // The node just before this one is the parent, the sibling or a descendant of the sibling.
+        let preceding = self.tree.node(self.id.checked_sub(1)?);
+        let mut below_parent = preceding.self_and_ancestors().take_while(|node| node.id != parent);
+        below_parent.find(|node| node.record().parent == parent)
     }
 
-    fn entry(self) -> &'a Entry {
-        &self.tree.entries[self.id as usize]
+    fn record(self) -> &'a NodeRecord {
+        &self.tree.records[self.id as usize]
     }
 
-    fn siblings_until(self, end: NodeId) -> impl Iterator<Item = Self> + Clone {
-        let at = move |id| (id < end).then(|| self.tree.node(id));
-        std::iter::successors(at(self.id), move |sibling| at(sibling.entry().after))
+    /// Returns this node and the siblings after it, as long as their ids are less than `end`.
+    fn self_and_siblings_until(self, end: NodeId) -> impl Iterator<Item = Self> + Clone {
+        let node_before_end = move |id| (id < end).then(|| self.tree.node(id));
+        std::iter::successors(node_before_end(self.id), move |sibling| {
+            node_before_end(sibling.record().subtree_end)
+        })
     }
 }
 
-/// Among the nodes of one tree.
+/// Only the ids are compared, so both nodes must belong to the same tree.
 impl PartialEq for Node<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
@@ -182,24 +217,26 @@ impl PartialEq for Node<'_> {
 }
 
 impl Vocabulary {
-    pub fn of(grammar: &tree_sitter::Language) -> Self {
-        let kind = |id| Kind {
+    pub fn new(grammar: &tree_sitter::Language) -> Self {
+        let kind = |id| NodeKind {
             name: grammar.node_kind_for_id(id).unwrap_or_default().to_owned(),
             is_named: grammar.node_kind_is_named(id),
         };
-        let field = |id| grammar.field_name_for_id(id).unwrap_or_default().to_owned();
+        let field_name = |id| grammar.field_name_for_id(id).unwrap_or_default().to_owned();
         Self {
             kinds: (0..grammar.node_kind_count() as u16).map(kind).collect(),
-            fields: (0..=grammar.field_count() as u16).map(field).collect(),
+            // The ids of fields start at 1, so the first name is a placeholder.
+            field_names: (0..=grammar.field_count() as u16).map(field_name).collect(),
         }
     }
 
-    /// By id; `None` for punctuation and keywords.
+    /// Returns each kind's name in the order of the ids, with `None` for punctuation and keywords.
     pub fn named_kinds(&self) -> impl Iterator<Item = Option<&str>> {
-        self.kinds.iter().map(|kind| kind.is_named.then_some(&*kind.name))
+        self.kinds.iter().map(|kind| kind.is_named.then_some(kind.name.as_str()))
     }
 
-    fn is_named(&self, kind: u16) -> bool {
-        self.kinds.get(usize::from(kind)).is_none_or(|kind| kind.is_named)
+    /// An error node has a kind id past those of the grammar, and counts as named.
+    fn is_named(&self, kind_id: u16) -> bool {
+        self.kinds.get(usize::from(kind_id)).is_none_or(|kind| kind.is_named)
     }
 }

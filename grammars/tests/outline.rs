@@ -1,5 +1,5 @@
-//! Each language's fixture, against the symbols that it should have. The marks in a fixture, such
-//! as `[>name]`, are for the tests of references.
+//! Checks the symbols that are extracted from each language's fixture against a snapshot, and how
+//! broken code is handled.
 
 #![expect(clippy::unwrap_used, reason = "a test")]
 
@@ -7,24 +7,23 @@ use std::fmt::Write;
 
 use workgate_grammars::{LANGUAGES, language_of};
 
+/// Lists the symbols of each file in a fixture, where a line `--- PATH` starts a file.
 fn outline(fixture: &str) -> String {
-    let marks = regex::Regex::new(r"\[[=>?]\w+\]").unwrap();
+    // Markers such as `[>name]` are for the tests of references, and are no part of the source.
+    let markers = regex::Regex::new(r"\[[=>?]\w+\]").unwrap();
+
     let mut outline = String::new();
     for (path, source) in fixture.split("--- ").filter_map(|file| file.split_once('\n')) {
         let Some(language) = language_of(path.as_bytes()) else { continue };
-        let facts = language.extract(&marks.replace_all(source, "")).unwrap();
+        let facts = language.extract(&markers.replace_all(source, "")).unwrap();
+
         writeln!(outline, "{path}").unwrap();
-        for id in facts.shown() {
+        for id in facts.shown_symbols() {
             let symbol = facts.symbol(id);
-            let (lines, signature) =
-                (symbol.start_line..=symbol.end_line, facts.text(symbol.signature));
-            writeln!(
-                outline,
-                "  {lines:?} {} {}: {signature}",
-                symbol.kind,
-                facts.qualified_name(id)
-            )
-            .unwrap();
+            let lines = symbol.start_line..=symbol.end_line;
+            let name = facts.qualified_name(id);
+            let signature = facts.text(symbol.signature);
+            writeln!(outline, "  {lines:?} {} {name}: {signature}", symbol.kind).unwrap();
         }
     }
     outline
@@ -48,7 +47,7 @@ fn each_fixture_has_its_symbols() {
 fn broken_and_deeply_nested_text_is_read_without_a_panic() {
     let nested = format!("x = {}1{}", "f(".repeat(5000), ")".repeat(5000));
     for language in LANGUAGES {
-        for source in ["", "class é { def (", "}}}\0\r", &nested] {
+        for source in ["", "yield 1", "class é { def (", "}}}\0\r", &nested] {
             assert!(language.extract(source).is_some(), "{}", language.name);
         }
     }
@@ -64,10 +63,14 @@ fn a_syntax_error_has_its_place_in_characters() {
 
 #[test]
 fn a_gap_in_the_grammar_is_no_syntax_error_and_hides_none() {
-    let lines_of = |source| {
+    let error_lines = |source| {
         let errors = language_of(b"a.ts").unwrap().syntax_errors(source).unwrap();
         errors.iter().map(|error| error.at.line).collect::<Vec<_>>()
     };
-    assert_eq!(lines_of("interface Box<in out T> { item: T }\nexport type * from 'a';\n"), [0; 0]);
-    assert_eq!(lines_of("interface Box<in out T> { item: T }\nf((1);\n"), [2]);
+
+    let valid = "interface Box<in out T> { item: T }\nexport type * from 'a';\n";
+    assert_eq!(error_lines(valid), [0; 0]);
+
+    let broken = "interface Box<in out T> { item: T }\nf((1);\n";
+    assert_eq!(error_lines(broken), [2]);
 }

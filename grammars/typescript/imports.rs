@@ -1,89 +1,123 @@
-//! `import`, `export` and `require`.
+//! Reads `import`, `export` and `require`.
+//!
+//! An export that gives something a name, as `export { a as b }` and `export default a` do, is
+//! recorded as an import of that name. Other files then find it among the names of this file.
 
-use crate::extract::Extraction;
-use crate::syntax::Part;
+use crate::extract::Extractor;
+use crate::syntax::ChildSelector::First;
 use crate::tree::Node;
 use crate::{Expr, ExprId};
 
-pub fn read<'a>(file: &mut Extraction<'a>, statement: Node<'a>) {
-    let field = |name| statement.field(name);
-    match statement.kind() {
+/// Reads a node that imports or exports something.
+pub fn read_directive<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>) {
+    match directive.kind() {
+        // This is the keyword in `export default value`.
         "default" => {
-            statement.following().take(1).for_each(|value| export_default(file, statement, value))
+            if let Some(value) = directive.following_siblings().next() {
+                export_default(extractor, directive, value);
+            }
         }
+        // This is `module.exports = value`.
         "assignment_expression" => {
-            field("right").into_iter().for_each(|value| export_default(file, statement, value))
+            if let Some(value) = directive.field("right") {
+                export_default(extractor, directive, value);
+            }
         }
+        // This is `const names = require("module")`.
         "variable_declarator" => {
-            if let Some(from) = field("value").and_then(|call| required(file, call)) {
-                file.ignore(statement);
-                read_clause(file, statement, from);
+            if let Some(call) = directive.field("value")
+                && let Some(module) = lower_require(extractor, call)
+            {
+                extractor.ignore(directive);
+                import_names(extractor, directive, module);
             }
         }
-        _ => {
-            let from = match field("source") {
-                Some(source) => module_named(file, source),
-                None => {
-                    let own =
-                        file.module_at(statement.start_byte()).map_or(Expr::OwnFile, Expr::Symbol);
-                    file.intern(own)
-                }
-            };
-            if statement.kind() == "export_statement" && statement.children().count() == 1 {
-                file.import(statement, None, from);
-            }
-            file.ignore(statement);
-            read_clause(file, statement, from);
-        }
+        _ => read_import_or_export(extractor, directive),
     }
 }
 
-/// What `require(…)` gives: the module, or what that puts in its own place.
-pub fn required<'a>(file: &mut Extraction<'a>, call: Node<'a>) -> Option<ExprId> {
-    let source =
-        Part::First.of(call.field("arguments")?).filter(|source| source.kind() == "string")?;
-    let module = module_named(file, source);
-    let replacement = file.member(module, "default");
-    Some(file.intern(Expr::Either(replacement, module)))
-}
-
-fn module_named<'a>(file: &mut Extraction<'a>, source: Node<'a>) -> ExprId {
-    file.module(file.text(source).trim_matches(['"', '\'', '`']))
-}
-
-fn read_clause<'a>(file: &mut Extraction<'a>, clause: Node<'a>, from: ExprId) {
-    for item in clause.children() {
-        let field = |name| item.field(name);
-        let (name, alias) = match (item.kind(), field("name").or(field("key"))) {
-            ("import_specifier" | "export_specifier", Some(name)) => (name, field("alias")),
-            ("pair_pattern", Some(name)) => (name, field("value")),
-            ("shorthand_property_identifier_pattern", _) => (item, None),
-            ("identifier", _) if clause.kind() == "import_clause" => {
-                let default = file.member(from, "default");
-                file.import_named(item, None, default);
-                continue;
-            }
-            ("identifier", _) => {
-                file.import(item, Some(file.text(item)), from);
-                continue;
-            }
-            ("call_expression", _) => continue,
-            _ => {
-                read_clause(file, item, from);
-                continue;
-            }
-        };
-        let target = file.member(from, file.text(name));
-        file.import_named(name, alias, target);
+/// Lowers `require("module")` or `import("module")`. The result is either the module, or the value
+/// that the module has put in its own place by assigning to `module.exports`.
+pub fn lower_require<'a>(extractor: &mut Extractor<'a>, call: Node<'a>) -> Option<ExprId> {
+    let specifier = First.of(call.field("arguments")?)?;
+    if specifier.kind() != "string" {
+        return None;
     }
+
+    let module = module_named_by(extractor, specifier);
+    let replacement = extractor.member_expr(module, "default");
+    Some(extractor.intern(Expr::Either(replacement, module)))
 }
 
-fn export_default<'a>(file: &mut Extraction<'a>, at: Node<'a>, exported: Node<'a>) {
-    let target = match exported.field("name") {
-        Some(name) => file.free_name(file.text(name), at.start_byte()),
-        None => file.lower(exported),
+fn read_import_or_export<'a>(extractor: &mut Extractor<'a>, statement: Node<'a>) {
+    // Without `from`, as in `export { a as b }`, the names are those of the enclosing module.
+    let module = match statement.field("source") {
+        Some(specifier) => module_named_by(extractor, specifier),
+        None => extractor.own_module_at(statement.start_byte()),
     };
-    if file.facts.expression(target) != Expr::Unknown {
-        file.import(at, Some("default"), target);
+
+    // `export * from "module"` has no child but the string.
+    if statement.kind() == "export_statement" && statement.children().count() == 1 {
+        extractor.add_import(statement, None, module);
+    }
+
+    extractor.ignore(statement);
+    import_names(extractor, statement, module);
+}
+
+fn module_named_by<'a>(extractor: &mut Extractor<'a>, string: Node<'a>) -> ExprId {
+    let specifier = extractor.text(string).trim_matches(['"', '\'', '`']);
+    extractor.module_expr(specifier)
+}
+
+/// Records an import from `module` for each name that is bound anywhere inside `clause`.
+fn import_names<'a>(extractor: &mut Extractor<'a>, clause: Node<'a>, module: ExprId) {
+    for item in clause.children() {
+        match (item.kind(), item.field("name").or(item.field("key"))) {
+            // `import { name as alias }`
+            ("import_specifier" | "export_specifier", Some(name)) => {
+                import_member(extractor, module, name, item.field("alias"));
+            }
+            // `const { name: alias } = require(…)`
+            ("pair_pattern", Some(name)) => {
+                import_member(extractor, module, name, item.field("value"));
+            }
+            // `const { name } = require(…)`
+            ("shorthand_property_identifier_pattern", _) => {
+                import_member(extractor, module, item, None);
+            }
+            // `import name from …`
+            ("identifier", _) if clause.kind() == "import_clause" => {
+                let default_export = extractor.member_expr(module, "default");
+                extractor.add_named_import(item, None, default_export);
+            }
+            // `import * as name from …` and `const name = require(…)`
+            ("identifier", _) => extractor.add_import(item, Some(extractor.text(item)), module),
+            // The call of `require` itself binds nothing.
+            ("call_expression", _) => {}
+            _ => import_names(extractor, item, module),
+        }
+    }
+}
+
+fn import_member<'a>(
+    extractor: &mut Extractor<'a>,
+    module: ExprId,
+    name: Node<'a>,
+    alias: Option<Node<'a>>,
+) {
+    let target = extractor.member_expr(module, extractor.text(name));
+    extractor.add_named_import(name, alias, target);
+}
+
+/// Binds the name `default` to an exported value, unless nothing is known of that value.
+fn export_default<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>, value: Node<'a>) {
+    let target = match value.field("name") {
+        // `export default class User {}` exports the symbol that it defines.
+        Some(name) => extractor.free_name(extractor.text(name), directive.start_byte()),
+        None => extractor.lower(value),
+    };
+    if extractor.facts.expression(target) != Expr::Unknown {
+        extractor.add_import(directive, Some("default"), target);
     }
 }

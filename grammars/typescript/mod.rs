@@ -1,4 +1,5 @@
-//! TypeScript, TSX and JavaScript. The TSX grammar reads JavaScript too, so one query serves all.
+//! Describes TypeScript, TSX and JavaScript. The TSX grammar reads JavaScript too, so one query
+//! serves all three.
 
 mod gaps;
 mod imports;
@@ -6,11 +7,11 @@ mod modules;
 
 use std::sync::OnceLock;
 
-use crate::extract::Extraction;
-use crate::syntax::Part::{Field, First, Last};
+use crate::extract::Extractor;
+use crate::syntax::ChildSelector::{Field, First, Last};
 use crate::syntax::{Shape, Syntax};
 use crate::tree::Node;
-use crate::*;
+use crate::{Expr, ExprId, ImplicitMemberAccess, Language, LookupRules, StandardLibrary};
 
 pub static TYPESCRIPT: Language = dialect("typescript", &["ts", "mts", "cts"], || {
     tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()
@@ -53,8 +54,8 @@ const SHAPES: &[(&str, Shape)] = &[
     ("pair pair_pattern jsx_attribute", Shape::Pair(First, Last)),
 ];
 
-const LIBRARY: Library = Library {
-    opaque: &[
+const LIBRARY: StandardLibrary = StandardLibrary {
+    opaque_types: &[
         "window",
         "globalThis",
         "global",
@@ -65,16 +66,27 @@ const LIBRARY: Library = Library {
         "Awaited",
         "Proxy",
     ],
-    pointers: &["Omit", "Pick", "Readonly", "Partial", "Required", "NonNullable", "NoInfer"],
-    futures: &["Promise", "PromiseLike"],
-    keeps: &["concat", "filter", "reverse", "slice", "sort", "toSorted", "values"],
-    pairs: &["entries"],
+    pointer_types: &["Omit", "Pick", "Readonly", "Partial", "Required", "NonNullable", "NoInfer"],
+    future_types: &["Promise", "PromiseLike"],
+    same_content_methods: &["concat", "filter", "reverse", "slice", "sort", "toSorted", "values"],
+    pair_methods: &["entries"],
     loops_over_pairs: true,
-    unwraps: &["at", "find", "findLast", "get", "pop", "shift"],
-    visits: &["every", "filter", "find", "findIndex", "flatMap", "forEach", "map", "some", "then"],
-    ..Library::EMPTY
+    unwrap_methods: &["at", "find", "findLast", "get", "pop", "shift"],
+    visitor_methods: &[
+        "every",
+        "filter",
+        "find",
+        "findIndex",
+        "flatMap",
+        "forEach",
+        "map",
+        "some",
+        "then",
+    ],
+    ..StandardLibrary::EMPTY
 };
 
+/// Describes one of the three languages, which differ only in their extensions and their grammar.
 const fn dialect(
     name: &'static str,
     extensions: &'static [&'static str],
@@ -84,95 +96,129 @@ const fn dialect(
         name,
         family: "javascript",
         extensions,
-        lookup: Lookup {
-            own_members: OwnMembers::InEnums,
+        lookup: LookupRules {
+            implicit_member_access: ImplicitMemberAccess::InEnums,
             has_scripts: true,
             is_structural: true,
             constructor: Some("constructor"),
-            ..Lookup::LEXICAL
+            ..LookupRules::LEXICAL
         },
         library: LIBRARY,
         locate: modules::locate,
         syntax: Syntax {
             query_parts: &[include_str!("query.scm")],
             shapes: SHAPES,
-            envelopes: &[
+            definition_wrappers: &[
                 "export_statement",
                 "lexical_declaration",
                 "variable_declaration",
                 "ambient_declaration",
                 "expression_statement",
             ],
-            hoists: true,
-            expand: gaps::bridge,
-            infers_callbacks: true,
-            read_directive: imports::read,
-            lower,
+            hoists_locals: true,
+            preprocess: gaps::preprocess,
+            infers_callback_types: true,
+            read_directive: imports::read_directive,
+            lower_special_case,
             ..Syntax::new(grammar)
         },
         compiled: OnceLock::new(),
     }
 }
 
-fn lower<'a>(file: &mut Extraction<'a>, node: Node<'a>) -> Option<ExprId> {
-    let field = |name| node.field(name);
+/// Lowers built-in types, CommonJS modules, and other forms that no shape describes.
+fn lower_special_case<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Option<ExprId> {
     match node.kind() {
-        "predefined_type" => match file.text(node) {
+        "predefined_type" => match extractor.text(node) {
             "any" | "unknown" | "object" => None,
-            "void" | "never" => Some(file.intern(Expr::Nothing)),
-            _ => Some(file.intern(Expr::Builtin)),
+            "void" | "never" => Some(extractor.intern(Expr::Nothing)),
+            _ => Some(extractor.intern(Expr::Builtin)),
         },
-        "this_type" => Some(file.own_type(node.start_byte())),
-        "binary_expression" if ["||", "??"].contains(&field("operator")?.kind()) => {
-            Some(file.any_of(node.children(), Extraction::lower))
+        "this_type" => Some(extractor.own_type_at(node.start_byte())),
+        "binary_expression" if matches!(node.field("operator")?.kind(), "||" | "??") => {
+            Some(extractor.any_of(node.children(), Extractor::lower))
         }
-        "as_expression" if node.children().count() == 1 => Some(file.lower(First.of(node)?)),
-        "member_expression" if file.text(field("property")?) == "prototype" => {
-            Some(file.lower(field("object")?))
+        // `value as const` names no type.
+        "as_expression" if node.children().count() == 1 => Some(extractor.lower(First.of(node)?)),
+        // `User.prototype` has the members of `User`.
+        "member_expression" if extractor.text(node.field("property")?) == "prototype" => {
+            Some(extractor.lower(node.field("object")?))
         }
-        "identifier" | "member_expression"
-            if ["exports", "module.exports"].contains(&file.text(node))
-                && file.locals_named(node).is_none() =>
-        {
-            Some(file.intern(Expr::OwnFile))
+        "identifier" | "member_expression" if is_exports_object(extractor, node) => {
+            Some(extractor.intern(Expr::OwnFile))
         }
-        "member_expression" => member_of_inline_type(file, field("object")?, field("property")?),
-        "await_expression" if file.text(Last.of(node)?.field("function")?) == "import" => {
-            imports::required(file, Last.of(node)?)
+        "member_expression" => {
+            lower_member_of_inline_type(extractor, node.field("object")?, node.field("property")?)
         }
-        "call_expression" if file.text(field("function")?) == "require" => {
-            imports::required(file, node)
+        "await_expression" => {
+            let call = Last.of(node)?;
+            let is_import = extractor.text(call.field("function")?) == "import";
+            if is_import { imports::lower_require(extractor, call) } else { None }
         }
-        "call_expression" if field("type_arguments").is_some() => {
-            let callee = file.lower(field("function")?);
-            let result = file.intern(Expr::Call(callee));
-            Some(file.with_types_of(node, result))
-        }
-        // Of several overloads, the last is as a rule the most general.
+        "call_expression" => lower_special_call(extractor, node),
+        // A type with a call signature is read as that function. Of several overloads, the last is
+        // as a rule the most general.
         "object_type" | "interface_body" => {
-            let is_a_call = |member: &Node<'a>| {
-                ["call_signature", "construct_signature"].contains(&member.kind())
-            };
-            Some(file.lower(node.children().filter(is_a_call).last()?))
+            let signatures = node
+                .children()
+                .filter(|member| matches!(member.kind(), "call_signature" | "construct_signature"));
+            Some(extractor.lower(signatures.last()?))
         }
         _ => None,
     }
 }
 
-/// `options.name`, where `options` is declared as `{ name: … }`. Such a type has no symbol.
-fn member_of_inline_type<'a>(
-    file: &mut Extraction<'a>,
-    object: Node<'a>,
-    name: Node<'a>,
-) -> Option<ExprId> {
-    let object = Some(object).filter(|object| object.kind() == "identifier")?;
-    let local = *file.scopes.lookup(file.text(object), object.start_byte(), true)?.last()?;
-    let origin =
-        Some(&file.scopes.locals[local].origin).filter(|origin| origin.steps.is_empty())?;
-    let inline = Last.of(origin.declared_type?).filter(|node| node.kind() == "object_type")?;
+/// Whether a node is CommonJS's `exports` or `module.exports`, and not a local of that name.
+fn is_exports_object<'a>(extractor: &Extractor<'a>, node: Node<'a>) -> bool {
+    matches!(extractor.text(node), "exports" | "module.exports")
+        && extractor.locals_named(node).is_none()
+}
 
-    let mut names = inline.children().filter_map(|member| member.field("name"));
-    let declared = names.find(|declared| file.text(*declared) == file.text(name))?;
-    let id = file.symbols_at(declared.start_byte()).next()?;
-    (file.facts.name_of(id) == file.text(name)).then(|| file.intern(Expr::Symbol(id)))
+/// Lowers `require("module")`, and a call with type arguments such as `parse<User>(text)`.
+fn lower_special_call<'a>(extractor: &mut Extractor<'a>, call: Node<'a>) -> Option<ExprId> {
+    let callee = call.field("function")?;
+    if extractor.text(callee) == "require" {
+        imports::lower_require(extractor, call)
+    } else if call.field("type_arguments").is_some() {
+        let callee = extractor.lower(callee);
+        let result = extractor.intern(Expr::Call(callee));
+        Some(extractor.with_type_arguments_of(call, result))
+    } else {
+        None
+    }
+}
+
+/// Lowers `options.size`, where the local `options` is declared as `{ size: number }`. Such a type
+/// has no symbol in which the index could look, so the member's own symbol is found here.
+fn lower_member_of_inline_type<'a>(
+    extractor: &mut Extractor<'a>,
+    object: Node<'a>,
+    member: Node<'a>,
+) -> Option<ExprId> {
+    let inline_type = inline_type_of(extractor, object)?;
+    let member_name = extractor.text(member);
+
+    let mut declared_names = inline_type.children().filter_map(|declared| declared.field("name"));
+    let declared_name = declared_names.find(|name| extractor.text(*name) == member_name)?;
+    let id = extractor.symbols_at(declared_name.start_byte()).next()?;
+    if extractor.facts.name_of(id) != member_name {
+        return None;
+    }
+    Some(extractor.intern(Expr::Symbol(id)))
+}
+
+/// Returns the type of a local that is declared with an object type in braces.
+fn inline_type_of<'a>(extractor: &Extractor<'a>, name: Node<'a>) -> Option<Node<'a>> {
+    if name.kind() != "identifier" {
+        return None;
+    }
+
+    let hoists_locals = extractor.syntax.hoists_locals;
+    let locals = extractor.scopes.lookup(extractor.text(name), name.start_byte(), hoists_locals)?;
+    let source = &extractor.scopes.locals[*locals.last()?].source;
+    // With steps, the declared type is that of a whole pattern, and not that of this local.
+    if !source.steps.is_empty() {
+        return None;
+    }
+    Last.of(source.declared_type?).filter(|declared| declared.kind() == "object_type")
 }

@@ -1,4 +1,5 @@
-//! What a Workgate runtime and its approvers say to each other.
+//! The protocol between a Workgate runtime and its approvers, which are the programs in which a
+//! person answers approval requests: the desktop app and `workgate approvals`.
 //!
 //! Each runtime listens on a socket in the `run` folder of the Workgate home. An approver
 //! announces its [`Presence`] there, connects to every socket, and polls for requests. Each
@@ -15,11 +16,11 @@ mod screen;
 mod typescript;
 
 pub use self::client::{
-    Client, UnixListener, UnixStream, home_folder, runtime_sockets, with_short_path,
+    RuntimeConnection, UnixListener, UnixStream, home_folder, runtime_sockets, with_short_path,
 };
-pub use self::frame::{MAX_FRAME, VERSION, receive, send};
+pub use self::frame::{MAX_FRAME_BYTES, VERSION, receive, send};
 pub use self::messages::*;
 pub use self::overview::*;
 pub use self::panel::*;
-pub use self::presence::{APPROVER, DESKTOP, Presence};
+pub use self::presence::{APPROVER_PREFIX, DESKTOP_PREFIX, Presence};
 pub use self::screen::*;

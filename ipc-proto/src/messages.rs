@@ -1,71 +1,65 @@
-//! The messages. Text in them comes from agents and files: show it with [`printable`].
+//! The queries and replies on a runtime's socket, and the approval requests that they carry.
+//!
+//! Text in these messages comes from agents and files, so show it only through [`printable`].
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, PanelQuery, PanelReply, ScreenOutcome};
+use crate::{PanelQuery, PanelReply, ScreenJob, ScreenOutcome};
 
+/// A message from an approver to a runtime.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Query {
-    /// Asks for the waiting requests. The reply is held back for up to `wait_ms` while they are
-    /// still at the revision `seen`.
-    Poll {
-        seen: Option<u64>,
-        wait_ms: u32,
-    },
-    Answer {
-        id: String,
-        answer: Answer,
-    },
-    Panel {
-        query: PanelQuery,
-    },
-    /// Takes an action of `computer_use`. The reply is held back while there is none.
-    NextJob {
-        wait_ms: u32,
-    },
-    JobDone {
-        id: String,
-        outcome: ScreenOutcome,
-    },
+    /// Asks for the waiting requests. The reply is held back for up to `wait_ms` while their list
+    /// is still at the revision `seen`.
+    Poll { seen: Option<u64>, wait_ms: u32 },
+    /// Gives the person's answer to the request with this `id`.
+    Answer { id: String, answer: ApprovalAnswer },
+    /// Forwards a query from one of the desktop's pages.
+    Panel { query: PanelQuery },
+    /// Takes the next `computer_use` job. The reply is held back for up to `wait_ms` while there is
+    /// no job.
+    NextJob { wait_ms: u32 },
+    /// Reports how the job with this `id` ended.
+    JobDone { id: String, outcome: ScreenOutcome },
 }
 
+/// A runtime's reply to a [`Query`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Reply {
-    Requests {
-        revision: u64,
-        requests: Vec<Request>,
-    },
+    /// Lists the waiting requests. The next poll passes `revision` as its `seen`.
+    Requests { revision: u64, requests: Vec<ApprovalRequest> },
+    /// The runtime has accepted a person's answer, or a job's outcome.
     Answered,
-    /// The request expired, was withdrawn or answered, or belongs to another runtime.
+    /// The answer had no effect, because its request expired, was withdrawn or answered, or belongs
+    /// to another runtime.
     NotWaiting,
-    Panel {
-        reply: PanelReply,
-    },
-    Job {
-        job: Option<Job>,
-    },
-    Refused {
-        reason: String,
-    },
+    /// Carries the reply for one of the desktop's pages.
+    Panel { reply: PanelReply },
+    /// Hands over the next `computer_use` job, or `None` if no job came in time.
+    Job { job: Option<ScreenJob> },
+    /// The query failed or was malformed, or its sender is not allowed to ask.
+    Refused { reason: String },
 }
 
+/// A person's answer to an [`ApprovalRequest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Answer {
+pub enum ApprovalAnswer {
     Deny,
+    /// Allows this request only.
     Once,
     /// Allows the request, and from now on whatever its `rule` describes.
     Always,
 }
 
-/// Something risky that waits for a person.
+/// A risky action that waits for a person to allow or deny it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct Request {
+pub struct ApprovalRequest {
     pub id: String,
     pub workspace: String,
     /// The name that the MCP client gives itself.
@@ -74,42 +68,50 @@ pub struct Request {
     #[serde(default)]
     pub remote: bool,
     pub tool: String,
-    /// What will happen, one effect a line.
+    /// What will happen if the action is allowed, with one effect on each line.
     pub consequences: String,
+    /// The categories of risk that the action falls into.
     pub categories: Vec<String>,
-    /// Whether everything that it does can be taken back.
+    /// Whether everything that the action does can be undone.
     pub undoable: bool,
     /// The exact command line, with its environment.
     pub command: Option<String>,
     pub diff: Option<String>,
-    /// What [`Answer::Always`] would allow; `None` when that answer is not offered.
+    /// What [`ApprovalAnswer::Always`] would allow, or `None` if that answer is not offered.
     pub rule: Option<String>,
+    /// The time at which the runtime refuses the request if nobody has answered.
     #[cfg_attr(test, ts(type = "string"))]
     pub expires_at: Timestamp,
 }
 
-/// Escapes what could move a cursor, hide text or change its direction. Line ends and tabs stay.
+/// Escapes the characters that could move a cursor, hide text or change its direction. Line feeds
+/// and tabs stay as they are.
 pub fn printable(text: &str) -> String {
-    let is_deceptive = |letter: char| match letter {
-        '\n' | '\t' => false,
-        '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' => true,
-        '\u{2060}'..='\u{2069}' | '\u{feff}' => true,
-        _ => letter.is_control(),
-    };
     let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        if is_deceptive(letter) {
-            shown.extend(letter.escape_default());
+    for character in text.chars() {
+        if is_deceptive(character) {
+            shown.extend(character.escape_default());
         } else {
-            shown.push(letter);
+            shown.push(character);
         }
     }
     shown
 }
 
-/// For a field of a request: nothing in it may begin a line, and so pass for part of the form.
+/// Escapes like [`printable`], and line feeds too. Use it for a field of a request, whose text must
+/// not be able to begin a line and so pass for another field.
 pub fn one_line(text: &str) -> String {
     printable(text).replace('\n', "\\n")
+}
+
+fn is_deceptive(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        // These are invisible characters, direction controls, and line and paragraph separators.
+        '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' => true,
+        '\u{2060}'..='\u{2069}' | '\u{feff}' => true,
+        _ => character.is_control(),
+    }
 }
 
 #[cfg(test)]

@@ -1,35 +1,39 @@
-//! What the desktop's shell has gathered from all runtimes, as it hands it to its pages.
+//! The summary of all runtimes that the desktop's shell gathers for its pages. It never crosses a
+//! socket, but is defined here so that its TypeScript types are generated with the others.
 
 use serde::Serialize;
 
-use crate::{Request, RuntimeStatus};
+use crate::{ApprovalRequest, RuntimeStatus};
 
+/// Everything that the desktop knows about its workspaces and their waiting requests.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Overview {
     pub workspaces: Vec<WorkspaceOverview>,
-    /// Oldest first.
-    pub requests: Vec<Request>,
-    /// Why the app cannot work, such as a missing `workgate` program.
+    /// The waiting requests of all runtimes, oldest first.
+    pub requests: Vec<ApprovalRequest>,
+    /// Why the app could not read its saved list of workspaces.
     pub failure: Option<String>,
 }
 
+/// One workspace that the desktop knows, with the runtimes that serve it.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct WorkspaceOverview {
     pub path: String,
-    /// Those that serve it, the ones with clients first. Each holds this workspace alone.
+    /// The runtimes that serve the workspace, those with clients first. Each status lists only this
+    /// workspace, even if its runtime serves others.
     pub runtimes: Vec<RuntimeStatus>,
-    /// Why no runtime could be started for it.
+    /// Why no runtime could be started for the workspace.
     pub failure: Option<String>,
-    pub endpoint: Option<Endpoint>,
+    pub endpoint: Option<EndpointOverview>,
 }
 
 /// An HTTP endpoint that the app keeps running, at `http://127.0.0.1:PORT/mcp`.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Endpoint {
+pub struct EndpointOverview {
     pub port: u16,
-    /// Why it ended, until it is running again.
+    /// Why the endpoint's process ended. It is cleared once the endpoint is running again.
     pub failure: Option<String>,
 }

@@ -53,9 +53,10 @@ fn each_clients_entry_starts_a_server_for_the_project() {
         workgate(&project, &format!("install {client}"));
         assert_eq!(project.read(file), printed);
 
-        let settings: Value = match file.ends_with("toml") {
-            true => toml::from_str(&printed).unwrap(),
-            false => serde_json::from_str(&printed).unwrap(),
+        let settings: Value = if file.ends_with("toml") {
+            toml::from_str(&printed).unwrap()
+        } else {
+            serde_json::from_str(&printed).unwrap()
         };
         let entry = &settings[key]["workgate"];
         let args = entry["args"].as_array().unwrap().iter().map(|word| {
@@ -77,14 +78,13 @@ fn each_clients_entry_starts_a_server_for_the_project() {
 #[test]
 fn the_rest_of_the_file_stays_byte_for_byte_and_a_second_run_changes_nothing() {
     for (client, file, key) in FILES {
-        let before = match file.ends_with("toml") {
-            true => {
-                format!("\u{feff}# größe\r\nmodel  = 'x'\n[{key}.other]\r\nargs = [ ]\r\n# end\r\n")
-            }
-            false => format!(
+        let before = if file.ends_with("toml") {
+            format!("\u{feff}# größe\r\nmodel  = 'x'\n[{key}.other]\r\nargs = [ ]\r\n# end\r\n")
+        } else {
+            format!(
                 "\u{feff}// größe\r\n{{\n\t\"{key}\": {{\r\n\
                  \t\t\"other\": {{ }}, /* x */\r\n\t}},\r\n}}"
-            ),
+            )
         };
         let project = Project::new(&[("../dotfile", &before)]);
         std::fs::create_dir_all(project.path(file).parent().unwrap()).unwrap();

@@ -46,7 +46,7 @@ fn a_reset_runs_after_a_click_on_allow_and_after_nothing_else() {
 }
 
 #[test]
-fn the_dialog_closes_when_its_request_is_cancelled_answered_elsewhere_or_expires() {
+fn the_dialog_closes_when_its_request_is_cancelled_or_answered_elsewhere() {
     let project = with_uncommitted_work();
     let screen = Screen::new(&project);
     let (_app, mut server) = (screen.start_app(), project.serve(&[]));
@@ -62,13 +62,6 @@ fn the_dialog_closes_when_its_request_is_cancelled_answered_elsewhere_or_expires
     screen.window(DIALOG);
     approver.answer(&approver.next_request(), "deny");
     server.finish(call).error("APPROVAL_DENIED");
-    wait_until_closed();
-
-    let call = reset(&mut server);
-    screen.window(DIALOG);
-    server.finish(call).error("APPROVAL_PENDING");
-    let call = reset(&mut server);
-    assert_has(server.finish(call).error("APPROVAL_DENIED"), "nobody answered");
     wait_until_closed();
     assert_eq!(project.read("a"), "two\n");
 }

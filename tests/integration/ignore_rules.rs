@@ -27,3 +27,16 @@ fn without_a_watcher_sizes_and_times_keep_answers_and_undo_right() {
     server.undo(&run["mutationId"]).data();
     assert_eq!(project.read("a"), "old");
 }
+
+#[test]
+fn nothing_under_an_ignored_folder_is_watched() {
+    let project = Project::repository(&[(".gitignore", "node_modules\n"), ("src/a", "")]);
+    (0..30_000).for_each(|number| {
+        std::fs::create_dir_all(project.path(format!("node_modules/{}/{number}", number % 100)))
+            .unwrap()
+    });
+    assert_eq!(
+        project.serve(&[]).ok("server_info", json!({ "detail": "full" }))["watchedFolders"],
+        2
+    );
+}

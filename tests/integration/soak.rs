@@ -12,6 +12,7 @@ use crate::harness::*;
 const TALLIES: [&str; 2] = ["tally", "copy/tally"];
 const BRANCHES: [&str; 2] = ["main", "other"];
 
+/// One of the clients that share the workspace, with its own runtime.
 struct Agent<'a> {
     project: &'a Project,
     number: u8,

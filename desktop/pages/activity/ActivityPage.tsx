@@ -5,10 +5,10 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { Failure } from "../controls/Callout";
 import { EmptyState, PageHeader } from "../controls/Page";
 import { Select, workspaceOptions } from "../controls/Select";
-import { LIVE_MS, steady, usePolled } from "../polling";
+import { LIVE_POLL_MS, reuseIfEqual, usePolled } from "../polling";
 import * as shell from "../shell";
 import type { WorkspaceChoice } from "../workspaces/WorkspacesPage";
-import { OperationDetail } from "./OperationDetail";
+import { OperationPane } from "./OperationPane";
 import { TaskSummary } from "./TaskSummary";
 import { Timeline } from "./Timeline";
 
@@ -16,6 +16,7 @@ interface Props extends WorkspaceChoice {
   onOpenWorkspaces: () => void;
 }
 
+/** The page that shows one workspace's task and the timeline of its operations. */
 export function ActivityPage(props: Props): JSX.Element {
   const { workspaces, workspace, onChoose, onOpenWorkspaces } = props;
   if (!workspace) {
@@ -51,11 +52,15 @@ export function ActivityPage(props: Props): JSX.Element {
 }
 
 function WorkspaceActivity({ workspace }: { workspace: string }): JSX.Element {
-  const load = useMemo(() => steady(() => shell.ask({ type: "activity", workspace })), [workspace]);
-  const { value: activity, failure, refresh } = usePolled(load, LIVE_MS);
+  const load = useMemo(
+    () => reuseIfEqual(() => shell.ask({ type: "activity", workspace })),
+    [workspace],
+  );
+  const { value: activity, failure, refresh } = usePolled(load, LIVE_POLL_MS);
   const operations = activity?.operations ?? [];
 
-  // The selection never follows new operations: Undo would change its meaning under the pointer.
+  // The selection does not follow new operations, or Undo could change its target under the
+  // pointer.
   const [selectedId, setSelectedId] = useState<string>();
   const selected = operations.find(({ id }) => id === selectedId);
   const newestId = operations[0]?.id;
@@ -76,7 +81,7 @@ function WorkspaceActivity({ workspace }: { workspace: string }): JSX.Element {
         <div class="split activity">
           <Timeline operations={operations} selected={selected} onSelect={setSelectedId} />
           {selected ? (
-            <OperationDetail
+            <OperationPane
               key={selected.id}
               workspace={workspace}
               operation={selected}

@@ -6,11 +6,12 @@ import { Badge, toneOf } from "../controls/Badge";
 import { Checklist } from "../controls/Checklist";
 import type { Task } from "../generated";
 import { printable } from "../printable";
-import { sentence } from "../wording";
+import { sentenceCase } from "../wording";
 
-/** A lower window has no room for both the task and the timeline. */
+/** The task starts unfolded only in a window that is tall enough for the timeline as well. */
 const TALL_WINDOW = "(min-height: 680px)";
 
+/** A foldable summary of the active task, with its criteria and what blocks its completion. */
 export function TaskSummary({ task }: { task: Task }): JSX.Element {
   const { goal, status, criteria, blockers, amendments } = task;
   const [isUnfolded, setUnfolded] = useState(() => matchMedia(TALL_WINDOW).matches);
@@ -24,7 +25,7 @@ export function TaskSummary({ task }: { task: Task }): JSX.Element {
         <span class="hint">
           {met} of {criteria.length} met
         </span>
-        <Badge tone={toneOf(status)}>{sentence(status)}</Badge>
+        <Badge tone={toneOf(status)}>{sentenceCase(status)}</Badge>
       </button>
 
       {isUnfolded && (

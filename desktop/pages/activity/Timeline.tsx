@@ -5,7 +5,7 @@ import { toneOf } from "../controls/Badge";
 import { Listbox } from "../controls/Listbox";
 import type { Operation } from "../generated";
 import { printable } from "../printable";
-import { count, moment, sentence } from "../wording";
+import { formatCount, formatTime, sentenceCase } from "../wording";
 
 const KINDS: Partial<Record<string, { name: string; Icon: LucideIcon }>> = {
   mutation: { name: "Change", Icon: FileDiff },
@@ -19,6 +19,7 @@ interface Props {
   onSelect: (id: string) => void;
 }
 
+/** The list of a workspace's operations, newest first. */
 export function Timeline({ operations, selected, onSelect }: Props): JSX.Element {
   return (
     <Listbox
@@ -35,7 +36,7 @@ export function Timeline({ operations, selected, onSelect }: Props): JSX.Element
 }
 
 export function kindName({ kind }: Operation): string {
-  return KINDS[kind]?.name ?? sentence(kind);
+  return KINDS[kind]?.name ?? sentenceCase(kind);
 }
 
 function OperationRow({ operation }: { operation: Operation }): JSX.Element {
@@ -53,9 +54,9 @@ function OperationRow({ operation }: { operation: Operation }): JSX.Element {
       <div>
         <strong class="clipped">{printable(summary)}</strong>
         <span class="hint clipped">
-          {moment(started)} ·{" "}
-          <span class={tone}>{isRoutine ? kindName(operation) : sentence(status)}</span>
-          {changedFiles > 0 && ` · ${count(changedFiles, "file")}`}
+          {formatTime(started)} ·{" "}
+          <span class={tone}>{isRoutine ? kindName(operation) : sentenceCase(status)}</span>
+          {changedFiles > 0 && ` · ${formatCount(changedFiles, "file")}`}
         </span>
       </div>
     </div>

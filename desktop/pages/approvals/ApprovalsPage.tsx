@@ -3,16 +3,17 @@ import type { JSX } from "preact";
 
 import { Failure } from "../controls/Callout";
 import { EmptyState, PageHeader, Section } from "../controls/Page";
-import type { Request } from "../generated";
-import { LIVE_MS, steady, usePolled } from "../polling";
+import type { ApprovalRequest } from "../generated";
+import { LIVE_POLL_MS, reuseIfEqual, usePolled } from "../polling";
 import * as shell from "../shell";
-import { Decisions, LastingRules } from "./Ledger";
+import { Decisions, LastingRules } from "./RulesAndDecisions";
 import { WaitingRequest } from "./WaitingRequest";
 
-const loadLedger = steady(() => shell.ask({ type: "ledger" }));
+const loadRecords = reuseIfEqual(() => shell.ask({ type: "ledger" }));
 
-export function ApprovalsPage({ requests }: { requests: Request[] }): JSX.Element {
-  const { value: ledger, failure, refresh } = usePolled(loadLedger, LIVE_MS);
+/** The page that shows the waiting requests, the lasting rules and the past decisions. */
+export function ApprovalsPage({ requests }: { requests: ApprovalRequest[] }): JSX.Element {
+  const { value: records, failure, refresh } = usePolled(loadRecords, LIVE_POLL_MS);
 
   return (
     <>
@@ -34,10 +35,10 @@ export function ApprovalsPage({ requests }: { requests: Request[] }): JSX.Elemen
             />
           </div>
         )}
-        {ledger && (
+        {records && (
           <>
-            <LastingRules rules={ledger.rules} onChanged={refresh} />
-            <Decisions decisions={ledger.decisions} />
+            <LastingRules rules={records.rules} onChanged={refresh} />
+            <Decisions decisions={records.decisions} />
           </>
         )}
       </div>

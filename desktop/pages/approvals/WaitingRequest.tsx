@@ -5,15 +5,17 @@ import { ActionButton } from "../controls/ActionButton";
 import { Badge } from "../controls/Badge";
 import { CodeBlock } from "../controls/CodeBlock";
 import { DiffView } from "../diff/DiffView";
-import type { Request } from "../generated";
+import type { ApprovalRequest } from "../generated";
 import { useNow } from "../polling";
 import { printable } from "../printable";
 import * as shell from "../shell";
-import { sentence } from "../wording";
+import { sentenceCase } from "../wording";
 
+/** The countdown is highlighted once no more than this is left. */
 const URGENT_SECONDS = 15;
 
-export function WaitingRequest({ request }: { request: Request }): JSX.Element {
+/** Shows a request in full. The person can deny it here, but allow it only in its dialog. */
+export function WaitingRequest({ request }: { request: ApprovalRequest }): JSX.Element {
   const { id, workspace, remote, consequences, categories, undoable, command, diff, rule } =
     request;
   const client = printable(request.client);
@@ -52,7 +54,7 @@ export function WaitingRequest({ request }: { request: Request }): JSX.Element {
         )}
         {remote && <Badge tone="caution">From another machine</Badge>}
         {categories.map((category) => (
-          <Badge key={category}>{sentence(category)}</Badge>
+          <Badge key={category}>{sentenceCase(category)}</Badge>
         ))}
       </div>
       <ul class="bullets" aria-label="Consequences">

@@ -5,7 +5,7 @@ import * as shell from "../shell";
 import { useAction } from "./Notices";
 
 interface Props {
-  /** A text that it resolves to is announced. */
+  /** The work that a click starts. If it resolves to a string, that is shown as a notice. */
   action: () => Promise<unknown>;
   look?: "primary" | "danger" | "icon";
   /** The accessible name, where the content does not say enough. */
@@ -13,7 +13,10 @@ interface Props {
   children: ComponentChildren;
 }
 
-/** While busy it ignores clicks but is not `disabled`, which would take the focus from it. */
+/**
+ * A button that runs an asynchronous action. While the action runs, the button ignores clicks but
+ * is not `disabled`, which would take the focus from it.
+ */
 export function ActionButton({ action, look, label, children }: Props): JSX.Element {
   const { isBusy, run } = useAction();
   return (
@@ -32,7 +35,7 @@ export function ActionButton({ action, look, label, children }: Props): JSX.Elem
 
 interface CopyProps {
   label: string;
-  /** A function, for a secret that the page should not hold. */
+  /** The text to copy, or a function that fetches it, for a secret that the page must not hold. */
   text: string | (() => Promise<string>);
   look?: "icon";
 }

@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
 
+/** The meaning of a colour. Each tone is also the name of a CSS class. */
 export type Tone = "neutral" | "good" | "bad" | "caution" | "live";
 
-const TONES: Partial<Record<string, Tone>> = {
+const STATUS_TONES: Partial<Record<string, Tone>> = {
   ok: "good",
   pass: "good",
   succeeded: "good",
@@ -17,9 +18,9 @@ const TONES: Partial<Record<string, Tone>> = {
   validating: "live",
 };
 
-/** For the status of an operation, a stage or a task. */
+/** Returns the tone for the status of an operation, a stage or a task. */
 export function toneOf(status: string): Tone {
-  return TONES[status] ?? "neutral";
+  return STATUS_TONES[status] ?? "neutral";
 }
 
 interface Props {

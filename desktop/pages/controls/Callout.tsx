@@ -11,6 +11,7 @@ interface Props {
   children: ComponentChildren;
 }
 
+/** A box with an icon, which sets a message apart from the page. */
 export function Callout({ tone, role, children }: Props): JSX.Element {
   const Icon = ICONS[tone];
   return (
@@ -21,6 +22,7 @@ export function Callout({ tone, role, children }: Props): JSX.Element {
   );
 }
 
+/** Shows an error message as an alert, or nothing if the message is null. */
 export function Failure({ message }: { message: string | null }): JSX.Element | null {
   if (message === null) {
     return null;

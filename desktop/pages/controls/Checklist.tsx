@@ -5,9 +5,9 @@ import { printable } from "../printable";
 
 interface Props {
   label: string;
-  /** Each with whether it holds. */
+  /** The text of each item, paired with whether the item is met. */
   items: [string, boolean][];
-  /** What it means for an item not to hold. */
+  /** Whether an unmet item is shown as still to come, or as a shortcoming. */
   unmet: "pending" | "lacking";
 }
 

@@ -6,10 +6,11 @@ import { printable } from "../printable";
 interface Props {
   label: string;
   text: string;
-  /** Shows the end, and keeps to it as the text grows unless the person has scrolled away. */
+  /** Whether to stay scrolled to the end as the text grows, unless the person scrolls away. */
   followsEnd?: boolean;
 }
 
+/** A scrolling block of verbatim text, in which deceptive characters are escaped. */
 export function CodeBlock({ label, text, followsEnd = false }: Props): JSX.Element {
   const shown = useMemo(() => printable(text), [text]);
   const block = useRef<HTMLPreElement>(null);

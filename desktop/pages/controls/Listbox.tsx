@@ -1,4 +1,4 @@
-// A list with one selected row. Only the rows in view exist, so its length costs nothing.
+// A list with one selected row. Only the rows in view are rendered, so a long list stays fast.
 
 import { useVirtualizer } from "@tanstack/react-virtual";
 import type { ComponentChildren, JSX } from "preact";
@@ -31,9 +31,9 @@ export function Listbox<Item>(props: Props<Item>): JSX.Element {
   const firstKey = useRef<Key>();
   useLayoutEffect(() => {
     if (scroller.current && scroller.current.scrollTop > 0) {
-      const arrivals = items.findIndex((item) => keyOf(item) === firstKey.current);
-      if (arrivals > 0) {
-        scroller.current.scrollTop += arrivals * rowHeight;
+      const newRows = items.findIndex((item) => keyOf(item) === firstKey.current);
+      if (newRows > 0) {
+        scroller.current.scrollTop += newRows * rowHeight;
       }
     }
     firstKey.current = items[0] === undefined ? undefined : keyOf(items[0]);

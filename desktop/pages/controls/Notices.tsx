@@ -1,4 +1,4 @@
-// What the person's last action came to, in a corner of the window.
+// Shows the result of the person's last action as a notice, in a corner of the window.
 
 import { CircleAlert, CircleCheck, X } from "lucide-preact";
 import { type ComponentChildren, createContext, type JSX } from "preact";
@@ -7,21 +7,23 @@ import { useContext, useEffect, useState } from "preact/hooks";
 import { printable } from "../printable";
 import { messageOf } from "../shell";
 
-const SUCCESS_MS = 3500;
+const SUCCESS_SHOWN_MS = 3500;
 
 interface Notice {
   kind: "success" | "failure";
   text: string;
 }
 
-export interface Action {
+/** A way to run a component's actions and report their results. */
+export interface ActionRunner {
   isBusy: boolean;
-  /** Announces the text that `work` returns, if any, or why it failed. */
+  /** Runs `work`, and shows the text that it resolves to, if any, or why it failed. */
   run: (work: () => Promise<unknown>) => void;
 }
 
-const Announce = createContext<(notice: Notice | null) => void>(() => undefined);
+const NoticeContext = createContext<(notice: Notice | null) => void>(() => undefined);
 
+/** Shows the notices of all the components inside it. */
 export function Notices({ children }: { children: ComponentChildren }): JSX.Element {
   const [notice, setNotice] = useState<Notice | null>(null);
 
@@ -30,12 +32,12 @@ export function Notices({ children }: { children: ComponentChildren }): JSX.Elem
     if (notice?.kind !== "success") {
       return undefined;
     }
-    const timer = window.setTimeout(() => setNotice(null), SUCCESS_MS);
+    const timer = window.setTimeout(() => setNotice(null), SUCCESS_SHOWN_MS);
     return () => window.clearTimeout(timer);
   }, [notice]);
 
   return (
-    <Announce.Provider value={setNotice}>
+    <NoticeContext.Provider value={setNotice}>
       {children}
       <div class="notices" role="status" aria-label="Notice">
         {notice && (
@@ -48,17 +50,17 @@ export function Notices({ children }: { children: ComponentChildren }): JSX.Elem
           </div>
         )}
       </div>
-    </Announce.Provider>
+    </NoticeContext.Provider>
   );
 }
 
-export function useAction(): Action {
-  const announce = useContext(Announce);
+export function useAction(): ActionRunner {
+  const announce = useContext(NoticeContext);
   const [running, setRunning] = useState(0);
 
   async function run(work: () => Promise<unknown>): Promise<void> {
     announce(null);
-    setRunning((others) => others + 1);
+    setRunning((count) => count + 1);
     try {
       const outcome = await work();
       if (typeof outcome === "string") {
@@ -67,7 +69,7 @@ export function useAction(): Action {
     } catch (rejection) {
       announce({ kind: "failure", text: messageOf(rejection) });
     } finally {
-      setRunning((all) => all - 1);
+      setRunning((count) => count - 1);
     }
   }
 

@@ -3,12 +3,12 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 
-interface Titled {
+interface TitledProps {
   title: string;
   children?: ComponentChildren;
 }
 
-export function PageHeader({ title, children }: Titled): JSX.Element {
+export function PageHeader({ title, children }: TitledProps): JSX.Element {
   return (
     <header class="page-header">
       <h1>{title}</h1>
@@ -17,7 +17,7 @@ export function PageHeader({ title, children }: Titled): JSX.Element {
   );
 }
 
-export function Section({ title, hint, children }: Titled & { hint?: string }): JSX.Element {
+export function Section({ title, hint, children }: TitledProps & { hint?: string }): JSX.Element {
   return (
     <section class="section" aria-label={title}>
       <header>
@@ -29,9 +29,9 @@ export function Section({ title, hint, children }: Titled & { hint?: string }): 
   );
 }
 
-interface EmptyProps extends Titled {
+interface EmptyProps extends TitledProps {
   icon: LucideIcon;
-  /** What to do about it. */
+  /** What the person can do to fill the empty place. */
   advice: string;
 }
 

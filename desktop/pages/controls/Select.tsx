@@ -37,11 +37,12 @@ export function Select({ label, id, value, options, onChoose }: Props): JSX.Elem
   );
 }
 
+/** Makes options that are labelled with their own values. */
 export function plainOptions(values: string[]): Option[] {
   return values.map((value) => ({ value, text: value }));
 }
 
-/** Each goes by its folder's name, or by its path where two share a name. */
+/** Labels each workspace with its folder's name, or with its path if two share a name. */
 export function workspaceOptions(paths: string[]): Option[] {
   const names = paths.map(folderName);
   return paths.map((path) => {

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useId } from "preact/hooks";
 
-const STEPS: Partial<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1 };
+const ARROW_STEPS: Partial<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1 };
 
 interface Props<Name extends string> {
   label: string;
@@ -12,12 +12,13 @@ interface Props<Name extends string> {
   children: ComponentChildren;
 }
 
+/** A row of tabs above the open tab's content. The arrow keys move between the tabs. */
 export function Tabs<Name extends string>(props: Props<Name>): JSX.Element {
   const { label, names, open, onOpen, children } = props;
   const id = useId();
 
   function onKeyDown(event: KeyboardEvent): void {
-    const step = STEPS[event.key];
+    const step = ARROW_STEPS[event.key];
     const next = step && names.at((names.indexOf(open) + step) % names.length);
     if (next) {
       event.preventDefault();

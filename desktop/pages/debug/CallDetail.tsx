@@ -3,13 +3,14 @@ import type { JSX } from "preact";
 import { Badge } from "../controls/Badge";
 import { CodeBlock } from "../controls/CodeBlock";
 import { Section } from "../controls/Page";
-import type { Phase } from "../generated";
+import type { CallPhase } from "../generated";
 import { printable } from "../printable";
-import { duration, moment, sentence, size } from "../wording";
+import { formatDuration, formatSize, formatTime, sentenceCase } from "../wording";
 import type { Call } from "./trace";
 
-const PHASES: Phase[] = ["arguments", "run", "render"];
+const PHASES: CallPhase[] = ["arguments", "run", "render"];
 
+/** Shows one traced call, with the times of its phases and its arguments. */
 export function CallDetail({ call }: { call: Call }): JSX.Element {
   return (
     <section class="pane call-detail" aria-label="Call details">
@@ -20,7 +21,7 @@ export function CallDetail({ call }: { call: Call }): JSX.Element {
 
       <dl class="facts">
         <dt>Time</dt>
-        <dd>{moment(call.time)}</dd>
+        <dd>{formatTime(call.time)}</dd>
         <dt>Client</dt>
         <dd>{printable(call.client)}</dd>
         <dt>Workspace</dt>
@@ -33,7 +34,7 @@ export function CallDetail({ call }: { call: Call }): JSX.Element {
         )}
         <dt>Result</dt>
         <dd>
-          {size(call.bytes)} in {duration(call.durationMs)}
+          {formatSize(call.bytes)} in {formatDuration(call.durationMs)}
         </dd>
       </dl>
 
@@ -50,7 +51,7 @@ export function CallDetail({ call }: { call: Call }): JSX.Element {
   );
 }
 
-/** Each bar starts where the one before it ends. */
+/** Draws a bar for each phase, which starts where the bar before it ends. */
 function PhaseBars({ call }: { call: Call }): JSX.Element {
   const times = PHASES.map((phase) => call.phases[phase]);
   const sumBefore = (end: number): number =>
@@ -64,12 +65,12 @@ function PhaseBars({ call }: { call: Call }): JSX.Element {
         const time = times[index];
         return (
           <li key={phase}>
-            <span class="hint">{sentence(phase)}</span>
+            <span class="hint">{sentenceCase(phase)}</span>
             <span class="track">
               <span style={{ width: share(sumBefore(index)) }} />
               {time !== undefined && <span class="bar" style={{ width: share(time) }} />}
             </span>
-            <span class="numeric">{time === undefined ? "–" : duration(time)}</span>
+            <span class="numeric">{time === undefined ? "–" : formatDuration(time)}</span>
           </li>
         );
       })}

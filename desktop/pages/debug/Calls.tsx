@@ -6,9 +6,16 @@ import { Listbox } from "../controls/Listbox";
 import { EmptyState } from "../controls/Page";
 import { type Option, plainOptions, Select, workspaceOptions } from "../controls/Select";
 import { printable } from "../printable";
-import { count, duration, folderName, moment, number } from "../wording";
+import { folderName, formatCount, formatDuration, formatNumber, formatTime } from "../wording";
 import { CallDetail } from "./CallDetail";
-import { ANY_FAILURE, type Call, type Filter, filterChoices, NO_FILTER, passes } from "./trace";
+import {
+  ANY_FAILURE,
+  type Call,
+  type Filter,
+  filterChoices,
+  matchesFilter,
+  NO_FILTER,
+} from "./trace";
 
 interface Props {
   calls: Call[];
@@ -16,13 +23,14 @@ interface Props {
   onFilter: (filter: Filter) => void;
 }
 
+/** The tab that lists the traced calls, with filters and the selected call's details. */
 export function Calls({ calls, filter, onFilter }: Props): JSX.Element {
-  const shown = useMemo(() => calls.filter((call) => passes(call, filter)), [calls, filter]);
+  const shown = useMemo(() => calls.filter((call) => matchesFilter(call, filter)), [calls, filter]);
   const choices = useMemo(() => filterChoices(calls), [calls]);
 
   // Until the person picks a call, the newest is shown.
   const [picked, setPicked] = useState<Call>();
-  const selected = picked && passes(picked, filter) ? picked : shown[0];
+  const selected = picked && matchesFilter(picked, filter) ? picked : shown[0];
 
   const select = (field: keyof Filter, all: string, options: Option[]): JSX.Element => (
     <Select
@@ -44,8 +52,8 @@ export function Calls({ calls, filter, onFilter }: Props): JSX.Element {
         {select("workspace", "All workspaces", workspaceOptions(choices.workspace))}
         <span class="grow" />
         <span class="hint">
-          {shown.length < calls.length && `${number(shown.length)} of `}
-          {count(calls.length, "call")}
+          {shown.length < calls.length && `${formatNumber(shown.length)} of `}
+          {formatCount(calls.length, "call")}
         </span>
       </div>
 
@@ -87,7 +95,7 @@ export function Calls({ calls, filter, onFilter }: Props): JSX.Element {
 function CallRow({ call }: { call: Call }): JSX.Element {
   return (
     <div class="call">
-      <span class="hint clipped">{moment(call.time)}</span>
+      <span class="hint clipped">{formatTime(call.time)}</span>
       <code class="clipped">
         {printable(call.tool)}
         {call.variant !== null && <span class="hint"> {printable(call.variant)}</span>}
@@ -96,7 +104,7 @@ function CallRow({ call }: { call: Call }): JSX.Element {
       <span class={`clipped ${call.status === "ok" ? "hint" : "bad"}`}>
         {printable(call.status)}
       </span>
-      <span class="numeric clipped">{duration(call.durationMs)}</span>
+      <span class="numeric clipped">{formatDuration(call.durationMs)}</span>
     </div>
   );
 }

@@ -10,6 +10,7 @@ function loadTools(): Promise<shell.ReplyTo<"tools">> {
   return shell.ask({ type: "tools" });
 }
 
+/** The tab that lists every tool, with its scope and tiers. */
 export function Catalogue(): JSX.Element {
   const { value, failure } = usePolled(loadTools, null);
 

@@ -6,8 +6,8 @@ import { ActionButton } from "../controls/ActionButton";
 import { Failure } from "../controls/Callout";
 import { EmptyState, PageHeader } from "../controls/Page";
 import { Tabs } from "../controls/Tabs";
-import { LIVE_MS, usePolled } from "../polling";
-import { effective, useSettings } from "../settings/store";
+import { LIVE_POLL_MS, usePolled } from "../polling";
+import { effectiveValue, useSettings } from "../settings/useSettings";
 import { Calls } from "./Calls";
 import { Catalogue } from "./Catalogue";
 import { Statistics } from "./Statistics";
@@ -16,16 +16,17 @@ import { TraceSwitch } from "./TraceSwitch";
 
 const TABS = ["Calls", "Statistics", "Tools"] as const;
 
+/** The page that shows the trace of tool calls, its statistics and the catalogue of tools. */
 export function DebugPage(): JSX.Element {
   const [tab, setTab] = useState<(typeof TABS)[number]>("Calls");
   const [filter, setFilter] = useState(NO_FILTER);
 
   const load = useMemo(() => followTrace(), []);
-  const { value: calls, failure } = usePolled(load, LIVE_MS);
+  const { value: calls, failure } = usePolled(load, LIVE_POLL_MS);
 
   const { settings, change } = useSettings(null);
   const setting = settings?.find(({ key }) => key === "trace");
-  const level = setting && effective(setting);
+  const level = setting && effectiveValue(setting);
   const setLevel = (next: string): Promise<void> => change("trace", [next]);
 
   function content(): JSX.Element | null {

@@ -2,26 +2,27 @@ import type { JSX } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 
 import { Failure } from "../controls/Callout";
-import type { Statistic } from "../generated";
+import type { CallStatistics } from "../generated";
 import { type Polled, usePolled } from "../polling";
 import { printable } from "../printable";
 import * as shell from "../shell";
-import { duration, number } from "../wording";
+import { formatDuration, formatNumber } from "../wording";
 import type { Call } from "./trace";
 
-const STATISTICS_MS = 3000;
+const STATISTICS_POLL_MS = 3000;
 
-const FIGURES = [
-  { key: "calls", title: "Calls", write: number },
-  { key: "failures", title: "Failures", write: number },
-  { key: "p50Ms", title: "p50", write: duration },
-  { key: "p95Ms", title: "p95", write: duration },
+const COLUMNS = [
+  { key: "calls", title: "Calls", format: formatNumber },
+  { key: "failures", title: "Failures", format: formatNumber },
+  { key: "p50Ms", title: "p50", format: formatDuration },
+  { key: "p95Ms", title: "p95", format: formatDuration },
 ] as const;
 
+/** The tab with a sortable table of counts and timings for each tool and variant. */
 export function Statistics({ calls }: { calls: Call[] }): JSX.Element {
   const { value: statistics = [], failure } = useStatistics(calls);
-  const [order, setOrder] = useState<(typeof FIGURES)[number]["key"]>("calls");
-  const sorted = [...statistics].sort((one, other) => other[order] - one[order]);
+  const [sortKey, setSortKey] = useState<(typeof COLUMNS)[number]["key"]>("calls");
+  const sorted = [...statistics].sort((one, other) => other[sortKey] - one[sortKey]);
 
   return (
     <div class="pane column">
@@ -32,14 +33,18 @@ export function Statistics({ calls }: { calls: Call[] }): JSX.Element {
           <tr>
             <th scope="col">Tool</th>
             <th scope="col">Variant</th>
-            {FIGURES.map(({ key, title }) => (
+            {COLUMNS.map(({ key, title }) => (
               <th
                 key={key}
                 scope="col"
                 class="numeric"
-                aria-sort={key === order ? "descending" : "none"}
+                aria-sort={key === sortKey ? "descending" : "none"}
               >
-                <button type="button" aria-label={`Sort by ${title}`} onClick={() => setOrder(key)}>
+                <button
+                  type="button"
+                  aria-label={`Sort by ${title}`}
+                  onClick={() => setSortKey(key)}
+                >
                   {title}
                 </button>
               </th>
@@ -53,12 +58,12 @@ export function Statistics({ calls }: { calls: Call[] }): JSX.Element {
                 <code>{printable(row.tool)}</code>
               </th>
               <td class="hint">{printable(row.variant ?? "")}</td>
-              {FIGURES.map(({ key, write }) => (
+              {COLUMNS.map(({ key, format }) => (
                 <td
                   key={key}
                   class={key === "failures" && row[key] > 0 ? "numeric bad" : "numeric"}
                 >
-                  {write(row[key])}
+                  {format(row[key])}
                 </td>
               ))}
             </tr>
@@ -69,13 +74,16 @@ export function Statistics({ calls }: { calls: Call[] }): JSX.Element {
   );
 }
 
-/** The runtime reads the whole trace file for these, so it is asked only after new calls. */
-function useStatistics(calls: Call[]): Polled<Statistic[]> {
+/**
+ * Loads the statistics. Computing them reads the whole trace file, so they are loaded again only
+ * after new calls.
+ */
+function useStatistics(calls: Call[]): Polled<CallStatistics[]> {
   const latest = useRef(calls);
   latest.current = calls;
 
   const load = useMemo(() => {
-    let known: { calls: Call[]; statistics: Statistic[] } | undefined;
+    let known: { calls: Call[]; statistics: CallStatistics[] } | undefined;
     return async () => {
       const counted = latest.current;
       if (known?.calls !== counted) {
@@ -86,5 +94,5 @@ function useStatistics(calls: Call[]): Polled<Statistic[]> {
     };
   }, []);
 
-  return usePolled(load, STATISTICS_MS);
+  return usePolled(load, STATISTICS_POLL_MS);
 }

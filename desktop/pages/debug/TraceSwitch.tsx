@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import { useAction } from "../controls/Notices";
-import { sentence } from "../wording";
+import { sentenceCase } from "../wording";
 
 const LEVELS = {
   off: "Record nothing",
@@ -15,6 +15,7 @@ interface Props {
   onChoose: (level: string) => Promise<void>;
 }
 
+/** The radio buttons for the trace level. A new choice is shown while it is being saved. */
 export function TraceSwitch({ level, onChoose }: Props): JSX.Element {
   const { isBusy, run } = useAction();
   const [chosen, setChosen] = useState(level);
@@ -38,7 +39,7 @@ export function TraceSwitch({ level, onChoose }: Props): JSX.Element {
               checked={value === shown}
               onChange={() => choose(value)}
             />
-            <span>{sentence(value)}</span>
+            <span>{sentenceCase(value)}</span>
           </label>
         ))}
       </div>

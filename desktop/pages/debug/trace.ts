@@ -3,27 +3,31 @@
 import type { TracedCall } from "../generated";
 import * as shell from "../shell";
 
-/** Beyond this the oldest are dropped, so that a window left open for days does not grow. */
-const MOST_CALLS = 20_000;
+/** Older calls are dropped, so that a window that is left open for days does not keep growing. */
+const MAX_CALLS = 20_000;
 
+/** A traced call, with a number that identifies it in the page. */
 export interface Call extends TracedCall {
-  /** Calls have no id, and two can share a time. */
+  /** The page numbers the calls itself, because they have no id and two can share a time. */
   serial: number;
 }
 
+/** The values that a call must have to be listed. An empty field matches every call. */
 export interface Filter {
   tool: string;
   status: string;
   workspace: string;
 }
 
-/** An empty field lets everything through. */
 export const NO_FILTER: Filter = { tool: "", status: "", workspace: "" };
 
-/** As a filter's status: anything but `ok`. Error codes are in capitals, so none is spelt so. */
+/** A filter's status that matches all but `ok`. It cannot clash, as error codes are capitals. */
 export const ANY_FAILURE = "failed";
 
-/** Each load gives all calls, newest first: the same array as before if none is new. */
+/**
+ * Makes a loader that returns all calls, newest first. If no call is new, the loader returns the
+ * same array as before.
+ */
 export function followTrace(): () => Promise<Call[]> {
   let calls: Call[] = [];
   let after: string | null = null;
@@ -33,14 +37,14 @@ export function followTrace(): () => Promise<Call[]> {
     const reply = await shell.ask({ type: "trace", after });
     after = reply.position;
     if (reply.calls.length > 0) {
-      const arrivals = reply.calls.map((call) => ({ ...call, serial: serial++ }));
-      calls = arrivals.reverse().concat(calls).slice(0, MOST_CALLS);
+      const newCalls = reply.calls.map((call) => ({ ...call, serial: serial++ }));
+      calls = newCalls.reverse().concat(calls).slice(0, MAX_CALLS);
     }
     return calls;
   };
 }
 
-export function passes(call: Call, { tool, status, workspace }: Filter): boolean {
+export function matchesFilter(call: Call, { tool, status, workspace }: Filter): boolean {
   const hasStatus = status === ANY_FAILURE ? call.status !== "ok" : call.status === status;
   return (
     (tool === "" || call.tool === tool) &&
@@ -49,7 +53,7 @@ export function passes(call: Call, { tool, status, workspace }: Filter): boolean
   );
 }
 
-/** The values that each field of a filter can take, sorted. */
+/** Returns the values that each field of a filter can take, sorted. */
 export function filterChoices(calls: Call[]): Record<keyof Filter, string[]> {
   const distinct = (field: keyof Filter): string[] =>
     [...new Set(calls.map((call) => call[field]))].sort();

@@ -1,16 +1,17 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 
-import { count } from "../wording";
+import { formatCount } from "../wording";
 import { FileDiff } from "./FileDiff";
 import { countUnfolded, splitFiles } from "./files";
 
 const FILES_AT_ONCE = 100;
 
-/** Shows a diff in git's format. All of it can be reached, a portion at a time. */
+/** Shows a diff in git's format. A long diff is revealed a portion at a time. */
 export function DiffView({ diff }: { diff: string }): JSX.Element {
   const files = useMemo(() => splitFiles(diff), [diff]);
   const [listed, setListed] = useState(FILES_AT_ONCE);
+  const unlisted = files.length - listed;
   const unfolded = countUnfolded(files);
 
   return (
@@ -18,9 +19,9 @@ export function DiffView({ diff }: { diff: string }): JSX.Element {
       {files.slice(0, listed).map((file, index) => (
         <FileDiff key={`${index} ${file.name}`} file={file} startsUnfolded={index < unfolded} />
       ))}
-      {files.length > listed && (
+      {unlisted > 0 && (
         <button type="button" onClick={() => setListed(listed + FILES_AT_ONCE)}>
-          Show more files <span class="hint">{count(files.length - listed, "file")} left</span>
+          Show more files <span class="hint">{formatCount(unlisted, "file")} left</span>
         </button>
       )}
     </div>

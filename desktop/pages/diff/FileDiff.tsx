@@ -5,10 +5,10 @@ import { Decoration, Diff, Hunk, type HunkData, parseDiff } from "react-diff-vie
 
 import { CodeBlock } from "../controls/CodeBlock";
 import { printable } from "../printable";
-import { number, size } from "../wording";
+import { formatNumber, formatSize } from "../wording";
 import { type DiffFile, excerpt } from "./files";
 
-/** The parser wants a header, and misreads some of git's own. */
+/** The parser needs a header and misreads some of git's, so every file gets this one. */
 const PLAIN_HEADER = "diff --git a/file b/file\n--- a/file\n+++ b/file\n";
 
 interface Props {
@@ -16,6 +16,7 @@ interface Props {
   startsUnfolded: boolean;
 }
 
+/** Shows one file of a diff, as a heading that unfolds to the changed lines. */
 export function FileDiff({ file, startsUnfolded }: Props): JSX.Element {
   const [isUnfolded, setUnfolded] = useState(startsUnfolded);
   return (
@@ -23,8 +24,8 @@ export function FileDiff({ file, startsUnfolded }: Props): JSX.Element {
       <button type="button" aria-expanded={isUnfolded} onClick={() => setUnfolded(!isUnfolded)}>
         <ChevronRight class="chevron" />
         <code>{printable(file.name)}</code>
-        <span class="good">+{number(file.additions)}</span>
-        <span class="bad">−{number(file.deletions)}</span>
+        <span class="good">+{formatNumber(file.additions)}</span>
+        <span class="bad">−{formatNumber(file.deletions)}</span>
       </button>
       {file.remarks.length > 0 && (
         <p class="remarks verbatim">{printable(file.remarks.join("\n"))}</p>
@@ -37,22 +38,23 @@ export function FileDiff({ file, startsUnfolded }: Props): JSX.Element {
 function Hunks({ text }: { text: string }): JSX.Element {
   const [portions, setPortions] = useState(1);
   const shown = useMemo(() => excerpt(text, portions), [text, portions]);
-  const table = useMemo(() => tabulate(shown), [shown]);
+  const table = useMemo(() => renderHunks(shown), [shown]);
 
   return (
     <>
       {table}
       {shown.length < text.length && (
         <button type="button" class="more" onClick={() => setPortions(portions + 1)}>
-          Show more lines <span class="hint">{size(text.length - shown.length)} left</span>
+          Show more lines <span class="hint">{formatSize(text.length - shown.length)} left</span>
         </button>
       )}
     </>
   );
 }
 
-function tabulate(text: string): JSX.Element {
-  const hunks = parse(text);
+/** Renders hunks as a table, or as plain text if they cannot be parsed. */
+function renderHunks(text: string): JSX.Element {
+  const hunks = parseHunks(text);
   if (hunks === undefined) {
     return <CodeBlock label="Changed lines" text={text} />;
   }
@@ -68,8 +70,11 @@ function tabulate(text: string): JSX.Element {
   );
 }
 
-/** The parser skips lines that it does not know. A person must see those too, so they fail here. */
-function parse(text: string): HunkData[] | undefined {
+/**
+ * Parses hunks, or returns undefined if they cannot be parsed whole. The parser would skip lines
+ * that it does not know, but a person must see those too.
+ */
+function parseHunks(text: string): HunkData[] | undefined {
   if (/\n[^-+ @\\\n]/.test(text)) {
     return undefined;
   }

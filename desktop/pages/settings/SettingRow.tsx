@@ -7,20 +7,21 @@ import type { Setting } from "../generated";
 import { printable } from "../printable";
 import { ChoiceField, ListField, TextField } from "./fields";
 import { helpOf, titleOf } from "./groups";
-import type { ChangeSetting } from "./store";
+import type { ChangeSetting } from "./useSettings";
 
 interface Props {
   setting: Setting;
-  /** What to call the value that holds while this part of the file has none. */
+  /** The label for the value that applies while this part of the file sets none. */
   fallback: "Default" | "Inherited";
   onChange: ChangeSetting;
   children?: ComponentChildren;
 }
 
+/** Shows one setting with its help, a field to change it and a button to reset it. */
 export function SettingRow({ setting, fallback, onChange, children }: Props): JSX.Element {
   const id = useId();
   const { run } = useAction();
-  // Shown while it is being written, so that the field does not jump back in between.
+  // New values are shown while they are being saved, so that the field does not jump back.
   const [pending, setPending] = useState<string[] | null>(null);
   const values = pending ?? setting.values;
   const title = titleOf(setting);

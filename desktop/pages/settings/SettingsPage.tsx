@@ -7,15 +7,16 @@ import { EmptyState, PageHeader, Section } from "../controls/Page";
 import { Select, workspaceOptions } from "../controls/Select";
 import type { Setting, WorkspaceOverview } from "../generated";
 import { printable } from "../printable";
-import { arrange, titleOf } from "./groups";
+import { groupSettings, titleOf } from "./groups";
 import { SettingRow } from "./SettingRow";
-import { useSettings } from "./store";
+import { useSettings } from "./useSettings";
 
 interface Props {
   workspaces: WorkspaceOverview[];
   onOpenWorkspaces: () => void;
 }
 
+/** The page that edits config.toml, for all workspaces or for one. */
 export function SettingsPage({ workspaces, onOpenWorkspaces }: Props): JSX.Element {
   const [chosen, setChosen] = useState("");
   const [search, setSearch] = useState("");
@@ -23,7 +24,7 @@ export function SettingsPage({ workspaces, onOpenWorkspaces }: Props): JSX.Eleme
   const paths = workspaces.map(({ path }) => path);
   const scope = paths.includes(chosen) ? chosen : null;
   const { file, settings, failure, change } = useSettings(scope);
-  const groups = arrange(settings?.filter((setting) => matches(setting, search)) ?? []);
+  const groups = groupSettings(settings?.filter((setting) => matchesSearch(setting, search)) ?? []);
 
   return (
     <>
@@ -88,7 +89,7 @@ export function SettingsPage({ workspaces, onOpenWorkspaces }: Props): JSX.Eleme
   );
 }
 
-function matches(setting: Setting, search: string): boolean {
+function matchesSearch(setting: Setting, search: string): boolean {
   const text = `${titleOf(setting)} ${setting.key} ${setting.help}`;
   return text.toLowerCase().includes(search.trim().toLowerCase());
 }

@@ -41,7 +41,7 @@ export function TextField({ id, setting, onSave }: Props): JSX.Element {
 }
 
 export function ListField({ id, title, setting, fallback, onSave }: Props): JSX.Element {
-  // A workspace's list replaces the global one, so an edit starts from the entries that hold.
+  // A workspace's list replaces the global one, so an edit starts from the entries in effect.
   const isInherited = setting.values.length === 0;
   const entries = isInherited ? setting.inherited : setting.values;
 
@@ -87,7 +87,7 @@ interface DraftProps {
   onCommit: (text: string) => void;
 }
 
-/** Enter or leaving the field commits what was typed; Escape drops it. */
+/** A text input that commits what was typed on Enter or on leaving it. Escape drops the text. */
 function DraftInput({ id, saved, placeholder, onCommit }: DraftProps): JSX.Element {
   const [draft, setDraft] = useState<string | null>(null);
 

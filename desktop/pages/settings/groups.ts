@@ -1,9 +1,10 @@
-// How settings are titled and arranged. The runtime says which exist: one that is not named here
-// is still shown, in the last group, under a title made from its key.
+// The titles and groups of the settings. The runtime says which settings exist. A setting that is
+// not named here is still shown, in the last group, under a title made from its key.
 
 import type { Setting } from "../generated";
-import { sentence } from "../wording";
+import { sentenceCase } from "../wording";
 
+/** Maps each group's title to its settings' keys and titles, in the order of the page. */
 const GROUPS: Record<string, Partial<Record<string, string>>> = {
   Access: {
     tier: "Tier",
@@ -59,15 +60,16 @@ export interface Group {
 }
 
 export function titleOf({ key }: Setting): string {
-  return TITLES.get(key) ?? sentence(key.replaceAll("-", " "));
+  return TITLES.get(key) ?? sentenceCase(key.replaceAll("-", " "));
 }
 
-/** The help is that of the flag, without what only a command line needs. */
+/** Returns the help of the setting's flag, without the parts that only a command line needs. */
 export function helpOf({ help }: Setting): string {
   return help.replace(/ \[default: .*\]$/, "").replace(/; repeatable$/, "");
 }
 
-export function arrange(settings: Setting[]): Group[] {
+/** Sorts settings into their groups, and leaves out the groups that are empty. */
+export function groupSettings(settings: Setting[]): Group[] {
   const groups = Object.entries(GROUPS).map(([title, titles]) => ({
     title,
     settings: Object.keys(titles).flatMap((key) => settings.filter((one) => one.key === key)),

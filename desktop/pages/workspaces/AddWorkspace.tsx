@@ -6,6 +6,7 @@ import { ActionButton } from "../controls/ActionButton";
 import { useAction } from "../controls/Notices";
 import * as shell from "../shell";
 
+/** The form that adds a workspace, by a typed path or with the system's folder chooser. */
 export function AddWorkspace({ onAdding }: { onAdding: () => void }): JSX.Element {
   const [typed, setTyped] = useState("");
   const { run } = useAction();

@@ -10,6 +10,7 @@ import { usePolled } from "../polling";
 import { printable } from "../printable";
 import * as shell from "../shell";
 
+/** Shows the configuration that connects a chosen MCP client to the workspace. */
 export function ClientSetup({ path }: { path: string }): JSX.Element {
   const load = useCallback(() => shell.ask({ type: "clients", workspace: path }), [path]);
   const { value, failure } = usePolled(load, null);

@@ -5,9 +5,10 @@ import { Badge } from "../controls/Badge";
 import { Section } from "../controls/Page";
 import type { RuntimeStatus, WorkspaceOverview, WorkspaceStatus } from "../generated";
 import { printable } from "../printable";
-import { count } from "../wording";
+import { formatCount } from "../wording";
 import { servingRuntimes } from "./runtimes";
 
+/** Lists the runtimes that serve the workspace, with their clients and indexing progress. */
 export function Connections({ workspace }: { workspace: WorkspaceOverview }): JSX.Element {
   const runtimes = servingRuntimes(workspace);
   return (
@@ -52,7 +53,7 @@ function IndexProgress({ status }: { status: WorkspaceStatus }): JSX.Element {
         {status.isIndexing ? "Indexing" : "Indexed"}
       </span>
       <p class="hint">
-        {count(status.indexedFiles, "file")} · {count(status.indexedSymbols, "symbol")}
+        {formatCount(status.indexedFiles, "file")} · {formatCount(status.indexedSymbols, "symbol")}
       </p>
     </div>
   );

@@ -6,7 +6,7 @@ import { Badge } from "../controls/Badge";
 import { Failure } from "../controls/Callout";
 import { useAction } from "../controls/Notices";
 import { Section } from "../controls/Page";
-import type { Endpoint, WorkspaceOverview } from "../generated";
+import type { EndpointOverview, WorkspaceOverview } from "../generated";
 import * as shell from "../shell";
 
 const FIRST_PORT = 8765;
@@ -16,6 +16,7 @@ interface Props {
   workspaces: WorkspaceOverview[];
 }
 
+/** Starts or stops the workspace's HTTP endpoint, and offers its URL and token to copy. */
 export function HttpEndpoint({ workspace, workspaces }: Props): JSX.Element {
   const { path, endpoint } = workspace;
   return (
@@ -31,7 +32,7 @@ export function HttpEndpoint({ workspace, workspaces }: Props): JSX.Element {
   );
 }
 
-function Started({ path, endpoint }: { path: string; endpoint: Endpoint }): JSX.Element {
+function Started({ path, endpoint }: { path: string; endpoint: EndpointOverview }): JSX.Element {
   const url = `http://127.0.0.1:${endpoint.port}/mcp`;
   const token = async (): Promise<string> => (await shell.ask({ type: "token" })).token;
 
@@ -87,6 +88,7 @@ function Stopped({ path, suggestion }: { path: string; suggestion: number }): JS
   );
 }
 
+/** Returns the first port that no workspace's endpoint uses. Another program may be using it. */
 function freePort(workspaces: WorkspaceOverview[]): number {
   const taken = new Set(workspaces.map(({ endpoint }) => endpoint?.port));
   let port = FIRST_PORT;

@@ -5,8 +5,9 @@ import { Badge } from "../controls/Badge";
 import { Section } from "../controls/Page";
 import type { LanguageServer } from "../generated";
 import { printable } from "../printable";
-import { sentence } from "../wording";
+import { sentenceCase } from "../wording";
 
+/** Lists the language servers, with the command that installs each missing one. */
 export function LanguageServers({ servers }: { servers: LanguageServer[] }): JSX.Element {
   return (
     <Section title="Language servers" hint="They give agents diagnostics, types and definitions.">
@@ -35,7 +36,7 @@ function ServerRow({
       {install !== null && (
         <CopyButton look="icon" label={`Copy install command for ${names}`} text={install} />
       )}
-      <Badge tone={state === "missing" ? "neutral" : "good"}>{sentence(state)}</Badge>
+      <Badge tone={state === "missing" ? "neutral" : "good"}>{sentenceCase(state)}</Badge>
     </li>
   );
 }

@@ -5,7 +5,7 @@ import { Checklist } from "../controls/Checklist";
 import { Section } from "../controls/Page";
 import type { WorkspaceStatus } from "../generated";
 import { printable } from "../printable";
-import { sentence } from "../wording";
+import { sentenceCase } from "../wording";
 
 const MECHANISMS: Partial<Record<string, string>> = {
   namespaces: "Commands are confined by Linux namespaces.",
@@ -15,12 +15,13 @@ const MECHANISMS: Partial<Record<string, string>> = {
   unavailable: "No sandbox works on this machine, so commands are refused.",
 };
 
+/** Shows how commands are confined, and which guarantees hold on this machine. */
 export function Sandbox({ status }: { status: WorkspaceStatus }): JSX.Element {
   const { sandbox, guarantees, shortfall } = status;
   return (
     <Section title="Sandbox">
       <div class="card padded">
-        <strong>{MECHANISMS[sandbox] ?? sentence(sandbox)}</strong>
+        <strong>{MECHANISMS[sandbox] ?? sentenceCase(sandbox)}</strong>
         <Checklist label="Guarantees" items={guarantees} unmet="lacking" />
         {shortfall !== null && (
           <Callout tone="caution">

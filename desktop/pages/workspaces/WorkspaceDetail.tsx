@@ -19,6 +19,7 @@ interface Props {
   workspaces: WorkspaceOverview[];
 }
 
+/** Shows everything about the selected workspace, one section after another. */
 export function WorkspaceDetail({ workspace, workspaces }: Props): JSX.Element {
   const status = statusOf(workspace);
 

@@ -11,15 +11,17 @@ import { AddWorkspace } from "./AddWorkspace";
 import { clientsOf } from "./runtimes";
 import { WorkspaceDetail } from "./WorkspaceDetail";
 
+/** The list of workspaces and the choice among them, which several pages share. */
 export interface WorkspaceChoice {
   workspaces: WorkspaceOverview[];
-  /** The chosen one; there is one unless there are none. */
+  /** The chosen workspace. It is undefined only if the list is empty. */
   workspace: WorkspaceOverview | undefined;
   onChoose: (path: string) => void;
 }
 
+/** The page that lists the workspaces, beside the details of the selected one. */
 export function WorkspacesPage({ workspaces, workspace, onChoose }: WorkspaceChoice): JSX.Element {
-  // The shell does not say which folder was picked, so the next to appear is taken to be it.
+  // The shell does not say which folder was picked, so the next new workspace is selected.
   const beforeAdding = useRef<string[] | null>(null);
   useEffect(() => {
     const added = workspaces.find(({ path }) => beforeAdding.current?.includes(path) === false);

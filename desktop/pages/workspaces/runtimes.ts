@@ -1,8 +1,11 @@
-// What the runtimes of a workspace add up to.
+// Summarizes the runtimes of a workspace.
 
 import type { RuntimeStatus, WorkspaceOverview, WorkspaceStatus } from "../generated";
 
-/** Without those that the app starts for history and Undo, which serve nobody and index nothing. */
+/**
+ * Returns the runtimes that clients can use. This leaves out the stand-ins that the app starts for
+ * history and Undo, which serve no client and index nothing.
+ */
 export function servingRuntimes(workspace: WorkspaceOverview): RuntimeStatus[] {
   return workspace.runtimes.filter((runtime) => runtime.endpoint !== "desktop");
 }
@@ -11,7 +14,7 @@ export function clientsOf(workspace: WorkspaceOverview): string[] {
   return servingRuntimes(workspace).flatMap((runtime) => runtime.clients);
 }
 
-/** As the runtime that matters most sees it: one that serves a client, if there is any. */
+/** Returns the workspace's status, preferably from a runtime that serves a client. */
 export function statusOf(workspace: WorkspaceOverview): WorkspaceStatus | undefined {
   return (servingRuntimes(workspace)[0] ?? workspace.runtimes[0])?.workspaces[0];
 }

@@ -1,5 +1,5 @@
-//! The dialogs on Linux. Tauri's dialog plugin will not do: Enter means Allow there, it cannot be
-//! closed from outside, and long text pushes its buttons off the screen.
+//! The dialogs on Linux, built directly with GTK. Tauri's dialog plugin will not do: in its dialog
+//! Enter means Allow, the app cannot close it, and long text pushes the buttons off the screen.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -9,48 +9,62 @@ use std::time::Duration;
 use gtk::prelude::*;
 use gtk::{Align, MessageDialog, ResponseType, gdk, glib, pango};
 use tauri::AppHandle;
-use workgate_ipc_proto::Answer;
+use workgate_ipc_proto::ApprovalAnswer;
 
-use super::Question;
+use super::DialogContent;
 
-/// A key or a click that comes this soon was meant for something else.
-const READING_TIME: Duration = Duration::from_secs(1);
+/// A key or a click that comes sooner than this after the dialog appears was meant for something
+/// else.
+const MIN_READING_TIME: Duration = Duration::from_secs(1);
+
+const COUNTDOWN_INTERVAL: Duration = Duration::from_millis(250);
 
 const DENY: ResponseType = ResponseType::Reject;
 const ALLOW: ResponseType = ResponseType::Accept;
 const ALWAYS: ResponseType = ResponseType::Apply;
 
 thread_local! {
-    static OPEN: RefCell<Option<MessageDialog>> = const { RefCell::new(None) };
+    /// The approval dialog that is open. Only the main thread uses this, as GTK requires.
+    static OPEN_DIALOG: RefCell<Option<MessageDialog>> = const { RefCell::new(None) };
 }
 
-pub fn ask(app: &AppHandle, question: Question, answer: impl Fn(Answer) + Send + 'static) {
+/// Opens the approval dialog in place of any open one. It calls `on_answer` on the main thread when
+/// the person answers; closing the dialog counts as denying.
+pub fn show_approval_dialog(
+    app: &AppHandle,
+    content: DialogContent,
+    on_answer: impl Fn(ApprovalAnswer) + Send + 'static,
+) {
     on_main_thread(app, move || {
-        close();
-        let dialog = build(question);
+        close_open_dialog();
+        let dialog = build_dialog(content);
         dialog.connect_response(move |dialog, response| {
-            // A dialog that is withdrawn answers nothing.
-            if OPEN.with_borrow(|open| open.as_ref() == Some(dialog)) {
-                close();
-                answer(match response {
-                    ALLOW => Answer::Once,
-                    ALWAYS => Answer::Always,
-                    _ => Answer::Deny,
+            // A dialog that the app itself has closed must not count as the person's answer.
+            if OPEN_DIALOG.with_borrow(|open| open.as_ref() == Some(dialog)) {
+                close_open_dialog();
+                on_answer(match response {
+                    ALLOW => ApprovalAnswer::Once,
+                    ALWAYS => ApprovalAnswer::Always,
+                    _ => ApprovalAnswer::Deny,
                 });
             }
         });
+
         dialog.show_all();
         dialog.present();
-        OPEN.set(Some(dialog));
+        OPEN_DIALOG.set(Some(dialog));
     });
 }
 
-pub fn withdraw(app: &AppHandle) {
-    on_main_thread(app, close);
+/// Closes the open approval dialog, if there is one, without answering its request.
+pub fn close_approval_dialog(app: &AppHandle) {
+    on_main_thread(app, close_open_dialog);
 }
 
+/// Lets the person choose a folder, and blocks until they have chosen or cancelled. It must not be
+/// called on the main thread, which runs the chooser.
 pub fn pick_folder(app: &AppHandle) -> Option<PathBuf> {
-    let (sender, choice) = mpsc::channel();
+    let (sender, receiver) = mpsc::channel();
     on_main_thread(app, move || {
         let action = gtk::FileChooserAction::SelectFolder;
         let chooser = gtk::FileChooserNative::new(
@@ -65,20 +79,20 @@ pub fn pick_folder(app: &AppHandle) -> Option<PathBuf> {
             let _ = sender.send(chooser.filename().filter(|_| is_chosen));
         });
     });
-    choice.recv().ok().flatten()
+    receiver.recv().ok().flatten()
 }
 
-fn close() {
-    if let Some(dialog) = OPEN.take() {
+fn close_open_dialog() {
+    if let Some(dialog) = OPEN_DIALOG.take() {
         dialog.hide();
         dialog.close();
     }
 }
 
-fn build(question: Question) -> MessageDialog {
+fn build_dialog(content: DialogContent) -> MessageDialog {
     let dialog = MessageDialog::builder()
         .title("Workgate approval")
-        .text(format!("<big><b>{}</b></big>", glib::markup_escape_text(&question.heading)))
+        .text(format!("<big><b>{}</b></big>", glib::markup_escape_text(&content.heading)))
         .use_markup(true)
         .window_position(gtk::WindowPosition::CenterAlways)
         .skip_taskbar_hint(false)
@@ -87,58 +101,81 @@ fn build(question: Question) -> MessageDialog {
     dialog.set_keep_above(true);
 
     let deny = dialog.add_button("Deny", DENY);
-    let always = question.offers_always.then(|| dialog.add_button("Always allow", ALWAYS));
+    let always = content.offers_always.then(|| dialog.add_button("Always allow", ALWAYS));
     let allow = dialog.add_button("Allow", ALLOW);
-    // Neither Tab nor an arrow leads to them, so neither Enter nor Space can press them.
+    // The buttons that allow cannot take the focus, so neither Enter nor Space can press them.
     for button in always.iter().chain([&allow]) {
         button.set_can_focus(false);
     }
+
     let shortcuts = gtk::AccelGroup::new();
-    let (key, held) = gtk::accelerator_parse("<Control><Alt>y");
-    allow.add_accelerator("clicked", &shortcuts, key, held, gtk::AccelFlags::empty());
+    let (key, modifiers) = gtk::accelerator_parse("<Control><Alt>y");
+    allow.add_accelerator("clicked", &shortcuts, key, modifiers, gtk::AccelFlags::empty());
     dialog.add_accel_group(&shortcuts);
     dialog.set_default_response(DENY);
 
     let body: gtk::Box = dialog.message_area().downcast().expect("the message area is a box");
     body.set_margin_top(16);
-    body.add(&facts(&question));
-    body.add(&details(&question));
-    body.add(&countdown(question));
+    body.add(&facts_grid(&content));
+    body.add(&details_view(&content));
+    body.add(&countdown_label(content));
+
     deny.grab_focus();
-    hold_back(&dialog, always.into_iter().chain([allow]).collect());
+    let allow_buttons = always.into_iter().chain([allow]).collect();
+    ignore_early_input(&dialog, allow_buttons);
     dialog
 }
 
-/// For the first moment the dialog takes no key, and cannot be allowed.
-fn hold_back(dialog: &MessageDialog, buttons: Vec<gtk::Widget>) {
-    buttons.iter().for_each(|button| button.set_sensitive(false));
-    let allow = buttons[0].clone();
-    dialog.connect_key_press_event(move |_, _: &gdk::EventKey| (!allow.is_sensitive()).into());
+/// Disables the buttons that allow, and swallows every key, until the dialog has been on the screen
+/// for [`MIN_READING_TIME`].
+fn ignore_early_input(dialog: &MessageDialog, allow_buttons: Vec<gtk::Widget>) {
+    for button in &allow_buttons {
+        button.set_sensitive(false);
+    }
+
+    // The buttons are enabled together, so any one of them tells whether the time is up.
+    let first_button = allow_buttons[0].clone();
+    dialog.connect_key_press_event(move |_, _: &gdk::EventKey| {
+        if first_button.is_sensitive() {
+            glib::Propagation::Proceed
+        } else {
+            glib::Propagation::Stop
+        }
+    });
+
     dialog.connect_map_event(move |_, _| {
-        let buttons = buttons.clone();
-        glib::timeout_add_local_once(READING_TIME, move || {
-            buttons.iter().for_each(|button| button.set_sensitive(true));
+        let allow_buttons = allow_buttons.clone();
+        glib::timeout_add_local_once(MIN_READING_TIME, move || {
+            for button in &allow_buttons {
+                button.set_sensitive(true);
+            }
         });
         glib::Propagation::Proceed
     });
 }
 
-fn facts(question: &Question) -> gtk::Grid {
+/// Builds the table of facts. A long value is shortened in the middle, and is whole in its tooltip.
+fn facts_grid(content: &DialogContent) -> gtk::Grid {
     let grid = gtk::Grid::builder().row_spacing(4).column_spacing(14).build();
-    for (row, (name, value)) in (0..).zip(&question.facts) {
-        let name = gtk::Label::builder().label(*name).halign(Align::End).build();
-        name.style_context().add_class("dim-label");
-        let label =
-            gtk::Label::builder().label(value).tooltip_text(value).xalign(0.0).hexpand(true);
-        let value = label.ellipsize(pango::EllipsizeMode::Middle).max_width_chars(1).build();
-        grid.attach(&name, 0, row, 1, 1);
-        grid.attach(&value, 1, row, 1, 1);
+    for (row, (name, value)) in (0..).zip(&content.facts) {
+        let name_label = gtk::Label::builder().label(*name).halign(Align::End).build();
+        name_label.style_context().add_class("dim-label");
+        let value_label = gtk::Label::builder()
+            .label(value)
+            .tooltip_text(value)
+            .xalign(0.0)
+            .hexpand(true)
+            .ellipsize(pango::EllipsizeMode::Middle)
+            .max_width_chars(1)
+            .build();
+        grid.attach(&name_label, 0, row, 1, 1);
+        grid.attach(&value_label, 1, row, 1, 1);
     }
     grid
 }
 
-/// The command and its consequences, in a box of a fixed size that scrolls.
-fn details(question: &Question) -> gtk::ScrolledWindow {
+/// Builds a scrolling box of a fixed size, which shows the command and its consequences.
+fn details_view(content: &DialogContent) -> gtk::ScrolledWindow {
     let view = gtk::TextView::builder()
         .editable(false)
         .cursor_visible(false)
@@ -148,14 +185,18 @@ fn details(question: &Question) -> gtk::ScrolledWindow {
         .right_margin(12)
         .top_margin(10)
         .build();
-    let buffer = view.buffer().expect("a view has a buffer");
-    let command = question.command.iter().map(|line| format!("{line}\n")).collect::<String>();
-    buffer.set_text(&format!("{command}{}", question.consequences));
 
-    let code = gtk::TextTag::builder().family("monospace").weight(700).build();
-    buffer.tag_table().expect("a buffer has tags").add(&code);
-    let end = buffer.iter_at_offset(command.chars().count() as i32);
-    buffer.apply_tag(&code, &buffer.start_iter(), &end);
+    let buffer = view.buffer().expect("a view has a buffer");
+    let command = match &content.command {
+        Some(line) => format!("{line}\n"),
+        None => String::new(),
+    };
+    buffer.set_text(&format!("{command}{}", content.consequences));
+
+    let command_style = gtk::TextTag::builder().family("monospace").weight(700).build();
+    buffer.tag_table().expect("a buffer has tags").add(&command_style);
+    let command_end = buffer.iter_at_offset(command.chars().count() as i32);
+    buffer.apply_tag(&command_style, &buffer.start_iter(), &command_end);
 
     gtk::ScrolledWindow::builder()
         .child(&view)
@@ -166,18 +207,22 @@ fn details(question: &Question) -> gtk::ScrolledWindow {
         .build()
 }
 
-fn countdown(question: Question) -> gtk::Label {
-    let text = move || format!("{} Ctrl+Alt+Y allows it once.", question.time_left());
+/// Builds a label that counts down to the request's expiry. Its timer stops when the label is gone.
+fn countdown_label(content: DialogContent) -> gtk::Label {
+    let text = move || format!("{} Ctrl+Alt+Y allows it once.", content.time_left_text());
     let label = gtk::Label::new(Some(&text()));
     label.style_context().add_class("dim-label");
-    let weak = label.downgrade();
-    glib::timeout_add_local(Duration::from_millis(250), move || {
-        weak.upgrade().map(|label| label.set_text(&text())).is_some().into()
+
+    let weak_label = label.downgrade();
+    glib::timeout_add_local(COUNTDOWN_INTERVAL, move || {
+        let Some(label) = weak_label.upgrade() else { return glib::ControlFlow::Break };
+        label.set_text(&text());
+        glib::ControlFlow::Continue
     });
     label
 }
 
 fn on_main_thread(app: &AppHandle, work: impl FnOnce() + Send + 'static) {
-    // It fails only while the app quits.
+    // Scheduling the work fails only while the app is quitting.
     let _ = app.run_on_main_thread(work);
 }

@@ -1,59 +1,71 @@
-//! The dialogs on macOS and Windows. Those systems' message boxes cannot be closed from outside,
-//! so one may outlast its request; the runtime ignores its answer then.
+//! The dialogs on macOS and Windows. The app cannot close those systems' message boxes, so a box
+//! may outlast its request. The runtime then ignores the answer.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use rfd::{MessageButtons, MessageDialog, MessageDialogResult, MessageLevel};
 use tauri::AppHandle;
-use workgate_ipc_proto::Answer;
+use workgate_ipc_proto::ApprovalAnswer;
 
-use super::Question;
+use super::DialogContent;
 
-/// An answer that comes this soon was meant for something else.
-const READING_TIME: Duration = Duration::from_secs(1);
+/// A click on Allow that comes sooner than this was meant for something else, and so denies.
+const MIN_READING_TIME: Duration = Duration::from_secs(1);
 
-/// A message box does not scroll, and what cannot be shown whole cannot be allowed here.
-const LONGEST_TEXT: usize = 1500;
+/// A message box does not scroll, and a request that cannot be shown whole cannot be allowed in it.
+const MAX_TEXT_BYTES: usize = 1500;
 
-pub fn ask(_: &AppHandle, question: Question, answer: impl Fn(Answer) + Send + 'static) {
-    let facts = question.facts.iter().map(|(name, value)| format!("{name}: {value}"));
-    let rest = question
-        .command
-        .clone()
-        .into_iter()
-        .chain([question.consequences.clone(), question.time_left()]);
-    let text = facts.chain(rest).collect::<Vec<_>>().join("\n");
-
-    // Enter presses the first button and Escape the last, so Allow stands between them.
-    let (text, buttons) = match text.len() <= LONGEST_TEXT {
-        true => (
-            text,
-            MessageButtons::YesNoCancelCustom("Deny".into(), "Allow".into(), "Cancel".into()),
-        ),
-        false => (
-            "It is too long for this dialog. Use `workgate approvals list`.".into(),
-            MessageButtons::Ok,
-        ),
+/// Opens a message box on a new thread, and calls `on_answer` with the person's answer. A request
+/// that is too long to show gets only a notice, and stays unanswered.
+pub fn show_approval_dialog(
+    _: &AppHandle,
+    content: DialogContent,
+    on_answer: impl Fn(ApprovalAnswer) + Send + 'static,
+) {
+    let mut text = message_text(&content);
+    let buttons = if text.len() <= MAX_TEXT_BYTES {
+        // Enter presses the first button and Escape the last, so Allow stands between them.
+        MessageButtons::YesNoCancelCustom("Deny".into(), "Allow".into(), "Cancel".into())
+    } else {
+        text = "It is too long for this dialog. Use `workgate approvals list`.".to_owned();
+        MessageButtons::Ok
     };
+
     std::thread::spawn(move || {
-        let (dialog, shown) =
-            (MessageDialog::new().set_level(MessageLevel::Warning), Instant::now());
-        match dialog.set_title(&question.heading).set_description(text).set_buttons(buttons).show()
-        {
+        let dialog = MessageDialog::new()
+            .set_level(MessageLevel::Warning)
+            .set_title(&content.heading)
+            .set_description(text)
+            .set_buttons(buttons);
+        let shown_at = Instant::now();
+        match dialog.show() {
             MessageDialogResult::Custom(label)
-                if label == "Allow" && shown.elapsed() > READING_TIME =>
+                if label == "Allow" && shown_at.elapsed() > MIN_READING_TIME =>
             {
-                answer(Answer::Once);
+                on_answer(ApprovalAnswer::Once);
             }
             MessageDialogResult::Ok => {}
-            _ => answer(Answer::Deny),
+            _ => on_answer(ApprovalAnswer::Deny),
         }
     });
 }
 
-pub fn withdraw(_: &AppHandle) {}
+/// Does nothing, because only the person can close a message box.
+pub fn close_approval_dialog(_: &AppHandle) {}
 
+/// Lets the person choose a folder, and blocks until they have chosen or cancelled.
 pub fn pick_folder(_: &AppHandle) -> Option<PathBuf> {
     rfd::FileDialog::new().set_title("Add a folder").pick_folder()
+}
+
+fn message_text(content: &DialogContent) -> String {
+    let mut lines: Vec<String> =
+        content.facts.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+    if let Some(command) = &content.command {
+        lines.push(command.clone());
+    }
+    lines.push(content.consequences.clone());
+    lines.push(content.time_left_text());
+    lines.join("\n")
 }

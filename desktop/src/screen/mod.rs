@@ -1,4 +1,5 @@
-//! Carries out the actions of `computer_use`, which a runtime has had approved.
+//! Performs the screenshots, clicks and keystrokes of `computer_use`. The runtime that sends a job
+//! has already obtained any approval that it needs.
 
 mod display;
 mod guard;
@@ -9,116 +10,142 @@ use std::time::Duration;
 use enigo::{Axis, Coordinate, Direction, Enigo, Keyboard, Mouse};
 use parking_lot::Mutex;
 use tauri::AppHandle;
-use workgate_ipc_proto::{Button, Job, Key, Modifier, Point, ScreenAction, ScreenOutcome, Sight};
+use workgate_ipc_proto::{
+    Button, Key, Modifier, Point, ScreenAction, ScreenJob, ScreenOutcome, ScreenState,
+};
 
 use self::display::Display;
-use self::guard::{Guard, Refusal};
-use crate::fleet::Fleet;
+use self::guard::{InputGuard, InputRefusal};
+use crate::runtimes::RuntimeRegistry;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+/// The result of a step of a job. Its error is an [`InputRefusal`], or a failure of the display.
+type ScreenResult<T = ()> = Result<T, Box<dyn Error>>;
 
-/// For the dialog that allowed the action to vanish, and the focus to go back to where it was.
-const SETTLING_TIME: Duration = Duration::from_millis(300);
+/// The pause before an action, which lets the dialog that allowed it vanish and the focus go back
+/// to where it was.
+const SETTLING_DELAY: Duration = Duration::from_millis(300);
 
-/// Two agents' keystrokes must not mingle.
-static TURN: Mutex<()> = Mutex::new(());
+/// This lock is held during an action, so that two agents' keystrokes do not mingle.
+static ACTION_LOCK: Mutex<()> = Mutex::new(());
 
-struct Hands<'a> {
-    input: Enigo,
+/// A simulated pointer and keyboard, which ask the guard before they move or press anything.
+struct GuardedInput<'a> {
+    enigo: Enigo,
     display: &'a Display,
-    guard: Guard<'a>,
+    guard: InputGuard<'a>,
 }
 
-pub fn perform(job: &Job, fleet: &Fleet, app: &AppHandle) -> ScreenOutcome {
-    match carry_out(&job.action, Guard { fleet, app, approved_window: job.window }) {
-        Ok(sight) => ScreenOutcome::Done(sight),
-        Err(cause) if cause.is::<Refusal>() => ScreenOutcome::Refused(cause.to_string()),
-        Err(cause) => ScreenOutcome::Failed(format!("the display cannot do this: {cause}")),
+/// Performs a job, and returns the outcome to send to its runtime.
+pub fn perform(job: &ScreenJob, runtimes: &RuntimeRegistry, app: &AppHandle) -> ScreenOutcome {
+    let guard = InputGuard { runtimes, app, approved_window: job.window };
+    match perform_action(&job.action, guard) {
+        Ok(state) => ScreenOutcome::Done(state),
+        Err(error) if error.is::<InputRefusal>() => ScreenOutcome::Refused(error.to_string()),
+        Err(error) => ScreenOutcome::Failed(format!("the display cannot do this: {error}")),
     }
 }
 
-fn carry_out(action: &ScreenAction, guard: Guard<'_>) -> Outcome<Sight> {
+fn perform_action(action: &ScreenAction, guard: InputGuard<'_>) -> ScreenResult<ScreenState> {
     let display = Display::primary()?;
-    let mut hands = Hands { input: Enigo::new(&Default::default())?, display: &display, guard };
-    let (width, height) = (display.width, display.height);
-    let mut sight = Sight { width, height, focus: guard::foreign_focus(), picture: None };
+    let enigo = Enigo::new(&Default::default())?;
+    let mut input = GuardedInput { enigo, display: &display, guard };
+    let mut state = ScreenState {
+        width: display.width,
+        height: display.height,
+        focus: guard::focused_foreign_window(),
+        picture: None,
+    };
     if let ScreenAction::Status = action {
-        return Ok(sight);
+        return Ok(state);
     }
 
-    let _turn = TURN.lock();
-    std::thread::sleep(SETTLING_TIME);
+    let _action_lock = ACTION_LOCK.lock();
+    std::thread::sleep(SETTLING_DELAY);
     match action {
         ScreenAction::Status => {}
-        ScreenAction::Screenshot => sight.picture = Some(display.capture()?),
-        ScreenAction::Move { to } => hands.point_at(*to)?,
-        ScreenAction::Click { at, button, count, modifiers } => hands
-            .holding(modifiers, |hands| {
-                (0..*count).try_for_each(|_| hands.press_at(*at, *button, Direction::Click))
-            })?,
+        ScreenAction::Screenshot => state.picture = Some(display.capture()?),
+        ScreenAction::Move { to } => input.move_pointer(*to)?,
+        ScreenAction::Click { at, button, count, modifiers } => {
+            input.hold_modifiers(modifiers)?;
+            for _ in 0..*count {
+                input.use_button_at(*at, *button, Direction::Click)?;
+            }
+        }
         ScreenAction::Drag { from, to, button } => {
-            hands.guard.admit_pointer(display.place_of(*to))?;
-            hands.press_at(*from, *button, Direction::Press)?;
-            hands.press_at(*to, *button, Direction::Release)?;
+            // The end is checked first, so that a drag that may not finish does not begin.
+            input.guard.check_pointer(display.position_of(*to))?;
+            input.use_button_at(*from, *button, Direction::Press)?;
+            input.use_button_at(*to, *button, Direction::Release)?;
         }
         ScreenAction::Scroll { at, right, down } => {
-            hands.point_at(*at)?;
-            hands.input.scroll(*right, Axis::Horizontal)?;
-            hands.input.scroll(*down, Axis::Vertical)?;
+            input.move_pointer(*at)?;
+            input.enigo.scroll(*right, Axis::Horizontal)?;
+            input.enigo.scroll(*down, Axis::Vertical)?;
         }
         ScreenAction::Key { key, modifiers } => {
-            hands.holding(modifiers, |hands| hands.strike(*key))?
+            input.hold_modifiers(modifiers)?;
+            input.tap_key(*key)?;
         }
         ScreenAction::Type { text } => {
-            text.chars().try_for_each(|letter| hands.strike(Key::Letter(letter)))?
+            for character in text.chars() {
+                input.tap_key(Key::Letter(character))?;
+            }
         }
     }
-    Ok(sight)
+    Ok(state)
 }
 
-impl Hands<'_> {
-    fn point_at(&mut self, point: Point) -> Outcome {
-        let (x, y) = self.display.place_of(point);
-        self.guard.admit_pointer((x, y))?;
-        Ok(self.input.move_mouse(x, y, Coordinate::Abs)?)
+impl GuardedInput<'_> {
+    fn move_pointer(&mut self, point: Point) -> ScreenResult {
+        let position = self.display.position_of(point);
+        self.guard.check_pointer(position)?;
+        Ok(self.enigo.move_mouse(position.x, position.y, Coordinate::Abs)?)
     }
 
-    fn press_at(&mut self, point: Point, button: Button, direction: Direction) -> Outcome {
+    /// Moves the pointer to a point, and there presses, releases or clicks a button.
+    fn use_button_at(
+        &mut self,
+        point: Point,
+        button: Button,
+        direction: Direction,
+    ) -> ScreenResult {
         let button = match button {
             Button::Left => enigo::Button::Left,
             Button::Middle => enigo::Button::Middle,
             Button::Right => enigo::Button::Right,
         };
-        let moved = self.point_at(point);
-        // A button that is down is let go, even where the pointer may not move.
-        if moved.is_ok() || direction == Direction::Release {
-            self.input.button(button, direction)?;
+
+        let move_result = self.move_pointer(point);
+        // A button that is down is released even if the pointer was not allowed to move.
+        if move_result.is_ok() || direction == Direction::Release {
+            self.enigo.button(button, direction)?;
         }
-        moved
+        move_result
     }
 
-    fn strike(&mut self, key: Key) -> Outcome {
-        self.guard.admit_keys()?;
-        Ok(self.input.key(key_of(key), Direction::Click)?)
+    /// Presses and releases a key.
+    fn tap_key(&mut self, key: Key) -> ScreenResult {
+        self.guard.check_keystroke()?;
+        Ok(self.enigo.key(to_enigo_key(key), Direction::Click)?)
     }
 
-    /// `Enigo` lets go of the keys when it is dropped.
-    fn holding(&mut self, keys: &[Modifier], act: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
-        for modifier in keys {
+    /// Presses the modifier keys and leaves them down. `Enigo` releases them when it is dropped.
+    fn hold_modifiers(&mut self, modifiers: &[Modifier]) -> ScreenResult {
+        for modifier in modifiers {
             let key = match modifier {
                 Modifier::Control => enigo::Key::Control,
                 Modifier::Shift => enigo::Key::Shift,
                 Modifier::Alt => enigo::Key::Alt,
                 Modifier::Meta => enigo::Key::Meta,
             };
-            self.guard.admit_anything()?;
-            self.input.key(key, Direction::Press)?;
+            self.guard.check_no_request_waits()?;
+            self.enigo.key(key, Direction::Press)?;
         }
-        act(self)
+        Ok(())
     }
 }
 
-fn key_of(key: Key) -> enigo::Key {
+fn to_enigo_key(key: Key) -> enigo::Key {
     use enigo::Key::*;
 
     match key {
@@ -136,8 +163,10 @@ fn key_of(key: Key) -> enigo::Key {
         Key::End => End,
         Key::PageUp => PageUp,
         Key::PageDown => PageDown,
-        Key::Function(number) => [F1, F2, F3, F4, F5, F6, F7, F8, F9, F10, F11, F12]
-            [usize::from(number.clamp(1, 12) - 1)],
-        Key::Letter(letter) => Unicode(letter),
+        Key::Function(number) => {
+            let function_keys = [F1, F2, F3, F4, F5, F6, F7, F8, F9, F10, F11, F12];
+            function_keys[usize::from(number.clamp(1, 12) - 1)]
+        }
+        Key::Letter(character) => Unicode(character),
     }
 }

@@ -1,4 +1,4 @@
-//! Answers `history` when it asks whether a risky change to the files may go ahead.
+//! Answers the `history` crate when it asks whether a risky change to the files may go ahead.
 
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
@@ -8,14 +8,14 @@ use workgate_workspace::Workspace;
 
 use super::{Approvals, Caller, Permit};
 
-/// A caller whose risky changes are decided by the user's policy, or put to a person.
+/// This requester has each risky change decided by the user's policy, or put to the user.
 pub struct ChangeRequester<'a> {
     pub approvals: &'a Approvals,
     pub workspace: &'a Workspace,
     pub caller: &'a Caller,
 }
 
-/// A caller that holds a permit for its change already, and is not asked about again.
+/// This requester already holds a permit for its change, so the user is not asked again.
 pub struct PermittedRequester<'a>(&'a CallContext);
 
 impl<'a> PermittedRequester<'a> {

@@ -1,158 +1,201 @@
-//! Checks a call's arguments against the tool's schema. Clients send numbers, booleans and arrays
-//! as strings, and `null` for what is unset, so values are first moved toward their declared type.
+//! Checks a call's arguments against the tool's schema.
+//!
+//! Some clients send numbers, booleans and arrays as strings, and `null` for what is unset. So each
+//! value is first coerced toward its declared type.
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 use workgate_base::error::{Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::wording;
 
-use super::{Object, Offer};
+use super::{Object, OfferedTool};
 
-pub struct Arguments {
-    /// Those that the tool itself declares.
-    pub own: Object,
+/// These are arguments that fit the tool's schema, split into those for the tool itself and those
+/// that the `call` module handles for it.
+pub struct CheckedArguments {
+    /// The arguments that the tool itself declares.
+    pub tool_arguments: Object,
     pub workspace: Option<String>,
     pub cursor: Option<String>,
     pub confirm_token: Option<String>,
+    /// The call's budget. Despite the argument's name, it counts bytes.
     pub max_tokens: Option<usize>,
     pub max_results: Option<usize>,
 }
 
-impl Arguments {
-    pub fn check(offer: &Offer, mut own: Object) -> Result<Self> {
-        check_object(&mut own, &offer.input_schema, "")?;
+impl CheckedArguments {
+    pub fn check(tool: &OfferedTool, mut arguments: Object) -> Result<Self> {
+        check_object(&mut arguments, &tool.input_schema, "")?;
 
-        // Clients that must fill in every field send an empty text for one that they do not mean.
-        let mut text = |name| {
-            own.shift_remove(name)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
-        };
-        let (workspace, cursor, confirm_token) =
-            (text("workspace"), text("cursor"), text("confirmToken"));
-        let mut number = |name| own.shift_remove(name)?.as_u64().map(|number| number as usize);
         Ok(Self {
-            workspace,
-            cursor,
-            confirm_token,
-            max_tokens: number("maxTokens"),
-            max_results: number("maxResults"),
-            own,
+            workspace: take_text(&mut arguments, "workspace"),
+            cursor: take_text(&mut arguments, "cursor"),
+            confirm_token: take_text(&mut arguments, "confirmToken"),
+            max_tokens: take_number(&mut arguments, "maxTokens"),
+            max_results: take_number(&mut arguments, "maxResults"),
+            tool_arguments: arguments,
         })
     }
 
-    /// The same for calls that mean the same, whatever the order and spelling of their values.
+    /// Returns a hash that is the same for calls that mean the same, whatever the order of their
+    /// arguments and the spelling of their values. Paging and the token do not count.
     pub fn fingerprint(&self, root: &Path, tool: &str) -> Hash {
-        let mut canonical = Value::Object(self.own.clone());
+        let mut canonical = Value::Object(self.tool_arguments.clone());
         canonical.sort_all_objects();
         Hash::of(format!("{root:?} {tool} {canonical}"))
     }
 }
 
-fn check_object(fields: &mut Object, schema: &Object, place: &str) -> Result<()> {
+/// Removes an argument and returns its text. An empty text counts as unset, because clients that
+/// must fill in every field send one for a field that they do not mean.
+fn take_text(arguments: &mut Object, name: &str) -> Option<String> {
+    match arguments.shift_remove(name)? {
+        Value::String(text) if !text.is_empty() => Some(text),
+        _ => None,
+    }
+}
+
+fn take_number(arguments: &mut Object, name: &str) -> Option<usize> {
+    let number = arguments.shift_remove(name)?.as_u64()?;
+    Some(number as usize)
+}
+
+/// Coerces and checks each field, and then checks that no required field is missing. `prefix` goes
+/// before a field's name in messages, as in `edits[0].`.
+fn check_object(fields: &mut Object, schema: &Object, prefix: &str) -> Result<()> {
     fields.retain(|_, value| !value.is_null());
     let properties = schema.get("properties").and_then(Value::as_object);
-    let valid =
+    let valid_names =
         || properties.into_iter().flat_map(|properties| properties.keys()).map(String::as_str);
 
     for (name, value) in fields.iter_mut() {
-        let declared = properties.and_then(|properties| properties.get(name));
-        let Some(Value::Object(declared)) = declared.or(schema.get("additionalProperties")) else {
+        let property = properties.and_then(|properties| properties.get(name));
+        let Some(Value::Object(field_schema)) = property.or(schema.get("additionalProperties"))
+        else {
+            let suggestion = wording::did_you_mean(name, valid_names());
             return Err(Error::invalid(
-                format!("`{place}{name}` is not an argument"),
-                format!(
-                    "{}Valid: {}.",
-                    wording::did_you_mean(name, valid()),
-                    wording::list(valid())
-                ),
+                format!("`{prefix}{name}` is not an argument"),
+                format!("{suggestion}Valid: {}.", wording::list(valid_names())),
             ));
         };
-        check_value(value, declared, &format!("{place}{name}"))?;
+        check_value(value, field_schema, &format!("{prefix}{name}"))?;
     }
 
     let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
-    match required.filter_map(Value::as_str).find(|name| !fields.contains_key(*name)) {
-        Some(missing) => {
-            let choices = properties
-                .and_then(|properties| properties[missing].as_object())
-                .and_then(choices_of);
-            let hint = choices.unwrap_or_else(|| format!("Valid: {}.", wording::list(valid())));
-            Err(Error::invalid(format!("`{place}{missing}` is required"), hint))
-        }
-        None => Ok(()),
+    let missing = required.filter_map(Value::as_str).find(|name| !fields.contains_key(*name));
+    if let Some(name) = missing {
+        let field_schema = properties.and_then(|properties| properties[name].as_object());
+        let hint = field_schema
+            .and_then(choices_hint)
+            .unwrap_or_else(|| format!("Valid: {}.", wording::list(valid_names())));
+        return Err(Error::invalid(format!("`{prefix}{name}` is required"), hint));
     }
+    Ok(())
 }
 
-fn check_value(value: &mut Value, schema: &Object, place: &str) -> Result<()> {
-    let declared = schema.get("type").and_then(Value::as_str).unwrap_or_default();
-    coerce(value, declared);
-    let wrong = |expected: &str, hint: String| {
-        Err(Error::invalid(format!("`{place}` must be {expected}"), hint))
-    };
+/// Coerces and checks one value. `path` names it in messages, as in `edits[0].search`.
+fn check_value(value: &mut Value, schema: &Object, path: &str) -> Result<()> {
+    let declared_type = schema.get("type").and_then(Value::as_str).unwrap_or_default();
+    coerce(value, declared_type);
 
-    match (declared, value) {
-        ("object", Value::Object(fields)) => check_object(fields, schema, &format!("{place}.")),
-        ("array", Value::Array(items)) => {
-            let item_schema = schema["items"].as_object().expect("every array declares its items");
-            let mut items = items.iter_mut().enumerate();
-            items.try_for_each(|(index, item)| {
-                check_value(item, item_schema, &format!("{place}[{index}]"))
-            })
-        }
-        ("string", value @ Value::String(_)) => {
-            match schema.get("enum").and_then(Value::as_array) {
-                Some(choices) if !choices.contains(value) => wrong(
-                    &format!("a known choice, not {value}"),
-                    choices_of(schema).unwrap_or_default(),
-                ),
-                _ => Ok(()),
-            }
-        }
-        ("integer", Value::Number(number)) if !number.is_f64() => {
-            let bound = |keyword| schema.get(keyword)?.as_number()?.as_i128();
-            let (least, most) = (bound("minimum").unwrap_or(0), bound("maximum"));
-            if number
-                .as_i128()
-                .is_some_and(|number| number >= least && most.is_none_or(|most| number <= most))
-            {
-                return Ok(());
-            }
-            let range =
-                most.map_or(format!("at least {least}"), |most| format!("from {least} to {most}"));
-            wrong(&range, format!("It was {number}."))
-        }
+    match (declared_type, value) {
+        ("object", Value::Object(fields)) => check_object(fields, schema, &format!("{path}.")),
+        ("array", Value::Array(items)) => check_items(items, schema, path),
+        ("string", value @ Value::String(_)) => check_choice(value, schema, path),
+        ("integer", Value::Number(number)) if !number.is_f64() => check_range(number, schema, path),
         ("boolean", Value::Bool(_)) => Ok(()),
         (_, value) => {
+            let expected = format!("of the type {declared_type}");
             let given = wording::shorten(&value.to_string(), 60);
-            wrong(&format!("of the type {declared}"), format!("It was {given}."))
+            Err(wrong_value_error(path, &expected, format!("It was {given}.")))
         }
     }
 }
 
-/// Text is never touched: `"007"` and `"null"` are what the caller wrote.
-fn coerce(value: &mut Value, declared: &str) {
-    if declared == "string" {
+fn check_items(items: &mut [Value], schema: &Object, path: &str) -> Result<()> {
+    let item_schema = schema["items"].as_object().expect("every array declares its items");
+    for (index, item) in items.iter_mut().enumerate() {
+        check_value(item, item_schema, &format!("{path}[{index}]"))?;
+    }
+    Ok(())
+}
+
+/// Checks that a string is among the schema's choices, if the schema lists any.
+fn check_choice(value: &Value, schema: &Object, path: &str) -> Result<()> {
+    let choices = schema.get("enum").and_then(Value::as_array);
+    if choices.is_none_or(|choices| choices.contains(value)) {
+        return Ok(());
+    }
+
+    let expected = format!("a known choice, not {value}");
+    Err(wrong_value_error(path, &expected, choices_hint(schema).unwrap_or_default()))
+}
+
+/// Checks that an integer is within the schema's bounds. Schemas leave out a minimum of 0.
+fn check_range(number: &Number, schema: &Object, path: &str) -> Result<()> {
+    let bound = |keyword: &str| schema.get(keyword)?.as_number()?.as_i128();
+    let minimum = bound("minimum").unwrap_or(0);
+    let maximum = bound("maximum");
+
+    let is_in_range =
+        |integer: i128| integer >= minimum && maximum.is_none_or(|maximum| integer <= maximum);
+    if number.as_i128().is_some_and(is_in_range) {
+        return Ok(());
+    }
+
+    let expected = match maximum {
+        Some(maximum) => format!("from {minimum} to {maximum}"),
+        None => format!("at least {minimum}"),
+    };
+    Err(wrong_value_error(path, &expected, format!("It was {number}.")))
+}
+
+/// Moves a value toward its declared type: parses a string, wraps a lone item in an array, and
+/// turns `2.0` into `2`.
+fn coerce(value: &mut Value, declared_type: &str) {
+    // Text is never touched: `"007"` and `"null"` are what the caller wrote.
+    if declared_type == "string" {
         return;
     }
-    if let Value::String(text) = value {
-        let text = if declared == "boolean" { &text.to_lowercase() } else { &*text };
-        let parsed = serde_json::from_str::<Value>(text).ok();
-        if let Some(parsed) =
-            parsed.filter(|parsed| declared != "array" || parsed.is_array() || parsed.is_object())
-        {
-            *value = parsed;
-        }
+
+    if let Some(parsed) = value.as_str().and_then(|text| parse_string(text, declared_type)) {
+        *value = parsed;
     }
-    match (declared, value.as_f64()) {
-        ("array", _) if !value.is_array() => *value = vec![value.take()].into(),
-        ("integer", Some(number)) if value.is_f64() && number.fract() == 0.0 => {
-            *value = (number as i64).into()
-        }
-        _ => {}
+
+    if declared_type == "array" && !value.is_array() {
+        let item = value.take();
+        *value = Value::Array(vec![item]);
+    } else if declared_type == "integer"
+        && value.is_f64()
+        && let Some(number) = value.as_f64()
+        && number.fract() == 0.0
+    {
+        *value = Value::from(number as i64);
     }
 }
 
-fn choices_of(schema: &Object) -> Option<String> {
+/// Reads a string that was sent for another type as JSON. Returns `None` if it should stay as it
+/// is.
+fn parse_string(text: &str, declared_type: &str) -> Option<Value> {
+    let parsed: Value = if declared_type == "boolean" {
+        serde_json::from_str(&text.to_lowercase()).ok()?
+    } else {
+        serde_json::from_str(text).ok()?
+    };
+
+    // Where an array is declared, a string such as `"1"` is its only item, and stays a string.
+    let is_lone_string = declared_type == "array" && !parsed.is_array() && !parsed.is_object();
+    if is_lone_string { None } else { Some(parsed) }
+}
+
+/// Returns a hint that lists the schema's choices, if it has any.
+fn choices_hint(schema: &Object) -> Option<String> {
     let choices = schema.get("enum")?.as_array()?.iter().filter_map(Value::as_str);
     Some(format!("Give one of: {}.", wording::list(choices)))
+}
+
+fn wrong_value_error(path: &str, expected: &str, hint: String) -> Error {
+    Error::invalid(format!("`{path}` must be {expected}"), hint)
 }

@@ -1,4 +1,4 @@
-//! The tools that an endpoint offers, as its settings shape them.
+//! Lists the tools that an endpoint offers, with the names and schemas that its settings give them.
 
 use std::sync::{Arc, OnceLock};
 
@@ -9,25 +9,33 @@ use workgate_base::config::{Confirm, Settings, Switch, Tier};
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
 
-use super::{Definition, Object, Paging, Scope};
+use super::{Object, Paging, ToolDefinition, ToolScope};
 
+/// The catalog holds the tools that at least one of a runtime's workspaces offers.
 pub struct Catalog {
-    /// By name.
-    pub offers: Vec<Offer>,
-    all: &'static [Definition],
+    /// The tools on offer, sorted by name.
+    pub offered_tools: Vec<OfferedTool>,
+    /// Every tool that Workgate has, whether it is offered or not.
+    all_tools: &'static [ToolDefinition],
+    /// The text that the user has asked to put before each tool's name. It may be empty.
     prefix: String,
-    names: OnceLock<Regex>,
+    /// Matches any tool's name in prose. It is compiled when it is first needed.
+    tool_name_pattern: OnceLock<Regex>,
 }
 
-pub struct Offer {
-    pub definition: &'static Definition,
+/// This is a tool as the clients of one endpoint see it.
+pub struct OfferedTool {
+    pub definition: &'static ToolDefinition,
+    /// The tool's name with the prefix.
     pub name: String,
-    /// At the highest tier among the workspaces.
-    pub scope: Scope,
+    /// The tool's scope at the highest tier among the workspaces.
+    pub scope: ToolScope,
+    /// The schema of the tool's own arguments, and of those that the `call` module handles for it.
     pub input_schema: Arc<Object>,
     has_output_schema: bool,
 }
 
+/// These are MCP's hints to a client about what a tool may do.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Annotations {
@@ -38,95 +46,108 @@ struct Annotations {
 }
 
 impl Catalog {
-    /// Holds what any of the workspaces offers. The first one's settings shape the names.
-    pub fn new(all: &'static [Definition], workspaces: &[(String, &Settings)]) -> Self {
-        let first = workspaces[0].1;
-        let is_offered =
-            |tool: &&Definition| workspaces.iter().any(|(_, settings)| tool.is_offered(settings));
-        let is_full = workspaces.iter().any(|(_, settings)| settings.tier == Tier::Full);
-        let scope_of =
-            |tool: &Definition| if is_full { tool.scope_at_full_tier } else { tool.scope };
-        let offers = all.iter().filter(is_offered).map(|definition| Offer {
-            definition,
-            scope: scope_of(definition),
-            name: format!("{}{}", first.tool_prefix.0, definition.name),
-            input_schema: Arc::new(input_schema(definition, scope_of(definition), workspaces)),
-            has_output_schema: first.structured == Switch::On,
-        });
+    /// Collects the tools that any of the workspaces offers. Each workspace is given by its name
+    /// and settings. The first one's settings decide the prefix, and whether results have schemas.
+    pub fn new(all_tools: &'static [ToolDefinition], workspaces: &[(String, &Settings)]) -> Self {
+        let (_, first_settings) = &workspaces[0];
+        let prefix = first_settings.tool_prefix.0.clone();
+        let has_full_tier = workspaces.iter().any(|(_, settings)| settings.tier == Tier::Full);
 
-        let mut offers: Vec<_> = offers.collect();
-        offers.sort_by_key(|offer| offer.definition.name);
-        Self { offers, all, prefix: first.tool_prefix.0.clone(), names: OnceLock::new() }
+        let mut offered_tools = Vec::new();
+        for definition in all_tools {
+            if !workspaces.iter().any(|(_, settings)| definition.is_offered(settings)) {
+                continue;
+            }
+            let scope =
+                if has_full_tier { definition.scope_at_full_tier } else { definition.scope };
+            offered_tools.push(OfferedTool {
+                definition,
+                name: format!("{prefix}{}", definition.name),
+                scope,
+                input_schema: Arc::new(input_schema(definition, scope, workspaces)),
+                has_output_schema: first_settings.structured == Switch::On,
+            });
+        }
+        offered_tools.sort_by_key(|tool| tool.definition.name);
+
+        Self { offered_tools, all_tools, prefix, tool_name_pattern: OnceLock::new() }
     }
 
-    pub fn find(&self, name: &str) -> Result<&Offer> {
-        if let Some(offer) = self.offers.iter().find(|offer| offer.name == name) {
-            return Ok(offer);
+    /// Finds a tool by the name that clients know. The error tells a tool that the user has not
+    /// enabled from one that does not exist.
+    pub fn find(&self, name: &str) -> Result<&OfferedTool> {
+        if let Some(tool) = self.offered_tools.iter().find(|tool| tool.name == name) {
+            return Ok(tool);
         }
-        let bare = name.strip_prefix(&self.prefix).unwrap_or(name);
-        let names = || self.offers.iter().map(|offer| offer.definition.name);
-        if self.all.iter().any(|tool| tool.name == bare) && names().all(|offered| offered != bare) {
-            return Err(withheld(name));
+
+        let bare_name = name.strip_prefix(&self.prefix).unwrap_or(name);
+        let offered_names = || self.offered_tools.iter().map(|tool| tool.definition.name);
+        let exists = self.all_tools.iter().any(|tool| tool.name == bare_name);
+        let is_offered = offered_names().any(|offered_name| offered_name == bare_name);
+        if exists && !is_offered {
+            return Err(not_enabled_error(name));
         }
-        let hint = format!(
-            "{}The tools are: {}.",
-            wording::did_you_mean(bare, names()),
-            wording::list(names())
-        );
+
+        let suggestion = wording::did_you_mean(bare_name, offered_names());
+        let hint = format!("{suggestion}The tools are: {}.", wording::list(offered_names()));
         Err(Error::new(Code::NotFound, format!("there is no tool `{name}`"), hint))
     }
 
-    /// Workgate's own prose, with each tool under the name that the client knows.
+    /// Returns Workgate's own prose with each tool under the name that the client knows.
     pub fn with_prefix(&self, text: &str) -> String {
         if self.prefix.is_empty() {
             return text.to_owned();
         }
-        let names = self.names.get_or_init(|| {
-            let names: Vec<_> = self.all.iter().map(|tool| tool.name).collect();
-            // Not where it is part of a path, as in a suggestion of `src/read_file.rs`.
+
+        let pattern = self.tool_name_pattern.get_or_init(|| {
+            let names: Vec<_> = self.all_tools.iter().map(|tool| tool.name).collect();
+            // A name does not count inside a path, as in a suggestion of `src/read_file.rs`.
             Regex::new(&format!(r"(^|[^\w/.-])({})\b", names.join("|")))
                 .expect("names are plain words")
         });
-        names.replace_all(text, format!("${{1}}{}${{2}}", self.prefix)).into_owned()
+        pattern.replace_all(text, format!("${{1}}{}${{2}}", self.prefix)).into_owned()
     }
 
-    /// An entry of `tools/list`.
-    pub fn describe(&self, offer: &Offer) -> Object {
-        let (scope, file_arguments) = (offer.scope, offer.definition.file_arguments);
+    /// Returns the tool's entry for MCP's `tools/list`.
+    pub fn describe(&self, tool: &OfferedTool) -> Object {
+        let definition = tool.definition;
         let annotations = Annotations {
-            read_only_hint: scope == Scope::Readonly,
-            destructive_hint: scope.is_destructive(),
-            idempotent_hint: scope == Scope::Readonly,
-            open_world_hint: scope == Scope::Execution,
+            read_only_hint: tool.scope == ToolScope::Readonly,
+            destructive_hint: tool.scope.is_destructive(),
+            idempotent_hint: tool.scope == ToolScope::Readonly,
+            open_world_hint: tool.scope == ToolScope::Execution,
         };
+
         let mut entry = Object::new();
         let mut add = |key: &str, value: Value| entry.insert(key.to_owned(), value);
-        add("name", offer.name.as_str().into());
-        add("description", self.with_prefix(offer.definition.description).into());
-        add("inputSchema", Object::clone(&offer.input_schema).into());
-        if offer.has_output_schema {
-            add("outputSchema", (offer.definition.output_schema)().into());
+        add("name", tool.name.as_str().into());
+        add("description", self.with_prefix(definition.description).into());
+        add("inputSchema", Object::clone(&tool.input_schema).into());
+        if tool.has_output_schema {
+            add("outputSchema", (definition.output_schema)().into());
         }
         add("annotations", json!(annotations));
-        if !file_arguments.is_empty() {
-            add("_meta", json!({ "openai/fileParams": file_arguments }));
+        if !definition.file_arguments.is_empty() {
+            add("_meta", json!({ "openai/fileParams": definition.file_arguments }));
         }
         entry
     }
 
-    /// The entries of `tools/list`, each with its scope and tiers.
-    pub fn with_tiers(&self) -> Vec<Object> {
-        let describe = |offer| {
-            let mut entry = self.describe(offer);
-            entry.insert("scope".into(), json!(offer.scope));
-            entry.insert("tiers".into(), json!(offer.definition.tiers()));
-            entry
-        };
-        self.offers.iter().map(describe).collect()
+    /// Returns all entries of `tools/list`, each with the tool's scope and tiers added.
+    pub fn describe_all_with_tiers(&self) -> Vec<Object> {
+        let mut entries = Vec::new();
+        for tool in &self.offered_tools {
+            let mut entry = self.describe(tool);
+            entry.insert("scope".into(), json!(tool.scope));
+            entry.insert("tiers".into(), json!(tool.definition.tiers()));
+            entries.push(entry);
+        }
+        entries
     }
 }
 
-pub(super) fn withheld(tool: &str) -> Error {
+/// Returns the error for a tool that exists, but that the user's settings do not offer.
+pub(super) fn not_enabled_error(tool: &str) -> Error {
     Error::new(
         Code::NotFound,
         format!("the user has not enabled the tool `{tool}` here"),
@@ -135,44 +156,43 @@ pub(super) fn withheld(tool: &str) -> Error {
     )
 }
 
-/// The tool's own arguments, and those that the pipeline takes for it.
-fn input_schema(tool: &Definition, scope: Scope, workspaces: &[(String, &Settings)]) -> Object {
+/// Returns the schema of the tool's own arguments, with those added that the `call` module handles
+/// for it: the paging arguments, `confirmToken` and `workspace`.
+fn input_schema(
+    tool: &ToolDefinition,
+    scope: ToolScope,
+    workspaces: &[(String, &Settings)],
+) -> Object {
     let mut schema = (tool.input_schema)();
-    let mut add = |name: &str, property: Value| schema["properties"][name] = property;
+    let properties = &mut schema["properties"];
 
     if let Paging::Items { default } = tool.paging {
-        add(
-            "maxResults",
-            json!({ "type": "integer", "minimum": 1, "maximum": 1000, "default": default }),
-        );
+        properties["maxResults"] =
+            json!({ "type": "integer", "minimum": 1, "maximum": 1000, "default": default });
     }
     if tool.paging != Paging::None {
-        add(
-            "maxTokens",
-            json!({
-                "type": "integer",
-                "minimum": 256,
-                "maximum": 64000,
-                "description": "In bytes.",
-            }),
-        );
+        properties["maxTokens"] = json!({
+            "type": "integer",
+            "minimum": 256,
+            "maximum": 64000,
+            "description": "In bytes.",
+        });
     }
     if tool.paging.has_cursor() {
-        add("cursor", json!({ "type": "string" }));
+        properties["cursor"] = json!({ "type": "string" });
     }
-    let takes_tokens = |(_, settings): &(_, &Settings)| {
-        matches!(settings.confirm, Confirm::Token | Confirm::Elicit)
-    };
-    if scope.is_destructive() && workspaces.iter().any(takes_tokens) {
-        add(
-            "confirmToken",
-            json!({ "type": "string", "description": "From CONFIRMATION_REQUIRED." }),
-        );
+
+    let confirms_by_token = workspaces
+        .iter()
+        .any(|(_, settings)| matches!(settings.confirm, Confirm::Token | Confirm::Elicit));
+    if scope.is_destructive() && confirms_by_token {
+        properties["confirmToken"] =
+            json!({ "type": "string", "description": "From CONFIRMATION_REQUIRED." });
     }
 
     if workspaces.len() > 1 {
         let names: Vec<_> = workspaces.iter().map(|(name, _)| name).collect();
-        add("workspace", json!({ "type": "string", "enum": names }));
+        properties["workspace"] = json!({ "type": "string", "enum": names });
         if let Value::Array(required) = schema.entry("required").or_insert(json!([])) {
             required.push("workspace".into());
         }

@@ -1,10 +1,15 @@
-//! What every call goes through: check the arguments, run, fit the budget, render, detect loops
-//! and trace.
+//! Takes every tool call through the same steps: check the arguments, run the tool, fit its report
+//! into the budget, render it, look for loops, and add the call to the trace.
+//!
+//! Start at [`Runtime::call`]. The *budget* is the most bytes that a response may have.
 
 mod arguments;
 mod catalog;
-mod loops;
-mod page;
+mod cursor;
+mod envelope;
+mod loop_detector;
+mod page_sizer;
+mod page_slicer;
 mod project;
 mod render;
 mod runtime;
@@ -13,6 +18,7 @@ mod tool;
 pub mod trace;
 mod view;
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -20,145 +26,196 @@ use serde_json::{Map, Value};
 use workgate_base::config::Switch;
 use workgate_base::context::CallContext;
 use workgate_base::error::{Error, Result};
+use workgate_base::hash::Hash;
 use workgate_base::redact::redact;
 use workgate_base::wording;
-use workgate_ipc_proto::Phase;
+use workgate_ipc_proto::CallPhase;
 
-use self::arguments::Arguments;
-pub use self::catalog::{Catalog, Offer};
-pub use self::page::{Cutter, Window};
-use self::page::{Fitter, Marks};
+use self::arguments::CheckedArguments;
+pub use self::catalog::{Catalog, OfferedTool};
+use self::cursor::Cursor;
+use self::page_sizer::{Advisories, Page, PageSizer};
+pub use self::page_slicer::{PageSlicer, ReportWindow};
 pub use self::project::Project;
 pub use self::runtime::{Endpoint, Runtime};
-pub use self::tool::{Call, Definition, NextAction, Paging, Report, Scope, Tool};
+pub use self::tool::{Call, NextAction, Paging, Report, Tool, ToolDefinition, ToolScope};
 use self::trace::Stopwatch;
 pub use self::view::{Image, View};
-use crate::approval::{Caller, Confirmation, Person};
+use crate::approval::{Caller, Confirmation, Prompter};
 
+/// This is a JSON object, such as a call's arguments or a schema.
 pub type Object = Map<String, Value>;
 
-/// A call as it arrives.
+/// An invocation is a call as it arrives from a client, before anything in it is checked.
 #[derive(Clone, Default)]
 pub struct Invocation {
-    /// With the prefix, if there is one.
+    /// The tool's name as the client knows it, with the configured prefix if there is one.
     pub tool: String,
     pub arguments: Object,
     pub client: String,
     pub is_remote: bool,
     pub context: CallContext,
-    pub person: Option<Arc<dyn Person>>,
-    /// An answer that came by way of the protocol, not as an argument.
+    /// A way to ask the user directly, if the user made the call at a terminal.
+    pub prompter: Option<Arc<dyn Prompter>>,
+    /// A confirmation that came through the protocol. It overrides a `confirmToken` argument.
     pub confirmation: Option<Confirmation>,
 }
 
+/// A response is the result of a call that succeeded, ready to be sent to the client.
 pub struct Response {
     pub text: String,
+    /// The same result as JSON, unless the settings turn structured results off.
     pub structured: Option<Value>,
     pub image: Option<Image>,
 }
 
 impl Runtime {
-    /// Blocks until the call is done. An error is ready to be shown as it is.
+    /// Runs a call, and blocks until it is done. An error is ready to be shown as it is.
     pub fn call(&self, invocation: &Invocation) -> Result<Response> {
         let mut stopwatch = Stopwatch::start();
         let mut budget = self.endpoint_settings().budget.0 as usize;
+
         let run = AssertUnwindSafe(|| self.run(invocation, &mut budget, &mut stopwatch));
-        let outcome = catch_unwind(run).unwrap_or_else(|panic| {
-            let cause = panic.downcast_ref::<String>().map(String::as_str);
-            Err(Error::internal(
-                cause.or(panic.downcast_ref().copied()).unwrap_or("a tool panicked"),
-            ))
-        });
+        let outcome = match catch_unwind(run) {
+            Ok(outcome) => outcome,
+            Err(payload) => Err(Error::internal(panic_message(&*payload))),
+        };
 
         let outcome = outcome.map_err(|error| self.finish_error(invocation, error, budget));
         self.trace.record(self, invocation, &outcome, stopwatch);
         outcome
     }
 
+    /// Checks the arguments, runs the tool and builds the response. `budget` is set to the call's
+    /// own as soon as that is known, so that an error from a later step can be fitted into it.
     fn run(
         &self,
         invocation: &Invocation,
         budget: &mut usize,
         stopwatch: &mut Stopwatch,
     ) -> Result<Response> {
-        let offer = self.catalog.find(&invocation.tool)?;
-        let arguments = Arguments::check(offer, invocation.arguments.clone())?;
-        let project = self.project_for(arguments.workspace.as_deref(), offer)?;
+        let tool = self.catalog.find(&invocation.tool)?;
+        let definition = tool.definition;
+        let arguments = CheckedArguments::check(tool, invocation.arguments.clone())?;
+        let project = self.project_offering(tool, arguments.workspace.as_deref())?;
         let settings = &project.workspace.settings;
         *budget = arguments.max_tokens.unwrap_or(settings.budget.0 as usize);
-        stopwatch.lap(Phase::Arguments);
+        stopwatch.lap(CallPhase::Arguments);
 
-        let fingerprint = arguments.fingerprint(project.workspace.root(), offer.definition.name);
-        let cursor = page::Cursor::read(arguments.cursor.as_deref(), fingerprint)?;
-        let most_items = match offer.definition.paging {
+        let fingerprint = arguments.fingerprint(project.workspace.root(), definition.name);
+        let cursor = Cursor::from_argument(arguments.cursor.as_deref(), fingerprint)?;
+        let max_items = match definition.paging {
             Paging::Items { default } => arguments.max_results.unwrap_or(default),
             _ => usize::MAX,
         };
-        let token = arguments.confirm_token.map(Confirmation::Token);
+        // Each unit takes at least a byte, so no page holds more units than the budget has bytes.
+        let max_units = max_items.min(*budget);
         let call = Call {
             runtime: self,
             project,
-            caller: Caller {
-                tool: offer.definition.name,
-                client: invocation.client.clone(),
-                is_remote: invocation.is_remote,
-                needs_approver: false,
-                fingerprint,
-                confirmation: invocation.confirmation.clone().or(token),
-                person: invocation.person.clone(),
-                context: invocation.context.clone(),
-            },
-            page: cursor.position..cursor.position.saturating_add(most_items.min(*budget)),
+            caller: invocation.caller(definition.name, fingerprint, arguments.confirm_token),
+            page: cursor.position..cursor.position.saturating_add(max_units),
         };
 
         project.workspace.check_root()?;
         project.recover(&invocation.context);
-        let report = (offer.definition.run)(&call, arguments.own);
-        stopwatch.lap(Phase::Run);
-        if offer.definition.scope != Scope::Readonly {
+        let outcome = (definition.run)(&call, arguments.tool_arguments);
+        stopwatch.lap(CallPhase::Run);
+
+        let may_have_written = definition.scope != ToolScope::Readonly;
+        if may_have_written {
             project.prune_in_background();
         }
 
-        let report = report?;
-        let fitter = Fitter {
+        let report = outcome?;
+        let sizer = PageSizer {
             settings,
-            budget: *budget,
-            is_paged: offer.definition.paging.has_cursor() && report.has_pages(),
-            sends_structure: self.endpoint_settings().structured == Switch::On,
-            must_answer: offer.definition.scope != Scope::Readonly,
             catalog: &self.catalog,
+            budget: *budget,
+            is_paged: definition.paging.has_cursor() && report.has_pages(),
+            sends_structured: self.endpoint_settings().structured == Switch::On,
+            must_answer: may_have_written,
         };
-        let page = fitter.open(report, cursor, call.page.len())?;
-        let mut marks = Marks { notices: project.take_notices(), loop_warning: None };
-        let mut response = fitter.fit(&page, &marks);
-        marks.loop_warning =
-            self.loops.lock().observe_result(invocation, response.structured.as_ref());
-        if marks.loop_warning.is_some() && fitter.has_room(&page, &marks) {
-            response = fitter.fit(&page, &marks);
-        }
-        if response.structured.as_ref().is_some_and(|fields| fields["notices"].is_null()) {
-            project.keep_notices(marks.notices);
-        }
-        stopwatch.lap(Phase::Render);
+        let page = sizer.page_at(report, cursor, call.page.len())?;
+        let mut response = self.respond(invocation, project, &sizer, &page);
+        stopwatch.lap(CallPhase::Render);
 
-        response.structured.take_if(|_| !fitter.sends_structure);
+        if !sizer.sends_structured {
+            response.structured = None;
+        }
         Ok(response)
     }
 
+    /// Fits the page into a response, with the project's notices and any warning about a loop.
+    fn respond(
+        &self,
+        invocation: &Invocation,
+        project: &Project,
+        sizer: &PageSizer<'_>,
+        page: &Page,
+    ) -> Response {
+        let mut advisories = Advisories { notices: project.take_notices(), loop_warning: None };
+        let mut response = sizer.fit(page, &advisories);
+
+        // A loop shows in the finished result, so a warning means fitting the page a second time.
+        advisories.loop_warning =
+            self.loop_detector.lock().observe_result(invocation, response.structured.as_ref());
+        if advisories.loop_warning.is_some() && sizer.has_room(page, &advisories) {
+            response = sizer.fit(page, &advisories);
+        }
+
+        let lacks_notices =
+            response.structured.as_ref().is_some_and(|fields| fields["notices"].is_null());
+        if lacks_notices {
+            project.put_back_notices(advisories.notices);
+        }
+        response
+    }
+
+    /// Makes an error ready to be shown: masks its secrets, prefixes the tool names in its hint,
+    /// adds any warning about a loop, and fits it into the budget.
     fn finish_error(&self, invocation: &Invocation, mut error: Error, budget: usize) -> Error {
-        let warning = self.loops.lock().observe_failure(invocation, &error);
+        let loop_warning = self.loop_detector.lock().observe_failure(invocation, &error);
         let hint = self.catalog.with_prefix(&redact(&error.hint));
-        error.hint = match warning {
+        error.hint = match loop_warning {
             Some(warning) => format!("{hint}\n{warning}"),
             None => hint,
         };
 
-        // Where both cannot fit, the hint gets half of the room.
+        // With the message taken out, the error's text is the hint and a fixed frame around it.
         let message = redact(&std::mem::take(&mut error.message));
-        let room = budget.saturating_sub(error.to_string().len() - error.hint.len());
-        error.hint = wording::shorten(&error.hint, room - message.len().min(room / 2));
+        let frame_bytes = error.to_string().len() - error.hint.len();
+        let room = budget.saturating_sub(frame_bytes);
+
+        // Where the message and the hint cannot both fit, the hint gets at least half of the room.
+        let room_for_hint = room - message.len().min(room / 2);
+        error.hint = wording::shorten(&error.hint, room_for_hint);
         error.message = wording::shorten(&message, room.saturating_sub(error.hint.len()));
         error
+    }
+}
+
+impl Invocation {
+    /// Describes this invocation for the `approval` module. `tool` is the name without a prefix.
+    fn caller(&self, tool: &'static str, fingerprint: Hash, token: Option<String>) -> Caller {
+        Caller {
+            tool,
+            client: self.client.clone(),
+            is_remote: self.is_remote,
+            needs_approver: false,
+            fingerprint,
+            confirmation: self.confirmation.clone().or(token.map(Confirmation::Token)),
+            prompter: self.prompter.clone(),
+            context: self.context.clone(),
+        }
+    }
+}
+
+fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    if let Some(message) = payload.downcast_ref::<String>() {
+        message.as_str()
+    } else {
+        payload.downcast_ref::<&'static str>().copied().unwrap_or("a tool panicked")
     }
 }
 
@@ -171,13 +228,14 @@ mod tests {
 
     use super::*;
 
+    // This tool serves as its own arguments and its own report.
     #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-    struct Faulty {}
+    struct PanickingTool {}
 
-    impl Tool for Faulty {
+    impl Tool for PanickingTool {
         const NAME: &str = "faulty";
         const DESCRIPTION: &str = "Panics.";
-        const SCOPE: Scope = Scope::Readonly;
+        const SCOPE: ToolScope = ToolScope::Readonly;
 
         type Arguments = Self;
         type Output = Self;
@@ -187,7 +245,7 @@ mod tests {
         }
     }
 
-    impl Report for Faulty {
+    impl Report for PanickingTool {
         fn view(&self) -> View {
             View::default()
         }
@@ -195,10 +253,12 @@ mod tests {
 
     #[test]
     fn a_panic_in_a_tool_becomes_that_calls_error() {
-        const TOOLS: &[Definition] = &[Definition::of::<Faulty>()];
-        let (root, home) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let home = Home::at(home.path()).unwrap();
-        let (folders, settings) = ([root.path().into()], |_: &_| Settings::default());
+        const TOOLS: &[ToolDefinition] = &[ToolDefinition::of::<PanickingTool>()];
+        let root = tempfile::tempdir().unwrap();
+        let home_folder = tempfile::tempdir().unwrap();
+        let home = Home::at(home_folder.path()).unwrap();
+        let folders = [root.path().into()];
+        let settings = |_: &_| Settings::default();
         let runtime =
             Runtime::new(TOOLS, home, &folders, settings, Endpoint::Stdio, Clock::default())
                 .unwrap();

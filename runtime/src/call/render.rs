@@ -1,10 +1,11 @@
-//! Writes a view as text or as Markdown tables.
+//! Writes a view as text, with its rows as plain lines or as Markdown tables.
 
 use workgate_base::config::{Format, Settings, Verbosity};
 
 use super::view::Block;
 use super::{Catalog, View};
 
+/// Writes the view's blocks in the format and at the verbosity that the settings ask for.
 pub fn render(view: &View, settings: &Settings, catalog: &Catalog) -> String {
     let mut text = String::new();
     for block in &view.blocks {
@@ -13,43 +14,48 @@ pub fn render(view: &View, settings: &Settings, catalog: &Catalog) -> String {
             Block::Advice(advice) => catalog.with_prefix(advice),
             Block::Field(name, value) => format!("{name}: {value}"),
             Block::Rows { columns, rows, .. } if settings.format == Format::Table => {
-                table(columns, rows)
+                markdown_table(columns, rows)
             }
             Block::Rows { as_text: Some(text), .. } => text.clone(),
-            Block::Rows { rows, .. } => rows.iter().map(|cells| line(cells)).collect(),
+            Block::Rows { rows, .. } => rows.iter().map(|cells| plain_row(cells)).collect(),
             Block::Detail(view) if settings.verbosity == Verbosity::Full => {
                 render(view, settings, catalog)
             }
             Block::Detail(_) => String::new(),
         };
-        append(&mut text, &part);
+        append_on_new_line(&mut text, &part);
     }
     text
 }
 
-/// Begins a new line if one is open. The last part stays as it is, since it may be a file's text.
-pub fn append(text: &mut String, part: &str) {
+/// Appends `part`, after ending the last line of `text` if that is still open. No newline is added
+/// after `part`, since it may be a file's text, which has to stay exact.
+pub fn append_on_new_line(text: &mut String, part: &str) {
     if !text.is_empty() && !text.ends_with('\n') && !part.is_empty() {
         text.push('\n');
     }
     text.push_str(part);
 }
 
-fn line(cells: &[String]) -> String {
+/// Writes the cells that are not empty on one line, two spaces apart.
+fn plain_row(cells: &[String]) -> String {
     let cells: Vec<&str> =
         cells.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
     cells.join("  ") + "\n"
 }
 
-fn table(columns: &[&str], rows: &[Vec<String>]) -> String {
+fn markdown_table(columns: &[&str], rows: &[Vec<String>]) -> String {
     if rows.is_empty() {
         return String::new();
     }
-    let mut table = format!("| {} |\n|{}\n", columns.join(" | "), "---|".repeat(columns.len()));
+
+    let header = columns.join(" | ");
+    let separator = "---|".repeat(columns.len());
+    let mut table = format!("| {header} |\n|{separator}\n");
     for cells in rows {
-        let cells: Vec<_> =
+        let escaped_cells: Vec<_> =
             cells.iter().map(|cell| cell.replace('|', "\\|").replace('\n', "<br>")).collect();
-        table.push_str(&format!("| {} |\n", cells.join(" | ")));
+        table.push_str(&format!("| {} |\n", escaped_cells.join(" | ")));
     }
     table
 }

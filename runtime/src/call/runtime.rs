@@ -1,6 +1,6 @@
-//! All that one process serves.
+//! Sets up and shuts down the runtime, which holds everything that one process serves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,90 +11,84 @@ use workgate_base::config::{Home, Settings};
 use workgate_base::context::CallContext;
 use workgate_base::error::{About, Error, Result};
 use workgate_base::instance::Instance;
-use workgate_ipc_proto::Statistic;
-use workgate_sandbox::{Ports, Sandbox};
+use workgate_ipc_proto::CallStatistics;
+use workgate_sandbox::{ForwardedPorts, Sandbox};
 use workgate_workspace::Workspace;
 
-use super::loops::Loops;
+use super::loop_detector::LoopDetector;
 use super::trace::Trace;
-use super::{Catalog, Definition, Offer, Project, catalog};
+use super::{Catalog, OfferedTool, Project, ToolDefinition, catalog};
 use crate::approval::Approvals;
-use crate::screen::Screen;
+use crate::screen::ScreenQueue;
 
 /// HTTP clients leave without a word, so one counts as connected for this long after a request.
-const CLIENT_LINGERS: Duration = Duration::from_secs(15 * 60);
-const MOST_CLIENTS: usize = 32;
+const CLIENT_IDLE_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
-/// How clients reach a runtime.
+/// The runtime remembers this many clients, and forgets the one that has been silent the longest.
+const MAX_CLIENTS: usize = 32;
+
+/// How long shutting down waits for a commit in progress. If the commit takes longer, the next
+/// start rolls it back.
+const SHUTDOWN_COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// An endpoint is the way in which clients reach a runtime.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Endpoint {
     Stdio,
     Http,
     Gateway,
     CommandLine,
-    /// It serves no client, only the desktop's history and Undo.
+    /// The runtime serves no client, only the desktop's history and Undo.
     Desktop,
 }
 
+/// A runtime holds the projects that one process serves, and the services that they share.
 pub struct Runtime {
     pub instance: Arc<Instance>,
     pub sandbox: Arc<Sandbox>,
     pub approvals: Arc<Approvals>,
-    /// Never empty.
+    /// There is one project for each workspace, and always at least one.
     pub projects: Vec<Project>,
     pub catalog: Catalog,
     pub trace: Trace,
-    pub screen: Screen,
+    pub screen: ScreenQueue,
     pub endpoint: Endpoint,
+    /// When each client was last heard from, by its name.
     clients: Mutex<BTreeMap<String, Instant>>,
-    pub(super) loops: Mutex<Loops>,
+    pub(super) loop_detector: Mutex<LoopDetector>,
 }
 
 impl Runtime {
-    /// Serves the folders, or with none the current one.
+    /// Makes a runtime that serves the folders, or the current folder if there are none.
     pub fn new(
-        tools: &'static [Definition],
+        tools: &'static [ToolDefinition],
         home: Home,
         folders: &[PathBuf],
         settings_for: impl Fn(&Path) -> Settings,
         endpoint: Endpoint,
         clock: Clock,
     ) -> Result<Self> {
-        let current = [PathBuf::from(".")];
-        let mut workspaces: Vec<Workspace> = Vec::new();
-        for folder in if folders.is_empty() { &current[..] } else { folders } {
-            let root = dunce::canonicalize(folder).about(folder.display())?;
-            home.keep_apart_from(&root)?;
-            let workspace = Workspace::open(root.clone(), settings_for(&root))?;
-            if workspaces.iter().any(|other| other.name() == workspace.name()) {
-                return Err(Error::invalid(
-                    format!("two workspaces are named `{}`", workspace.name()),
-                    "Tools tell workspaces by their folder's name. Give one a server of its own.",
-                ));
-            }
-            workspaces.push(workspace);
-        }
-
-        let ports = |of: fn(&Settings) -> &Vec<u16>| {
-            let ports = workspaces.iter().flat_map(|workspace| of(&workspace.settings)).copied();
-            ports.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let workspaces = open_workspaces(&home, folders, settings_for)?;
+        let ports = ForwardedPorts {
+            host: distinct_ports(&workspaces, |settings| &settings.host_port),
+            published: distinct_ports(&workspaces, |settings| &settings.publish_port),
         };
-        let ports = Ports {
-            host: ports(|settings| &settings.host_port),
-            published: ports(|settings| &settings.publish_port),
-        };
-        let named: Vec<_> =
+        let settings_by_name: Vec<_> =
             workspaces.iter().map(|workspace| (workspace.name(), &workspace.settings)).collect();
-        let catalog = Catalog::new(tools, &named);
+        let catalog = Catalog::new(tools, &settings_by_name);
 
         let trace = Trace::new(&home);
         let instance = Arc::new(Instance::new(home, clock));
         let sandbox = Arc::new(Sandbox::new(instance.clone(), ports));
         let approvals = Arc::new(Approvals::new(instance.clone()));
-        let project = |workspace| Project::new(workspace, &instance, &sandbox, &approvals);
+        let projects = workspaces
+            .into_iter()
+            .map(|workspace| Project::new(workspace, &instance, &sandbox, &approvals))
+            .collect();
+
         Ok(Self {
-            projects: workspaces.into_iter().map(project).collect(),
-            screen: Screen::new(&instance.home),
+            projects,
+            screen: ScreenQueue::new(&instance.home),
             clients: Mutex::default(),
             instance,
             sandbox,
@@ -102,11 +96,11 @@ impl Runtime {
             catalog,
             trace,
             endpoint,
-            loops: Mutex::default(),
+            loop_detector: Mutex::default(),
         })
     }
 
-    /// The settings that cannot differ between workspaces come from the first.
+    /// Returns the first workspace's settings, which decide all that cannot differ by workspace.
     pub fn endpoint_settings(&self) -> &Settings {
         &self.projects[0].workspace.settings
     }
@@ -115,30 +109,36 @@ impl Runtime {
     pub fn warm_up(self: &Arc<Self>) {
         let runtime = Arc::clone(self);
         std::thread::spawn(move || {
-            runtime.projects.iter().for_each(Project::warm_up);
-            runtime.instance.sweep();
+            for project in &runtime.projects {
+                project.warm_up();
+            }
+            runtime.instance.clean_up_dead_runtimes();
         });
     }
 
+    /// Records that a client has just been heard from.
     pub fn note_client(&self, name: &str) {
         let mut clients = self.clients.lock();
         clients.insert(workgate_base::wording::shorten(name, 80), self.instance.clock.now());
-        if clients.len() > MOST_CLIENTS {
+        if clients.len() > MAX_CLIENTS {
             let oldest = clients.values().min().copied();
-            clients.retain(|_, seen| Some(*seen) != oldest);
+            clients.retain(|_, last_seen| Some(*last_seen) != oldest);
         }
     }
 
+    /// Returns the names of the clients that count as connected.
     pub fn clients(&self) -> Vec<String> {
         let mut clients = self.clients.lock();
-        clients.retain(|_, seen| {
-            self.endpoint == Endpoint::Stdio || self.instance.clock.since(*seen) < CLIENT_LINGERS
+        clients.retain(|_, last_seen| {
+            self.endpoint == Endpoint::Stdio
+                || self.instance.clock.since(*last_seen) < CLIENT_IDLE_TIMEOUT
         });
         clients.keys().cloned().collect()
     }
 
-    /// Of its own workspaces' calls: the trace also holds those of others.
-    pub fn statistics(&self) -> Vec<Statistic> {
+    /// Returns statistics of the calls in this runtime's workspaces. The trace is shared, and also
+    /// holds the calls in other workspaces.
+    pub fn statistics(&self) -> Vec<CallStatistics> {
         let roots: Vec<_> = self.projects.iter().map(|project| project.workspace.root()).collect();
         self.trace.statistics(|call| roots.contains(&Path::new(&call.workspace)))
     }
@@ -148,27 +148,35 @@ impl Runtime {
         for project in &self.projects {
             project.commands.shut_down();
             if project.store.has_open_commit() {
-                // If it takes longer than this, the next start rolls it back.
-                let _ = project.editor.lock(&CallContext::with_timeout(Duration::from_secs(2)));
+                // The write lock becomes free when the commit is done.
+                let _ = project.editor.lock(&CallContext::with_timeout(SHUTDOWN_COMMIT_TIMEOUT));
             }
             project.store.close();
             project.index.close();
         }
-        self.instance.leave();
-        self.instance.sweep();
+        self.instance.withdraw();
+        self.instance.clean_up_dead_runtimes();
     }
 
-    /// With one workspace there is no name; with several, the schema has checked it.
+    /// Returns the project of this name, or else the first. With one workspace a call gives no
+    /// name, and with several the tool's schema allows only their names.
     pub fn project_named(&self, name: Option<&str>) -> &Project {
-        let is_named = |project: &&Project| Some(&*project.workspace.name()) == name;
-        self.projects.iter().find(is_named).unwrap_or(&self.projects[0])
+        let has_name = |project: &&Project| Some(&*project.workspace.name()) == name;
+        self.projects.iter().find(has_name).unwrap_or(&self.projects[0])
     }
 
-    pub(super) fn project_for(&self, name: Option<&str>, offer: &Offer) -> Result<&Project> {
+    /// Returns the project of this name, if its settings offer the tool. The catalog alone cannot
+    /// tell, since it lists a tool as soon as any workspace offers it.
+    pub(super) fn project_offering(
+        &self,
+        tool: &OfferedTool,
+        name: Option<&str>,
+    ) -> Result<&Project> {
         let project = self.project_named(name);
-        match offer.definition.is_offered(&project.workspace.settings) {
-            true => Ok(project),
-            false => Err(catalog::withheld(&offer.name)),
+        if tool.definition.is_offered(&project.workspace.settings) {
+            Ok(project)
+        } else {
+            Err(catalog::not_enabled_error(&tool.name))
         }
     }
 }
@@ -183,4 +191,36 @@ impl std::fmt::Display for Endpoint {
             Self::Desktop => "desktop",
         })
     }
+}
+
+/// Opens each folder as a workspace, or the current folder if there are none.
+fn open_workspaces(
+    home: &Home,
+    folders: &[PathBuf],
+    settings_for: impl Fn(&Path) -> Settings,
+) -> Result<Vec<Workspace>> {
+    let current_folder = [PathBuf::from(".")];
+    let folders = if folders.is_empty() { &current_folder[..] } else { folders };
+
+    let mut workspaces: Vec<Workspace> = Vec::new();
+    for folder in folders {
+        let root = dunce::canonicalize(folder).about(folder.display())?;
+        home.keep_apart_from(&root)?;
+        let workspace = Workspace::open(root.clone(), settings_for(&root))?;
+        if workspaces.iter().any(|other| other.name() == workspace.name()) {
+            return Err(Error::invalid(
+                format!("two workspaces are named `{}`", workspace.name()),
+                "Tools tell workspaces by their folder's name. Give one a server of its own.",
+            ));
+        }
+        workspaces.push(workspace);
+    }
+    Ok(workspaces)
+}
+
+/// Returns the ports that one setting lists in any of the workspaces, sorted and without repeats.
+fn distinct_ports(workspaces: &[Workspace], setting: fn(&Settings) -> &Vec<u16>) -> Vec<u16> {
+    let ports: BTreeSet<u16> =
+        workspaces.iter().flat_map(|workspace| setting(&workspace.settings)).copied().collect();
+    ports.into_iter().collect()
 }

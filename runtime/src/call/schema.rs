@@ -1,5 +1,5 @@
-//! Schemas that every client can read: flat objects, with one `type` for each property. Unions,
-//! `$ref`, `null` types, boolean schemas, `format` and `$schema` each break some client.
+//! Derives schemas that every client can read: flat objects, with one `type` for each property.
+//! Unions, `$ref`, `null` types, boolean schemas, `format` and `$schema` each break some client.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -7,66 +7,70 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Object;
-use super::page::Envelope;
+use super::envelope::Envelope;
 
-const KEPT_KEYWORDS: [&str; 10] = [
-    "type",
-    "description",
-    "enum",
-    "properties",
-    "required",
-    "items",
-    "additionalProperties",
-    "minimum",
-    "maximum",
-    "default",
-];
+/// The keywords that describe a value's shape. Every schema keeps them.
+const SHAPE_KEYWORDS: [&str; 5] = ["type", "enum", "properties", "items", "additionalProperties"];
 
-pub fn of<T: JsonSchema>() -> Object {
+/// The keywords that guide a caller. Only input schemas keep them.
+const GUIDANCE_KEYWORDS: [&str; 5] = ["description", "required", "minimum", "maximum", "default"];
+
+/// This says whether a schema describes a tool's arguments or its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SchemaKind {
+    Input,
+    Output,
+}
+
+/// Returns the schema of a tool's arguments. It always has `properties`, and has no description of
+/// its own, since the tool has one.
+pub fn of_input<T: JsonSchema>() -> Object {
     let mut schema = generate::<T>();
-    simplify(&mut schema, true);
+    simplify(&mut schema, SchemaKind::Input);
     schema.shift_remove("description");
     schema.entry("properties").or_insert_with(|| Object::new().into());
     schema
 }
 
-/// Nothing is required, since a result that the budget blocks has none of the tool's fields.
+/// Returns the schema of a tool's result, which is its report and the [`Envelope`]. No field is
+/// required, since a result that the budget blocks has none of the report's fields.
 pub fn of_output<T: JsonSchema>() -> Object {
     #[derive(JsonSchema)]
     #[expect(dead_code, reason = "only its schema is used")]
-    struct Whole<T> {
+    struct ReportWithEnvelope<T> {
         #[serde(flatten)]
         report: T,
         #[serde(flatten)]
         envelope: Envelope,
     }
 
-    let mut schema = generate::<Whole<T>>();
-    simplify(&mut schema, false);
+    let mut schema = generate::<ReportWithEnvelope<T>>();
+    simplify(&mut schema, SchemaKind::Output);
     schema
 }
 
-/// As JSON, in which a field without a value is left out, as the schemas promise.
+/// Serializes a struct as JSON. Fields without a value are left out, as the schemas allow no null.
 pub fn fields_of(data: &impl Serialize) -> Object {
-    fn drop_nulls(value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-            Value::Object(fields) => fields.retain(|_, value| {
-                drop_nulls(value);
-                !value.is_null()
-            }),
-            _ => {}
-        }
-    }
-
     let mut value = serde_json::to_value(data).expect("reports are plain data");
-    drop_nulls(&mut value);
+    remove_null_fields(&mut value);
     match value {
         Value::Object(fields) => fields,
         _ => Object::new(),
     }
 }
 
+fn remove_null_fields(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(remove_null_fields),
+        Value::Object(fields) => fields.retain(|_, value| {
+            remove_null_fields(value);
+            !value.is_null()
+        }),
+        _ => {}
+    }
+}
+
+/// Returns the schema that `schemars` derives, with nested types written out instead of `$ref`.
 fn generate<T: JsonSchema>() -> Object {
     let settings =
         SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
@@ -74,55 +78,97 @@ fn generate<T: JsonSchema>() -> Object {
     std::mem::take(schema.ensure_object())
 }
 
-fn simplify(schema: &mut Object, is_input: bool) {
-    // An `Option`, or an enum whose variants have comments.
-    for keyword in ["anyOf", "oneOf"] {
-        let Some(Value::Array(choices)) = schema.shift_remove(keyword) else { continue };
-        for mut choice in choices.into_iter().filter(|choice| choice["type"] != "null") {
-            let Some(choice) = choice.as_object_mut() else { continue };
-            if keyword == "oneOf" {
-                choice.shift_remove("description");
-            }
-            simplify(choice, is_input);
-            for (key, value) in std::mem::take(choice) {
-                match (schema.get_mut(&key), value) {
-                    (Some(Value::Array(names)), Value::Array(more)) => names.extend(more),
-                    (Some(_), _) => {}
-                    (None, value) => drop(schema.insert(key, value)),
-                }
-            }
-        }
-    }
-    if let Some(name) = schema.shift_remove("const") {
-        schema.insert("enum".into(), vec![name].into());
+/// Reduces a schema, and all the schemas within it, to what every client can read.
+fn simplify(schema: &mut Object, kind: SchemaKind) {
+    // `schemars` writes `anyOf` for an `Option`, and `oneOf` for an enum with documented variants.
+    flatten_union(schema, "anyOf", kind);
+    flatten_union(schema, "oneOf", kind);
+
+    if let Some(only_value) = schema.shift_remove("const") {
+        schema.insert("enum".into(), Value::Array(vec![only_value]));
     }
 
     schema.retain(|keyword, value| {
-        match (keyword.as_str(), &mut *value) {
-            ("type", Value::Array(types)) => {
-                *value = types.iter().find(|name| *name != "null").cloned().into()
-            }
-            ("enum", Value::Array(names)) => names.retain(|name| !name.is_null()),
-            ("description", Value::String(text)) => *text = text.replace('\n', " "),
-            ("items" | "additionalProperties", Value::Object(inner)) => simplify(inner, is_input),
-            ("properties", Value::Object(properties)) => {
-                properties
-                    .values_mut()
-                    .filter_map(Value::as_object_mut)
-                    .for_each(|inner| simplify(inner, is_input));
-            }
-            _ => {}
-        }
-        // A default of nothing, and a minimum of none, are bytes in every prompt that say nothing.
-        let says_nothing = value.is_null()
-            || value.is_boolean()
-            || (keyword == "minimum" && *value == 0)
-            || (keyword == "default"
-                && !(value.is_string() || value.as_u64().is_some_and(|number| number > 0)));
-        let guides_a_caller = matches!(
-            keyword.as_str(),
-            "description" | "required" | "minimum" | "maximum" | "default"
-        );
-        KEPT_KEYWORDS.contains(&keyword.as_str()) && !says_nothing && (is_input || !guides_a_caller)
+        simplify_keyword(keyword, value, kind);
+        is_keyword_kept(keyword, kind) && !says_nothing(keyword, value)
     });
+}
+
+/// Replaces the union under `keyword` with the merged keywords of its choices other than null.
+fn flatten_union(schema: &mut Object, keyword: &str, kind: SchemaKind) {
+    let Some(Value::Array(choices)) = schema.shift_remove(keyword) else {
+        return;
+    };
+
+    for choice in choices {
+        if choice["type"] == "null" {
+            continue;
+        }
+        let Value::Object(mut choice) = choice else {
+            continue;
+        };
+
+        // One variant's description must not become that of the whole enum.
+        if keyword == "oneOf" {
+            choice.shift_remove("description");
+        }
+        simplify(&mut choice, kind);
+        merge_keywords(schema, choice);
+    }
+}
+
+/// Adds the keywords of `other` to `schema`. Where both have a keyword, lists are joined, and any
+/// other value in `schema` stays.
+fn merge_keywords(schema: &mut Object, other: Object) {
+    for (keyword, value) in other {
+        if let Some(existing) = schema.get_mut(&keyword) {
+            if let (Value::Array(items), Value::Array(more_items)) = (existing, value) {
+                items.extend(more_items);
+            }
+        } else {
+            schema.insert(keyword, value);
+        }
+    }
+}
+
+/// Simplifies the value of one keyword: removes null as a choice, puts a description on one line,
+/// and descends into nested schemas.
+fn simplify_keyword(keyword: &str, value: &mut Value, kind: SchemaKind) {
+    match (keyword, &mut *value) {
+        ("type", Value::Array(types)) => {
+            let first_type = types.iter().find(|name| *name != "null").cloned();
+            *value = first_type.unwrap_or(Value::Null);
+        }
+        ("enum", Value::Array(choices)) => choices.retain(|choice| !choice.is_null()),
+        ("description", Value::String(text)) => *text = text.replace('\n', " "),
+        ("items" | "additionalProperties", Value::Object(nested)) => simplify(nested, kind),
+        ("properties", Value::Object(properties)) => {
+            for property in properties.values_mut().filter_map(Value::as_object_mut) {
+                simplify(property, kind);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_keyword_kept(keyword: &str, kind: SchemaKind) -> bool {
+    SHAPE_KEYWORDS.contains(&keyword)
+        || (kind == SchemaKind::Input && GUIDANCE_KEYWORDS.contains(&keyword))
+}
+
+/// Whether a keyword would cost bytes in every prompt and tell the model nothing, like a minimum of
+/// 0 or a default that is an empty list. Nulls and booleans never stay.
+fn says_nothing(keyword: &str, value: &Value) -> bool {
+    if value.is_null() || value.is_boolean() {
+        return true;
+    }
+
+    match keyword {
+        "minimum" => *value == 0,
+        "default" => {
+            let is_positive_integer = value.as_u64().is_some_and(|number| number > 0);
+            !value.is_string() && !is_positive_integer
+        }
+        _ => false,
+    }
 }

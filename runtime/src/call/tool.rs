@@ -1,5 +1,5 @@
-//! A tool is data: one declaration, from which its tier, annotations, schemas and documentation
-//! are derived.
+//! Defines what a tool is: one declaration, from which its tier, annotations, schemas and
+//! documentation are derived.
 
 use std::ops::Range;
 
@@ -12,18 +12,21 @@ use workgate_base::context::CallContext;
 use workgate_base::error::{Error, Result};
 use workgate_workspace::Workspace;
 
-use super::{Cutter, Object, Project, Runtime, View, Window, schema};
+use super::{Object, PageSlicer, Project, ReportWindow, Runtime, View, schema};
 use crate::approval::{Caller, ChangeRequester};
 
+/// A tool is something that a client can call. Implementing this trait declares all of it.
 pub trait Tool {
     const NAME: &'static str;
-    /// All that a model learns of the tool. It says when to use another one instead.
+    /// The description is all that a model learns of the tool, so it also says when to use another
+    /// tool instead.
     const DESCRIPTION: &'static str;
-    const SCOPE: Scope;
-    /// Where it can do more once commands may run.
-    const SCOPE_AT_FULL_TIER: Scope = Self::SCOPE;
-    /// For a tool that the user has to turn on.
-    const SWITCH: fn(&Settings) -> bool = |_| true;
+    /// The most that the tool can do, which decides the lowest tier that offers it.
+    const SCOPE: ToolScope;
+    /// The scope at the full tier, for a tool that can do more once commands may run.
+    const SCOPE_AT_FULL_TIER: ToolScope = Self::SCOPE;
+    /// Says whether the tool is on, for a tool that the user has to turn on with a setting.
+    const IS_ENABLED: fn(&Settings) -> bool = |_| true;
     const PAGING: Paging = Paging::None;
     /// The arguments in which a client may pass a file that the user attached.
     const FILE_ARGUMENTS: &'static [&'static str] = &[];
@@ -34,73 +37,81 @@ pub trait Tool {
     fn run(call: &Call<'_>, arguments: Self::Arguments) -> Result<Self::Output>;
 }
 
-/// What a tool returns: plain data, which says how it reads and where it can be cut.
+/// A report is what a tool returns: plain data that says how it reads and where it can be cut.
 pub trait Report: Clone + Serialize + JsonSchema + 'static {
+    /// Describes how the report reads as text. Its JSON comes from `Serialize`.
     fn view(&self) -> View;
 
-    /// Hands the cutter each list and text that may be shortened, the most important first.
-    fn cut(&mut self, _: &mut Cutter) {}
+    /// Hands the slicer each list and text that may be shortened, the most important first.
+    fn slice(&mut self, _: &mut PageSlicer) {}
 
-    /// For a report that holds only [`Call::wanted`] of a long whole, or whose pages outlast a
-    /// change of some of its fields.
-    fn window(&self) -> Option<Window> {
+    /// Says where the report lies in the whole result. A report needs this if it holds only
+    /// [`Call::wanted_range`] of a long result, or if its cursors should stay valid when some of
+    /// its fields change.
+    fn window(&self) -> Option<ReportWindow> {
         None
     }
 
-    /// False where a tool that takes a cursor gives a report that no cursor can continue.
+    /// Whether a cursor can continue this report. It matters only if the tool takes a cursor.
     fn has_pages(&self) -> bool {
         true
     }
 }
 
-/// The most that a tool can do.
+/// A scope is the most that a tool can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Scope {
+pub enum ToolScope {
+    /// The tool only reads.
     Readonly,
-    /// Only checks, and adds to the record.
+    /// The tool only checks things, and adds to Workgate's records.
     SafeWrite,
-    /// Changes tasks or the history.
+    /// The tool changes tasks or the history.
     TaskWrite,
+    /// The tool changes the user's files.
     Write,
+    /// The tool runs commands, or acts outside the workspace in another way.
     Execution,
 }
 
-/// Which of the pipeline's own arguments a tool takes.
+/// This says which paging arguments a tool takes besides its own. The `call` module adds them to
+/// the tool's schema and handles them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Paging {
     None,
-    /// `maxTokens`.
+    /// The tool takes `maxTokens`.
     Budget,
-    /// `maxTokens` and `cursor`.
+    /// The tool takes `maxTokens` and `cursor`.
     Cursor,
-    /// Those, and `maxResults`.
+    /// The tool takes `maxTokens`, `cursor` and `maxResults`, which has this default.
     Items {
         default: usize,
     },
 }
 
+/// A call is what a running tool works with: the services, and who is calling.
 pub struct Call<'a> {
     pub runtime: &'a Runtime,
     pub project: &'a Project,
     pub caller: Caller,
+    /// The positions of the units that the response could hold at most.
     pub(super) page: Range<usize>,
 }
 
-/// A call that would be valid as it stands.
+/// A next action is a call that is suggested to the agent, and would be valid as it stands.
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct NextAction {
     tool: String,
     arguments: Object,
 }
 
-/// A tool with its types erased, for the list of them.
-pub struct Definition {
+/// A definition is a [`Tool`] with its types erased, so that all tools fit into one list.
+pub struct ToolDefinition {
     pub name: &'static str,
     pub description: &'static str,
-    pub scope: Scope,
-    pub(super) scope_at_full_tier: Scope,
-    switch: fn(&Settings) -> bool,
+    pub scope: ToolScope,
+    pub(super) scope_at_full_tier: ToolScope,
+    is_enabled: fn(&Settings) -> bool,
     pub paging: Paging,
     pub file_arguments: &'static [&'static str],
     pub(super) input_schema: fn() -> Object,
@@ -108,48 +119,46 @@ pub struct Definition {
     pub(super) run: fn(&Call<'_>, Object) -> Result<Box<dyn AnyReport>>,
 }
 
+/// This is a [`Report`] with its type erased. `Report` itself cannot be a trait object.
 pub(super) trait AnyReport {
     fn view(&self) -> View;
-    fn cut(&mut self, cutter: &mut Cutter);
-    fn window(&self) -> Option<Window>;
+    fn slice(&mut self, slicer: &mut PageSlicer);
+    fn window(&self) -> Option<ReportWindow>;
     fn has_pages(&self) -> bool;
+    /// Returns the report as JSON.
     fn fields(&self) -> Object;
-    fn duplicate(&self) -> Box<dyn AnyReport>;
+    fn clone_boxed(&self) -> Box<dyn AnyReport>;
 }
 
-impl Definition {
+impl ToolDefinition {
     pub const fn of<T: Tool>() -> Self {
         Self {
             name: T::NAME,
             description: T::DESCRIPTION,
             scope: T::SCOPE,
             scope_at_full_tier: T::SCOPE_AT_FULL_TIER,
-            switch: T::SWITCH,
+            is_enabled: T::IS_ENABLED,
             paging: T::PAGING,
             file_arguments: T::FILE_ARGUMENTS,
-            input_schema: schema::of::<T::Arguments>,
+            input_schema: schema::of_input::<T::Arguments>,
             output_schema: schema::of_output::<T::Output>,
-            run: |call, arguments| {
-                let arguments = serde_path_to_error::deserialize(Value::Object(arguments))
-                    .map_err(|cause| {
-                        Error::invalid(cause.to_string(), "Check the tool's schema.")
-                    })?;
-                Ok(Box::new(T::run(call, arguments)?))
-            },
+            run: run_with_json_arguments::<T>,
         }
     }
 
+    /// Whether a workspace with these settings offers the tool.
     pub fn is_offered(&self, settings: &Settings) -> bool {
-        (self.switch)(settings) && settings.offers(self.name, self.scope.lowest_tier())
+        (self.is_enabled)(settings) && settings.offers(self.name, self.scope.lowest_tier())
     }
 
+    /// Returns the tiers that include the tool, lowest first.
     pub fn tiers(&self) -> Vec<Tier> {
         let tiers = [Tier::Readonly, Tier::Standard, Tier::Full].into_iter();
         tiers.filter(|tier| *tier >= self.scope.lowest_tier()).collect()
     }
 }
 
-impl Scope {
+impl ToolScope {
     pub fn lowest_tier(self) -> Tier {
         match self {
             Self::Readonly => Tier::Readonly,
@@ -178,30 +187,36 @@ impl Call<'_> {
         &self.caller.context
     }
 
-    /// This call, as the one that wants a change to the files.
+    /// Returns this call as the requester of a change to the files.
     pub fn requester(&self) -> ChangeRequester<'_> {
         self.project.requester(&self.caller)
     }
 
-    /// The items or bytes that this page could use, and one more to show that there are more.
-    pub fn wanted(&self) -> Range<usize> {
+    /// Returns the positions of the items or bytes that this page could use, and one more, which
+    /// shows whether the result goes on. A tool with a long result need not compute the rest.
+    pub fn wanted_range(&self) -> Range<usize> {
         self.page.start..self.page.end.saturating_add(1)
     }
 
+    /// Whether the call's workspace offers the tool `T`.
     pub fn offers<T: Tool>(&self) -> bool {
-        Definition::of::<T>().is_offered(&self.workspace().settings)
+        ToolDefinition::of::<T>().is_offered(&self.workspace().settings)
     }
 
-    /// `None` if the tool is not offered here.
+    /// Suggests a call of the tool `T` in this workspace. Returns `None` if the tool is not offered
+    /// here, or if `arguments` is not an object.
     pub fn suggest<T: Tool>(&self, arguments: Value) -> Option<NextAction> {
         let Value::Object(mut arguments) = arguments else {
             return None;
         };
+        if !self.offers::<T>() {
+            return None;
+        }
+
         if self.runtime.projects.len() > 1 {
             arguments.insert("workspace".into(), self.workspace().name().into());
         }
-        self.offers::<T>()
-            .then(|| NextAction { tool: self.runtime.catalog.with_prefix(T::NAME), arguments })
+        Some(NextAction { tool: self.runtime.catalog.with_prefix(T::NAME), arguments })
     }
 }
 
@@ -216,11 +231,11 @@ impl<R: Report> AnyReport for R {
         Report::view(self)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        Report::cut(self, cutter);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        Report::slice(self, slicer);
     }
 
-    fn window(&self) -> Option<Window> {
+    fn window(&self) -> Option<ReportWindow> {
         Report::window(self)
     }
 
@@ -232,7 +247,17 @@ impl<R: Report> AnyReport for R {
         schema::fields_of(self)
     }
 
-    fn duplicate(&self) -> Box<dyn AnyReport> {
+    fn clone_boxed(&self) -> Box<dyn AnyReport> {
         Box::new(self.clone())
     }
+}
+
+fn run_with_json_arguments<T: Tool>(
+    call: &Call<'_>,
+    arguments: Object,
+) -> Result<Box<dyn AnyReport>> {
+    let arguments: T::Arguments = serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| Error::invalid(error.to_string(), "Check the tool's schema."))?;
+    let report = T::run(call, arguments)?;
+    Ok(Box::new(report))
 }

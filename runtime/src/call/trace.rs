@@ -1,9 +1,10 @@
-//! One line of JSON for each call, in a file that all runtimes append to, and statistics from it.
+//! Writes one line of JSON for each call to a file that all runtimes share, reads the lines back,
+//! and computes statistics from them.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -14,107 +15,119 @@ use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_base::redact::{MASK, is_secret_name, redact};
 use workgate_base::{platform, wording};
-use workgate_ipc_proto::{Phase, Statistic, TracedCall};
+use workgate_ipc_proto::{CallPhase, CallStatistics, TracedCall};
 
 use super::{Invocation, Response, Runtime};
 
-const ROTATION_SIZE: u64 = 2 << 20;
+/// A trace file that would grow past this size is rotated: it replaces the previous file, and a
+/// new one is begun.
+const MAX_FILE_BYTES: u64 = 2 << 20;
 
-/// The arguments that make one tool do quite different things.
+/// A detailed trace keeps this much of each text argument.
+const MAX_ARGUMENT_BYTES: usize = 300;
+
+/// A detailed trace keeps this many items of each array argument.
+const MAX_ARGUMENT_ITEMS: usize = 100;
+
+/// The arguments that make one tool do quite different things. The first that a call has is its
+/// *variant*, and statistics are kept for each variant.
 const VARIANT_ARGUMENTS: [&str; 4] = ["action", "operation", "mode", "command"];
 
-/// These hold a file's content or a command's input, which may be a secret of any shape.
+/// The arguments that hold a file's content or a command's input. That may be a secret of any
+/// shape, so only its size is traced.
 const CONTENT_ARGUMENTS: [&str; 7] =
     ["content", "search", "replacement", "patch", "stdin", "data", "text"];
 
+/// The trace is the log of the latest calls of all runtimes, in the Workgate home.
 pub struct Trace {
     file: PathBuf,
-    /// What the desktop's switch has put in the place of the setting.
-    level: Mutex<Option<TraceLevel>>,
+    /// The level that the desktop's switch has put in the place of the `trace` setting.
+    level_override: Mutex<Option<TraceLevel>>,
 }
 
+/// A stopwatch measures how long a call and each of its phases take.
 pub(super) struct Stopwatch {
     started: Instant,
-    /// In milliseconds.
-    phases: BTreeMap<Phase, f64>,
+    phase_millis: BTreeMap<CallPhase, f64>,
+}
+
+/// This is a trace file that is open for reading.
+struct TraceFile {
+    /// A hash of the file's first line. Unlike the file's name, it survives a rotation.
+    id: String,
+    reader: BufReader<File>,
+}
+
+/// A sample is what the statistics need to know of one call.
+struct Sample {
+    duration_ms: f64,
+    has_failed: bool,
 }
 
 impl Stopwatch {
     pub fn start() -> Self {
-        Self { started: Instant::now(), phases: BTreeMap::new() }
+        Self { started: Instant::now(), phase_millis: BTreeMap::new() }
     }
 
-    pub fn lap(&mut self, phase: Phase) {
-        let own = self.total() - self.phases.values().sum::<f64>();
-        self.phases.insert(phase, (own * 1000.0).round() / 1000.0);
+    /// Ends a phase, which gets all the time that no earlier phase has, to the microsecond.
+    pub fn lap(&mut self, phase: CallPhase) {
+        let millis = self.total_millis() - self.phase_millis.values().sum::<f64>();
+        self.phase_millis.insert(phase, (millis * 1000.0).round() / 1000.0);
     }
 
-    fn total(&self) -> f64 {
+    fn total_millis(&self) -> f64 {
         self.started.elapsed().as_micros() as f64 / 1000.0
     }
 }
 
 impl Trace {
     pub fn new(home: &Home) -> Self {
-        Self { file: home.trace_file(), level: Mutex::default() }
+        Self { file: home.trace_file(), level_override: Mutex::default() }
     }
 
+    /// Overrides the `trace` setting of all of this runtime's workspaces.
     pub fn set_level(&self, level: TraceLevel) {
-        *self.level.lock() = Some(level);
+        *self.level_override.lock() = Some(level);
     }
 
-    /// The calls since a position, oldest first, and the position after them. A position names a
-    /// file by its first line, which a rotation does not change.
+    /// Returns the calls since a position, oldest first, and the position after them. A position
+    /// is `file id:offset`. Without one, or if its file is gone, all calls are returned.
     pub fn calls_after(&self, position: Option<&str>) -> (Vec<TracedCall>, String) {
-        let (seen_file, seen) = position.and_then(|text| text.split_once(':')).unwrap_or_default();
-        let open = |path: &PathBuf| {
-            let (mut reader, mut first) = (BufReader::new(File::open(path).ok()?), Vec::new());
-            reader.read_until(b'\n', &mut first).ok()?;
-            Some((Hash::of(first).to_string(), reader))
-        };
-        let mut files: Vec<_> =
-            [&self.previous_file(), &self.file].into_iter().flat_map(open).collect();
-        files.drain(..files.iter().position(|(name, _)| name == seen_file).unwrap_or(0));
+        let (seen_id, seen_offset) =
+            position.and_then(|text| text.split_once(':')).unwrap_or_default();
 
-        let (mut calls, mut reached, mut line) = (Vec::new(), String::new(), Vec::new());
-        for (name, mut reader) in files {
-            let mut offset = seen.parse().ok().filter(|_| name == seen_file).unwrap_or(0);
-            let _ = reader.seek(SeekFrom::Start(offset));
-            line.clear();
-            while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
-                offset += line.len() as u64;
-                // A line that a crash cut short is passed over.
-                calls.extend(serde_json::from_slice::<TracedCall>(&line));
-                line.clear();
-            }
-            reached = format!("{name}:{offset}");
+        let paths = [self.previous_file(), self.file.clone()];
+        let files: Vec<_> = paths.iter().filter_map(|path| TraceFile::open(path)).collect();
+        let first_to_read = files.iter().position(|file| file.id == seen_id).unwrap_or(0);
+
+        let mut calls = Vec::new();
+        let mut new_position = String::new();
+        for mut file in files.into_iter().skip(first_to_read) {
+            let start: u64 = if file.id == seen_id { seen_offset.parse().unwrap_or(0) } else { 0 };
+            let end = file.read_calls(start, &mut calls);
+            new_position = format!("{}:{end}", file.id);
         }
-        (calls, reached)
+        (calls, new_position)
     }
 
-    /// By tool and variant, over the present file and the one before it.
-    pub fn statistics(&self, counts: impl Fn(&TracedCall) -> bool) -> Vec<Statistic> {
-        let mut groups = BTreeMap::<_, Vec<(f64, bool)>>::new();
-        for call in self.calls_after(None).0.into_iter().filter(counts) {
-            let measure = (call.duration_ms, call.status != "ok");
-            groups.entry((call.tool, call.variant)).or_default().push(measure);
+    /// Returns statistics for each tool and variant, over those calls in the present file and the
+    /// previous one for which `is_included` holds.
+    pub fn statistics(&self, is_included: impl Fn(&TracedCall) -> bool) -> Vec<CallStatistics> {
+        let (calls, _) = self.calls_after(None);
+
+        let mut groups = BTreeMap::<_, Vec<Sample>>::new();
+        for call in calls.into_iter().filter(is_included) {
+            let sample = Sample { duration_ms: call.duration_ms, has_failed: call.status != "ok" };
+            groups.entry((call.tool, call.variant)).or_default().push(sample);
         }
 
-        let statistics = groups.into_iter().map(|((tool, variant), mut calls)| {
-            calls.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let percentile = |rank: usize| calls[(calls.len() * rank).div_ceil(100) - 1].0;
-            Statistic {
-                tool,
-                variant,
-                calls: calls.len(),
-                failures: calls.iter().filter(|call| call.1).count(),
-                p50_ms: percentile(50),
-                p95_ms: percentile(95),
-            }
-        });
-        statistics.collect()
+        groups
+            .into_iter()
+            .map(|((tool, variant), samples)| summarize(tool, variant, samples))
+            .collect()
     }
 
+    /// Adds a finished call to the trace, unless tracing is off. A failure to write is only logged.
     pub(super) fn record(
         &self,
         runtime: &Runtime,
@@ -122,51 +135,61 @@ impl Trace {
         outcome: &Result<Response>,
         stopwatch: Stopwatch,
     ) {
-        let text_of = |name: &str| call.arguments.get(name)?.as_str();
-        let workspace = &runtime.project_named(text_of("workspace")).workspace;
-        let arguments = match self.level.lock().unwrap_or(workspace.settings.trace) {
+        let text_argument = |name: &str| call.arguments.get(name)?.as_str();
+        let workspace = &runtime.project_named(text_argument("workspace")).workspace;
+
+        let arguments = match self.level_override.lock().unwrap_or(workspace.settings.trace) {
             TraceLevel::Off => return,
             TraceLevel::Basic => call.arguments.keys().map(String::as_str).collect(),
-            TraceLevel::Detailed => redacted("", &call.arguments.clone().into()),
+            TraceLevel::Detailed => redact_argument("", &Value::Object(call.arguments.clone())),
+        };
+        let variant = VARIANT_ARGUMENTS.into_iter().find_map(text_argument);
+        let (status, bytes) = match outcome {
+            Ok(response) => ("ok".to_owned(), response.text.len()),
+            Err(error) => (error.code.name().to_owned(), error.to_string().len()),
         };
 
-        let line = TracedCall {
+        let traced_call = TracedCall {
             time: Timestamp::now(),
             workspace: workspace.root().display().to_string(),
             client: wording::shorten(&call.client, 80),
             tool: wording::shorten(&call.tool, 80),
-            variant: VARIANT_ARGUMENTS
-                .into_iter()
-                .find_map(text_of)
-                .map(|name| wording::shorten(&redact(name), 40)),
-            status: outcome.as_ref().map_or_else(|error| error.code.name(), |_| "ok").to_owned(),
-            duration_ms: stopwatch.total(),
-            phases: stopwatch.phases,
-            bytes: outcome
-                .as_ref()
-                .map_or_else(|error| error.to_string().len(), |response| response.text.len()),
+            variant: variant.map(|variant| wording::shorten(&redact(variant), 40)),
+            status,
+            duration_ms: stopwatch.total_millis(),
+            phases: stopwatch.phase_millis,
+            bytes,
             arguments,
         };
-        if let Err(cause) = self.append(&line) {
-            tracing::warn!("the trace could not be written: {cause}");
+        if let Err(error) = self.append(&traced_call) {
+            tracing::warn!("the trace could not be written: {error}");
         }
     }
 
     #[expect(clippy::disallowed_methods, reason = "this is Workgate's own file")]
-    fn append(&self, line: &TracedCall) -> io::Result<()> {
-        let mut bytes = serde_json::to_vec(line)?;
-        bytes.push(b'\n');
+    fn append(&self, call: &TracedCall) -> io::Result<()> {
+        let mut line = serde_json::to_vec(call)?;
+        line.push(b'\n');
 
         // The folder's lock keeps two runtimes from both rotating, which would lose a whole file.
         let folder = self.file.parent().expect("the trace lies in the home");
         create_private_folder(folder).map_err(io::Error::other)?;
-        let guard = platform::lock_of(folder)?;
-        guard.lock()?;
-        if self.file.metadata().is_ok_and(|file| file.len() + bytes.len() as u64 > ROTATION_SIZE) {
+        let folder_lock = platform::open_folder_lock(folder)?;
+        folder_lock.lock()?;
+
+        let is_full = self
+            .file
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() + line.len() as u64 > MAX_FILE_BYTES);
+        if is_full {
             std::fs::rename(&self.file, self.previous_file())?;
         }
-        platform::private_file().append(true).create(true).open(&self.file)?.write_all(&bytes)?;
-        guard.unlock()
+        platform::private_file_options()
+            .append(true)
+            .create(true)
+            .open(&self.file)?
+            .write_all(&line)?;
+        folder_lock.unlock()
     }
 
     fn previous_file(&self) -> PathBuf {
@@ -174,31 +197,85 @@ impl Trace {
     }
 }
 
-fn redacted(name: &str, value: &Value) -> Value {
+impl TraceFile {
+    /// Returns `None` if the file is missing or cannot be read.
+    fn open(path: &Path) -> Option<Self> {
+        let mut reader = BufReader::new(File::open(path).ok()?);
+        let mut first_line = Vec::new();
+        reader.read_until(b'\n', &mut first_line).ok()?;
+        Some(Self { id: Hash::of(first_line).to_string(), reader })
+    }
+
+    /// Adds the calls from the offset `start` on to `calls`. Returns the offset after the last
+    /// complete line, since another runtime may be writing the next one.
+    fn read_calls(&mut self, start: u64, calls: &mut Vec<TracedCall>) -> u64 {
+        let _ = self.reader.seek(SeekFrom::Start(start));
+
+        let mut offset = start;
+        let mut line = Vec::new();
+        while self.reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+            offset += line.len() as u64;
+            // A line that a crash cut short does not parse, and is passed over.
+            if let Ok(call) = serde_json::from_slice::<TracedCall>(&line) {
+                calls.push(call);
+            }
+            line.clear();
+        }
+        offset
+    }
+}
+
+/// Computes the statistic of one tool and variant from its samples, of which there is at least one.
+fn summarize(tool: String, variant: Option<String>, mut samples: Vec<Sample>) -> CallStatistics {
+    samples.sort_by(|a, b| a.duration_ms.total_cmp(&b.duration_ms));
+    let percentile = |percent: usize| {
+        let rank = (samples.len() * percent).div_ceil(100);
+        samples[rank - 1].duration_ms
+    };
+
+    CallStatistics {
+        tool,
+        variant,
+        calls: samples.len(),
+        failures: samples.iter().filter(|sample| sample.has_failed).count(),
+        p50_ms: percentile(50),
+        p95_ms: percentile(95),
+    }
+}
+
+/// Returns a copy of the argument called `name` that is short, and has its secrets masked.
+fn redact_argument(name: &str, value: &Value) -> Value {
+    if is_secret_name(name) {
+        return MASK.into();
+    }
+
     match value {
-        _ if is_secret_name(name) => MASK.into(),
         Value::String(text) if CONTENT_ARGUMENTS.contains(&name) => {
             format!("[{} bytes]", text.len()).into()
         }
+        // The query of a signed URL is a secret.
         Value::String(url) if name == "download_url" => {
-            redact(url.split('?').next().unwrap_or_default()).into()
+            let without_query = url.split('?').next().unwrap_or_default();
+            redact(without_query).into()
         }
-        Value::String(text) => wording::shorten(&redact(text), 300).into(),
-        Value::Array(items) => {
-            // In `--password hunter2`, the word before names the secret.
-            let before = |index: usize| {
-                items[..index].last().and_then(Value::as_str).filter(|word| word.starts_with("--"))
-            };
-            items
-                .iter()
-                .enumerate()
-                .take(100)
-                .map(|(index, item)| redacted(before(index).unwrap_or(name), item))
-                .collect()
-        }
-        Value::Object(fields) => {
-            fields.iter().map(|(name, value)| (name.clone(), redacted(name, value))).collect()
-        }
+        Value::String(text) => wording::shorten(&redact(text), MAX_ARGUMENT_BYTES).into(),
+        Value::Array(items) => Value::Array(redact_items(name, items)),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| (name.clone(), redact_argument(name, value)))
+            .collect(),
         other => other.clone(),
     }
+}
+
+/// Redacts the items of the array argument called `name`. An item that follows a long option goes
+/// by the option's name instead, since in `--password hunter2` that is what names the secret.
+fn redact_items(name: &str, items: &[Value]) -> Vec<Value> {
+    let mut redacted_items = Vec::new();
+    let mut preceding_option: Option<&str> = None;
+    for item in items.iter().take(MAX_ARGUMENT_ITEMS) {
+        redacted_items.push(redact_argument(preceding_option.unwrap_or(name), item));
+        preceding_option = item.as_str().filter(|word| word.starts_with("--"));
+    }
+    redacted_items
 }

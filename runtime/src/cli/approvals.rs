@@ -1,14 +1,19 @@
-//! `workgate approvals`
+//! `workgate approvals` lists and answers the requests that wait for a person, manages the lasting
+//! rules, and shows past decisions. Its `watch` subcommand is in [`watch`].
 
 use std::path::{Path, PathBuf};
 
 use workgate_base::config::Home;
 use workgate_base::error::{Code, Error, Result};
-use workgate_ipc_proto::{Answer, Client, Query, Reply, Request, runtime_sockets};
+use workgate_ipc_proto::{
+    ApprovalAnswer, ApprovalRequest, Query, Reply, RuntimeConnection, runtime_sockets,
+};
 
-use super::{Outcome, local_time, prompt, say, say_json, watch};
-use crate::approval::Ledger;
+use super::output::{format_local_time, print_json, print_line};
+use super::{CliResult, prompt, watch};
+use crate::approval::ApprovalStore;
 
+// The subcommands of `workgate approvals`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Stay attached as an approver, and ask about each request
@@ -52,99 +57,121 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command) -> Outcome {
-    let home = super::home()?;
+/// A request that waits for an answer, with the socket of the runtime that made it.
+struct WaitingRequest {
+    socket: PathBuf,
+    request: ApprovalRequest,
+}
+
+pub fn run(command: Command) -> CliResult {
+    let home = super::locate_home()?;
     match command {
         Command::Watch { json } => watch::run(&home, json)?,
-        Command::Allow { id, always: false } => answer_by_id(&home, &id, Answer::Once)?,
-        Command::Allow { id, always: true } => answer_by_id(&home, &id, Answer::Always)?,
-        Command::Deny { id } => answer_by_id(&home, &id, Answer::Deny)?,
-        Command::List { json } => {
-            let requests: Vec<_> = waiting(&home).into_iter().map(|(_, request)| request).collect();
-            list(&requests, json, "No request is waiting.", prompt::describe);
-        }
-        Command::Rules { revoke: Some(id), .. } => {
-            if !Ledger::new(&home).revoke(&id)? {
-                let hint = "`workgate approvals rules` lists them.";
-                return Err(
-                    Error::new(Code::NotFound, format!("there is no rule `{id}`"), hint).into()
-                );
-            }
-        }
-        Command::Rules { revoke: None, json } => {
-            list(&Ledger::new(&home).rules()?, json, "There are no lasting rules.", |rule| {
-                format!("{}  {}  {}", rule.id, rule.workspace, rule.rule)
-            });
-        }
-        Command::Audit { limit, json } => {
-            list(
-                &Ledger::new(&home).decisions(limit)?,
-                json,
-                "Nothing has been decided.",
-                |decision| {
-                    let time = local_time(decision.time);
-                    format!(
-                        "{time}  {}  {}\n    {}",
-                        decision.workspace, decision.subject, decision.verdict
-                    )
-                },
-            );
-        }
+        Command::Allow { id, always: false } => answer_by_id(&home, &id, ApprovalAnswer::Once)?,
+        Command::Allow { id, always: true } => answer_by_id(&home, &id, ApprovalAnswer::Always)?,
+        Command::Deny { id } => answer_by_id(&home, &id, ApprovalAnswer::Deny)?,
+        Command::List { json } => print_requests(&home, json),
+        Command::Rules { revoke: Some(id), .. } => revoke_rule(&home, &id)?,
+        Command::Rules { revoke: None, json } => print_rules(&home, json)?,
+        Command::Audit { limit, json } => print_decisions(&home, limit, json)?,
     }
     Ok(())
 }
 
-pub fn send_answer(socket: &Path, id: &str, answer: Answer) -> Result<()> {
+/// Sends the answer to the request `id` to the runtime that listens on `socket`.
+pub fn send_answer(socket: &Path, id: &str, answer: ApprovalAnswer) -> Result<()> {
     let query = Query::Answer { id: id.to_owned(), answer };
-    match Client::connect(socket).and_then(|mut client| client.ask(&query)) {
+    match RuntimeConnection::connect(socket).and_then(|mut client| client.ask(&query)) {
         Ok(Reply::Answered) => Ok(()),
         Ok(Reply::Refused { reason }) => {
             Err(Error::new(Code::Io, reason, "Run this in a terminal of your own."))
         }
-        _ => Err(not_waiting(id)),
+        _ => Err(not_waiting_error(id)),
     }
 }
 
-fn answer_by_id(home: &Home, id: &str, answer: Answer) -> Result<()> {
-    let found = waiting(home).into_iter().find(|(_, request)| request.id == id);
-    let (socket, request) = found.ok_or_else(|| not_waiting(id))?;
-    if answer == Answer::Always && request.rule.is_none() {
+/// Finds the runtime in which the request `id` waits, and answers the request there.
+fn answer_by_id(home: &Home, id: &str, answer: ApprovalAnswer) -> Result<()> {
+    let found = waiting_requests(home).into_iter().find(|waiting| waiting.request.id == id);
+    let WaitingRequest { socket, request } = found.ok_or_else(|| not_waiting_error(id))?;
+
+    if answer == ApprovalAnswer::Always && request.rule.is_none() {
         let hint = "Leave out --always to allow it once.";
         return Err(Error::invalid("no lasting rule is offered for this request", hint));
     }
     send_answer(&socket, id, answer)
 }
 
-/// A socket that does not answer belongs to a runtime that is gone.
-fn waiting(home: &Home) -> Vec<(PathBuf, Request)> {
+fn revoke_rule(home: &Home, id: &str) -> Result<()> {
+    let existed = ApprovalStore::new(home).revoke(id)?;
+    if !existed {
+        let hint = "`workgate approvals rules` lists them.";
+        return Err(Error::new(Code::NotFound, format!("there is no rule `{id}`"), hint));
+    }
+    Ok(())
+}
+
+fn print_requests(home: &Home, as_json: bool) {
+    let requests: Vec<_> =
+        waiting_requests(home).into_iter().map(|waiting| waiting.request).collect();
+    print_list(&requests, as_json, "No request is waiting.", prompt::describe_request);
+}
+
+fn print_rules(home: &Home, as_json: bool) -> Result<()> {
+    let rules = ApprovalStore::new(home).rules()?;
+    print_list(&rules, as_json, "There are no lasting rules.", |rule| {
+        format!("{}  {}  {}", rule.id, rule.workspace, rule.rule)
+    });
+    Ok(())
+}
+
+fn print_decisions(home: &Home, limit: usize, as_json: bool) -> Result<()> {
+    let decisions = ApprovalStore::new(home).decisions(limit)?;
+    print_list(&decisions, as_json, "Nothing has been decided.", |decision| {
+        let time = format_local_time(decision.time);
+        format!("{time}  {}  {}\n    {}", decision.workspace, decision.subject, decision.verdict)
+    });
+    Ok(())
+}
+
+/// Collects the waiting requests of all runtimes.
+///
+/// A socket that does not answer is skipped, because it belongs to a runtime that has ended.
+fn waiting_requests(home: &Home) -> Vec<WaitingRequest> {
     let mut waiting = Vec::new();
     for socket in runtime_sockets(&home.run_folder()) {
         let poll = Query::Poll { seen: None, wait_ms: 0 };
-        if let Ok(Reply::Requests { requests, .. }) =
-            Client::connect(&socket).and_then(|mut client| client.ask(&poll))
-        {
-            waiting.extend(requests.into_iter().map(|request| (socket.clone(), request)));
+        let reply = RuntimeConnection::connect(&socket).and_then(|mut client| client.ask(&poll));
+        let Ok(Reply::Requests { requests, .. }) = reply else { continue };
+
+        for request in requests {
+            waiting.push(WaitingRequest { socket: socket.clone(), request });
         }
     }
     waiting
 }
 
-fn list<T: serde::Serialize>(
+/// Prints each item as a line of JSON, or else as the text that `describe` gives it.
+fn print_list<T: serde::Serialize>(
     items: &[T],
     as_json: bool,
-    when_empty: &str,
+    message_if_empty: &str,
     describe: impl Fn(&T) -> String,
 ) {
     if as_json {
-        items.iter().for_each(say_json);
+        for item in items {
+            print_json(item);
+        }
     } else if items.is_empty() {
-        say(when_empty);
+        print_line(message_if_empty);
     } else {
-        items.iter().map(describe).for_each(say);
+        for item in items {
+            print_line(describe(item));
+        }
     }
 }
 
-fn not_waiting(id: &str) -> Error {
+fn not_waiting_error(id: &str) -> Error {
     let hint = "It may have expired or been answered. `workgate approvals list` shows what waits.";
     Error::new(Code::NotFound, format!("no request `{id}` is waiting"), hint)
 }

@@ -1,47 +1,57 @@
-//! `workgate attend`: what the desktop starts for itself. It ends when its input does, so it never
-//! outlives the app.
+//! `workgate attend` is the hidden subcommand that the desktop app starts for its own needs. It
+//! ends when its standard input closes, so it never outlives the app.
+//!
+//! - Without a folder, it answers the app's queries about the home on standard input and output.
+//! - With a folder, it runs a runtime that serves only the app, through the local socket.
+//! - With a folder and `--http`, that runtime also serves MCP clients over HTTP.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use workgate_base::config::Layer;
+use workgate_base::config::SettingsLayer;
 use workgate_base::error::About;
 use workgate_ipc_proto::{receive, send};
 
-use super::{Outcome, serve};
+use super::{CliResult, serve};
 use crate::call::Endpoint;
-use crate::server::{Lifetime, idle, ipc, panel};
+use crate::server::{Lifetime, ipc, panel, run_idle};
 
+// The arguments of `workgate attend`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Without a folder, it answers queries about the home on standard input
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
-    #[arg(long, value_name = "ADDR", value_parser = serve::address, requires = "folder")]
+    #[arg(long, value_name = "ADDR", value_parser = serve::parse_address, requires = "folder")]
     http: Option<SocketAddr>,
 }
 
-pub fn run(Arguments { folder, http }: Arguments) -> Outcome {
+pub fn run(Arguments { folder, http }: Arguments) -> CliResult {
     let Some(folder) = folder else { return answer_on_standard_streams() };
-    let (folders, settings) = (vec![folder], Layer::from_environment());
+    let folders = vec![folder];
+    let settings = SettingsLayer::from_environment();
+
     if http.is_some() {
         let arguments = serve::Arguments { folders, http, settings, ..Default::default() };
-        return serve::listen(&arguments, Lifetime::UntilInputEnds);
+        return serve::serve_http(&arguments, Lifetime::UntilInputEnds);
     }
 
-    let runtime = super::open(&folders, settings, Endpoint::Desktop)?;
+    let runtime = super::open_runtime(&folders, settings, Endpoint::Desktop)?;
     ipc::listen(&runtime);
-    let outcome = idle(Lifetime::UntilInputEnds, || runtime.projects[0].workspace.check_root());
+    // The process also ends when its folder is moved, deleted or replaced.
+    let result = run_idle(Lifetime::UntilInputEnds, || runtime.projects[0].workspace.check_root());
     runtime.shut_down();
-    Ok(outcome?)
+    Ok(result?)
 }
 
-fn answer_on_standard_streams() -> Outcome {
-    let (home, mut output) = (super::home()?, io::stdout());
+fn answer_on_standard_streams() -> CliResult {
+    let home = super::locate_home()?;
+    let mut output = io::stdout();
     while let Ok(query) = receive(&mut io::stdin()) {
-        let sent = send(&mut output, &panel::answer(&home, None, query));
-        sent.and_then(|()| output.flush()).about("standard output")?;
+        let reply = panel::answer(&home, None, query);
+        send(&mut output, &reply).about("standard output")?;
+        output.flush().about("standard output")?;
     }
     Ok(())
 }

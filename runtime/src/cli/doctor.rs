@@ -1,198 +1,262 @@
-//! `workgate doctor`
+//! `workgate doctor` checks what Workgate needs from this machine, and prints a remedy for each
+//! thing that is amiss. It fails if it finds a problem, but not for a warning.
 
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use workgate_base::config::{Confirm, Layer};
+use workgate_base::config::{Confirm, SettingsLayer};
 use workgate_base::context::{CALL_DEADLINE, CallContext};
 use workgate_base::error::{Code, Error};
 use workgate_base::wording;
-use workgate_code::lsp::State;
+use workgate_code::lsp::ServerState;
 use workgate_ipc_proto::Presence;
 use workgate_sandbox::Mechanism;
 
-use super::{Outcome, say};
+use super::CliResult;
+use super::output::print_line;
 use crate::call::{Endpoint, Project, Runtime};
-use crate::clients::Client;
+use crate::clients::{ClientSettingsFile, McpClient};
 
+/// Older versions of git ignore the environment variables that keep a repository's settings from
+/// running programs.
+const MIN_GIT_VERSION: &[u32] = &[2, 31];
+
+/// Each MCP client starts its own runtime, and each runtime watches all folders. The inotify limit
+/// should leave room for this many runtimes.
+const EXPECTED_RUNTIMES: usize = 4;
+
+// The arguments of `workgate doctor`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The project's folder [default: the current one]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
     #[command(flatten)]
-    settings: Layer,
+    settings: SettingsLayer,
 }
 
-enum Finding {
+/// One line of the report, with the remedy if something is amiss.
+enum CheckResult {
     Fine(String),
-    /// Workgate works, but less well. With the remedy.
-    Warning(String, String),
-    Problem(String, String),
+    /// Workgate works, but less well than it could.
+    Warning {
+        message: String,
+        remedy: String,
+    },
+    /// Something does not work at all.
+    Problem {
+        message: String,
+        remedy: String,
+    },
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
-    let runtime =
-        super::open(arguments.folder.as_slice(), arguments.settings, Endpoint::CommandLine)?;
+pub fn run(arguments: Arguments) -> CliResult {
+    let folders = arguments.folder.as_slice();
+    let runtime = super::open_runtime(folders, arguments.settings, Endpoint::CommandLine)?;
     let project = &runtime.projects[0];
     let checks = [
-        ("sandbox", vec![sandbox(&runtime, project)]),
-        ("git", vec![git(&runtime, project)]),
-        ("approver", vec![approver(&runtime, project)]),
-        ("watching", vec![watching(project)]),
-        ("languages", language_servers(project)),
-        ("clients", clients(project.workspace.root())),
+        ("sandbox", vec![check_sandbox(&runtime, project)]),
+        ("git", vec![check_git(&runtime, project)]),
+        ("approver", vec![check_approver(&runtime, project)]),
+        ("watching", vec![check_file_watching(project)]),
+        ("languages", check_language_servers(project)),
+        ("clients", check_clients(project.workspace.root())),
     ];
     runtime.shut_down();
 
-    let mut problems = 0;
-    for (subject, findings) in checks {
-        for finding in findings {
-            problems += usize::from(matches!(finding, Finding::Problem(..)));
-            let (grade, text, remedy) = match finding {
-                Finding::Fine(text) => ("ok", text, None),
-                Finding::Warning(text, remedy) => ("warning", text, Some(remedy)),
-                Finding::Problem(text, remedy) => ("problem", text, Some(remedy)),
-            };
-            say(format!("{grade:9}{subject:11}{text}"));
-            remedy.iter().for_each(|remedy| say(format!("{:20}→ {remedy}", "")));
+    let mut problem_count = 0;
+    for (subject, results) in checks {
+        for result in results {
+            if matches!(result, CheckResult::Problem { .. }) {
+                problem_count += 1;
+            }
+            print_result(subject, result);
         }
     }
-    if problems == 0 {
+
+    if problem_count == 0 {
         return Ok(());
     }
-    let message = format!("found {}", wording::count(problems, "problem"));
+    let message = format!("found {}", wording::count(problem_count, "problem"));
     Err(Error::new(Code::Io, message, "The remedies are above.").into())
 }
 
-fn sandbox(runtime: &Runtime, project: &Project) -> Finding {
+fn print_result(subject: &str, result: CheckResult) {
+    let (grade, message, remedy) = match result {
+        CheckResult::Fine(message) => ("ok", message, None),
+        CheckResult::Warning { message, remedy } => ("warning", message, Some(remedy)),
+        CheckResult::Problem { message, remedy } => ("problem", message, Some(remedy)),
+    };
+    print_line(format!("{grade:9}{subject:11}{message}"));
+    if let Some(remedy) = remedy {
+        print_line(format!("{:20}→ {remedy}", ""));
+    }
+}
+
+fn check_sandbox(runtime: &Runtime, project: &Project) -> CheckResult {
     const ALLOW_NAMESPACES: &str = "Allow user namespaces: install the .deb, whose AppArmor \
         profile does so on Ubuntu, or run `sudo sysctl -w user.max_user_namespaces=15000`.";
 
     let enforcement = runtime.sandbox.enforcement(&project.workspace.settings);
-    let why = enforcement.shortfall.unwrap_or_default();
+    let reason = enforcement.shortfall.unwrap_or_default();
     match enforcement.mechanism {
-        Mechanism::Namespaces | Mechanism::Seatbelt => Finding::Fine(format!(
-            "commands are confined by {}",
-            wording::variant(enforcement.mechanism)
-        )),
-        Mechanism::Landlock => Finding::Warning(
-            format!("only Landlock confines commands, so .git is not protected: {why}"),
-            ALLOW_NAMESPACES.to_owned(),
-        ),
-        Mechanism::Off => Finding::Warning(why, "Set `sandbox` to `required`.".to_owned()),
-        Mechanism::Unavailable => Finding::Problem(
-            format!("no command can run: {why}"),
-            format!("{ALLOW_NAMESPACES} In a container that confines them, use --sandbox off."),
-        ),
+        Mechanism::Namespaces | Mechanism::Seatbelt => {
+            let mechanism = wording::variant_name(enforcement.mechanism);
+            CheckResult::Fine(format!("commands are confined by {mechanism}"))
+        }
+        Mechanism::Landlock => CheckResult::Warning {
+            message: format!("only Landlock confines commands, so .git is not protected: {reason}"),
+            remedy: ALLOW_NAMESPACES.to_owned(),
+        },
+        Mechanism::Off => CheckResult::Warning {
+            message: reason,
+            remedy: "Set `sandbox` to `required`.".to_owned(),
+        },
+        Mechanism::Unavailable => CheckResult::Problem {
+            message: format!("no command can run: {reason}"),
+            remedy: format!(
+                "{ALLOW_NAMESPACES} In a container that confines them, use --sandbox off."
+            ),
+        },
     }
 }
 
-fn git(runtime: &Runtime, project: &Project) -> Finding {
+fn check_git(runtime: &Runtime, project: &Project) -> CheckResult {
     let context = CallContext::with_timeout(CALL_DEADLINE);
     let remedy = "Install git 2.31 or later.".to_owned();
     let version =
         match workgate_workspace::git::version(&project.workspace, &runtime.sandbox, &context) {
             Ok(version) => version,
-            Err(error) => return Finding::Problem(error.message, remedy),
+            Err(error) => return CheckResult::Problem { message: error.message, remedy },
         };
-    // Older ones ignore the variables that keep a repository's settings from running programs.
-    let numbers: Vec<u32> =
+
+    let version_numbers: Vec<u32> =
         version.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
-    match numbers[..] >= [2, 31][..] {
-        true => Finding::Fine(version),
-        false => Finding::Problem(format!("{version} is too old"), remedy),
+    if version_numbers.as_slice() >= MIN_GIT_VERSION {
+        CheckResult::Fine(version)
+    } else {
+        CheckResult::Problem { message: format!("{version} is too old"), remedy }
     }
 }
 
-fn approver(runtime: &Runtime, project: &Project) -> Finding {
+fn check_approver(runtime: &Runtime, project: &Project) -> CheckResult {
     match project.workspace.settings.confirm {
         Confirm::Local if Presence::has_approver(&runtime.instance.home.run_folder()) => {
-            Finding::Fine("one is attached".to_owned())
+            CheckResult::Fine("one is attached".to_owned())
         }
-        Confirm::Local => Finding::Warning(
-            "none is attached, so risky calls are refused".to_owned(),
-            "Open workgate-desktop, or run `workgate approvals watch`.".to_owned(),
-        ),
-        other => Finding::Warning(
-            format!("with `confirm` at `{other}`, risky calls may happen without a person"),
-            "Set `confirm` to `local`.".to_owned(),
-        ),
+        Confirm::Local => CheckResult::Warning {
+            message: "none is attached, so risky calls are refused".to_owned(),
+            remedy: "Open workgate-desktop, or run `workgate approvals watch`.".to_owned(),
+        },
+        other => CheckResult::Warning {
+            message: format!(
+                "with `confirm` at `{other}`, risky calls may happen without a person"
+            ),
+            remedy: "Set `confirm` to `local`.".to_owned(),
+        },
     }
 }
 
-fn watching(project: &Project) -> Finding {
-    let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok();
-    let limit = limit.and_then(|limit| limit.trim().parse::<usize>().ok());
-    let raise = "Run `sudo sysctl -w fs.inotify.max_user_watches=524288 \
+fn check_file_watching(project: &Project) -> CheckResult {
+    const RAISE_LIMITS: &str = "Run `sudo sysctl -w fs.inotify.max_user_watches=524288 \
         fs.inotify.max_user_instances=1024`.";
+
+    let limit_text = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok();
+    let limit = limit_text.and_then(|text| text.trim().parse::<usize>().ok());
     match (project.tree.watched_folders(), limit) {
-        (_, None) => Finding::Fine("sizes and times are compared on this system".to_owned()),
-        (None, _) => Finding::Warning(
-            "the folders cannot be watched, so each query compares sizes and times".to_owned(),
-            format!("Keep the project on a local disk. If it is on one: {raise}"),
-        ),
-        // Each client's runtime watches them anew.
-        (Some(folders), Some(limit)) if folders * 4 > limit => Finding::Warning(
-            format!("{folders} folders leave few of the {limit} watches for more clients"),
-            raise.to_owned(),
-        ),
+        (_, None) => CheckResult::Fine("sizes and times are compared on this system".to_owned()),
+        (None, _) => CheckResult::Warning {
+            message: "the folders cannot be watched, so each query compares sizes and times"
+                .to_owned(),
+            remedy: format!("Keep the project on a local disk. If it is on one: {RAISE_LIMITS}"),
+        },
+        (Some(folders), Some(limit)) if folders * EXPECTED_RUNTIMES > limit => {
+            let message =
+                format!("{folders} folders leave few of the {limit} watches for more clients");
+            CheckResult::Warning { message, remedy: RAISE_LIMITS.to_owned() }
+        }
         (Some(folders), Some(limit)) => {
-            Finding::Fine(format!("{}, of {limit} allowed", wording::count(folders, "folder")))
+            CheckResult::Fine(format!("{}, of {limit} allowed", wording::count(folders, "folder")))
         }
     }
 }
 
-/// A missing server is worth a word only where the project has files for it.
-fn language_servers(project: &Project) -> Vec<Finding> {
-    let (servers, listing) = (&project.language_servers, project.tree.listing());
+/// Lists the installed servers, and warns of a missing one only if the project has files for it.
+fn check_language_servers(project: &Project) -> Vec<CheckResult> {
+    let servers = &project.language_servers;
+    let listing = project.tree.listing();
     let (missing, installed): (Vec<_>, Vec<_>) =
-        servers.readiness().into_iter().partition(|server| server.state == State::Missing);
-    let files = || listing.entries.iter().filter(|(_, entry)| !entry.is_ignored);
-    let is_wanted =
-        |languages: &str| files().any(|(path, _)| servers.server_name(path) == Some(languages));
+        servers.statuses().into_iter().partition(|server| server.state == ServerState::Missing);
 
-    let installed = wording::list(installed.iter().flat_map(|server| server.languages.split(' ')));
-    let mut findings = vec![Finding::Fine(match installed.is_empty() {
-        true => "no language server is installed; only lsp_query needs one".to_owned(),
-        false => format!("servers for {installed}"),
-    })];
-    for server in missing.into_iter().filter(|server| is_wanted(&server.languages)) {
-        let remedy = server.install.unwrap_or_else(|| "Check `language-server`.".to_owned());
-        findings.push(Finding::Warning(format!("no server for {}", server.languages), remedy));
-    }
-    findings
-}
+    let installed_languages =
+        wording::list(installed.iter().flat_map(|server| server.languages.split(' ')));
+    let summary = if installed_languages.is_empty() {
+        "no language server is installed; only lsp_query needs one".to_owned()
+    } else {
+        format!("servers for {installed_languages}")
+    };
+    let mut results = vec![CheckResult::Fine(summary)];
 
-fn clients(root: &Path) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for client in Client::value_variants() {
-        for (registry, flag) in
-            [(client.user_registry(), ""), (client.project_registry(root), " --project")]
-        {
-            let Ok(registry) = registry else { continue };
-            let place = format!("{} ({})", client.title(), registry.file.display());
-            findings.extend(match registry.entry() {
-                Ok(None) => None,
-                Ok(Some(entry))
-                    if entry.command.is_empty() || which::which(&entry.command).is_ok() =>
-                {
-                    Some(Finding::Fine(place))
-                }
-                Ok(Some(entry)) => Some(Finding::Problem(
-                    format!("{place} starts {}, which is gone", entry.command),
-                    format!("Run `workgate install {}{flag}`.", wording::variant(client)),
-                )),
-                Err(error) => Some(Finding::Warning(error.message, "Correct the file.".to_owned())),
+    for server in missing {
+        let languages = server.languages.as_str();
+        let has_files = listing
+            .entries
+            .iter()
+            .any(|(path, entry)| !entry.is_ignored && servers.server_name(path) == Some(languages));
+        if has_files {
+            results.push(CheckResult::Warning {
+                message: format!("no server for {languages}"),
+                remedy: server.install.unwrap_or_else(|| "Check `language-server`.".to_owned()),
             });
         }
     }
-    if findings.is_empty() {
-        let names = wording::list(Client::value_variants().iter().map(wording::variant));
-        findings.push(Finding::Warning(
-            "no client has an entry for Workgate".to_owned(),
-            format!("Run `workgate install CLIENT` with one of {names}."),
-        ));
+    results
+}
+
+/// Checks Workgate's entry in the user's and the project's settings file of every known client.
+fn check_clients(root: &Path) -> Vec<CheckResult> {
+    let mut results = Vec::new();
+    for client in McpClient::value_variants() {
+        if let Ok(file) = client.user_settings_file() {
+            results.extend(check_client_entry(&file, ""));
+        }
+        if let Ok(file) = client.project_settings_file(root) {
+            results.extend(check_client_entry(&file, " --project"));
+        }
     }
-    findings
+
+    if results.is_empty() {
+        let names = wording::list(McpClient::value_variants().iter().map(wording::variant_name));
+        results.push(CheckResult::Warning {
+            message: "no client has an entry for Workgate".to_owned(),
+            remedy: format!("Run `workgate install CLIENT` with one of {names}."),
+        });
+    }
+    results
+}
+
+/// Checks that the program in a file's entry still exists. Returns `None` if there is no entry.
+///
+/// `install_flag` is what `workgate install CLIENT` needs in addition to write to this file.
+fn check_client_entry(file: &ClientSettingsFile, install_flag: &str) -> Option<CheckResult> {
+    let entry = match file.read_entry() {
+        Ok(Some(entry)) => entry,
+        Ok(None) => return None,
+        Err(error) => {
+            let remedy = "Correct the file.".to_owned();
+            return Some(CheckResult::Warning { message: error.message, remedy });
+        }
+    };
+
+    let location = format!("{} ({})", file.client.title(), file.path.display());
+    if entry.command.is_empty() || which::which(&entry.command).is_ok() {
+        return Some(CheckResult::Fine(location));
+    }
+    Some(CheckResult::Problem {
+        message: format!("{location} starts {}, which is gone", entry.command),
+        remedy: format!(
+            "Run `workgate install {}{install_flag}`.",
+            wording::variant_name(file.client)
+        ),
+    })
 }

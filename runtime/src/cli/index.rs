@@ -1,13 +1,15 @@
-//! `workgate index`
+//! `workgate index` brings a project's code index up to date, and prints a summary of it.
 
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use workgate_base::config::Layer;
+use workgate_base::config::SettingsLayer;
 
-use super::{Outcome, say};
+use super::CliResult;
+use super::output::print_line;
 use crate::call::Endpoint;
 
+// The arguments of `workgate index`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The project's folder [default: the current one]
@@ -15,26 +17,32 @@ pub struct Arguments {
     folder: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> Outcome {
+pub fn run(arguments: &Arguments) -> CliResult {
+    let folders = arguments.folder.as_slice();
     let runtime =
-        super::open(arguments.folder.as_slice(), Layer::from_environment(), Endpoint::CommandLine)?;
+        super::open_runtime(folders, SettingsLayer::from_environment(), Endpoint::CommandLine)?;
     let index = &runtime.projects[0].index;
 
-    // It draws only on a terminal.
+    // The bar is drawn only on a terminal.
     let style =
         ProgressStyle::with_template("indexing {wide_bar} {percent}%").expect("it is valid");
     let bar = ProgressBar::new(0).with_style(style);
-    index.complete(|left| {
-        let most = bar.length().unwrap_or(0).max(left as u64);
-        bar.set_length(most);
-        bar.set_position(most - left as u64);
+    index.update_fully(|files_left| {
+        // The index reports only what is left, so the largest count so far serves as the total.
+        let files_left = files_left as u64;
+        let total = bar.length().unwrap_or(0).max(files_left);
+        bar.set_length(total);
+        bar.set_position(total - files_left);
     });
     bar.finish_and_clear();
 
     let summary = index.summary();
     runtime.shut_down();
-    say(&summary);
-    summary.caveats().iter().for_each(say);
+    print_line(&summary);
+    for caveat in summary.caveats() {
+        print_line(caveat);
+    }
+
     // Freeing a large index piece by piece would only delay the exit.
     std::mem::forget(runtime);
     Ok(())

@@ -1,13 +1,16 @@
-//! `workgate install` and `workgate uninstall`
+//! `workgate install` adds Workgate's entry to an MCP client's settings file, and
+//! `workgate uninstall` removes it. [`crate::clients`] knows the files and their formats.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Failure, Outcome, say};
-use crate::clients::{Client, Registry};
+use super::output::print_line;
+use super::{CliError, CliResult};
+use crate::clients::{ClientSettingsFile, McpClient};
 
+// The arguments of both subcommands, which say which settings file to change.
 #[derive(clap::Args)]
 pub struct Target {
-    client: Client,
+    client: McpClient,
     /// Use the project's settings file, not the user's
     #[arg(long)]
     project: bool,
@@ -19,48 +22,63 @@ pub struct Target {
     print: bool,
 }
 
-pub fn run(target: &Target) -> Outcome {
-    let (registry, root) = target.locate()?;
-    let folder = (registry.needs_folder() || target.workspace.is_some()).then_some(&*root);
+pub fn install(target: &Target) -> CliResult {
+    let root = super::canonical_root(target.workspace.as_ref())?;
+    let file = target.settings_file(&root)?;
+
+    // An entry without a folder serves whichever project the client has open.
+    let names_folder = file.needs_folder() || target.workspace.is_some();
+    let folder = names_folder.then_some(root.as_path());
     if let Some(folder) = folder {
-        super::home()?.keep_apart_from(folder).map_err(Failure::Usage)?;
+        super::locate_home()?.keep_apart_from(folder).map_err(CliError::Usage)?;
     }
+
     if target.print {
-        say(registry.sample(&registry.entry_for(folder, None)?)?);
+        let entry = file.build_entry(folder, None)?;
+        print_line(file.sample_text(&entry)?);
         return Ok(());
     }
 
-    let (title, file) = (target.client.title(), registry.file.display());
-    let served =
-        folder.map_or("the project that it has open".into(), |root| root.display().to_string());
-    say(match registry.install(folder)? {
-        true => format!("Entered into {file}. Once restarted, {title} has Workgate for {served}."),
-        false => format!("{file} is up to date."),
-    });
+    let has_changed = file.install(folder)?;
+    let path = file.path.display();
+    if has_changed {
+        let title = target.client.title();
+        let served = match folder {
+            Some(folder) => folder.display().to_string(),
+            None => "the project that it has open".to_owned(),
+        };
+        print_line(format!(
+            "Entered into {path}. Once restarted, {title} has Workgate for {served}."
+        ));
+    } else {
+        print_line(format!("{path} is up to date."));
+    }
     Ok(())
 }
 
-pub fn remove(target: &Target) -> Outcome {
-    let (registry, _) = target.locate()?;
-    let file = registry.file.display();
-    match registry.entry()? {
-        None => say(format!("{file} has no entry for Workgate.")),
-        Some(entry) if target.print => say(registry.sample(&entry)?),
+pub fn uninstall(target: &Target) -> CliResult {
+    let root = super::canonical_root(target.workspace.as_ref())?;
+    let file = target.settings_file(&root)?;
+
+    let path = file.path.display();
+    match file.read_entry()? {
+        None => print_line(format!("{path} has no entry for Workgate.")),
+        Some(entry) if target.print => print_line(file.sample_text(&entry)?),
         Some(_) => {
-            registry.uninstall()?;
-            say(format!("Removed from {file}."));
+            file.uninstall()?;
+            print_line(format!("Removed from {path}."));
         }
     }
     Ok(())
 }
 
 impl Target {
-    fn locate(&self) -> Result<(Registry, PathBuf), Failure> {
-        let root = super::root_of(self.workspace.as_ref())?;
-        let registry = match self.project {
-            true => self.client.project_registry(&root),
-            false => self.client.user_registry(),
+    fn settings_file(&self, root: &Path) -> Result<ClientSettingsFile, CliError> {
+        let file = if self.project {
+            self.client.project_settings_file(root)
+        } else {
+            self.client.user_settings_file()
         };
-        Ok((registry.map_err(Failure::Usage)?, root))
+        file.map_err(CliError::Usage)
     }
 }

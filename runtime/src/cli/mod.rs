@@ -1,4 +1,9 @@
-//! The command line. Exit code 1 means that the work failed, and 2 that it could not begin.
+//! The command line: parses the arguments and runs one subcommand, each of which has its own file.
+//!
+//! Exit code 1 means that the work failed, and 2 that it could not begin.
+//!
+//! Clap turns the doc comments on its types into help text, so notes for programmers on those types
+//! are plain `//` comments.
 
 mod approvals;
 mod attend;
@@ -8,6 +13,7 @@ mod doctor;
 mod index;
 mod install;
 mod log;
+mod output;
 mod prompt;
 mod serve;
 mod token;
@@ -16,19 +22,14 @@ mod trace;
 mod undo;
 mod watch;
 
-use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 use workgate_base::clock::Clock;
-use workgate_base::config::{Config, Home, Layer};
+use workgate_base::config::{Config, Home, SettingsLayer};
 use workgate_base::error::{About, Error};
-use workgate_base::redact::redact_bytes;
 use workgate_ipc_proto::printable;
 
 use crate::call::{Endpoint, Runtime};
@@ -41,6 +42,7 @@ pub(crate) struct Cli {
     command: Command,
 }
 
+// The subcommands of `workgate`, in the order in which the help lists them.
 #[derive(Subcommand)]
 enum Command {
     /// Serve MCP on standard input and output, or over HTTP
@@ -75,26 +77,48 @@ enum Command {
     Completions(completions::Arguments),
 }
 
-enum Failure {
+/// The reason why a subcommand failed. The variant decides the exit code.
+enum CliError {
+    /// The work could not begin, because of a bad argument or setting, for example. Exits with 2.
     Usage(Error),
+    /// The work began and failed. Exits with 1. `?` converts a plain [`Error`] to this variant.
     Work(Error),
 }
 
-type Outcome = Result<(), Failure>;
+/// The result of running a subcommand.
+type CliResult = Result<(), CliError>;
 
 /// Runs the `workgate` program.
 pub fn main() -> ExitCode {
+    // The sandbox starts this same program as its helper process.
     #[cfg(unix)]
     if workgate_sandbox::helper::is_requested() {
         return workgate_sandbox::helper::main();
     }
-    let command = Cli::parse().command;
-    log_to_stderr();
 
-    let outcome = match command {
+    let command = Cli::parse().command;
+    output::log_to_stderr();
+
+    let (error, exit_code) = match run_subcommand(command) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(CliError::Work(error)) => (error, 1),
+        Err(CliError::Usage(error)) => (error, 2),
+    };
+    eprintln!("{}", printable(&error.to_string()));
+    ExitCode::from(exit_code)
+}
+
+impl From<Error> for CliError {
+    fn from(error: Error) -> Self {
+        Self::Work(error)
+    }
+}
+
+fn run_subcommand(command: Command) -> CliResult {
+    match command {
         Command::Serve(arguments) => serve::run(arguments),
-        Command::Install(target) => install::run(&target),
-        Command::Uninstall(target) => install::remove(&target),
+        Command::Install(target) => install::install(&target),
+        Command::Uninstall(target) => install::uninstall(&target),
         Command::Doctor(arguments) => doctor::run(arguments),
         Command::Token(arguments) => token::run(&arguments),
         Command::Attend(arguments) => attend::run(arguments),
@@ -106,83 +130,29 @@ pub fn main() -> ExitCode {
         Command::Approvals(command) => approvals::run(command),
         Command::Trace(arguments) => trace::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),
-    };
-    let (error, code) = match outcome {
-        Ok(()) => return ExitCode::SUCCESS,
-        Err(Failure::Work(error)) => (error, 1),
-        Err(Failure::Usage(error)) => (error, 2),
-    };
-    eprintln!("{}", printable(&error.to_string()));
-    ExitCode::from(code)
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Work(error)
     }
 }
 
-fn home() -> Result<Home, Failure> {
-    Home::locate().map_err(Failure::Usage)
+fn locate_home() -> Result<Home, CliError> {
+    Home::locate().map_err(CliError::Usage)
 }
 
-fn open(folders: &[PathBuf], settings: Layer, endpoint: Endpoint) -> Result<Arc<Runtime>, Failure> {
-    let home = home()?;
-    let config = Config::load(&home, settings).map_err(Failure::Usage)?;
-    let settings_for = |root: &_| config.settings_for(root);
+/// Creates a runtime for the given folders, or for the current folder if there are none.
+fn open_runtime(
+    folders: &[PathBuf],
+    settings: SettingsLayer,
+    endpoint: Endpoint,
+) -> Result<Arc<Runtime>, CliError> {
+    let home = locate_home()?;
+    let config = Config::load(&home, settings).map_err(CliError::Usage)?;
+    let settings_for = |root: &Path| config.settings_for(root);
     let runtime =
         Runtime::new(crate::tools::ALL, home, folders, settings_for, endpoint, Clock::default());
-    runtime.map(Arc::new).map_err(Failure::Usage)
+    runtime.map(Arc::new).map_err(CliError::Usage)
 }
 
-/// The real path of a folder that the user has named, or of the current one.
-fn root_of(folder: Option<&PathBuf>) -> Result<PathBuf, Failure> {
-    let folder = folder.map_or(".".as_ref(), PathBuf::as_path);
-    dunce::canonicalize(folder.join(".")).about(folder.display()).map_err(Failure::Usage)
-}
-
-/// Prints text that may come from a file or an agent. A terminal gets it defused, a pipe as it is.
-fn say(text: impl Display) {
-    let mut text = text.to_string();
-    if io::stdout().is_terminal() {
-        text = printable(&text.replace("\r\n", "\n"));
-    }
-    let ending = if text.ends_with('\n') { "" } else { "\n" };
-    emit(format_args!("{text}{ending}"), &mut io::stdout());
-}
-
-/// A reader that has had enough, such as `head`, ends the program without a complaint.
-fn emit(text: impl Display, out: &mut impl Write) {
-    if write!(out, "{text}").and_then(|()| out.flush()).is_err() {
-        std::process::exit(1);
-    }
-}
-
-fn say_json(data: &impl serde::Serialize) {
-    say(serde_json::to_string(data).expect("it is plain data"));
-}
-
-fn local_time(time: jiff::Timestamp) -> impl Display {
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
-}
-
-fn log_to_stderr() {
-    struct Redacted;
-
-    impl Write for Redacted {
-        /// The formatter hands over one whole event at a time.
-        fn write(&mut self, event: &[u8]) -> io::Result<usize> {
-            io::stderr().write_all(&redact_bytes(event)).map(|()| event.len())
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-
-    let levels =
-        Targets::new().with_target("workgate", LevelFilter::INFO).with_default(LevelFilter::ERROR);
-    let format =
-        tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(|| Redacted);
-    tracing_subscriber::registry().with(format.with_filter(levels)).init();
+/// Returns the canonical path of a folder that the user has named, or of the current folder.
+fn canonical_root(folder: Option<&PathBuf>) -> Result<PathBuf, CliError> {
+    let folder = folder.map_or(Path::new("."), PathBuf::as_path);
+    dunce::canonicalize(folder.join(".")).about(folder.display()).map_err(CliError::Usage)
 }

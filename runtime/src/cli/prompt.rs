@@ -1,42 +1,66 @@
-//! Puts a request to the person at a terminal.
+//! Shows an approval request in a terminal, and reads the user's answer.
 
 use std::fmt::Write;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use workgate_ipc_proto::{Answer, Request, one_line, printable};
+use workgate_ipc_proto::{ApprovalAnswer, ApprovalRequest, one_line, printable};
 
-use crate::approval::Person;
+use crate::approval::Prompter;
 
-struct Terminal;
-
-pub fn person_at_terminal() -> Option<Arc<dyn Person>> {
-    (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| Arc::new(Terminal) as _)
+/// The meaning of a line that the user typed in reply to the question.
+pub enum TypedReply {
+    /// The user has decided.
+    Decided(ApprovalAnswer),
+    /// The user wants to see the diff before deciding.
+    ShowDiff,
 }
 
-impl Person for Terminal {
-    fn ask(&self, request: &Request) -> Answer {
-        // What was typed before the question is no answer to it.
+/// A prompter that asks on this process's standard error, and reads its standard input.
+struct TerminalPrompter;
+
+/// Returns a prompter if both standard input and standard error are a terminal.
+pub fn terminal_prompter() -> Option<Arc<dyn Prompter>> {
+    if io::stdin().is_terminal() && io::stderr().is_terminal() {
+        Some(Arc::new(TerminalPrompter))
+    } else {
+        None
+    }
+}
+
+impl Prompter for TerminalPrompter {
+    fn ask(&self, request: &ApprovalRequest) -> ApprovalAnswer {
+        // Anything that was typed before the question appeared is not an answer to it.
         workgate_base::platform::discard_typed_input();
-        eprint!("{}{}", describe(request), question(request));
+        eprint!("{}{}", describe_request(request), question(request));
+
         loop {
             let mut line = String::new();
-            match io::stdin().read_line(&mut line).map(|_| interpret(&line, request)) {
-                Ok(_) if request.expires_at <= jiff::Timestamp::now() => return Answer::Deny,
-                Ok(Some(answer)) => return answer,
-                Ok(None) => eprint!("{}{}", diff(request), question(request)),
-                Err(_) => return Answer::Deny,
+            if io::stdin().read_line(&mut line).is_err() {
+                return ApprovalAnswer::Deny;
+            }
+            if request.expires_at <= jiff::Timestamp::now() {
+                return ApprovalAnswer::Deny;
+            }
+            match parse_reply(&line, request) {
+                TypedReply::Decided(answer) => return answer,
+                TypedReply::ShowDiff => eprint!("{}{}", printable_diff(request), question(request)),
             }
         }
     }
 }
 
-pub fn describe(request: &Request) -> String {
-    let [id, client, tool, workspace] =
-        [&request.id, &request.client, &request.tool, &request.workspace]
-            .map(|text| one_line(text));
-
+/// Describes who asks, what would happen, and whether it can be undone.
+///
+/// An agent chooses some of the fields, so each is kept on one line. Otherwise it could pass for a
+/// line that Workgate wrote.
+pub fn describe_request(request: &ApprovalRequest) -> String {
+    let id = one_line(&request.id);
+    let client = one_line(&request.client);
+    let tool = one_line(&request.tool);
+    let workspace = one_line(&request.workspace);
     let mut text = format!("\nRequest {id} from {client} ({tool}) in {workspace}\n");
+
     if request.remote {
         text.push_str("  The caller is REMOTE: it is not on this machine.\n");
     }
@@ -46,33 +70,36 @@ pub fn describe(request: &Request) -> String {
     for effect in request.consequences.lines() {
         let _ = writeln!(text, "  - {}", one_line(effect));
     }
-    text + if request.undoable {
-        "  Its changes to files can be undone.\n"
+    if request.undoable {
+        text.push_str("  Its changes to files can be undone.\n");
     } else {
-        "  It cannot be wholly undone.\n"
+        text.push_str("  It cannot be wholly undone.\n");
     }
+    text
 }
 
-pub fn question(request: &Request) -> String {
+/// Returns the line that lists the possible replies, and the seconds that are left to give one.
+pub fn question(request: &ApprovalRequest) -> String {
     let seconds = request.expires_at.duration_since(jiff::Timestamp::now()).as_secs();
-    let always = request.rule.as_ref().map(|rule| format!(", `always` for {}", printable(rule)));
-    let diff = request.diff.as_ref().map_or("", |_| ", `diff` to look");
-    format!(
-        "Type `yes` to allow{}{diff}; anything else denies ({seconds} s): ",
-        always.unwrap_or_default()
-    )
+    let always_choice = match &request.rule {
+        Some(rule) => format!(", `always` for {}", printable(rule)),
+        None => String::new(),
+    };
+    let diff_choice = if request.diff.is_some() { ", `diff` to look" } else { "" };
+    format!("Type `yes` to allow{always_choice}{diff_choice}; anything else denies ({seconds} s): ")
 }
 
-pub fn diff(request: &Request) -> String {
+/// Returns the request's diff with its control characters escaped, or nothing if it has no diff.
+pub fn printable_diff(request: &ApprovalRequest) -> String {
     printable(request.diff.as_deref().unwrap_or_default())
 }
 
-/// `None` asks for the diff. Allowing takes a whole word, so that no stray key does it.
-pub fn interpret(line: &str, request: &Request) -> Option<Answer> {
+/// Interprets a typed line. Allowing takes a whole word, so that a stray key cannot do it.
+pub fn parse_reply(line: &str, request: &ApprovalRequest) -> TypedReply {
     match line.trim().to_lowercase().as_str() {
-        "diff" if request.diff.is_some() => None,
-        "yes" => Some(Answer::Once),
-        "always" if request.rule.is_some() => Some(Answer::Always),
-        _ => Some(Answer::Deny),
+        "diff" if request.diff.is_some() => TypedReply::ShowDiff,
+        "yes" => TypedReply::Decided(ApprovalAnswer::Once),
+        "always" if request.rule.is_some() => TypedReply::Decided(ApprovalAnswer::Always),
+        _ => TypedReply::Decided(ApprovalAnswer::Deny),
     }
 }

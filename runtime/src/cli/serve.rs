@@ -1,127 +1,163 @@
-//! `workgate serve`
+//! `workgate serve` runs the MCP server. It uses standard input and output, unless `--http` or
+//! `--gateway` asks for an HTTP listener.
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use workgate_base::clock::Clock;
-use workgate_base::config::{Config, Layer, Token};
+use workgate_base::config::{BearerToken, Config, SettingsLayer};
 use workgate_base::error::Error;
 
-use super::{Failure, Outcome};
+use super::{CliError, CliResult};
 use crate::call::{Endpoint, Runtime};
-use crate::server::http::Listener;
+use crate::server::http::{GatewayRoute, Listener};
 use crate::server::{Lifetime, http, ipc, stdio};
 
+// The arguments of `workgate serve`.
 #[derive(clap::Args, Default)]
 pub struct Arguments {
     /// The projects' folders [default: the current one]
     #[arg(value_name = "DIR")]
     pub folders: Vec<PathBuf>,
     /// Serve over HTTP at /mcp, in place of standard input; a port alone means 127.0.0.1
-    #[arg(long, value_name = "ADDR", value_parser = address)]
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     pub http: Option<SocketAddr>,
     /// Ask for no token on --http, for test tools; only on loopback
     #[arg(long, requires = "http")]
     pub no_auth: bool,
     /// Listen here for a tunnel or proxy, with a route /w/WORKSPACE/mcp for each folder
-    #[arg(long, value_name = "ADDR", value_parser = address)]
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     pub gateway: Option<SocketAddr>,
     #[command(flatten)]
-    pub settings: Layer,
+    pub settings: SettingsLayer,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> CliResult {
     if arguments.http.is_some() || arguments.gateway.is_some() {
-        return listen(&arguments, Lifetime::UntilSignal);
+        return serve_http(&arguments, Lifetime::UntilSignal);
     }
-    let runtime = super::open(&arguments.folders, arguments.settings, Endpoint::Stdio)?;
-    while_running(std::slice::from_ref(&runtime), || stdio::serve(&runtime))
+    let runtime = super::open_runtime(&arguments.folders, arguments.settings, Endpoint::Stdio)?;
+    with_started_runtimes(std::slice::from_ref(&runtime), || stdio::serve(&runtime))
 }
 
-pub fn listen(arguments: &Arguments, lifetime: Lifetime) -> Outcome {
-    let (mut listeners, mut runtimes) = (Vec::new(), Vec::new());
+/// Serves on the local listener, the gateway or both. The arguments must name at least one.
+pub fn serve_http(arguments: &Arguments, lifetime: Lifetime) -> CliResult {
+    let mut listeners = Vec::new();
+    let mut runtimes = Vec::new();
+
     if let Some(address) = arguments.http {
-        let runtime = super::open(&arguments.folders, arguments.settings.clone(), Endpoint::Http)?;
-        let token = match arguments.no_auth {
-            false => Some(usable(Token::of_local_listener(&runtime.instance.home))?),
-            true if address.ip().is_loopback() => None,
-            true => {
-                let message = format!("--no-auth would open {address} to other machines");
-                return Err(usage(message, "Listen on 127.0.0.1, or use the token."));
-            }
+        let settings = arguments.settings.clone();
+        let runtime = super::open_runtime(&arguments.folders, settings, Endpoint::Http)?;
+        let token = if !arguments.no_auth {
+            Some(validate_token(BearerToken::of_local_listener(&runtime.instance.home))?)
+        } else if address.ip().is_loopback() {
+            None
+        } else {
+            let message = format!("--no-auth would open {address} to other machines");
+            return Err(usage_error(message, "Listen on 127.0.0.1, or use the token."));
         };
         runtimes.push(Arc::clone(&runtime));
         listeners.push(Listener::Local { address, runtime, token });
     }
+
     if let Some(address) = arguments.gateway {
-        let routes = routes(arguments)?;
-        runtimes.extend(routes.iter().map(|(runtime, _)| Arc::clone(runtime)));
+        let routes = open_gateway_routes(arguments)?;
+        runtimes.extend(routes.iter().map(|route| Arc::clone(&route.runtime)));
         listeners.push(Listener::Gateway { address, routes });
     }
-    while_running(&runtimes, || http::serve(listeners, lifetime))
+
+    with_started_runtimes(&runtimes, || http::serve(listeners, lifetime))
 }
 
-pub fn address(text: &str) -> Result<SocketAddr, String> {
+/// Parses `PORT`, `:PORT` or `HOST:PORT`. A port alone means 127.0.0.1. If a host name has several
+/// addresses, IPv4 is preferred.
+pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
     if let Ok(port) = text.strip_prefix(':').unwrap_or(text).parse() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());
     }
-    let found = text.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
-    found.ok_or_else(|| "expected a port, or an address such as 127.0.0.1:8787".to_owned())
+    let addresses = text.to_socket_addrs().ok();
+    let preferred = addresses.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    preferred.ok_or_else(|| "expected a port, or an address such as 127.0.0.1:8787".to_owned())
 }
 
-fn while_running(runtimes: &[Arc<Runtime>], serve: impl FnOnce() -> Result<(), Error>) -> Outcome {
+/// Opens each runtime's socket and warms it up, calls `serve`, and then shuts the runtimes down.
+fn with_started_runtimes(
+    runtimes: &[Arc<Runtime>],
+    serve: impl FnOnce() -> Result<(), Error>,
+) -> CliResult {
     for runtime in runtimes {
         ipc::listen(runtime);
         runtime.warm_up();
     }
-    let outcome = serve();
-    runtimes.iter().for_each(|runtime| runtime.shut_down());
-    Ok(outcome?)
+    let result = serve();
+    for runtime in runtimes {
+        runtime.shut_down();
+    }
+    Ok(result?)
 }
 
-fn routes(arguments: &Arguments) -> Result<Vec<(Arc<Runtime>, Token)>, Failure> {
-    let home = super::home()?;
-    let config = Config::load(&home, arguments.settings.clone()).map_err(Failure::Usage)?;
-    let roots = match arguments.folders.as_slice() {
-        [] => vec![super::root_of(None)?],
-        named => {
-            named.iter().map(|folder| super::root_of(Some(folder))).collect::<Result<_, _>>()?
-        }
-    };
+/// Creates a runtime and a token for each folder that the gateway serves.
+fn open_gateway_routes(arguments: &Arguments) -> Result<Vec<GatewayRoute>, CliError> {
+    let home = super::locate_home()?;
+    let config = Config::load(&home, arguments.settings.clone()).map_err(CliError::Usage)?;
+    let roots = canonical_roots(&arguments.folders)?;
 
     let mut routes = Vec::new();
-    for (number, root) in roots.iter().enumerate() {
-        let others = || roots[..number].iter().chain(&roots[number + 1..]).cloned();
-        let clashes =
-            |other: &PathBuf| root.starts_with(other) || root.file_name() == other.file_name();
-        if let Some(other) = others().find(clashes) {
-            let (root, other) = (root.display(), other.display());
-            let message = format!("{root} has the name of {other}, or lies inside it");
-            return Err(usage(message, "Routes must be apart. Give one a gateway of its own."));
-        }
-        let settings = |root: &_| config.settings_for(root).for_gateway(others());
-        let folders = std::slice::from_ref(root);
+    for (index, root) in roots.iter().enumerate() {
+        let mut other_roots = roots.clone();
+        other_roots.remove(index);
+        check_apart(root, &other_roots)?;
+
+        // Each route hides the folders of the other routes.
+        let settings_for =
+            |root: &Path| config.settings_for(root).for_gateway(other_roots.iter().cloned());
         let runtime = Runtime::new(
             crate::tools::ALL,
             home.clone(),
-            folders,
-            settings,
+            std::slice::from_ref(root),
+            settings_for,
             Endpoint::Gateway,
             Clock::default(),
         );
-        routes.push((
-            Arc::new(runtime.map_err(Failure::Usage)?),
-            usable(Token::of_route(&home, root))?,
-        ));
+        let runtime = Arc::new(runtime.map_err(CliError::Usage)?);
+        let token = validate_token(BearerToken::of_route(&home, root))?;
+        routes.push(GatewayRoute { runtime, token });
     }
     Ok(routes)
 }
 
-fn usable(token: Token) -> Result<Token, Failure> {
-    token.value().map(|_| token).map_err(Failure::Usage)
+/// Returns the canonical paths of the folders, or that of the current folder if there are none.
+fn canonical_roots(folders: &[PathBuf]) -> Result<Vec<PathBuf>, CliError> {
+    if folders.is_empty() {
+        return Ok(vec![super::canonical_root(None)?]);
+    }
+    folders.iter().map(|folder| super::canonical_root(Some(folder))).collect()
 }
 
-fn usage(message: String, hint: &str) -> Failure {
-    Failure::Usage(Error::invalid(message, hint))
+/// Fails if a route's folder lies inside that of another route, or has the same name. The name is
+/// what tells the routes' URLs apart.
+fn check_apart(root: &Path, other_roots: &[PathBuf]) -> Result<(), CliError> {
+    for other in other_roots {
+        if root.starts_with(other) || root.file_name() == other.file_name() {
+            let message = format!(
+                "{} has the name of {}, or lies inside it",
+                root.display(),
+                other.display()
+            );
+            let hint = "Routes must be apart. Give one a gateway of its own.";
+            return Err(usage_error(message, hint));
+        }
+    }
+    Ok(())
+}
+
+/// Reads the token once, creating it if need be, so that a bad token is reported at the start.
+fn validate_token(token: BearerToken) -> Result<BearerToken, CliError> {
+    token.value().map_err(CliError::Usage)?;
+    Ok(token)
+}
+
+fn usage_error(message: String, hint: &str) -> CliError {
+    CliError::Usage(Error::invalid(message, hint))
 }

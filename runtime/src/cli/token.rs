@@ -1,11 +1,13 @@
-//! `workgate token`
+//! `workgate token` prints the bearer token that HTTP clients must send, and can renew it.
 
 use std::path::PathBuf;
 
-use workgate_base::config::Token;
+use workgate_base::config::BearerToken;
 
-use super::{Outcome, say};
+use super::CliResult;
+use super::output::print_line;
 
+// The arguments of `workgate token`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The token of this folder's route on the gateway
@@ -16,15 +18,17 @@ pub struct Arguments {
     renew: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Outcome {
-    let home = super::home()?;
+pub fn run(arguments: &Arguments) -> CliResult {
+    let home = super::locate_home()?;
     let token = match &arguments.gateway {
-        Some(folder) => Token::of_route(&home, &super::root_of(Some(folder))?),
-        None => Token::of_local_listener(&home),
+        Some(folder) => BearerToken::of_route(&home, &super::canonical_root(Some(folder))?),
+        None => BearerToken::of_local_listener(&home),
     };
+
+    // Reading a token that does not exist creates it, so discarding the old one is enough.
     if arguments.renew {
         token.discard()?;
     }
-    say(token.value()?);
+    print_line(token.value()?);
     Ok(())
 }

@@ -1,10 +1,13 @@
-//! `workgate trace`
+//! `workgate trace` prints, for each tool, how many calls were traced, how many of them failed and
+//! how long they took.
 
-use workgate_ipc_proto::Statistic;
+use workgate_ipc_proto::CallStatistics;
 
-use super::{Outcome, say, say_json};
+use super::CliResult;
+use super::output::{print_json, print_line};
 use crate::call::trace::Trace;
 
+// The arguments of `workgate trace`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Print a JSON array
@@ -12,21 +15,29 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Outcome {
-    let statistics = Trace::new(&super::home()?).statistics(|_| true);
+pub fn run(arguments: &Arguments) -> CliResult {
+    let home = super::locate_home()?;
+    let statistics = Trace::new(&home).statistics(|_| true);
+
     if arguments.json {
-        say_json(&statistics);
+        print_json(&statistics);
     } else if statistics.is_empty() {
-        say("No call has been traced. Start Workgate with --trace basic.");
+        print_line("No call has been traced. Start Workgate with --trace basic.");
     } else {
-        say(format!(
-            "{:24}{:14}{:>7}{:>10}{:>10}{:>10}",
-            "tool", "variant", "calls", "failures", "p50 ms", "p95 ms"
-        ));
-        for Statistic { tool, variant, calls, failures, p50_ms, p95_ms } in statistics {
-            let variant = variant.unwrap_or_default();
-            say(format!("{tool:24}{variant:14}{calls:7}{failures:10}{p50_ms:10.2}{p95_ms:10.2}"));
-        }
+        print_table(statistics);
     }
     Ok(())
+}
+
+fn print_table(statistics: Vec<CallStatistics>) {
+    print_line(format!(
+        "{:24}{:14}{:>7}{:>10}{:>10}{:>10}",
+        "tool", "variant", "calls", "failures", "p50 ms", "p95 ms"
+    ));
+    for CallStatistics { tool, variant, calls, failures, p50_ms, p95_ms } in statistics {
+        let variant = variant.unwrap_or_default();
+        print_line(format!(
+            "{tool:24}{variant:14}{calls:7}{failures:10}{p50_ms:10.2}{p95_ms:10.2}"
+        ));
+    }
 }

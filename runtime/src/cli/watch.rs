@@ -1,4 +1,8 @@
-//! `workgate approvals watch`: an approver that follows every runtime, whoever started it.
+//! `workgate approvals watch` stays attached as an approver for every runtime, whoever started it,
+//! and asks the user about each request in turn.
+//!
+//! One thread polls each runtime, and another reads the keyboard. They all send [`Event`]s to the
+//! main thread, which owns the state and the prompt.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
@@ -9,127 +13,213 @@ use std::time::{Duration, Instant};
 use workgate_base::config::{Home, create_private_folder};
 use workgate_base::error::{About, Result};
 use workgate_ipc_proto::{
-    APPROVER, Answer, Client, Presence, Query, Reply, Request, runtime_sockets,
+    APPROVER_PREFIX, ApprovalAnswer, ApprovalRequest, Presence, Query, Reply, RuntimeConnection,
+    runtime_sockets,
 };
 
 use super::approvals::send_answer;
-use super::{emit, prompt, say, say_json};
+use super::output::{print_json, print_line, write_or_exit};
+use super::prompt::{self, TypedReply};
 
-const SEARCH_INTERVAL: Duration = Duration::from_millis(100);
-const POLL_MS: u32 = 30_000;
+/// The longest time between two searches for new runtimes.
+const DISCOVERY_INTERVAL: Duration = Duration::from_millis(100);
 
-/// What is typed this soon after a request appears was meant for something else.
-const READING_TIME: Duration = Duration::from_millis(700);
+/// How long a runtime may hold a poll open while its requests do not change.
+const POLL_WAIT_MS: u32 = 30_000;
 
+/// A line that is typed this soon after a request appears was meant for something else.
+const MIN_READING_TIME: Duration = Duration::from_millis(700);
+
+/// A message from a background thread to the main thread.
 enum Event {
-    Requests(PathBuf, Vec<Request>),
-    Gone(PathBuf),
-    Typed(String),
+    /// A runtime has reported all of its waiting requests.
+    Requests { socket: PathBuf, requests: Vec<ApprovalRequest> },
+    /// The connection to a runtime has ended.
+    Disconnected { socket: PathBuf },
+    /// The user has typed a line.
+    LineTyped(String),
 }
 
-/// The request on the screen.
-struct Shown {
+/// The main thread's state: the requests that wait, and which of them the user has seen.
+#[derive(Default)]
+struct RequestQueue {
+    /// The waiting requests of each known runtime, keyed by the runtime's socket.
+    requests_by_socket: BTreeMap<PathBuf, Vec<ApprovalRequest>>,
+    /// The ids of the waiting requests that have been printed already.
+    printed_ids: HashSet<String>,
+    open_prompt: Option<OpenPrompt>,
+}
+
+/// The request that is on the screen, and to which the next typed line applies.
+struct OpenPrompt {
     socket: PathBuf,
-    request: Request,
-    since: Instant,
+    request: ApprovalRequest,
+    shown_at: Instant,
 }
 
+/// Runs until the process is interrupted. With `as_json` it only prints the requests, and reads no
+/// answers.
 pub fn run(home: &Home, as_json: bool) -> Result<()> {
-    let folder = home.run_folder();
-    create_private_folder(&folder)?;
-    let _presence = Presence::announce(&folder, &workgate_base::id::new_id(APPROVER))
-        .about(folder.display())?;
+    let run_folder = home.run_folder();
+    create_private_folder(&run_folder)?;
+    // For as long as this value lives, runtimes can see that an approver is attached.
+    let _presence = Presence::announce(&run_folder, &workgate_base::id::new_id(APPROVER_PREFIX))
+        .about(run_folder.display())?;
     eprintln!(
         "Attached: risky actions of every Workgate runtime now wait for you. Ctrl-C detaches."
     );
 
     let (sender, events) = mpsc::channel();
     if !as_json {
-        let sender = sender.clone();
-        let lines = || io::stdin().lines().map_while(Result::ok).map(Event::Typed);
-        std::thread::spawn(move || lines().try_for_each(|line| sender.send(line)).is_ok());
+        spawn_keyboard_reader(sender.clone());
     }
 
-    let mut runtimes = BTreeMap::<PathBuf, Vec<Request>>::new();
-    let mut announced = HashSet::new();
-    let mut shown: Option<Shown> = None;
+    let mut queue = RequestQueue::default();
     loop {
-        match events.recv_timeout(SEARCH_INTERVAL) {
-            Ok(Event::Requests(socket, requests)) => drop(runtimes.insert(socket, requests)),
-            Ok(Event::Gone(socket)) => drop(runtimes.remove(&socket)),
-            Ok(Event::Typed(line)) => drop(shown.take_if(|shown| shown.take_answer(&line))),
-            Err(_) => {}
+        if let Ok(event) = events.recv_timeout(DISCOVERY_INTERVAL) {
+            queue.handle_event(event);
         }
-        for socket in runtime_sockets(&folder) {
-            if !runtimes.contains_key(&socket) && follow(&socket, sender.clone()).is_ok() {
-                runtimes.insert(socket, Vec::new());
+        queue.connect_to_new_runtimes(&run_folder, &sender);
+        queue.forget_settled_requests();
+        queue.print_new_requests(as_json);
+    }
+}
+
+impl RequestQueue {
+    fn handle_event(&mut self, event: Event) {
+        match event {
+            Event::Requests { socket, requests } => {
+                self.requests_by_socket.insert(socket, requests);
+            }
+            Event::Disconnected { socket } => {
+                self.requests_by_socket.remove(&socket);
+            }
+            Event::LineTyped(line) => {
+                if let Some(open_prompt) = &self.open_prompt
+                    && open_prompt.handle_line(&line)
+                {
+                    self.open_prompt = None;
+                }
             }
         }
+    }
 
-        let waiting = || {
-            runtimes.iter().flat_map(|(socket, requests)| {
-                requests.iter().map(move |request| (socket, request))
-            })
-        };
-        announced.retain(|id| waiting().any(|(_, request)| request.id == *id));
-        if shown.take_if(|shown| !announced.contains(&shown.request.id)).is_some() {
-            say("\nIt expired, was withdrawn, or was answered elsewhere.");
-        }
-        for (socket, request) in waiting() {
-            if shown.is_some() || !announced.insert(request.id.clone()) {
+    fn connect_to_new_runtimes(&mut self, run_folder: &Path, events: &Sender<Event>) {
+        for socket in runtime_sockets(run_folder) {
+            if self.requests_by_socket.contains_key(&socket) {
                 continue;
             }
-            if as_json {
-                say_json(request);
-            } else {
-                emit(prompt::describe(request) + &prompt::question(request), &mut io::stdout());
-                shown = Some(Shown {
-                    socket: socket.clone(),
-                    request: request.clone(),
-                    since: Instant::now(),
-                });
+            let Ok(client) = RuntimeConnection::connect(&socket) else { continue };
+
+            self.requests_by_socket.insert(socket.clone(), Vec::new());
+            let events = events.clone();
+            std::thread::spawn(move || poll_runtime(client, socket, &events));
+        }
+    }
+
+    /// Forgets the requests that no longer wait, and closes the prompt if it shows one of them.
+    fn forget_settled_requests(&mut self) {
+        self.printed_ids.retain(|id| {
+            self.requests_by_socket.values().flatten().any(|request| request.id == *id)
+        });
+
+        if let Some(open_prompt) = &self.open_prompt
+            && !self.printed_ids.contains(&open_prompt.request.id)
+        {
+            self.open_prompt = None;
+            print_line("\nIt expired, was withdrawn, or was answered elsewhere.");
+        }
+    }
+
+    /// Prints all new requests as JSON, or else prompts for the first one unless a prompt is open.
+    fn print_new_requests(&mut self, as_json: bool) {
+        for (socket, requests) in &self.requests_by_socket {
+            for request in requests {
+                if self.open_prompt.is_some() {
+                    return;
+                }
+                let is_new = self.printed_ids.insert(request.id.clone());
+                if !is_new {
+                    continue;
+                }
+
+                if as_json {
+                    print_json(request);
+                } else {
+                    self.open_prompt = Some(OpenPrompt::show(socket, request));
+                }
             }
         }
     }
 }
 
-impl Shown {
-    /// Returns whether the request is settled.
-    fn take_answer(&self, line: &str) -> bool {
-        let is_too_soon = self.since.elapsed() < READING_TIME;
-        let Some(answer) = prompt::interpret(line, &self.request).filter(|_| !is_too_soon) else {
-            let diff = if is_too_soon { String::new() } else { prompt::diff(&self.request) };
-            emit(diff + &prompt::question(&self.request), &mut io::stdout());
+impl OpenPrompt {
+    fn show(socket: &Path, request: &ApprovalRequest) -> Self {
+        let text = prompt::describe_request(request) + &prompt::question(request);
+        write_or_exit(text, &mut io::stdout());
+        Self { socket: socket.to_owned(), request: request.clone(), shown_at: Instant::now() }
+    }
+
+    /// Acts on a typed line. Returns `true` if the line was an answer, and `false` if the question
+    /// has been asked again.
+    fn handle_line(&self, line: &str) -> bool {
+        if self.shown_at.elapsed() < MIN_READING_TIME {
+            write_or_exit(prompt::question(&self.request), &mut io::stdout());
             return false;
+        }
+
+        let answer = match prompt::parse_reply(line, &self.request) {
+            TypedReply::Decided(answer) => answer,
+            TypedReply::ShowDiff => {
+                let text = prompt::printable_diff(&self.request) + &prompt::question(&self.request);
+                write_or_exit(text, &mut io::stdout());
+                return false;
+            }
         };
         match send_answer(&self.socket, &self.request.id, answer) {
-            Ok(()) => say(if answer == Answer::Deny { "Denied." } else { "Allowed." }),
-            Err(error) => say(error.message),
+            Ok(()) if answer == ApprovalAnswer::Deny => print_line("Denied."),
+            Ok(()) => print_line("Allowed."),
+            Err(error) => print_line(error.message),
         }
         true
     }
 }
 
-fn follow(socket: &Path, events: Sender<Event>) -> io::Result<()> {
-    let (mut client, socket) = (Client::connect(socket)?, socket.to_owned());
+fn spawn_keyboard_reader(events: Sender<Event>) {
     std::thread::spawn(move || {
-        let mut seen = None;
-        loop {
-            match client.ask(&Query::Poll { seen, wait_ms: POLL_MS }) {
-                Ok(Reply::Requests { revision, requests }) => {
-                    seen = Some(revision);
-                    let _ = events.send(Event::Requests(socket.clone(), requests));
-                }
-                // It stays on the list, so that it is not tried again.
-                Ok(Reply::Refused { reason }) => {
-                    return tracing::warn!("{}: {reason}", socket.display());
-                }
-                Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-                    return tracing::warn!("{}: {cause}", socket.display());
-                }
-                _ => return drop(events.send(Event::Gone(socket))),
+        for line in io::stdin().lines() {
+            let Ok(line) = line else { return };
+            if events.send(Event::LineTyped(line)).is_err() {
+                return;
             }
         }
     });
-    Ok(())
+}
+
+/// Reports one runtime's requests whenever they change, until the connection ends.
+///
+/// If the runtime refuses this approver, or its messages cannot be read, no `Disconnected` event is
+/// sent. The runtime then stays known to the main thread, which does not connect to it again.
+fn poll_runtime(mut client: RuntimeConnection, socket: PathBuf, events: &Sender<Event>) {
+    let mut seen_revision = None;
+    loop {
+        match client.ask(&Query::Poll { seen: seen_revision, wait_ms: POLL_WAIT_MS }) {
+            Ok(Reply::Requests { revision, requests }) => {
+                seen_revision = Some(revision);
+                let _ = events.send(Event::Requests { socket: socket.clone(), requests });
+            }
+            Ok(Reply::Refused { reason }) => {
+                tracing::warn!("{}: {reason}", socket.display());
+                return;
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
+                tracing::warn!("{}: {cause}", socket.display());
+                return;
+            }
+            _ => {
+                let _ = events.send(Event::Disconnected { socket });
+                return;
+            }
+        }
+    }
 }

@@ -1,47 +1,62 @@
-//! Claude Code keeps a user's servers in a file that it rewrites all the time, so it is asked to
-//! make the change itself.
+//! Changes Workgate's entry among the user's servers in Claude Code, by running `claude mcp`.
+//!
+//! Claude Code rewrites the file that holds those servers all the time, so Workgate does not edit
+//! that file itself.
 
 use workgate_base::context::{CALL_DEADLINE, CallContext};
 use workgate_base::error::{Code, Error, Result};
-use workgate_sandbox::{Environment, Exit, Launch, Sandbox};
+use workgate_sandbox::{Environment, Exit, LaunchSpec, Sandbox};
 
-use super::{Entry, NAME};
+use super::{ENTRY_NAME, ServerEntry};
 
-const HINT: &str = "Add --project to use this folder's .mcp.json instead.";
+const FAILURE_HINT: &str = "Add --project to use this folder's .mcp.json instead.";
 
-pub fn replace(present: Option<&Entry>, entry: &Entry) -> Result<()> {
-    let Some(present) = present else { return add(entry) };
-    remove()?;
-    add(entry).or_else(|failure| add(present).and(Err(failure)))
+/// Adds `entry` in place of the `existing` one. If adding fails, the existing entry is restored.
+pub fn replace_entry(existing: Option<&ServerEntry>, entry: &ServerEntry) -> Result<()> {
+    let Some(existing) = existing else { return add_entry(entry) };
+
+    remove_entry()?;
+    if let Err(error) = add_entry(entry) {
+        add_entry(existing)?;
+        return Err(error);
+    }
+    Ok(())
 }
 
-fn add(entry: &Entry) -> Result<()> {
-    let variables = entry.env.iter().flatten().map(|(name, value)| format!("{name}={value}"));
-    let variables: Vec<_> = variables.collect();
-    let mut words = vec!["add", "--transport", "stdio", "--scope", "user", NAME];
-    words.extend(variables.iter().flat_map(|variable| ["--env", variable]).chain(["--"]));
-    words.extend([&entry.command].into_iter().chain(&entry.args).map(String::as_str));
-    run(&words)
+pub fn remove_entry() -> Result<()> {
+    run_claude_mcp(&["remove", "--scope", "user", ENTRY_NAME])
 }
 
-pub fn remove() -> Result<()> {
-    run(&["remove", "--scope", "user", NAME])
+fn add_entry(entry: &ServerEntry) -> Result<()> {
+    let assignments: Vec<String> =
+        entry.env.iter().flatten().map(|(name, value)| format!("{name}={value}")).collect();
+
+    let mut arguments = vec!["add", "--transport", "stdio", "--scope", "user", ENTRY_NAME];
+    for assignment in &assignments {
+        arguments.extend(["--env", assignment.as_str()]);
+    }
+    arguments.extend(["--", entry.command.as_str()]);
+    arguments.extend(entry.args.iter().map(String::as_str));
+    run_claude_mcp(&arguments)
 }
 
-fn run(words: &[&str]) -> Result<()> {
+fn run_claude_mcp(arguments: &[&str]) -> Result<()> {
     let program = which::which_global("claude")
-        .map_err(|_| Error::new(Code::NotFound, "`claude` is not on the PATH", HINT))?;
-    let launch = Launch {
+        .map_err(|_| Error::new(Code::NotFound, "`claude` is not on the PATH", FAILURE_HINT))?;
+    let launch = LaunchSpec {
         program: program.into(),
-        args: ["mcp"].iter().chain(words).map(Into::into).collect(),
+        args: ["mcp"].iter().chain(arguments).map(Into::into).collect(),
         cwd: ".".into(),
-        environment: Environment::whole(),
+        environment: Environment::unfiltered(),
     };
-    let output =
-        Sandbox::run_trusted(launch)?.collect(&CallContext::with_timeout(CALL_DEADLINE))?;
+
+    let process = Sandbox::run_trusted(launch)?;
+    let output = process.collect_output(&CallContext::with_timeout(CALL_DEADLINE))?;
     if output.exit == Exit::Code(0) {
         return Ok(());
     }
-    let complaint = String::from_utf8_lossy(output.stderr.trim_ascii());
-    Err(Error::new(Code::Io, format!("`claude mcp {}` failed: {complaint}", words[0]), HINT))
+
+    let stderr = String::from_utf8_lossy(output.stderr.trim_ascii());
+    let message = format!("`claude mcp {}` failed: {stderr}", arguments[0]);
+    Err(Error::new(Code::Io, message, FAILURE_HINT))
 }

@@ -1,5 +1,5 @@
-//! The MCP clients that Workgate can enter itself into: where each keeps its servers, and in what
-//! shape.
+//! The MCP clients that `workgate install` knows: where each keeps its list of servers, and how
+//! Workgate's entry in that list is read, written and removed.
 
 mod claude_code;
 mod json;
@@ -12,12 +12,14 @@ use serde::{Deserialize, Serialize};
 use workgate_base::config::{read_text, rewrite};
 use workgate_base::error::{About, Error, Result};
 
-/// The name of the entry.
-const NAME: &str = "workgate";
+/// The name under which Workgate appears in a client's list of servers.
+const ENTRY_NAME: &str = "workgate";
 
+// An MCP client whose settings Workgate can change. Doc comments on the variants would become part
+// of the help.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub enum Client {
+pub enum McpClient {
     ClaudeCode,
     ClaudeDesktop,
     Cursor,
@@ -27,24 +29,27 @@ pub enum Client {
     Codex,
 }
 
-/// One file of one client.
-pub struct Registry {
-    pub client: Client,
-    pub file: PathBuf,
-    is_the_projects: bool,
+/// A file in which a client lists its MCP servers. The file need not exist yet.
+pub struct ClientSettingsFile {
+    pub client: McpClient,
+    pub path: PathBuf,
+    /// Whether the file belongs to one project, rather than to the user.
+    is_project_file: bool,
 }
 
-/// How a client starts the server.
+/// An entry in a client's list of servers, which tells the client how to start the server.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Entry {
+// `expecting` is what the error about a malformed entry calls this type.
+#[serde(default, expecting = "struct Entry")]
+pub struct ServerEntry {
     pub command: String,
     pub args: Vec<String>,
-    /// The user's own, which Workgate only keeps.
+    /// The environment variables that the user has added. Workgate keeps them, and adds none.
     pub env: Option<BTreeMap<String, String>>,
 }
 
-impl Client {
+impl McpClient {
+    /// Returns the client's name as its makers write it.
     pub fn title(self) -> &'static str {
         match self {
             Self::ClaudeCode => "Claude Code",
@@ -57,26 +62,33 @@ impl Client {
         }
     }
 
-    /// The file that holds for all of the user's projects.
-    pub fn user_registry(self) -> Result<Registry> {
-        let homeless = || Error::invalid("the user has no home folder", "Set HOME.");
-        let (home, settings) = dirs::home_dir().zip(dirs::config_dir()).ok_or_else(homeless)?;
-        let chosen = |name| std::env::var_os(name).filter(|set| !set.is_empty()).map(PathBuf::from);
-        let file = match self {
-            Self::ClaudeCode => chosen("CLAUDE_CONFIG_DIR").unwrap_or(home).join(".claude.json"),
-            Self::ClaudeDesktop => settings.join("Claude/claude_desktop_config.json"),
+    /// Returns the settings file that applies to all of the user's projects.
+    pub fn user_settings_file(self) -> Result<ClientSettingsFile> {
+        let (Some(home), Some(config)) = (dirs::home_dir(), dirs::config_dir()) else {
+            return Err(Error::invalid("the user has no home folder", "Set HOME."));
+        };
+        let path = match self {
+            Self::ClaudeCode => {
+                let folder = path_in_variable("CLAUDE_CONFIG_DIR").unwrap_or(home);
+                folder.join(".claude.json")
+            }
+            Self::ClaudeDesktop => config.join("Claude/claude_desktop_config.json"),
             Self::Cursor => home.join(".cursor/mcp.json"),
             Self::Gemini => home.join(".gemini/settings.json"),
-            Self::Vscode => settings.join("Code/User/mcp.json"),
+            Self::Vscode => config.join("Code/User/mcp.json"),
             Self::Zed if cfg!(target_os = "macos") => home.join(".config/zed/settings.json"),
-            Self::Zed => settings.join("zed/settings.json"),
-            Self::Codex => chosen("CODEX_HOME").unwrap_or(home.join(".codex")).join("config.toml"),
+            Self::Zed => config.join("zed/settings.json"),
+            Self::Codex => {
+                let folder = path_in_variable("CODEX_HOME").unwrap_or(home.join(".codex"));
+                folder.join("config.toml")
+            }
         };
-        Ok(Registry { client: self, file, is_the_projects: false })
+        Ok(ClientSettingsFile { client: self, path, is_project_file: false })
     }
 
-    pub fn project_registry(self, root: &Path) -> Result<Registry> {
-        let file = match self {
+    /// Returns the settings file that applies only to the project at `root`.
+    pub fn project_settings_file(self, root: &Path) -> Result<ClientSettingsFile> {
+        let relative_path = match self {
             Self::ClaudeCode => ".mcp.json",
             Self::Cursor => ".cursor/mcp.json",
             Self::Gemini => ".gemini/settings.json",
@@ -88,9 +100,11 @@ impl Client {
                 return Err(Error::invalid(message, "Leave out --project."));
             }
         };
-        Ok(Registry { client: self, file: root.join(file), is_the_projects: true })
+        let path = root.join(relative_path);
+        Ok(ClientSettingsFile { client: self, path, is_project_file: true })
     }
 
+    /// Returns the top-level key under which the client's settings list the servers.
     fn servers_key(self) -> &'static str {
         match self {
             Self::Vscode => "servers",
@@ -100,113 +114,157 @@ impl Client {
         }
     }
 
-    fn default_flags(self) -> Vec<[&'static str; 2]> {
-        let mut flags = vec![["--budget", "16000"], ["--command-timeout", "300"]];
-        // Given both, these show the model the JSON, which is the longer of the two.
+    /// Returns the flags, each with its value, that an entry gets unless it already has them.
+    fn default_flags(self) -> Vec<(&'static str, &'static str)> {
+        let mut flags = vec![("--budget", "16000"), ("--command-timeout", "300")];
+        // If a result has both text and JSON, these clients show the model the JSON, which is the
+        // longer of the two.
         if matches!(self, Self::ClaudeCode | Self::Codex | Self::Vscode) {
-            flags.push(["--structured", "off"]);
+            flags.push(("--structured", "off"));
         }
         flags
     }
 }
 
-impl Registry {
-    pub fn entry(&self) -> Result<Option<Entry>> {
-        let (text, key) = (read_text(&self.file)?, self.client.servers_key());
+impl ClientSettingsFile {
+    /// Reads Workgate's entry from the file, if it has one.
+    pub fn read_entry(&self) -> Result<Option<ServerEntry>> {
+        let text = read_text(&self.path)?;
+        let servers_key = self.client.servers_key();
         let entry = match self.client {
-            Client::Codex => toml::entry(&text, key),
-            _ => json::entry(&text, key),
+            McpClient::Codex => toml::read_entry(&text, servers_key),
+            _ => json::read_entry(&text, servers_key),
         };
-        entry.map_err(|error| error.within(self.file.display()))
+        entry.map_err(|error| error.within(self.path.display()))
     }
 
-    /// Whether the entry has to name a folder, because the client has no open project to follow.
+    /// Returns whether the entry has to name a folder. That is so in a project's file, and for the
+    /// clients that have no open project for the server to follow.
     pub fn needs_folder(&self) -> bool {
-        self.is_the_projects || matches!(self.client, Client::ClaudeDesktop | Client::Zed)
+        self.is_project_file || matches!(self.client, McpClient::ClaudeDesktop | McpClient::Zed)
     }
 
-    /// The arguments of a present entry stay, since they may be the user's policy. Only its folders
-    /// give way, to one that it does not serve.
-    pub fn entry_for(&self, folder: Option<&Path>, present: Option<&Entry>) -> Result<Entry> {
-        let mut args = present.map_or_else(|| vec!["serve".to_owned()], |entry| entry.args.clone());
-        if args.first().is_none_or(|first| first != "serve") {
-            let error = misshapen("its entry starts something other than `workgate serve`");
-            return Err(error.within(self.file.display()));
+    /// Builds the entry that starts this program for `folder`.
+    ///
+    /// The arguments of an `existing` entry are kept, since they may be the user's policy. Only its
+    /// folders are replaced, and only if `folder` is not among them.
+    pub fn build_entry(
+        &self,
+        folder: Option<&Path>,
+        existing: Option<&ServerEntry>,
+    ) -> Result<ServerEntry> {
+        let mut args = match existing {
+            Some(entry) => entry.args.clone(),
+            None => vec!["serve".to_owned()],
+        };
+        if args.first().is_none_or(|subcommand| subcommand != "serve") {
+            let problem = "its entry starts something other than `workgate serve`";
+            return Err(malformed_file_error(problem).within(self.path.display()));
         }
-        // The others start a server in the project's folder.
-        let names_the_open_one = matches!(self.client, Client::Cursor | Client::Vscode);
-        let open_one =
-            (names_the_open_one && present.is_none()).then(|| "${workspaceFolder}".into());
-        let folder = folder.map(text_of).transpose()?.or(open_one);
-        if let Some(folder) = folder.filter(|folder| !args.contains(folder)) {
-            let first_flag = args.iter().position(|word| word.starts_with("--"));
-            args.splice(1..first_flag.unwrap_or(args.len()), [folder]);
+
+        // These two clients fill in a variable for the open project. The others need no argument,
+        // because they start a server in that project's folder.
+        let has_folder_variable = matches!(self.client, McpClient::Cursor | McpClient::Vscode);
+        if let Some(folder) = folder {
+            ensure_folder_argument(&mut args, path_as_utf8(folder)?);
+        } else if has_folder_variable && existing.is_none() {
+            ensure_folder_argument(&mut args, "${workspaceFolder}".to_owned());
         }
-        for flag in self.client.default_flags() {
-            if !args.iter().any(|word| word.split('=').next() == Some(flag[0])) {
-                args.extend(flag.map(str::to_owned));
+
+        for (flag, value) in self.client.default_flags() {
+            // The user may have written the flag as `--flag=value`.
+            let is_present = args.iter().any(|argument| argument.split('=').next() == Some(flag));
+            if !is_present {
+                args.extend([flag.to_owned(), value.to_owned()]);
             }
         }
+
         let program = std::env::current_exe().about("the path of this program")?;
-        let env = present.and_then(|entry| entry.env.clone());
-        Ok(Entry { command: text_of(&program)?, args, env })
+        let env = existing.and_then(|entry| entry.env.clone());
+        Ok(ServerEntry { command: path_as_utf8(&program)?, args, env })
     }
 
-    /// A file with nothing but this entry.
-    pub fn sample(&self, entry: &Entry) -> Result<String> {
+    /// Returns the text of a settings file that holds nothing but this entry.
+    pub fn sample_text(&self, entry: &ServerEntry) -> Result<String> {
         self.with_entry("", entry)
     }
 
-    /// Returns whether anything changed.
+    /// Adds or updates Workgate's entry. Returns whether anything changed.
     pub fn install(&self, folder: Option<&Path>) -> Result<bool> {
-        let present = self.entry()?;
-        let entry = self.entry_for(folder, present.as_ref())?;
-        if present.as_ref() == Some(&entry) {
+        let existing = self.read_entry()?;
+        let entry = self.build_entry(folder, existing.as_ref())?;
+        if existing.as_ref() == Some(&entry) {
             return Ok(false);
         }
-        if self.is_kept_by_its_client() {
-            return claude_code::replace(present.as_ref(), &entry).map(|()| true);
+
+        if self.is_managed_by_claude_code() {
+            claude_code::replace_entry(existing.as_ref(), &entry)?;
+            return Ok(true);
         }
-        rewrite(&self.file, |text| self.with_entry(text, &entry))
+        rewrite(&self.path, |text| self.with_entry(text, &entry))
     }
 
-    /// Returns whether there was an entry.
+    /// Removes Workgate's entry. Returns whether there was one.
     pub fn uninstall(&self) -> Result<bool> {
-        let key = self.client.servers_key();
-        match self.entry()? {
-            None => Ok(false),
-            Some(_) if self.is_kept_by_its_client() => claude_code::remove().map(|()| true),
-            Some(_) if self.client == Client::Codex => {
-                rewrite(&self.file, |text| toml::without_entry(text, key))
-            }
-            Some(_) => rewrite(&self.file, |text| json::without_entry(text, key)),
+        if self.read_entry()?.is_none() {
+            return Ok(false);
         }
+
+        if self.is_managed_by_claude_code() {
+            claude_code::remove_entry()?;
+            return Ok(true);
+        }
+        rewrite(&self.path, |text| self.without_entry(text))
     }
 
-    fn with_entry(&self, text: &str, entry: &Entry) -> Result<String> {
-        let key = self.client.servers_key();
+    fn with_entry(&self, text: &str, entry: &ServerEntry) -> Result<String> {
+        let servers_key = self.client.servers_key();
         match self.client {
-            Client::Codex => toml::with_entry(text, key, entry),
-            Client::ClaudeCode | Client::Cursor | Client::Vscode => {
-                json::with_entry(text, key, entry, Some("stdio"))
+            McpClient::Codex => toml::with_entry(text, servers_key, entry),
+            McpClient::ClaudeCode | McpClient::Cursor | McpClient::Vscode => {
+                json::with_entry(text, servers_key, entry, Some("stdio"))
             }
-            _ => json::with_entry(text, key, entry, None),
+            _ => json::with_entry(text, servers_key, entry, None),
         }
     }
 
-    fn is_kept_by_its_client(&self) -> bool {
-        self.client == Client::ClaudeCode && !self.is_the_projects
+    fn without_entry(&self, text: &str) -> Result<String> {
+        let servers_key = self.client.servers_key();
+        match self.client {
+            McpClient::Codex => toml::without_entry(text, servers_key),
+            _ => json::without_entry(text, servers_key),
+        }
+    }
+
+    /// Returns whether changes to the file must go through [`claude_code`].
+    fn is_managed_by_claude_code(&self) -> bool {
+        self.client == McpClient::ClaudeCode && !self.is_project_file
     }
 }
 
-fn text_of(path: &Path) -> Result<String> {
+/// Makes `folder` the only folder between `serve` and the first flag, unless `args` has it already.
+fn ensure_folder_argument(args: &mut Vec<String>, folder: String) {
+    if args.contains(&folder) {
+        return;
+    }
+    let first_flag = args.iter().position(|argument| argument.starts_with("--"));
+    let end_of_folders = first_flag.unwrap_or(args.len());
+    args.splice(1..end_of_folders, [folder]);
+}
+
+/// Returns the path in an environment variable, unless the variable is unset or empty.
+fn path_in_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn path_as_utf8(path: &Path) -> Result<String> {
     path.to_str().map(str::to_owned).ok_or_else(|| {
         let message = format!("{} is not UTF-8, which clients' files need", path.display());
         Error::invalid(message, "Rename it.")
     })
 }
 
-fn misshapen(cause: impl std::fmt::Display) -> Error {
+fn malformed_file_error(cause: impl std::fmt::Display) -> Error {
     Error::invalid(
         cause.to_string().trim_end(),
         "The file was left as it is. Correct it, or add by hand what --print shows.",

@@ -1,4 +1,8 @@
 //! Fetches one file from the public internet, and from nowhere else.
+//!
+//! The download runs outside the sandbox, so a URL must not be able to reach this machine or its
+//! network. Every redirect is therefore checked like the first URL, and a connection goes only to
+//! addresses that were checked.
 
 mod address;
 #[cfg(test)]
@@ -6,7 +10,7 @@ mod tests;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -24,75 +28,82 @@ use workgate_base::wording;
 pub use self::address::check_url;
 use crate::approval::Permit;
 
-const MOST_REDIRECTS: usize = 5;
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 5;
 
-type Lookup = dyn Fn(&str) -> io::Result<Vec<SocketAddr>> + Send + Sync;
+/// At most this many of a host's addresses are tried.
+const MAX_ADDRESSES: usize = 8;
 
+/// The time for a whole download, with its look-ups and redirects.
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// This is a function that resolves a host name to its addresses.
+type HostLookup = dyn Fn(&str) -> io::Result<Vec<SocketAddr>> + Send + Sync;
+
+/// A downloader fetches files over HTTPS. Its look-up and its test of addresses are fields so that
+/// the tests can point it at a server of their own.
 pub struct Downloader {
-    lookup: Arc<Lookup>,
-    is_allowed: fn(std::net::IpAddr) -> bool,
+    lookup: Arc<HostLookup>,
+    is_address_allowed: fn(IpAddr) -> bool,
     tls: TlsConfig,
 }
 
+/// A download is a file that has been fetched completely, but is not yet in the workspace.
 pub struct Download {
-    /// It has no name, and is gone when it is dropped.
+    /// A temporary file without a name, which is gone when it is dropped.
     pub file: File,
     pub hash: Hash,
     pub size: u64,
 }
 
-/// Answers every name with the addresses that were checked, so that no second look-up can differ.
+/// This resolver answers every name with the addresses that were checked, so that no second
+/// look-up can give others.
 #[derive(Debug)]
-struct Pinned(Vec<SocketAddr>);
+struct PinnedResolver(Vec<SocketAddr>);
 
 impl Downloader {
-    /// `ca_file` is empty, or names one more authority to trust.
+    /// `ca_file` is either empty, or a PEM file of authorities to trust besides the system's.
     pub fn new(_: &Permit, ca_file: &Path) -> Result<Self> {
         Ok(Self {
-            lookup: Arc::new(|host| Ok((host, address::PORT).to_socket_addrs()?.collect())),
-            is_allowed: is_public,
-            tls: trusting(ca_file)?,
+            lookup: Arc::new(|host| Ok((host, address::HTTPS_PORT).to_socket_addrs()?.collect())),
+            is_address_allowed: is_public,
+            tls: tls_config(ca_file)?,
         })
     }
 
+    /// Downloads `url`, which must have passed [`check_url`], to a temporary file in `folder`.
     pub fn fetch(
         &self,
         url: &Url,
-        most_bytes: u64,
+        max_bytes: u64,
         folder: &Path,
         context: &CallContext,
     ) -> Result<Download> {
-        let deadline =
-            Instant::now() + context.time_left().map_or(TIME_LIMIT, |left| left.min(TIME_LIMIT));
+        let timeout = context.time_left().unwrap_or(DOWNLOAD_TIMEOUT).min(DOWNLOAD_TIMEOUT);
+        let deadline = Instant::now() + timeout;
+
         let mut url = url.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             context.report(format!("downloading from {}", host_of(&url)));
             let response = self.get(&url, deadline)?;
-            let location = response.headers().get("location").and_then(|value| value.to_str().ok());
-            match location.filter(|_| response.status().is_redirection()) {
-                Some(location) => {
-                    let next =
-                        url.join(location).map_or_else(|_| location.to_owned(), String::from);
-                    url = check_url(&next).map_err(|error| error.within("a redirect"))?;
-                }
-                None if response.status() == 200 => {
-                    return save(response.into_body(), most_bytes, folder, context);
-                }
-                None => {
-                    return Err(failure(
-                        &url,
-                        format!("the server answered {}", response.status()),
-                    ));
-                }
+            let status = response.status();
+
+            if let Some(location) = redirect_location(&response) {
+                url = check_redirect(&url, location)?;
+            } else if status == 200 {
+                return save_to_temp_file(response.into_body(), max_bytes, folder, context);
+            } else {
+                return Err(download_error(&url, format!("the server answered {status}")));
             }
         }
-        Err(failure(&url, format!("more than {MOST_REDIRECTS} redirects")))
+        Err(download_error(&url, format!("more than {MAX_REDIRECTS} redirects")))
     }
 
+    /// Sends one request. It follows no redirect and uses no proxy, since either would connect to
+    /// an address that was not checked.
     fn get(&self, url: &Url, deadline: Instant) -> Result<ureq::http::Response<ureq::Body>> {
         let time_left = || deadline.saturating_duration_since(Instant::now());
-        let addresses = self.resolve(url, time_left())?;
+        let resolver = PinnedResolver(self.resolve_and_check(url, time_left())?);
+
         let config = ureq::Agent::config_builder()
             .https_only(true)
             .max_redirects(0)
@@ -100,41 +111,49 @@ impl Downloader {
             .proxy(None)
             .user_agent(concat!("workgate/", env!("CARGO_PKG_VERSION")))
             .timeout_global(Some(time_left()))
-            .tls_config(self.tls.clone());
-        let agent =
-            ureq::Agent::with_parts(config.build(), DefaultConnector::new(), Pinned(addresses));
-        agent.get(url.as_str()).call().map_err(|cause| failure(url, cause))
+            .tls_config(self.tls.clone())
+            .build();
+        let agent = ureq::Agent::with_parts(config, DefaultConnector::new(), resolver);
+        agent.get(url.as_str()).call().map_err(|error| download_error(url, error))
     }
 
-    fn resolve(&self, url: &Url, time: Duration) -> Result<Vec<SocketAddr>> {
-        // The system's resolver takes no time limit.
-        let (sender, answer) = mpsc::channel();
-        let (lookup, host) = (Arc::clone(&self.lookup), host_of(url).to_owned());
+    /// Returns the addresses of the URL's host. Fails if even one of them is not allowed.
+    fn resolve_and_check(&self, url: &Url, timeout: Duration) -> Result<Vec<SocketAddr>> {
+        // The system's resolver takes no time limit, so it runs on a thread that can be abandoned.
+        // A URL writes an IPv6 address in brackets, which the resolver does not take.
+        let (sender, receiver) = mpsc::channel();
+        let lookup = Arc::clone(&self.lookup);
+        let host = host_of(url).to_owned();
         std::thread::spawn(move || sender.send(lookup(host.trim_matches(['[', ']']))));
-        let addresses =
-            answer.recv_timeout(time).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
-        let addresses = addresses.map_err(|cause| failure(url, cause))?;
 
-        match addresses.iter().find(|address| !(self.is_allowed)(address.ip())) {
-            Some(_) => Err(address::not_public(host_of(url))),
-            None => Ok(addresses),
+        let outcome =
+            receiver.recv_timeout(timeout).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
+        let addresses = outcome.map_err(|error| download_error(url, error))?;
+
+        if addresses.iter().all(|address| (self.is_address_allowed)(address.ip())) {
+            Ok(addresses)
+        } else {
+            Err(address::not_public_error(host_of(url)))
         }
     }
 }
 
 impl Download {
+    /// Checks the download against the hash that the caller expects, if the caller gave one.
     pub fn verify(&self, expected_sha256: Option<&str>) -> Result<()> {
-        if expected_sha256
-            .is_none_or(|expected| expected.eq_ignore_ascii_case(&self.hash.to_string()))
-        {
+        let Some(expected) = expected_sha256 else {
+            return Ok(());
+        };
+        if expected.eq_ignore_ascii_case(&self.hash.to_string()) {
             return Ok(());
         }
+
         let message = format!("the download has sha256 {}, so it was not saved", self.hash);
         Err(Error::new(Code::Conflict, message, "Check the URL and expectedSha256."))
     }
 }
 
-impl Resolver for Pinned {
+impl Resolver for PinnedResolver {
     fn resolve(
         &self,
         _: &ureq::http::Uri,
@@ -142,61 +161,91 @@ impl Resolver for Pinned {
         _: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
         let mut addresses = self.empty();
-        self.0.iter().take(8).for_each(|address| addresses.push(*address));
+        for address in self.0.iter().take(MAX_ADDRESSES) {
+            addresses.push(*address);
+        }
         if addresses.is_empty() { Err(ureq::Error::HostNotFound) } else { Ok(addresses) }
     }
 }
 
-fn save(
+/// Returns the URL's host. Messages name only the host, since the rest of a signed URL is a secret.
+pub fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default()
+}
+
+/// Returns where the response redirects to, or `None` if it is not a redirect that says so.
+fn redirect_location(response: &ureq::http::Response<ureq::Body>) -> Option<&str> {
+    if !response.status().is_redirection() {
+        return None;
+    }
+    response.headers().get("location")?.to_str().ok()
+}
+
+/// Resolves a redirect's `location` against the URL that sent it, and checks the new URL.
+fn check_redirect(from: &Url, location: &str) -> Result<Url> {
+    let target = match from.join(location) {
+        Ok(url) => String::from(url),
+        Err(_) => location.to_owned(),
+    };
+    check_url(&target).map_err(|error| error.within("a redirect"))
+}
+
+fn save_to_temp_file(
     body: ureq::Body,
-    most_bytes: u64,
+    max_bytes: u64,
     folder: &Path,
     context: &CallContext,
 ) -> Result<Download> {
-    let too_large = || {
-        let message = format!("the download has more than {}", wording::size(most_bytes));
-        Error::new(Code::TooLarge, message, "Raise maxBytes, up to 100 MiB.")
-    };
-    if body.content_length().is_some_and(|length| length > most_bytes) {
-        return Err(too_large());
+    if body.content_length().is_some_and(|length| length > max_bytes) {
+        return Err(too_large_error(max_bytes));
     }
 
+    // A server need not announce the length. One byte past the limit shows that there is too much.
     let mut file = tempfile::tempfile_in(folder).about(folder.display())?;
-    let (hash, size) = Hash::of_stream(body.into_reader().take(most_bytes + 1), |piece| {
+    let reader = body.into_reader().take(max_bytes + 1);
+    let (hash, size) = Hash::of_stream(reader, |chunk| {
         context.check().map_err(io::Error::other)?;
-        file.write_all(piece)
+        file.write_all(chunk)
     })
     .about("the download")?;
-    if size > most_bytes { Err(too_large()) } else { Ok(Download { file, hash, size }) }
+
+    if size > max_bytes {
+        return Err(too_large_error(max_bytes));
+    }
+    Ok(Download { file, hash, size })
 }
 
-fn trusting(ca_file: &Path) -> Result<TlsConfig> {
-    let system = rustls_native_certs::load_native_certs().certs;
+/// Returns a configuration that trusts the system's authorities, and those in `ca_file` unless
+/// that path is empty.
+fn tls_config(ca_file: &Path) -> Result<TlsConfig> {
+    let system_roots = rustls_native_certs::load_native_certs().certs;
     let mut roots: Vec<_> =
-        system.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+        system_roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
 
     if !ca_file.as_os_str().is_empty() {
         let pem = std::fs::read(ca_file).about(ca_file.display())?;
-        roots.extend(ureq::tls::parse_pem(&pem).filter_map(|item| match item {
-            Ok(PemItem::Certificate(root)) => Some(root),
-            _ => None,
-        }));
-        if roots.len() == system.len() {
+        for item in ureq::tls::parse_pem(&pem) {
+            if let Ok(PemItem::Certificate(root)) = item {
+                roots.push(root);
+            }
+        }
+        if roots.len() == system_roots.len() {
             let message = format!("{} holds no certificate", ca_file.display());
             return Err(Error::invalid(message, "Ask the user to give --ca-file a PEM file."));
         }
     }
+
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
     Ok(config.root_certs(RootCerts::new_with_certs(&roots)).build())
 }
 
-/// Messages name only the host: the rest of a signed URL is a secret.
-pub fn host_of(url: &Url) -> &str {
-    url.host_str().unwrap_or_default()
+fn too_large_error(max_bytes: u64) -> Error {
+    let message = format!("the download has more than {}", wording::size(max_bytes));
+    Error::new(Code::TooLarge, message, "Raise maxBytes, up to 100 MiB.")
 }
 
-fn failure(url: &Url, cause: impl std::fmt::Display) -> Error {
+fn download_error(url: &Url, cause: impl std::fmt::Display) -> Error {
     Error::new(
         Code::Io,
         format!("the download from {} failed: {cause}", host_of(url)),

@@ -1,7 +1,8 @@
-//! The only connections here are to a server that the test itself runs on loopback.
+//! Tests downloads. The only connections here are to a server that the test itself runs on
+//! loopback.
 
 use std::io::{BufRead, BufReader, Seek};
-use std::net::{IpAddr, TcpListener};
+use std::net::TcpListener;
 
 use rustls::pki_types::PrivateKeyDer;
 
@@ -9,13 +10,15 @@ use super::*;
 
 const HOST: &str = "files.test";
 
-struct Site {
+/// A test site is an HTTPS server on loopback, with a downloader that may reach only that server.
+struct TestSite {
     downloader: Downloader,
     folder: tempfile::TempDir,
 }
 
-impl Site {
-    /// `files.test` is the test's server. `inside.test` adds an address that the policy forbids.
+impl TestSite {
+    /// Starts the server, whose certificate is for `files.test`. Every name resolves to it, and
+    /// `inside.test` also resolves to an address that the downloader must refuse.
     fn start() -> Self {
         let identity = rcgen::generate_simple_self_signed([HOST.to_owned()]).unwrap();
         let key = PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap();
@@ -26,23 +29,27 @@ impl Site {
             Arc::new(config.with_single_cert(vec![identity.cert.der().clone()], key).unwrap());
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = listener.local_addr().unwrap();
+        let server_address = listener.local_addr().unwrap();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let connection = rustls::ServerConnection::new(Arc::clone(&config)).unwrap();
-                let _ = answer(rustls::StreamOwned::new(connection, socket));
+                let _ = serve_request(rustls::StreamOwned::new(connection, socket));
             }
         });
 
-        let mut approvals = tempfile::NamedTempFile::new().unwrap();
-        approvals.write_all(identity.cert.pem().as_bytes()).unwrap();
-        let forbidden = SocketAddr::from(([127, 0, 0, 2], server.port()));
+        let mut ca_file = tempfile::NamedTempFile::new().unwrap();
+        ca_file.write_all(identity.cert.pem().as_bytes()).unwrap();
+        let forbidden = SocketAddr::from(([127, 0, 0, 2], server_address.port()));
         let downloader = Downloader {
             lookup: Arc::new(move |host| {
-                Ok(if host == "inside.test" { vec![server, forbidden] } else { vec![server] })
+                Ok(if host == "inside.test" {
+                    vec![server_address, forbidden]
+                } else {
+                    vec![server_address]
+                })
             }),
-            is_allowed: |address| address == IpAddr::from([127, 0, 0, 1]),
-            tls: trusting(approvals.path()).unwrap(),
+            is_address_allowed: |address| address == IpAddr::from([127, 0, 0, 1]),
+            tls: tls_config(ca_file.path()).unwrap(),
         };
         Self { downloader, folder: tempfile::tempdir().unwrap() }
     }
@@ -51,12 +58,14 @@ impl Site {
         self.downloader.fetch(&check_url(url)?, 1000, self.folder.path(), &CallContext::default())
     }
 
-    fn refusal(&self, path: &str) -> String {
+    /// Fetches a path that must fail, and returns the text of the error.
+    fn error_for(&self, path: &str) -> String {
         self.fetch(&format!("https://{HOST}{path}")).err().expect("it is refused").to_string()
     }
 }
 
-fn answer(mut stream: impl Read + Write) -> io::Result<()> {
+/// Reads one request, and sends the response that its path asks for.
+fn serve_request(mut stream: impl Read + Write) -> io::Result<()> {
     let lines = BufReader::new(&mut stream).lines();
     let head: Vec<String> =
         lines.map_while(|line| line.ok().filter(|line| !line.is_empty())).collect();
@@ -65,7 +74,9 @@ fn answer(mut stream: impl Read + Write) -> io::Result<()> {
     let redirect = |to: &str| format!("302 Found\r\nlocation: {to}\r\ncontent-length: 0\r\n\r\n");
     let response = match path.split_once('?').unwrap_or((path, "")) {
         ("/hops", "0") => "200 OK\r\ncontent-length: 5\r\n\r\nhe\0lo".to_owned(),
-        ("/hops", left) => redirect(&format!("/hops?{}", left.parse::<u32>().unwrap() - 1)),
+        ("/hops", hops_left) => {
+            redirect(&format!("/hops?{}", hops_left.parse::<u32>().unwrap() - 1))
+        }
         ("/to", target) => redirect(target),
         ("/announced", _) => "200 OK\r\ncontent-length: 5000\r\n\r\n".to_owned(),
         ("/endless", _) => format!("200 OK\r\n\r\n{}", "x".repeat(5000)),
@@ -78,7 +89,7 @@ fn answer(mut stream: impl Read + Write) -> io::Result<()> {
 
 #[test]
 fn a_file_arrives_whole_through_five_redirects_but_not_six() {
-    let site = Site::start();
+    let site = TestSite::start();
     let mut download = site.fetch("https://files.test/hops?5").unwrap();
     download.file.rewind().unwrap();
     assert!(download.verify(Some(&Hash::of("he\0lo").to_string())).is_ok());
@@ -86,35 +97,35 @@ fn a_file_arrives_whole_through_five_redirects_but_not_six() {
 
     assert_eq!(io::read_to_string(download.file).unwrap(), "he\0lo");
     assert_eq!((download.hash, download.size), (Hash::of("he\0lo"), 5));
-    assert!(site.refusal("/hops?6").contains("more than 5 redirects"));
+    assert!(site.error_for("/hops?6").contains("more than 5 redirects"));
 }
 
 #[test]
 fn each_redirect_is_checked_like_the_first_url() {
-    let site = Site::start();
-    assert!(site.refusal("/to?http://files.test/hops").contains("not HTTPS"));
-    assert!(site.refusal("/to?https://files.test:8443/").contains("another port"));
-    assert!(site.refusal("/to?https://inside.test/").contains("not public"));
+    let site = TestSite::start();
+    assert!(site.error_for("/to?http://files.test/hops").contains("not HTTPS"));
+    assert!(site.error_for("/to?https://files.test:8443/").contains("another port"));
+    assert!(site.error_for("/to?https://inside.test/").contains("not public"));
 }
 
 #[test]
 fn a_download_that_is_too_large_cut_short_or_missing_is_refused() {
-    let site = Site::start();
-    assert!(site.refusal("/announced").starts_with("TOO_LARGE"));
-    assert!(site.refusal("/endless").starts_with("TOO_LARGE"));
-    assert!(site.refusal("/short").starts_with("IO"));
+    let site = TestSite::start();
+    assert!(site.error_for("/announced").starts_with("TOO_LARGE"));
+    assert!(site.error_for("/endless").starts_with("TOO_LARGE"));
+    assert!(site.error_for("/short").starts_with("IO"));
 
-    let missing = site.refusal("/gone?signature=abc");
+    let missing = site.error_for("/gone?signature=abc");
     assert!(missing.contains("404") && !missing.contains("signature"));
 }
 
 #[test]
 fn a_certificate_needs_the_right_name_and_a_trusted_authority() {
-    let mut site = Site::start();
+    let mut site = TestSite::start();
     assert!(site.fetch("https://other.test/hops?0").is_err());
 
-    site.downloader.tls = trusting(Path::new("")).unwrap();
-    assert!(site.refusal("/hops?0").contains("certificate"));
+    site.downloader.tls = tls_config(Path::new("")).unwrap();
+    assert!(site.error_for("/hops?0").contains("certificate"));
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Commands that one call asks for together, and that run later, one after the other.
+//! Permits several commands at once, so that a validation asks for approval once and then runs its
+//! commands one after the other.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,53 +10,57 @@ use workgate_base::hash::Hash;
 use workgate_base::risk::{Consequences, Risk};
 use workgate_base::wording;
 
-use super::preparation::Prepared;
-use super::{Commands, Record, Request};
-use crate::approval::{Caller, Permit, Rule};
+use super::preparation::PreparedCommand;
+use super::{CommandRecord, CommandRequest, Commands};
+use crate::approval::{ApprovalRule, Caller, Permit};
 
-/// A command that may run.
-pub struct Permitted {
-    request: Request,
-    prepared: Prepared,
+/// A `PermittedCommand` is a command that has its permit and has not been started yet.
+pub struct PermittedCommand {
+    request: CommandRequest,
+    prepared: PreparedCommand,
     permit: Permit,
-    /// For a high-risk one, the state of the files that was approved.
-    approved: Option<Hash>,
+    /// For a high-risk command, a hash of the state of the files when it was approved.
+    approved_state: Option<Hash>,
 }
 
 impl Commands {
-    /// A person is asked once, about all the high-risk ones. It fails as a whole only where the
-    /// caller has to come back with a token, or for an answer.
+    /// Returns a permit or a refusal for each request, in order. A person is asked once, about all
+    /// the high-risk commands.
+    ///
+    /// The call fails as a whole only if the caller has to come back, either with a confirmation
+    /// token or for an answer that is still pending.
     pub fn permit_together(
         &self,
         caller: &Caller,
-        requests: Vec<Request>,
-    ) -> Result<Vec<Result<Permitted>>> {
+        requests: Vec<CommandRequest>,
+    ) -> Result<Vec<Result<PermittedCommand>>> {
         let workspace = &self.workspace;
-        let prepare = |request: Request| {
+        let prepare = |request: CommandRequest| {
             let prepared = self.prepare(&request)?;
             if prepared.risk.is_high() {
                 self.refuse_silent_rerun(&request)?;
             }
             Ok((request, prepared))
         };
-        let all: Vec<Result<_>> = requests.into_iter().map(prepare).collect();
+        let commands: Vec<Result<_>> = requests.into_iter().map(prepare).collect();
         let risky: Vec<_> =
-            all.iter().flatten().filter(|(_, prepared)| prepared.risk.is_high()).collect();
+            commands.iter().flatten().filter(|(_, prepared)| prepared.risk.is_high()).collect();
 
         let lines = wording::list(risky.iter().map(|(request, _)| request.line()));
         let risk =
             Risk::new(&lines, risky.iter().flat_map(|(_, prepared)| prepared.risk.categories()));
-        // The call's own arguments do not say which commands it runs.
+        // The call's own arguments do not say which commands it runs, so the command lines become
+        // part of what is approved.
         let fingerprint = Hash::of(format!("{} {lines}", caller.fingerprint));
         let rule = match risky[..] {
             [(request, prepared)] => Some(prepared.rule(request)),
-            _ => None::<Rule>,
+            _ => None::<ApprovalRule>,
         };
         let describe = || {
-            let each = risky
+            let per_command = risky
                 .iter()
                 .map(|(request, prepared)| self.consequences(request, prepared, &caller.context));
-            each.reduce(Consequences::and).unwrap_or_default()
+            per_command.reduce(Consequences::combined_with).unwrap_or_default()
         };
         let decision = self.approvals.permit(
             workspace,
@@ -70,43 +75,48 @@ impl Commands {
             return Err(error);
         }
 
-        let permit = |(request, prepared): (Request, Prepared)| {
-            let permit = match (prepared.risk.is_high(), &decision) {
-                (true, Ok(permit)) => permit.for_part(&prepared.risk, &workspace.settings),
-                (true, Err(refusal)) => return Err(refusal.clone()),
-                (false, _) => self.approvals.permit(
+        let permit = |(request, prepared): (CommandRequest, PreparedCommand)| {
+            let permit = if prepared.risk.is_high() {
+                match &decision {
+                    Ok(permit) => permit.for_part(&prepared.risk, &workspace.settings),
+                    Err(refusal) => return Err(refusal.clone()),
+                }
+            } else {
+                self.approvals.permit(
                     workspace,
                     caller,
                     &prepared.risk,
                     None,
                     Consequences::default,
-                )?,
+                )?
             };
-            let approved = prepared
+            let approved_state = prepared
                 .risk
                 .is_high()
-                .then(|| self.consequences(&request, &prepared, &caller.context).state);
-            Ok(Permitted { request, prepared, permit, approved })
+                .then(|| self.consequences(&request, &prepared, &caller.context).state_hash);
+            Ok(PermittedCommand { request, prepared, permit, approved_state })
         };
-        Ok(all.into_iter().map(|each| each.and_then(permit)).collect())
+        Ok(commands.into_iter().map(|command| command.and_then(permit)).collect())
     }
 
-    /// `on_start` gets the command's id, by which it can be stopped.
+    /// Runs the command and waits for its end. `on_start` is given the command's id, by which it
+    /// can be stopped. A high-risk command is refused if the work at risk has changed since it was
+    /// approved.
     pub fn run_to_end(
         self: &Arc<Self>,
-        permitted: Permitted,
+        permitted: PermittedCommand,
         on_start: impl FnOnce(&str) -> Result<()>,
-    ) -> Result<Record> {
-        let (Permitted { request, prepared, permit, approved }, context) =
-            (permitted, CallContext::default());
-        if approved
-            .is_some_and(|state| state != self.consequences(&request, &prepared, &context).state)
-        {
+    ) -> Result<CommandRecord> {
+        let PermittedCommand { request, prepared, permit, approved_state } = permitted;
+        let context = CallContext::default();
+        if approved_state.is_some_and(|state| {
+            state != self.consequences(&request, &prepared, &context).state_hash
+        }) {
             let message = "the files changed after it was approved, so it did not run";
             return Err(Error::new(Code::Conflict, message, "Repeat the call to ask anew."));
         }
-        let seat = self.sessions.take_seat()?;
-        let id = self.launch(request, prepared, &permit, (seat, Vec::new()), &context)?;
+        let slot = self.sessions.slots.acquire()?;
+        let id = self.launch(request, prepared, &permit, slot, Vec::new(), &context)?;
         on_start(&id)?;
         self.wait(&id, Duration::MAX, &context)?;
         self.record(&id)

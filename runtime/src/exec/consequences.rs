@@ -1,4 +1,5 @@
-//! What a high-risk command would do to this workspace as it is now, in words for a person.
+//! Describes, for the person who is asked, what a high-risk command would do to the workspace as it
+//! is now. It also takes the checkpoint that precedes such a command.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -8,51 +9,59 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::risk::{Category, Consequences};
 use workgate_base::wording;
-use workgate_history::checkpoints::LARGEST_FILE;
+use workgate_history::checkpoints::MAX_BASELINE_FILE_BYTES;
 use workgate_history::edit::diff;
 use workgate_workspace::git::{Commit, Comparison, DiffContext, Git, Revision};
 use workgate_workspace::{Repository, Workspace, WorkspacePath};
 
-use super::preparation::{Prepared, working_folder_of_git};
-use super::{Commands, Request};
-use crate::approval::risk::{CommandLine, Finding, Preview};
+use super::preparation::{PreparedCommand, working_folder_of_git};
+use super::{CommandRequest, Commands};
+use crate::approval::risk::{CommandLine, PreviewKind, RiskFinding};
 
-/// Files that say what a project depends on.
+/// The names of the files that say what a project depends on, separated by spaces.
 const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
     yarn.lock bun.lock bun.lockb deno.json deno.lock pyproject.toml uv.lock poetry.lock pdm.lock \
     Pipfile Pipfile.lock requirements.txt Cargo.toml Cargo.lock go.mod go.sum Gemfile \
     Gemfile.lock composer.json composer.lock pom.xml gradle.lockfile packages.lock.json \
     Package.swift Package.resolved";
 
-/// What is at stake, and a text that changes whenever that does.
+/// `WorkAtRisk` describes the changes, files or commits that a git command would discard or
+/// publish.
 #[derive(Default)]
-struct Stake {
+struct WorkAtRisk {
+    /// What would happen to the work, in phrases for a person.
     effects: Vec<String>,
+    /// A text that changes whenever the work does. Its hash ties an approval to what was shown.
     evidence: String,
+    /// The uncommitted changes that would be discarded, as a patch.
     diff: Option<String>,
     is_undoable: bool,
 }
 
 impl Commands {
+    /// Works out what the command would do if it ran now.
     pub(super) fn consequences(
         &self,
-        request: &Request,
-        prepared: &Prepared,
+        request: &CommandRequest,
+        prepared: &PreparedCommand,
         context: &CallContext,
     ) -> Consequences {
         let risk = &prepared.risk;
-        let (mut effects, mut evidence, mut diff) = (Vec::new(), String::new(), None);
+        let mut effects = Vec::new();
+        let mut evidence = String::new();
+        let mut diff = None;
         let mut is_undoable = true;
         for finding in &prepared.assessment.findings {
             effects.push(finding.effect.clone());
-            let stake =
-                finding.preview.map(|preview| self.stake(request, finding, preview, context));
-            is_undoable &= matches!(stake, Some(Ok(Stake { is_undoable: true, .. })));
-            match stake {
-                Some(Ok(stake)) => {
-                    effects.extend(stake.effects);
-                    evidence.push_str(&stake.evidence);
-                    diff = diff.or(stake.diff);
+            let at_risk = finding
+                .preview
+                .map(|preview| self.work_at_risk(request, finding, preview, context));
+            is_undoable &= matches!(at_risk, Some(Ok(WorkAtRisk { is_undoable: true, .. })));
+            match at_risk {
+                Some(Ok(at_risk)) => {
+                    effects.extend(at_risk.effects);
+                    evidence.push_str(&at_risk.evidence);
+                    diff = diff.or(at_risk.diff);
                 }
                 Some(Err(cause)) => {
                     effects.push(format!(
@@ -83,18 +92,20 @@ impl Commands {
 
         Consequences {
             effects,
-            state: Hash::of(evidence),
+            state_hash: Hash::of(evidence),
             is_undoable,
             command: Some(request.line()),
             diff,
         }
     }
 
-    /// Taken after the approval, and before the run. Returns its id.
+    /// Takes a checkpoint, after the approval and before the run, and returns its id. It covers the
+    /// whole workspace for a destructive command, and only the manifests for a change of
+    /// dependencies. Other commands get no checkpoint.
     pub(super) fn safety_checkpoint(
         &self,
-        request: &Request,
-        prepared: &Prepared,
+        request: &CommandRequest,
+        prepared: &PreparedCommand,
         context: &CallContext,
     ) -> Result<Option<String>> {
         let mut paths = Vec::new();
@@ -104,7 +115,8 @@ impl Commands {
             let is_manifest =
                 |path: &&WorkspacePath| names().any(|name| name.as_bytes() == path.name());
             paths.extend(listing.entries.keys().filter(is_manifest).cloned());
-            // A lock file that the command creates is restored to not being there.
+            // Absent files are covered too, so that restoring removes a lock file that the command
+            // created.
             paths.extend(names().map(|name| request.cwd.child(name)));
             paths.sort();
         } else if !prepared.risk.is_destructive() {
@@ -114,23 +126,25 @@ impl Commands {
         Ok(Some(self.checkpoints.create(&label, &paths, context)?.0.id))
     }
 
-    fn stake(
+    /// Asks git what work the command would affect. `preview` says which kind of work to look for.
+    fn work_at_risk(
         &self,
-        request: &Request,
-        finding: &Finding,
-        preview: Preview,
+        request: &CommandRequest,
+        finding: &RiskFinding,
+        preview: PreviewKind,
         context: &CallContext,
-    ) -> Result<Stake> {
+    ) -> Result<WorkAtRisk> {
         let workspace = &*self.workspace;
-        let unknown = || {
+        let not_a_repository = || {
             Error::new(
                 Code::NotARepository,
                 "git does not run in a repository of the workspace",
                 "",
             )
         };
-        let folder = working_folder_of_git(workspace, request).ok_or_else(unknown)?;
-        let repository = Repository::owning(&workspace.absolute(&folder)).ok_or_else(unknown)?;
+        let folder = working_folder_of_git(workspace, request).ok_or_else(not_a_repository)?;
+        let repository =
+            Repository::owning(&workspace.absolute(&folder)).ok_or_else(not_a_repository)?;
         let git = self.tree.git(&repository, context);
 
         // With a pattern among the operands, any file may be meant.
@@ -139,21 +153,23 @@ impl Commands {
         let is_exact =
             !finding.operands.iter().any(|operand| operand.contains(['*', '?', '[', ':']));
         let named =
-            if is_exact && preview != Preview::UncommittedChanges { named } else { Vec::new() };
+            if is_exact && preview != PreviewKind::UncommittedChanges { named } else { Vec::new() };
 
         let line = CommandLine(&request.words);
         match preview {
-            Preview::UncommittedChanges => {
-                let mut stake = Stake::of_changes(workspace, &git, Comparison::Uncommitted, &[])?;
+            PreviewKind::UncommittedChanges => {
+                let mut at_risk =
+                    WorkAtRisk::of_changes(workspace, &git, Comparison::Uncommitted, &[])?;
                 let target = finding.operands.first().filter(|_| line.may_have("--hard"));
                 let dropped = target.map(|target| git.commits_since(&Revision::new(target)?));
                 if let Some(dropped) = dropped.transpose()?.filter(|dropped| !dropped.is_empty()) {
-                    stake.add_commits("takes off the current branch", &dropped);
+                    at_risk.add_commits("takes off the current branch", &dropped);
                 }
-                Ok(stake)
+                Ok(at_risk)
             }
-            Preview::ChangesInNamedFiles => {
-                // Without a source, the files come from the index, and what is staged stays.
+            PreviewKind::ChangesInNamedFiles => {
+                // Unless the command names a source, git restores the files from the index, and
+                // staged changes survive.
                 let names_a_source = ["-s", "--source", "-S", "--staged", "-f", "--force"]
                     .iter()
                     .any(|option| line.may_have(option))
@@ -161,9 +177,9 @@ impl Commands {
                     || !is_exact;
                 let comparison =
                     if names_a_source { Comparison::Uncommitted } else { Comparison::Unstaged };
-                Stake::of_changes(workspace, &git, comparison, &named)
+                WorkAtRisk::of_changes(workspace, &git, comparison, &named)
             }
-            Preview::UntrackedFiles => {
+            PreviewKind::UntrackedFiles => {
                 let scope = if named.is_empty() { vec![folder] } else { named };
                 let is_only_ignored = line.may_have("-X");
                 let mut paths = git.untracked(line.may_have("-x") || is_only_ignored, &scope)?;
@@ -175,48 +191,54 @@ impl Commands {
                     };
                     paths.retain(may_be_ignored);
                 }
-                Ok(Stake::of_untracked(workspace, &paths))
+                Ok(WorkAtRisk::of_untracked(workspace, &paths))
             }
-            Preview::UnpushedCommits => {
-                // After the remote come refspecs: `+source:destination`.
+            PreviewKind::UnpushedCommits => {
+                // The first operand is the remote. The others are refspecs, of the form
+                // `+source:destination`.
                 let refspecs = finding.operands.iter().skip(1);
                 let sources = refspecs.filter_map(|spec| spec.trim_matches('+').split(':').next());
                 let mut sources: Vec<_> = sources.collect();
                 sources.extend(sources.is_empty().then_some("HEAD"));
 
-                let mut stake = Stake::default();
+                let mut at_risk = WorkAtRisk::default();
                 for source in sources.into_iter().filter(|source| !source.is_empty()) {
                     let commits = git.unpushed(&Revision::new(source)?)?;
-                    stake.add_commits(
+                    at_risk.add_commits(
                         &format!("sends from {source}, new to every remote,"),
                         &commits,
                     );
                 }
-                Ok(stake)
+                Ok(at_risk)
             }
         }
     }
 }
 
-impl Stake {
+impl WorkAtRisk {
     fn of_changes(
         workspace: &Workspace,
         git: &Git<'_>,
-        what: Comparison<'_>,
+        comparison: Comparison<'_>,
         paths: &[WorkspacePath],
     ) -> Result<Self> {
-        let files = git.diff(what, paths, DiffContext::USUAL)?;
+        let files = git.diff(comparison, paths, DiffContext::USUAL)?;
         let patch: String = files.iter().map(|file| file.patch.as_str()).collect();
         let effect = match files.len() {
             0 => "discards no uncommitted changes".to_owned(),
-            _ => format!("discards uncommitted changes in {}", diff::tally(&files)),
+            _ => format!("discards uncommitted changes in {}", diff::summarize(&files)),
         };
         let is_too_large = |path: &&WorkspacePath| {
-            workspace.stamp(path).ok().flatten().is_some_and(|stamp| stamp.size > LARGEST_FILE)
+            workspace
+                .stamp(path)
+                .ok()
+                .flatten()
+                .is_some_and(|stamp| stamp.size > MAX_BASELINE_FILE_BYTES)
         };
         let lost: Vec<_> = files.iter().map(|file| &file.path).filter(is_too_large).collect();
-        let loss = (!lost.is_empty())
-            .then(|| format!("loses for good, as too large to keep, {}", listed(&lost, "file")));
+        let loss = (!lost.is_empty()).then(|| {
+            format!("loses for good, as too large to keep, {}", count_and_list(&lost, "file"))
+        });
         Ok(Self {
             effects: [effect].into_iter().chain(loss).collect(),
             evidence: patch.clone(),
@@ -228,7 +250,7 @@ impl Stake {
     fn of_untracked(workspace: &Workspace, paths: &[WorkspacePath]) -> Self {
         let stamps: Vec<_> = paths.iter().map(|path| (path, workspace.stamp(path).ok())).collect();
         Self {
-            effects: vec![format!("may delete {}", listed(paths, "untracked path"))],
+            effects: vec![format!("may delete {}", count_and_list(paths, "untracked path"))],
             evidence: format!("{stamps:?}"),
             ..Self::default()
         }
@@ -237,16 +259,16 @@ impl Stake {
     fn add_commits(&mut self, action: &str, commits: &[Commit]) {
         let subjects: Vec<_> =
             commits.iter().map(|commit| format!("{:?}", commit.subject)).collect();
-        self.effects.push(format!("{action} {}", listed(&subjects, "commit")));
+        self.effects.push(format!("{action} {}", count_and_list(&subjects, "commit")));
         self.evidence.extend(commits.iter().map(|commit| commit.id.as_str()));
         self.is_undoable = false;
     }
 }
 
-/// "2 commits: a, b".
-fn listed(items: &[impl Display], noun: &str) -> String {
+/// Counts the items and names the first few, as in "2 commits: a, b".
+fn count_and_list(items: &[impl Display], noun: &str) -> String {
     match wording::count(items.len(), noun) {
         count if items.is_empty() => count,
-        count => format!("{count}: {}", wording::some_of(items, 10)),
+        count => format!("{count}: {}", wording::list_at_most(items, 10)),
     }
 }

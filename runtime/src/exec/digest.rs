@@ -1,4 +1,5 @@
-//! What a developer would look at first in a command's output.
+//! Picks out of a command's output what a developer would look at first, and recognises failures
+//! that the sandbox caused.
 
 use std::sync::LazyLock;
 
@@ -7,15 +8,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use workgate_sandbox::Mechanism;
 
-use super::{Excerpt, Kept};
+use super::{CapturedOutput, Excerpt};
 
-/// Up to this many lines, a summary is the whole output.
-const SHORT_OUTPUT: usize = 60;
+/// Output of up to this many lines is its own summary.
+const SHORT_OUTPUT_LINES: usize = 60;
+/// How many lines from the start of the output a summary always shows.
 const FIRST_LINES: usize = 5;
+/// How many lines from the end of the output a summary always shows.
 const LAST_LINES: usize = 25;
-const MOST_PROBLEM_LINES: usize = 150;
+const MAX_PROBLEM_LINES: usize = 150;
 
-/// The first line of a problem, as compilers, linters and test runners word it.
+/// Matches the first line of a problem, as compilers, linters and test runners word it.
 static PROBLEM: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)
           (?i: (^|[\s:\[]) (fatal\ )? error (\[\w+\]|\ [A-Z]+\d+)? [:\]] | ^\s*\d+:\d+\s+error\s )
@@ -26,6 +29,7 @@ static PROBLEM: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+// An `OutputMode` says which part of a command's output a result shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OutputMode {
@@ -38,13 +42,14 @@ pub enum OutputMode {
 }
 
 impl OutputMode {
-    /// `shown` is how much of the stream earlier results have covered.
-    pub fn select(self, kept: &Kept, shown: usize) -> Excerpt {
-        let all = kept.excerpt_from(if self == Self::Stream { shown } else { 0 });
+    /// Returns the part of a stream that this mode shows. `shown` is the number of bytes that
+    /// earlier results have covered, which `Stream` leaves out.
+    pub fn select(self, captured: &CapturedOutput, shown: usize) -> Excerpt {
+        let all = captured.excerpt_from(if self == Self::Stream { shown } else { 0 });
         let lines: Vec<&str> = all.texts().flat_map(|text| text.split_inclusive('\n')).collect();
         let is_near_the_end = |number: usize| number + LAST_LINES >= lines.len();
         match self {
-            Self::Summary if lines.len() > SHORT_OUTPUT => {
+            Self::Summary if lines.len() > SHORT_OUTPUT_LINES => {
                 let problems = problem_lines(&lines);
                 all.select(|number| {
                     number < FIRST_LINES || problems[number] || is_near_the_end(number)
@@ -58,7 +63,8 @@ impl OutputMode {
         }
     }
 
-    /// The percentage of a tight budget that goes to the start of the output.
+    /// Returns the percentage of a tight budget that goes to the start of the output. The rest goes
+    /// to its end.
     pub fn start_share(self) -> usize {
         match self {
             Self::Tail => 0,
@@ -69,10 +75,16 @@ impl OutputMode {
     }
 }
 
-/// Says so when a failure looks like the sandbox's doing, and what would allow it.
-pub fn sandbox_notes(outputs: &[Kept; 2], mechanism: Mechanism, has_network: bool) -> Vec<String> {
+/// Returns a note for each sign in a failed command's output that the sandbox caused the failure.
+/// Each note says what would allow the command.
+pub fn sandbox_notes(
+    outputs: &[CapturedOutput; 2],
+    mechanism: Mechanism,
+    has_network: bool,
+) -> Vec<String> {
+    // Several phrases lack their first letter, so that they match whether or not it is a capital.
     let mentions = |phrases: &[&str]| {
-        let mut texts = outputs.iter().flat_map(|kept| [&kept.head, &kept.tail]);
+        let mut texts = outputs.iter().flat_map(|captured| [&captured.head, &captured.tail]);
         texts.any(|text| phrases.iter().any(|phrase| text.contains(phrase)))
     };
     let is_denied = mechanism != Mechanism::Namespaces
@@ -115,18 +127,20 @@ pub fn sandbox_notes(outputs: &[Kept; 2], mechanism: Mechanism, has_network: boo
     notes.into_iter().filter(|_| mechanism.confines()).map(str::to_owned).collect()
 }
 
-/// Marks each problem with the lines that explain it: those up to the next blank one.
+/// Returns for each line whether it belongs to a problem. A problem is its first line and the lines
+/// that explain it, up to the next blank line or passing test.
 fn problem_lines(lines: &[&str]) -> Vec<bool> {
-    const LINES_EACH: usize = 14;
+    const MAX_LINES_PER_PROBLEM: usize = 14;
 
     let mut marks = vec![false; lines.len()];
-    let (mut left_in_problem, mut left_in_all) = (0, MOST_PROBLEM_LINES);
+    let mut left_in_problem = 0;
+    let mut left_in_all = MAX_PROBLEM_LINES;
     for (mark, line) in marks.iter_mut().zip(lines) {
         let line = line.trim_end();
         let is_a_pass = line.ends_with(" ok") || line.contains("PASSED");
         if PROBLEM.is_match(line) && !is_a_pass {
-            left_in_problem = LINES_EACH;
-        } else if is_a_pass || (line.is_empty() && left_in_problem < LINES_EACH - 1) {
+            left_in_problem = MAX_LINES_PER_PROBLEM;
+        } else if is_a_pass || (line.is_empty() && left_in_problem < MAX_LINES_PER_PROBLEM - 1) {
             left_in_problem = 0;
         }
         *mark = left_in_problem > 0 && left_in_all > 0;
@@ -167,7 +181,9 @@ mod tests {
     fn a_summary_keeps_the_start_the_problem_in_the_middle_and_the_end() {
         let noise = "test fine ... ok\n".repeat(100);
         let head = format!("start\n{noise}error: broken\n --> a.rs:1\n\n{noise}end\n");
-        let summary = OutputMode::Summary.select(&Kept { head, ..Kept::default() }, 0).to_string();
+        let summary = OutputMode::Summary
+            .select(&CapturedOutput { head, ..CapturedOutput::default() }, 0)
+            .to_string();
 
         assert!(summary.starts_with("start\n") && summary.ends_with("end\n"));
         assert!(summary.contains("omitted]\nerror: broken\n --> a.rs:1\n[…"), "{summary}");

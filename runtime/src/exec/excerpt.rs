@@ -1,13 +1,16 @@
-//! Parts of a command's output, with an exact count of what lies between them.
+//! Represents parts of a command's output, with an exact count of the bytes that lie between them.
 
 use std::borrow::Cow;
 use std::fmt;
 
 use schemars::JsonSchema;
 
+/// An `Excerpt` is a text with gaps. It is displayed and serialised as one string, in which each
+/// gap is a line that says how many bytes were omitted.
 #[derive(Clone, Debug, Default)]
 pub struct Excerpt(Vec<Piece>);
 
+/// A `Piece` is either text that is shown, or the length in bytes of a gap.
 #[derive(Clone, Debug)]
 enum Piece {
     Text(String),
@@ -31,7 +34,7 @@ impl Excerpt {
         }
     }
 
-    /// The bytes that are shown.
+    /// Returns the number of bytes that are shown.
     pub fn len(&self) -> usize {
         self.texts().map(str::len).sum()
     }
@@ -47,7 +50,8 @@ impl Excerpt {
         })
     }
 
-    /// Keeps the lines for which `is_kept` holds, which gets each one's number from 0.
+    /// Returns an excerpt with only the lines for which `is_kept` holds. `is_kept` is given each
+    /// line's number, counted from 0.
     pub fn select(&self, is_kept: impl Fn(usize) -> bool) -> Self {
         let mut selected = Self::default();
         let mut numbers = 0..;
@@ -64,15 +68,16 @@ impl Excerpt {
         selected
     }
 
-    /// Takes the middle out until at most `most` bytes are shown, between lines where it can.
-    /// `start_share` is the percentage of them that come from the start.
-    pub fn shorten(&mut self, most: usize, start_share: usize) {
+    /// Omits the middle until at most `max_bytes` are shown, cutting between lines where it can.
+    /// `start_share` is the percentage of those bytes that comes from the start.
+    pub fn shorten(&mut self, max_bytes: usize, start_share: usize) {
         let length = self.len();
-        if length <= most {
+        if length <= max_bytes {
             return;
         }
-        let start = most * start_share / 100;
-        let (mut seen, gap) = (0, start..length - (most - start));
+        let start = max_bytes * start_share / 100;
+        let gap = start..length - (max_bytes - start);
+        let mut seen = 0;
 
         for piece in std::mem::take(&mut self.0) {
             let text = match piece {

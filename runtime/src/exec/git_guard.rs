@@ -1,5 +1,6 @@
-//! Sees to it that no command leaves anything in a `.git` that makes the user's own git run other
-//! code. Mounts protect what exists; this covers what a run could create or was allowed to write.
+//! Takes back whatever a command leaves in a `.git` that would make the user's own git run other
+//! code. Mounts protect the files that exist; this guard covers the files that a run could create
+//! or was allowed to write.
 
 #![expect(clippy::disallowed_methods, reason = "git's own files are not the user's to undo")]
 
@@ -15,21 +16,24 @@ use workgate_workspace::git::Git;
 
 use crate::approval::risk::git::is_harmless_setting;
 
-const CONFIGURATION: [&str; 2] = ["config", "config.worktree"];
-const TODO_LIST: &str = "rebase-merge/git-rebase-todo";
-const LARGEST_COMPARED: u64 = 4 << 20;
+const CONFIGURATION_FILES: [&str; 2] = ["config", "config.worktree"];
+/// The steps of a rebase in progress. Its `exec` lines are shell commands.
+const REBASE_TODO_LIST: &str = "rebase-merge/git-rebase-todo";
+/// Only this much of the start of each file is read and compared.
+const MAX_COMPARED_BYTES: u64 = 4 << 20;
 
-/// The files of a repository from which git takes programs to run.
+/// `GitFiles` is a snapshot of the files from which git takes programs to run, by absolute path.
 #[derive(Default)]
-pub struct Snapshot(BTreeMap<PathBuf, Item>);
+pub struct GitFiles(BTreeMap<PathBuf, GitFile>);
 
+/// A `GitFile` is the content of one path in a snapshot.
 #[derive(PartialEq, Eq)]
-enum Item {
+enum GitFile {
     File { bytes: Vec<u8>, mode: u32 },
     Link(PathBuf),
 }
 
-impl Snapshot {
+impl GitFiles {
     pub fn of<'a>(repositories: impl IntoIterator<Item = &'a Repository>) -> Self {
         let mut snapshot = Self::default();
         for repository in repositories {
@@ -40,8 +44,9 @@ impl Snapshot {
         snapshot
     }
 
-    /// Takes out what is dangerous in `now` and was not in this snapshot, and keeps it in the
-    /// folder `aside`. Returns a note on each such file.
+    /// Compares `now` with this earlier snapshot, and takes back each dangerous file that is new or
+    /// has changed. A copy of the file is kept in the folder `aside`. Returns a note on each such
+    /// file.
     pub fn enforce(&self, now: &Self, git: &Git<'_>, aside: &Path) -> Vec<String> {
         let mut notes = Vec::new();
         for (number, (path, item)) in now.0.iter().enumerate() {
@@ -64,28 +69,30 @@ impl Snapshot {
         notes
     }
 
-    fn is_harmless(&self, path: &Path, item: &Item, git: &Git<'_>, scratch: &Path) -> bool {
-        let Item::File { bytes, .. } = item else {
+    /// Returns whether a new or changed file gives git no new way to run a program.
+    fn is_harmless(&self, path: &Path, item: &GitFile, git: &Git<'_>, scratch: &Path) -> bool {
+        let GitFile::File { bytes, .. } = item else {
             return false;
         };
         let before = match self.0.get(path) {
-            Some(Item::File { bytes, .. }) => Some(bytes.as_slice()),
+            Some(GitFile::File { bytes, .. }) => Some(bytes.as_slice()),
             _ => None,
         };
 
-        if path.ends_with(TODO_LIST) {
-            let runs = |line: &&[u8]| {
+        if path.ends_with(REBASE_TODO_LIST) {
+            let is_exec_line = |line: &&[u8]| {
                 matches!(line.fields_with(char::is_whitespace).next(), Some(b"exec" | b"x"))
             };
             bytes
                 .lines()
-                .filter(runs)
+                .filter(is_exec_line)
                 .all(|line| before.is_some_and(|old| old.lines().any(|had| had == line)))
         } else if path.ends_with("commondir") {
             bytes.trim() == b"../.."
                 && path.ancestors().nth(2).is_some_and(|up| up.ends_with("worktrees"))
         } else if path.ends_with(".git") {
-            // Whatever folder it points to is examined in its own right.
+            // A new `.git` file is harmless, as the folder that it points to is examined in its own
+            // right.
             before.is_none()
         } else if is_configuration(path) {
             let old = before
@@ -101,10 +108,15 @@ impl Snapshot {
         }
     }
 
+    /// Adds the files of one git folder, and those of its submodules and worktrees.
     fn add_git_folder(&mut self, folder: &Path, depth: usize) {
-        for name in
-            CONFIGURATION.iter().chain(&["commondir", "hooks", "modules", "worktrees", TODO_LIST])
-        {
+        for name in CONFIGURATION_FILES.iter().chain(&[
+            "commondir",
+            "hooks",
+            "modules",
+            "worktrees",
+            REBASE_TODO_LIST,
+        ]) {
             self.add(folder.join(name));
         }
         for hook in entries(&folder.join("hooks")) {
@@ -113,7 +125,7 @@ impl Snapshot {
             }
         }
 
-        // A submodule's name may have folders in it.
+        // A submodule's name may contain slashes, so its git folder can lie at any depth.
         let mut nested =
             [entries(&folder.join("modules")), entries(&folder.join("worktrees"))].concat();
         while let Some(inner) = nested.pop().filter(|_| depth < 16) {
@@ -127,16 +139,17 @@ impl Snapshot {
         }
     }
 
+    /// Adds `path` if it is a link or a file that can be read.
     fn add(&mut self, path: PathBuf) {
         let read = || {
             let metadata = path.symlink_metadata().ok()?;
             if metadata.is_symlink() {
-                return path.read_link().ok().map(Item::Link);
+                return path.read_link().ok().map(GitFile::Link);
             }
             let mut bytes = Vec::new();
             let file = metadata.is_file().then(|| fs::File::open(&path).ok())??;
-            file.take(LARGEST_COMPARED).read_to_end(&mut bytes).ok()?;
-            Some(Item::File { bytes, mode: platform::status_at(&path)?.mode })
+            file.take(MAX_COMPARED_BYTES).read_to_end(&mut bytes).ok()?;
+            Some(GitFile::File { bytes, mode: platform::status_at(&path)?.mode })
         };
         if let Some(item) = read() {
             self.0.insert(path, item);
@@ -146,14 +159,18 @@ impl Snapshot {
 
 fn is_configuration(path: &Path) -> bool {
     let is_hook = path.parent().is_some_and(|folder| folder.ends_with("hooks"));
-    CONFIGURATION.iter().any(|name| path.ends_with(name)) && !is_hook
+    CONFIGURATION_FILES.iter().any(|name| path.ends_with(name)) && !is_hook
 }
 
-/// Of a new configuration file, so that the repository keeps its format, remotes and branches.
-fn harmless_part(path: &Path, item: &Item, git: &Git<'_>) -> Option<Item> {
-    let (&Item::File { mode, .. }, true) = (item, is_configuration(path)) else {
+/// Rewrites a new configuration file with only its harmless settings, so that the repository keeps
+/// its format, remotes and branches. Returns `None` for any other kind of file.
+fn harmless_part(path: &Path, item: &GitFile, git: &Git<'_>) -> Option<GitFile> {
+    let &GitFile::File { mode, .. } = item else {
         return None;
     };
+    if !is_configuration(path) {
+        return None;
+    }
     let quote = |text: &str| {
         format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
     };
@@ -169,15 +186,16 @@ fn harmless_part(path: &Path, item: &Item, git: &Git<'_>) -> Option<Item> {
             text += &format!("[{header}]\n\t{name} = {}\n", quote(&value));
         }
     }
-    (!text.is_empty()).then(|| Item::File { bytes: text.into_bytes(), mode })
+    (!text.is_empty()).then(|| GitFile::File { bytes: text.into_bytes(), mode })
 }
 
-/// Links are not followed: they are examined as links.
+/// Lists a folder. A link to a folder is not followed, because it is examined as a link.
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let listing = folder.read_dir().ok().filter(|_| !folder.is_symlink());
     listing.into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
+/// Has git parse a configuration file's earlier content, by way of a temporary file.
 fn settings_of(bytes: &[u8], git: &Git<'_>, scratch: &Path) -> io::Result<Vec<(String, String)>> {
     let file = tempfile::NamedTempFile::new_in(
         scratch.ancestors().find(|up| up.is_dir()).unwrap_or(scratch),
@@ -186,24 +204,25 @@ fn settings_of(bytes: &[u8], git: &Git<'_>, scratch: &Path) -> io::Result<Vec<(S
     git.settings_in(file.path()).map_err(io::Error::other)
 }
 
-fn take_back(path: &Path, item: &Item, before: Option<&Item>, copy: &Path) -> io::Result<()> {
+/// Saves `item` as `copy`, removes `path`, and puts `before` in its place if that is given.
+fn take_back(path: &Path, item: &GitFile, before: Option<&GitFile>, copy: &Path) -> io::Result<()> {
     fs::create_dir_all(copy.parent().expect("the copy lies in a folder"))?;
     fs::write(
         copy,
         match item {
-            Item::File { bytes, .. } => bytes,
-            Item::Link(target) => target.as_os_str().as_encoded_bytes(),
+            GitFile::File { bytes, .. } => bytes,
+            GitFile::Link(target) => target.as_os_str().as_encoded_bytes(),
         },
     )?;
 
     fs::remove_file(path)?;
     match before {
-        Some(Item::File { bytes, mode }) => {
+        Some(GitFile::File { bytes, mode }) => {
             let mut file = fs::File::create_new(path)?;
             io::Write::write_all(&mut file, bytes)?;
             platform::set_mode(&file, *mode)
         }
-        Some(Item::Link(target)) => platform::symlink(target, path),
+        Some(GitFile::Link(target)) => platform::symlink(target, path),
         None => Ok(()),
     }
 }

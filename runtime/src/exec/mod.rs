@@ -1,4 +1,7 @@
-//! Runs of the project's commands: permitted, confined, recorded and undoable.
+//! Runs the project's commands. Each one needs a permit, runs in the sandbox and is recorded, and
+//! its changes to the files can be undone.
+//!
+//! A command goes through `preparation`, then `session` while it runs, then `settlement`.
 
 mod batch;
 mod commits;
@@ -13,6 +16,7 @@ mod record;
 mod recovery;
 mod session;
 mod settlement;
+mod slots;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -25,48 +29,49 @@ use workgate_base::hash::Hash;
 use workgate_base::instance::Instance;
 use workgate_history::checkpoints::Checkpoints;
 use workgate_history::store::Store;
-use workgate_history::store::operations::Status;
+use workgate_history::store::operations::OperationStatus;
 use workgate_sandbox::Sandbox;
-use workgate_workspace::tree::Tree;
+use workgate_workspace::tree::FileList;
 use workgate_workspace::{Workspace, WorkspacePath};
 
-pub use self::batch::Permitted;
+pub use self::batch::PermittedCommand;
 pub use self::digest::OutputMode;
 pub use self::excerpt::Excerpt;
-pub use self::output::{KEPT_BYTES, Kept, Stream};
+pub use self::output::{CapturedOutput, MAX_CAPTURED_BYTES, Stream};
 pub use self::preparation::allowed_commands;
-pub use self::record::{Record, commits_after, output_size, patches_after, pinned_generations};
+pub use self::record::{
+    CommandRecord, commits_after, output_size, patches_after, pinned_generations,
+};
 use self::session::Session;
+use self::slots::CommandSlots;
+pub use self::slots::MAX_RUNNING_COMMANDS;
 use crate::approval::{Approvals, Caller};
 
-pub const MOST_AT_ONCE: usize = 100;
-
-/// Starts, follows and records the commands of one workspace.
+/// This service starts, follows and records the commands of one workspace.
 pub struct Commands {
     instance: Arc<Instance>,
     sandbox: Arc<Sandbox>,
     approvals: Arc<Approvals>,
     workspace: Arc<Workspace>,
-    tree: Arc<Tree>,
+    tree: Arc<FileList>,
     store: Arc<Store>,
     checkpoints: Arc<Checkpoints>,
     sessions: Sessions,
 }
 
+/// This is what the runtime keeps in memory about the commands that it has started.
 #[derive(Default)]
 struct Sessions {
-    seats: Mutex<Seat>,
+    slots: CommandSlots,
     /// The commands of this runtime that have not ended, by id.
     running: Mutex<HashMap<String, Arc<Session>>>,
-    /// How much of each stream results have covered, until one has shown the command's end.
+    /// How many bytes of stdout and of stderr results have covered so far, by command id. An entry
+    /// is removed once a result has shown the command's end.
     shown: Mutex<HashMap<String, [usize; 2]>>,
 }
 
-/// Each copy counts as one command.
-type Seat = Arc<()>;
-
-/// A command as a caller asks for it.
-pub struct Request {
+/// A `CommandRequest` is a command as a caller asks for it, before anything has been checked.
+pub struct CommandRequest {
     /// The program's name, then its arguments.
     pub words: Vec<String>,
     pub cwd: WorkspacePath,
@@ -74,12 +79,13 @@ pub struct Request {
     pub stdin: Option<String>,
     pub keeps_stdin_open: bool,
     pub wants_network: bool,
-    /// `None` for a server, which runs until it is stopped.
+    /// How long the command may run. It is `None` for a server, which runs until it is stopped.
     pub time_limit: Option<Duration>,
 }
 
-impl Request {
-    /// Equal for requests that would do the same, however long their callers care to wait.
+impl CommandRequest {
+    /// Returns a hash that is equal for requests that would do the same thing, however long their
+    /// callers are willing to wait.
     pub fn key(&self) -> Hash {
         Hash::of(format!(
             "{:?}",
@@ -87,7 +93,7 @@ impl Request {
         ))
     }
 
-    /// As a person would type it.
+    /// Returns the command line as a person would type it into a shell.
     pub fn line(&self) -> String {
         let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
         let cd = (!self.cwd.is_root()).then(|| format!("cd {} &&", quote(&self.cwd.to_string())));
@@ -104,7 +110,7 @@ impl Commands {
         sandbox: Arc<Sandbox>,
         approvals: Arc<Approvals>,
         workspace: Arc<Workspace>,
-        tree: Arc<Tree>,
+        tree: Arc<FileList>,
         store: Arc<Store>,
         checkpoints: Arc<Checkpoints>,
     ) -> Self {
@@ -112,96 +118,109 @@ impl Commands {
         Self { instance, sandbox, approvals, workspace, tree, store, checkpoints, sessions }
     }
 
-    /// Checks, asks if it must, and starts the command. Returns its id.
-    pub fn start(self: &Arc<Self>, caller: &Caller, request: Request) -> Result<String> {
+    /// Checks the request, asks for approval if it needs any, and starts the command. Returns the
+    /// command's id.
+    pub fn start(self: &Arc<Self>, caller: &Caller, request: CommandRequest) -> Result<String> {
         let prepared = self.prepare(&request)?;
-        // A client that timed out repeats its call, but the person approved one run.
-        let twin = || self.sessions.find(|session| session.approved_as == Some(request.key()));
-        if let Some(twin) = twin() {
-            return Ok(twin.id.clone());
+        // A client that timed out repeats its call, but the person approved only one run. The
+        // repeated call therefore joins the command that is running.
+        let find_duplicate =
+            || self.sessions.find(|session| session.approved_as == Some(request.key()));
+        if let Some(duplicate) = find_duplicate() {
+            return Ok(duplicate.id.clone());
         }
-        let earlier_run = self.refuse_silent_rerun(&request)?;
-        let seat = self.sessions.take_seat()?;
+        let rerun_notes = self.refuse_silent_rerun(&request)?;
+        let slot = self.sessions.slots.acquire()?;
 
         let rule = prepared.rule(&request);
         let describe = || self.consequences(&request, &prepared, &caller.context);
         let workspace = &self.workspace;
         let permit =
             self.approvals.permit(workspace, caller, &prepared.risk, Some(&rule), describe)?;
-        self.launch(request, prepared, &permit, (seat, earlier_run), &caller.context)
+        self.launch(request, prepared, &permit, slot, rerun_notes, &caller.context)
     }
 
-    /// The command's record as it is now, with all output so far.
-    pub fn record(&self, id: &str) -> Result<Record> {
+    /// Returns the command's current record, having first stored all of its output so far.
+    pub fn record(&self, id: &str) -> Result<CommandRecord> {
         match self.sessions.get(id) {
             Some(session) => session.flush(&self.store)?,
             None => self.adopt_orphans()?,
         }
-        self.store.read(|db| Record::get(db, id))
+        self.store.read(|db| CommandRecord::get(db, id))
     }
 
-    /// What the mode selects of standard output and standard error.
-    pub fn excerpts(&self, record: &Record, mode: OutputMode) -> Result<[Excerpt; 2]> {
+    /// Returns what `mode` selects of standard output and standard error, in that order. It also
+    /// remembers how far each stream had got, so that `OutputMode::Stream` can go on from there.
+    pub fn excerpts(&self, record: &CommandRecord, mode: OutputMode) -> Result<[Excerpt; 2]> {
         let [stdout, stderr] = self.store.read(|db| {
             Ok([record.output(db, Stream::Stdout)?, record.output(db, Stream::Stderr)?])
         })?;
-        let (id, mut shown) = (&record.operation.id, self.sessions.shown.lock());
-        let before = match record.operation.status.is_under_way() {
-            true => shown.insert(id.clone(), [stdout.len(), stderr.len()]),
-            false => shown.remove(id),
+        let id = &record.operation.id;
+        let mut shown = self.sessions.shown.lock();
+        let shown_before = if record.operation.status.is_under_way() {
+            shown.insert(id.clone(), [stdout.len(), stderr.len()])
+        } else {
+            shown.remove(id)
         };
-        let [from_stdout, from_stderr] = before.unwrap_or_default();
+        let [from_stdout, from_stderr] = shown_before.unwrap_or_default();
         Ok([mode.select(&stdout, from_stdout), mode.select(&stderr, from_stderr)])
     }
 
-    /// Returns when the command has ended, after `time`, or when the call is over.
+    /// Blocks until the command has ended, `time` has passed, or the call is over.
     pub fn wait(&self, id: &str, time: Duration, context: &CallContext) -> Result<()> {
         let clock = &self.instance.clock;
         let started = clock.now();
         let time_left = || time.saturating_sub(clock.since(started));
         while !time_left().is_zero() && !context.is_over() {
-            let nap = time_left().min(POLL_INTERVAL);
+            let interval = time_left().min(POLL_INTERVAL);
             match self.sessions.get(id) {
-                Some(session) if session.wait(nap) => break,
+                Some(session) if session.wait(interval) => break,
                 Some(session) => context.report(format!("running {}", session.summary)),
-                // It may be another runtime's.
-                None if self.record(id)?.operation.status.is_under_way() => std::thread::sleep(nap),
+                // Another runtime may be running the command, and then only the store can tell.
+                None if self.record(id)?.operation.status.is_under_way() => {
+                    std::thread::sleep(interval)
+                }
                 None => break,
             }
         }
         Ok(())
     }
 
+    /// Sends `data` to the command's standard input, and then closes that if `closes` is set.
     pub fn write(&self, id: &str, data: Option<String>, closes: bool) -> Result<()> {
         self.own_session(id)?.write(data, closes)
     }
 
-    /// Ends the command with all that it started. One that has ended already is no error.
+    /// Stops the command and every process that it started. It is not an error if the command has
+    /// already ended.
     pub fn kill(&self, id: &str) -> Result<()> {
         if self.record(id)?.operation.status.is_under_way() {
-            self.own_session(id)?.stop(Status::Cancelled);
+            self.own_session(id)?.stop(OperationStatus::Cancelled);
         }
         Ok(())
     }
 
-    /// A caller has given up on the command. One that a person approved is left to finish.
+    /// Stops a command whose caller has given up on it. A high-risk command is left to finish,
+    /// because it was approved.
     pub fn abandon(&self, id: &str) {
         if let Some(session) = self.sessions.get(id).filter(|session| session.approved_as.is_none())
         {
-            session.stop(Status::Cancelled);
+            session.stop(OperationStatus::Cancelled);
         }
     }
 
-    /// Ends every command, and gives each a moment to be recorded.
+    /// Stops every command, and waits up to three seconds in all for their ends to be recorded.
     pub fn shut_down(&self) {
         let sessions: Vec<_> = self.sessions.running.lock().values().cloned().collect();
-        sessions.iter().for_each(|session| session.stop(Status::Cancelled));
+        sessions.iter().for_each(|session| session.stop(OperationStatus::Cancelled));
         let until = Instant::now() + Duration::from_secs(3);
         for session in sessions {
             session.wait(until.saturating_duration_since(Instant::now()));
         }
     }
 
+    /// Returns the session of a command that this runtime is running, or an error that says why
+    /// there is none.
     fn own_session(&self, id: &str) -> Result<Arc<Session>> {
         if let Some(session) = self.sessions.get(id) {
             return Ok(session);
@@ -217,23 +236,11 @@ impl Commands {
 }
 
 impl Sessions {
-    /// Taken before a command starts, so that calls that come at once cannot pass the limit.
-    fn take_seat(&self) -> Result<Seat> {
-        let seats = self.seats.lock();
-        if Arc::strong_count(&seats) <= MOST_AT_ONCE {
-            return Ok(Arc::clone(&seats));
-        }
-        Err(Error::new(
-            Code::TooLarge,
-            format!("{MOST_AT_ONCE} commands are running, which is the limit"),
-            "End some with session_control and action=kill.",
-        ))
-    }
     fn get(&self, id: &str) -> Option<Arc<Session>> {
         self.running.lock().get(id).cloned()
     }
 
-    fn find(&self, is_it: impl Fn(&Session) -> bool) -> Option<Arc<Session>> {
-        self.running.lock().values().find(|session| is_it(session)).cloned()
+    fn find(&self, predicate: impl Fn(&Session) -> bool) -> Option<Arc<Session>> {
+        self.running.lock().values().find(|session| predicate(session)).cloned()
     }
 }

@@ -1,5 +1,5 @@
-//! One stream of a command's output: cleaned and redacted as it arrives, with its start and its
-//! end kept, in memory that does not grow.
+//! Captures one stream of a command's output. The text is cleaned and redacted as it arrives, and
+//! only its start and its end are kept, so memory use is bounded.
 
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -13,21 +13,26 @@ use workgate_base::redact::redact_bytes;
 
 use super::Excerpt;
 
-pub const KEPT_BYTES: usize = 256 << 10;
-const HEAD_BYTES: usize = KEPT_BYTES / 4;
-const TAIL_BYTES: usize = KEPT_BYTES - HEAD_BYTES;
+/// How much of each stream is kept. The middle of a longer stream is dropped.
+pub const MAX_CAPTURED_BYTES: usize = 256 << 10;
+const HEAD_BYTES: usize = MAX_CAPTURED_BYTES / 4;
+const TAIL_BYTES: usize = MAX_CAPTURED_BYTES - HEAD_BYTES;
 
 /// Text that a redraw or a redaction may still change is held back up to this length.
-const LONGEST_HELD: usize = 32 << 10;
+const MAX_HELD_BYTES: usize = 32 << 10;
 
-static CONTROL: LazyLock<Regex> =
+/// Matches the control characters other than tabs and line ends.
+static CONTROL_CHARACTER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)[[:cntrl:]&&[^\t\r\n]]").expect("it is valid"));
 
-/// A private key is recognised only as a whole, so one that has begun is held until it ends.
-static OPEN_KEY: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the first line of a private key. Redaction recognises a key only as a whole, so a key
+/// that has begun is held back until it ends.
+static PRIVATE_KEY_START: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----").expect("it is valid")
 });
 
+// A `Stream` names one of a command's two output streams. Its discriminant is stored in the
+// `outputs` table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stream {
@@ -36,37 +41,48 @@ pub enum Stream {
     Stderr,
 }
 
+/// An `OutputBuffer` collects one stream while the command runs. It strips terminal escapes, keeps
+/// only the last version of a line that is redrawn, and redacts secrets.
 #[derive(Default)]
-pub struct Capture {
+pub struct OutputBuffer {
     escapes: StripBytes,
+    /// The newest text, which a redraw or a redaction may still change.
     held: Vec<u8>,
-    /// A carriage return has come, and the next byte tells whether it ends the line or redraws it.
-    has_returned: bool,
+    /// Whether a carriage return came last. The next byte tells whether it ends the line or redraws
+    /// it.
+    has_pending_return: bool,
     head: Vec<u8>,
     tail: VecDeque<u8>,
+    /// The number of bytes that were dropped between `head` and `tail`.
     dropped: usize,
 }
 
-/// What is kept of a stream. Offsets count the dropped bytes too.
+/// A `CapturedOutput` is the start and the end of a stream. If nothing was dropped, `head` holds
+/// all of it. Offsets into the stream count the dropped bytes too.
 #[derive(Clone, Debug, Default)]
-pub struct Kept {
+pub struct CapturedOutput {
     pub head: String,
+    /// The number of bytes that were dropped between `head` and `tail`.
     pub dropped: usize,
     pub tail: String,
 }
 
-impl Capture {
+impl OutputBuffer {
+    /// Adds the bytes of one read, which may end in the middle of a line, an escape or a secret.
     pub fn push(&mut self, bytes: &[u8]) {
         // Most output is plain lines, which need not go through the parser byte by byte.
         let mut escapes = std::mem::take(&mut self.escapes);
-        let is_plain = escapes == StripBytes::default() && !CONTROL.is_match(bytes);
+        let is_plain = escapes == StripBytes::default() && !CONTROL_CHARACTER.is_match(bytes);
         let last_line_end = bytes.rfind_byte(b'\n').filter(|_| is_plain);
         let (plain, rest) = bytes.split_at(last_line_end.unwrap_or(0));
 
         for text in [plain].into_iter().chain(escapes.strip_next(rest)) {
             for (index, part) in text.split_str("\r").enumerate() {
-                self.has_returned |= index > 0;
-                if !part.is_empty() && std::mem::take(&mut self.has_returned) && part[0] != b'\n' {
+                self.has_pending_return |= index > 0;
+                if !part.is_empty()
+                    && std::mem::take(&mut self.has_pending_return)
+                    && part[0] != b'\n'
+                {
                     self.held.truncate(self.held.rfind_byte(b'\n').map_or(0, |end| end + 1));
                 }
                 self.held.extend_from_slice(part);
@@ -74,12 +90,13 @@ impl Capture {
         }
         self.escapes = escapes;
 
-        let lines = self.held.rfind_byte(b'\n').map_or(0, |end| end + 1);
-        let key = OPEN_KEY.find_iter(&self.held).last().map(|found| found.start());
+        let end_of_lines = self.held.rfind_byte(b'\n').map_or(0, |end| end + 1);
+        let key = PRIVATE_KEY_START.find_iter(&self.held).last().map(|found| found.start());
         let open_key = key.filter(|start| !self.held[*start..].contains_str("-----END "));
-        let mut ready = open_key.map_or(lines, |start| start.min(lines));
-        if self.held.len() - ready > LONGEST_HELD {
-            // Between words if it can be, so that no secret is cut in two.
+        let mut ready = open_key.map_or(end_of_lines, |start| start.min(end_of_lines));
+        if self.held.len() - ready > MAX_HELD_BYTES {
+            // Too much is held. Release it up to a gap between words if there is one near the end,
+            // so that no secret is cut in two.
             let last_space =
                 self.held.rfind_byteset(b" \n").filter(|at| self.held.len() - at < 4096);
             ready = last_space.unwrap_or(self.held.len());
@@ -89,24 +106,25 @@ impl Capture {
         self.keep(&redact_bytes(&ready));
     }
 
-    /// With the unfinished last line, which may be a prompt.
-    pub fn kept(&self) -> Kept {
+    /// Returns the output so far. That includes the unfinished last line, which may be a prompt.
+    pub fn captured(&self) -> CapturedOutput {
         let (front, back) = self.tail.as_slices();
         let mut tail = [front, back, &redact_bytes(&self.held)].concat();
         if self.dropped == 0 {
             let head = [&self.head[..], &tail].concat().to_str_lossy().into_owned();
-            return Kept { head, ..Kept::default() };
+            return CapturedOutput { head, ..CapturedOutput::default() };
         }
 
         let excess = tail.len().saturating_sub(TAIL_BYTES);
         tail.drain(..excess);
-        Kept {
+        CapturedOutput {
             head: self.head.to_str_lossy().into_owned(),
             dropped: self.dropped + excess,
             tail: tail.to_str_lossy().into_owned(),
         }
     }
 
+    /// Appends finished text to the head while that has room, and the rest to the tail.
     fn keep(&mut self, text: &[u8]) {
         let (for_head, rest) = text.split_at(text.len().min(HEAD_BYTES - self.head.len()));
         self.head.extend(for_head);
@@ -117,27 +135,30 @@ impl Capture {
     }
 }
 
-impl Kept {
+impl CapturedOutput {
+    /// Returns the length of the whole stream, including the dropped bytes.
     pub fn len(&self) -> usize {
         self.head.len() + self.dropped + self.tail.len()
     }
 
-    /// The unbroken text from `offset` on, and the offset at which it really begins: one in the
-    /// dropped part moves to the end of that.
-    pub fn run_from(&self, offset: usize) -> (usize, &str) {
-        let (base, text) = match offset < self.head.len() || self.tail.is_empty() {
-            true => (0, &self.head),
-            false => (self.head.len() + self.dropped, &self.tail),
+    /// Returns the offset at which the text really begins, and the unbroken text from there on. An
+    /// `offset` in the dropped part moves to the start of the tail.
+    pub fn text_from(&self, offset: usize) -> (usize, &str) {
+        let (base, text) = if offset < self.head.len() || self.tail.is_empty() {
+            (0, &self.head)
+        } else {
+            (self.head.len() + self.dropped, &self.tail)
         };
         let start = text.ceil_char_boundary(offset.saturating_sub(base));
         (base + start, &text[start..])
     }
 
+    /// Returns everything from `offset` on, with the dropped part marked as omitted.
     pub fn excerpt_from(&self, offset: usize) -> Excerpt {
         let mut excerpt = Excerpt::default();
         let mut position = offset.min(self.len());
         while position < self.len() {
-            let (start, text) = self.run_from(position);
+            let (start, text) = self.text_from(position);
             excerpt.omit(start.saturating_sub(position));
             excerpt.add(text);
             position = (start + text.len()).max(position + 1);
@@ -150,13 +171,13 @@ impl Kept {
 mod tests {
     use super::*;
 
-    /// Whole, and cut in two at every place.
+    /// Checks the output when it arrives whole, and when it is cut in two at every position.
     fn check(output: &str, expected: &str) {
         for cut in 0..=output.len() {
-            let mut capture = Capture::default();
+            let mut capture = OutputBuffer::default();
             capture.push(&output.as_bytes()[..cut]);
             capture.push(&output.as_bytes()[cut..]);
-            assert_eq!(capture.kept().head, expected, "cut at {cut}");
+            assert_eq!(capture.captured().head, expected, "cut at {cut}");
         }
     }
 
@@ -176,13 +197,16 @@ mod tests {
 
     #[test]
     fn a_long_stream_keeps_its_start_and_end_and_counts_the_rest() {
-        let mut capture = Capture::default();
+        let mut capture = OutputBuffer::default();
         capture.push(b"FIRST\n");
         (0..100).for_each(|_| capture.push(&[b'x'; 10_000]));
         capture.push(b"\nLAST");
 
-        let kept = capture.kept();
-        assert!(kept.head.starts_with("FIRST\n") && kept.tail.ends_with("x\nLAST"));
-        assert_eq!((kept.len(), kept.len() - kept.dropped), (1_000_011, KEPT_BYTES));
+        let captured = capture.captured();
+        assert!(captured.head.starts_with("FIRST\n") && captured.tail.ends_with("x\nLAST"));
+        assert_eq!(
+            (captured.len(), captured.len() - captured.dropped),
+            (1_000_011, MAX_CAPTURED_BYTES)
+        );
     }
 }

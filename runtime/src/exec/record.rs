@@ -1,5 +1,5 @@
-//! What is stored of a command, so that it outlives the runtime that ran it. This module owns the
-//! tables `commands` and `outputs`.
+//! Stores commands and their output, so that both outlive the runtime that ran them. This module
+//! owns the tables `commands` and `outputs`.
 
 use std::collections::HashSet;
 
@@ -14,46 +14,56 @@ use workgate_history::store::Change;
 use workgate_history::store::operations::{Operation, OperationKind};
 use workgate_sandbox::Exit;
 
-use super::commits::Commit;
-use super::{Kept, Stream};
+use super::commits::RecordedCommit;
+use super::{CapturedOutput, Stream};
 
+/// A `CommandRecord` is everything that is stored about one command, except its output.
 #[derive(Clone)]
-pub struct Record {
+pub struct CommandRecord {
     pub operation: Operation,
-    /// The id of the runtime that started it.
+    /// The id of the runtime that started the command.
     pub(super) runtime: String,
+    /// The request's `key`, by which a repetition of the command is recognised.
     pub(super) key: String,
-    /// The baseline before the run, until the run's changes have been recorded.
+    /// The baseline's generation before the run. It becomes `None` once the run's changes have been
+    /// recorded.
     pub(super) generation: Option<Generation>,
-    pub details: Details,
+    pub details: CommandDetails,
 }
 
+/// `CommandDetails` is the part of a command's record that is stored as JSON.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Details {
+pub struct CommandDetails {
+    /// The reasons why the command is high risk. A low-risk command has none.
     pub categories: Vec<Category>,
     pub pid: Option<u32>,
     pub exit: Option<Exit>,
+    /// The checkpoint that was taken before the run, if the command called for one.
     pub checkpoint_id: Option<String>,
+    /// The mutation that holds the command's changes, if it made any.
     pub mutation_id: Option<String>,
     pub changed_files: Vec<String>,
+    /// The changed paths that undo cannot restore.
     pub not_covered: Vec<String>,
-    /// Another command ran meanwhile, so the changes may be that one's.
+    /// Whether another command ran at the same time, and so may have made some of the changes.
     pub is_shared: bool,
+    /// Remarks that are shown to the caller with the command's result.
     pub notes: Vec<String>,
-    pub(super) commit: Option<Commit>,
+    pub(super) commit: Option<RecordedCommit>,
     pub observation: Option<Observation>,
+    /// The reason that the caller gave when it replaced an unknown outcome with a known one.
     pub reconciled_because: Option<String>,
 }
 
-/// What could be seen of a command whose outcome is unknown.
+/// An `Observation` is what could still be seen of a command whose outcome is unknown.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Observation {
     pub time: Timestamp,
     pub finding: String,
 }
 
-impl Record {
+impl CommandRecord {
     pub(super) fn get(db: &Connection, id: &str) -> Result<Self> {
         let operation = Operation::get(db, id)?;
         if operation.kind != OperationKind::Command {
@@ -64,6 +74,7 @@ impl Record {
         Self::of(db, operation)
     }
 
+    /// Loads the record that belongs to an operation, which must be a command.
     pub fn of(db: &Connection, operation: Operation) -> Result<Self> {
         let sql = "SELECT runtime, key, generation, details FROM commands WHERE operation = ?";
         let (runtime, key, generation, details): (_, _, _, String) =
@@ -89,16 +100,16 @@ impl Record {
         Ok(())
     }
 
-    pub fn output(&self, db: &Connection, stream: Stream) -> Result<Kept> {
+    pub fn output(&self, db: &Connection, stream: Stream) -> Result<CapturedOutput> {
         let sql = "SELECT head, dropped, tail FROM outputs WHERE operation = ? AND stream = ?";
         let found =
             db.prepare_cached(sql)?.query_row((self.operation.number, stream as u8), |row| {
-                Ok(Kept { head: row.get(0)?, dropped: row.get(1)?, tail: row.get(2)? })
+                Ok(CapturedOutput { head: row.get(0)?, dropped: row.get(1)?, tail: row.get(2)? })
             });
         Ok(found.optional()?.unwrap_or_default())
     }
 
-    /// The newest run of the command line with this key.
+    /// Returns the newest command whose request had this key.
     pub(super) fn latest_with_key(db: &Connection, key: Hash) -> Result<Option<Self>> {
         let mut select = db.prepare_cached("SELECT max(operation) FROM commands WHERE key = ?")?;
         let number: Option<i64> = select.query_row([key.to_string()], |row| row.get(0))?;
@@ -106,8 +117,8 @@ impl Record {
     }
 }
 
-/// The commits that commands have made since the operation with this number, oldest first.
-pub fn commits_after(db: &Connection, number: i64) -> Result<Vec<Commit>> {
+/// Returns the commits that commands have made since the operation with this number, oldest first.
+pub fn commits_after(db: &Connection, number: i64) -> Result<Vec<RecordedCommit>> {
     let sql = "SELECT details ->> 'commit' AS made FROM commands
                WHERE operation > ? AND made IS NOT NULL ORDER BY operation";
     let mut select = db.prepare_cached(sql)?;
@@ -115,8 +126,8 @@ pub fn commits_after(db: &Connection, number: i64) -> Result<Vec<Commit>> {
     rows.map(|made| serde_json::from_str(&made?).map_err(Error::internal)).collect()
 }
 
-/// The changes of the mutations since the operation with this number, oldest first, without those
-/// that commands made.
+/// Returns the changes of the mutations since the operation with this number, oldest first.
+/// Mutations that commands made are left out.
 pub fn patches_after(db: &Connection, number: i64) -> Result<Vec<Change>> {
     let sql = "SELECT details ->> 'mutationId' AS made FROM commands WHERE made IS NOT NULL";
     let mut select = db.prepare_cached(sql)?;
@@ -132,31 +143,33 @@ pub fn patches_after(db: &Connection, number: i64) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-/// The generations of the baseline from which commands' changes have yet to be worked out.
+/// Returns the generations of the baseline that must not be pruned, because commands' changes have
+/// yet to be worked out from them.
 pub fn pinned_generations(db: &Connection) -> Result<Vec<Generation>> {
     let mut select = db.prepare("SELECT generation FROM commands WHERE generation IS NOT NULL")?;
     Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
-/// The bytes of output that are stored for an operation.
+/// Returns how many bytes of output are stored for an operation.
 pub fn output_size(db: &Connection, operation: &Operation) -> Result<u64> {
     let sql = "SELECT coalesce(sum(octet_length(head) + octet_length(tail)), 0)
                FROM outputs WHERE operation = ?";
     Ok(db.prepare_cached(sql)?.query_row([operation.number], |row| row.get(0))?)
 }
 
+/// Replaces the stored output of one stream, which is 0 for stdout and 1 for stderr.
 pub(super) fn save_output(
     db: &Connection,
     operation: i64,
     stream: usize,
-    kept: &Kept,
+    captured: &CapturedOutput,
 ) -> Result<()> {
     db.prepare_cached("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?)")?.execute((
         operation,
         stream,
-        &kept.head,
-        kept.dropped,
-        &kept.tail,
+        &captured.head,
+        captured.dropped,
+        &captured.tail,
     ))?;
     Ok(())
 }

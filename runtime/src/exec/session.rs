@@ -1,4 +1,5 @@
-//! A running command: the threads that feed it, read it and watch its time.
+//! Starts a command and follows it while it runs, with threads that feed its input, read its output
+//! and enforce its time limit.
 
 use std::io::{PipeWriter, Read, Write};
 use std::sync::{Arc, mpsc};
@@ -13,66 +14,76 @@ use workgate_base::hash::Hash;
 use workgate_base::redact::redact;
 use workgate_base::wording;
 use workgate_history::store::Store;
-use workgate_history::store::operations::{Operation, OperationKind, Status};
-use workgate_sandbox::{Exit, Process, Stopper};
+use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
+use workgate_sandbox::{Exit, Process, ProcessStopper};
 
-use super::output::Capture;
-use super::preparation::Prepared;
-use super::record::{Details, save_output};
-use super::settlement::Before;
-use super::{Commands, Kept, Record, Request};
+use super::output::OutputBuffer;
+use super::preparation::PreparedCommand;
+use super::record::{CommandDetails, save_output};
+use super::settlement::StateBeforeRun;
+use super::slots::CommandSlot;
+use super::{CapturedOutput, CommandRecord, CommandRequest, Commands};
 use crate::approval::Permit;
 
 /// How long output may wait in memory before it is written to the store.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 
-/// How many writes may wait for a command that does not read.
+/// How many writes may be queued for a command that is not reading its input.
 const STDIN_BACKLOG: usize = 64;
 
+/// A `Session` is the handle on a command that this runtime is running. The command's threads share
+/// it with the calls that wait for the command, write to it or stop it.
 pub struct Session {
     pub id: String,
     pub summary: String,
-    /// The request's key, if it was high risk.
+    /// The request's key, if the command is high risk. A repeated call finds the session by it.
     pub approved_as: Option<Hash>,
-    number: i64,
-    stopper: Stopper,
+    /// The number of the command's operation, under which its output is stored.
+    operation_number: i64,
+    stopper: ProcessStopper,
+    /// The queue of the thread that feeds standard input. It is `None` once the input is closed.
     stdin: Mutex<Option<mpsc::SyncSender<String>>>,
-    /// Each with whether it has news for the store.
-    captures: [Mutex<(Capture, bool)>; 2],
-    stopped_as: Mutex<Option<Status>>,
+    /// The buffers of stdout and stderr, each with whether it has output that is not stored yet.
+    buffers: [Mutex<(OutputBuffer, bool)>; 2],
+    /// The status that the first request to stop gave. It overrides the exit code.
+    stopped_as: Mutex<Option<OperationStatus>>,
+    /// Whether the command has ended and been recorded. `ended` is notified when it is set.
     is_over: Mutex<bool>,
     ended: Condvar,
 }
 
 impl Commands {
-    /// Nothing runs without a permit.
+    /// Records the command, starts its process and returns its id. Nothing runs without a `permit`.
+    /// A thread follows the command to its end, settles it, and then gives the `slot` back.
     pub(super) fn launch(
         self: &Arc<Self>,
-        request: Request,
-        prepared: Prepared,
+        request: CommandRequest,
+        prepared: PreparedCommand,
         permit: &Permit,
-        (seat, notes): (super::Seat, Vec<String>),
+        slot: CommandSlot,
+        notes: Vec<String>,
         context: &CallContext,
     ) -> Result<String> {
         let store = &self.store;
         self.instance.announce()?;
-        let details = Details {
+        let details = CommandDetails {
             categories: prepared.risk.categories(),
             checkpoint_id: self.safety_checkpoint(&request, &prepared, context)?,
             notes,
-            ..Details::default()
+            ..CommandDetails::default()
         };
 
         let (generation, lock) = self.checkpoints.refresh(context)?;
         let listing = self.tree.listing();
         let (launch, plan) = self.plan(&request, &prepared, permit, &listing)?;
-        let before = Before::new(self, &listing, &request, &prepared, permit);
+        let state_before = StateBeforeRun::new(self, &listing, &request, &prepared, permit);
         drop(listing);
 
-        // On disk before the command can act, along with the files that it may destroy.
+        // The record must be on disk before the command can act. The same sync covers the
+        // baseline's copies of the files that the command may destroy.
         let mut record = store.write(Durability::Synced, |db| {
             let summary = wording::shorten(&redact(&request.line()), 300);
-            let mut record = Record {
+            let mut record = CommandRecord {
                 operation: Operation::begin(db, OperationKind::Command, &summary)?,
                 runtime: self.instance.id.clone(),
                 key: request.key().to_string(),
@@ -99,57 +110,61 @@ impl Commands {
             &mut process,
             prepared.risk.is_high().then(|| request.key()),
         ));
-        // The command runs whether or not this is noted, and so has to be followed.
-        let noted = store.write(Durability::Deferred, |db| {
-            record.operation.set_status(db, Status::Running)?;
+        // The command is running even if this write fails, so it has to be followed before the
+        // error is returned.
+        let status_saved = store.write(Durability::Deferred, |db| {
+            record.operation.set_status(db, OperationStatus::Running)?;
             record.save(db)
         });
-        let fed = session.write(request.stdin, !request.keeps_stdin_open);
+        let input_sent = session.write(request.stdin, !request.keeps_stdin_open);
         self.sessions.running.lock().insert(session.id.clone(), Arc::clone(&session));
 
-        let (commands, id) = (Arc::clone(self), session.id.clone());
+        let commands = Arc::clone(self);
+        let id = session.id.clone();
         std::thread::spawn(move || {
             let exit = session.follow(process, deadline, &commands.instance.clock, &commands.store);
             let status = session.stopped_as.lock().unwrap_or(match exit {
-                Exit::Code(0) => Status::Succeeded,
-                _ => Status::Failed,
+                Exit::Code(0) => OperationStatus::Succeeded,
+                _ => OperationStatus::Failed,
             });
             record.details.exit = Some(exit);
-            commands.settle(record, status, &before, &session.outputs());
+            commands.settle(record, status, &state_before, &session.outputs());
 
-            drop(seat);
+            drop(slot);
             commands.sessions.running.lock().remove(&session.id);
             *session.is_over.lock() = true;
             session.ended.notify_all();
         });
-        noted.and(fed).map(|()| id)
+        status_saved.and(input_sent).map(|()| id)
     }
 }
 
 impl Session {
-    fn new(record: &Record, process: &mut Process, approved_as: Option<Hash>) -> Self {
+    fn new(record: &CommandRecord, process: &mut Process, approved_as: Option<Hash>) -> Self {
         Self {
             id: record.operation.id.clone(),
             summary: record.operation.summary.clone(),
             approved_as,
-            number: record.operation.number,
+            operation_number: record.operation.number,
             stopper: process.stopper(),
-            stdin: Mutex::new(process.stdin.take().map(feed)),
-            captures: Default::default(),
+            stdin: Mutex::new(process.stdin.take().map(spawn_stdin_writer)),
+            buffers: Default::default(),
             stopped_as: Mutex::default(),
             is_over: Mutex::default(),
             ended: Condvar::new(),
         }
     }
 
-    /// Returns whether the command has ended, with everything about it recorded.
+    /// Waits for up to `time`. Returns whether the command has ended, with everything about it
+    /// recorded.
     pub fn wait(&self, time: Duration) -> bool {
         let mut is_over = self.is_over.lock();
         self.ended.wait_while_for(&mut is_over, |is_over| !*is_over, time);
         *is_over
     }
 
-    pub fn stop(&self, status: Status) {
+    /// Stops the command, which will end with `status` unless it had been stopped before.
+    pub fn stop(&self, status: OperationStatus) {
         self.stopped_as.lock().get_or_insert(status);
         self.stopper.stop();
     }
@@ -171,24 +186,27 @@ impl Session {
         Ok(())
     }
 
+    /// Stores each stream that has new output.
     pub fn flush(&self, store: &Store) -> Result<()> {
-        for (stream, capture) in self.captures.iter().enumerate() {
-            // Held while it is written, so that an older state never overwrites a newer one.
-            let (capture, has_news) = &mut *capture.lock();
-            if *has_news {
+        for (stream, buffer) in self.buffers.iter().enumerate() {
+            // The lock is held during the write, so that older output never overwrites newer
+            // output.
+            let (buffer, has_new_output) = &mut *buffer.lock();
+            if *has_new_output {
                 store.write(Durability::Deferred, |db| {
-                    save_output(db, self.number, stream, &capture.kept())
+                    save_output(db, self.operation_number, stream, &buffer.captured())
                 })?;
-                *has_news = false;
+                *has_new_output = false;
             }
         }
         Ok(())
     }
 
-    fn outputs(&self) -> [Kept; 2] {
-        self.captures.each_ref().map(|capture| capture.lock().0.kept())
+    fn outputs(&self) -> [CapturedOutput; 2] {
+        self.buffers.each_ref().map(|buffer| buffer.lock().0.captured())
     }
 
+    /// Reads the process's output until it exits, and stops the process at the deadline.
     fn follow(
         &self,
         mut process: Process,
@@ -208,32 +226,33 @@ impl Session {
                     return exit;
                 }
                 if deadline.is_some_and(|deadline| clock.now() >= deadline) {
-                    self.stop(Status::Timeout);
+                    self.stop(OperationStatus::Timeout);
                 }
-                // The output stays in memory, and the next flush tries again.
+                // If this fails, the output stays in memory and the next flush tries again.
                 let _ = self.flush(store);
             }
         })
     }
 
     fn read(&self, stream: usize, mut pipe: impl Read) {
-        let mut buffer = vec![0; 64 << 10];
+        let mut chunk = vec![0; 64 << 10];
         loop {
-            match pipe.read(&mut buffer) {
+            match pipe.read(&mut chunk) {
                 Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => return,
                 Ok(length) => {
-                    let (capture, has_news) = &mut *self.captures[stream].lock();
-                    capture.push(&buffer[..length]);
-                    *has_news = true;
+                    let (buffer, has_new_output) = &mut *self.buffers[stream].lock();
+                    buffer.push(&chunk[..length]);
+                    *has_new_output = true;
                 }
             }
         }
     }
 }
 
-/// A thread of its own, since a command that does not read would block whoever writes.
-fn feed(mut pipe: PipeWriter) -> mpsc::SyncSender<String> {
+/// Starts a thread that writes to a command's standard input, and returns its queue. Without the
+/// thread, a command that does not read would block the caller.
+fn spawn_stdin_writer(mut pipe: PipeWriter) -> mpsc::SyncSender<String> {
     let (sender, inputs) = mpsc::sync_channel::<String>(STDIN_BACKLOG);
     std::thread::spawn(move || {
         inputs.iter().try_for_each(|input| pipe.write_all(input.as_bytes()))

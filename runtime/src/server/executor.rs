@@ -1,57 +1,74 @@
-//! The one thread that moves messages. Calls run on others.
+//! Runs a server on a single-threaded async executor, and decides when it ends. That thread only
+//! moves messages. Tool calls block, so they run on other threads.
 
 use std::io;
+use std::time::Duration;
 
 use tokio::signal;
 use tokio::sync::watch;
 use workgate_base::error::{About, Result};
 
-/// Turns true when the server is ending, which rmcp does not pass on to calls.
-pub type Closing = watch::Receiver<bool>;
+const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
+/// A flag that turns `true` when the server shuts down. Running calls watch it to cancel
+/// themselves, because rmcp does not tell them of a shutdown.
+pub type ShutdownReceiver = watch::Receiver<bool>;
+
+/// The condition on which a server stops, if its work has not ended by itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lifetime {
+    /// The server stops on Ctrl-C or a request to terminate.
     UntilSignal,
-    /// For a server that must not outlive the program that started it.
+    /// The server also stops when standard input closes, so that it cannot outlive the program that
+    /// started it.
     UntilInputEnds,
 }
 
-/// Serves until the work is done, a signal comes, or the lifetime is over.
-pub fn run(lifetime: Lifetime, work: impl AsyncFnOnce(Closing) -> Result<()>) -> Result<()> {
+/// Runs `serve` until it returns or the lifetime is over.
+pub fn run(
+    lifetime: Lifetime,
+    serve: impl AsyncFnOnce(ShutdownReceiver) -> Result<()>,
+) -> Result<()> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let executor = builder.enable_all().build().about("the async runtime")?;
-    let outcome = executor.block_on(async {
+
+    let result = executor.block_on(async {
         #[cfg(unix)]
         let terminate = signal::unix::signal(signal::unix::SignalKind::terminate());
         #[cfg(windows)]
         let terminate = signal::windows::ctrl_close();
         let mut terminate = terminate.about("a signal handler")?;
+
+        // The `async` block keeps standard input untouched unless this future is polled.
         let end_of_input = async {
             tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink())).await
         };
 
-        let (closing, is_closing) = watch::channel(false);
-        let outcome = tokio::select! {
-            outcome = work(is_closing) => outcome,
+        let (shutdown_sender, shutdown_receiver) = watch::channel(false);
+        let result = tokio::select! {
+            result = serve(shutdown_receiver) => result,
             _ = end_of_input, if lifetime == Lifetime::UntilInputEnds => Ok(()),
             _ = terminate.recv() => Ok(()),
             _ = signal::ctrl_c() => Ok(()),
         };
-        closing.send_replace(true);
-        // The calls need one turn to hear of it.
+
+        shutdown_sender.send_replace(true);
+        // The running calls need one turn of the executor to see the flag.
         tokio::task::yield_now().await;
-        outcome
+        result
     });
-    // A blocking read of standard input cannot be interrupted.
+
+    // A blocking read of standard input cannot be interrupted, so its thread is not waited for.
     executor.shutdown_background();
-    outcome
+    result
 }
 
-/// For a runtime that serves no client, only its socket, for as long as `check` passes.
-pub fn idle(lifetime: Lifetime, check: impl Fn() -> Result<()>) -> Result<()> {
+/// Waits until the lifetime is over or `check` fails. This keeps a runtime alive that serves no MCP
+/// client, only its local socket.
+pub fn run_idle(lifetime: Lifetime, check: impl Fn() -> Result<()>) -> Result<()> {
     run(lifetime, async |_| {
         loop {
-            tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+            tokio::time::sleep(IDLE_CHECK_INTERVAL).await;
             check()?;
         }
     })

@@ -1,5 +1,5 @@
-//! The socket through which approvers see and answer this runtime's requests, and through which
-//! the desktop follows its work.
+//! Serves the runtime's local socket. Approvers use it to see and answer the runtime's requests.
+//! The desktop app also uses it to follow the runtime's work, and to fetch `computer_use` jobs.
 
 use std::io;
 use std::sync::Arc;
@@ -11,91 +11,118 @@ use workgate_ipc_proto::{Query, Reply, UnixListener, UnixStream, receive, send};
 use super::panel;
 use crate::call::Runtime;
 
-const LONGEST_POLL: Duration = Duration::from_secs(60);
+/// The longest time for which a peer can have a poll held open.
+const MAX_POLL_WAIT: Duration = Duration::from_secs(60);
 
-/// Without the socket everything works but approvals, which then say that nobody is attached.
+/// Opens the socket and serves it in the background, with a thread for each connection.
+///
+/// A failure is only logged. Without the socket everything works except approvals, which then
+/// report that no approver is attached.
 pub fn listen(runtime: &Arc<Runtime>) {
     let listener = match bind(runtime) {
         Ok(listener) => listener,
-        Err(error) => return tracing::warn!("approvers cannot attach: {}", error.message),
+        Err(error) => {
+            tracing::warn!("approvers cannot attach: {}", error.message);
+            return;
+        }
     };
-    runtime.approvals.desk.open();
-    // The thread waits for connections for ever, and must not keep the runtime alive by that.
+    runtime.approvals.pending_requests.open();
+
+    // The thread waits for connections for ever, so a strong reference would leak the runtime.
     let runtime = Arc::downgrade(runtime);
     std::thread::spawn(move || {
         for connection in listener.incoming().flatten() {
             let Some(runtime) = runtime.upgrade() else { return };
-            std::thread::spawn(move || converse(connection, &runtime));
+            std::thread::spawn(move || serve_connection(connection, &runtime));
         }
     });
 }
 
 fn bind(runtime: &Runtime) -> Result<UnixListener> {
     runtime.instance.announce()?;
-    let socket = runtime.instance.socket();
+    let socket = runtime.instance.socket_path();
     let listener = workgate_ipc_proto::with_short_path(&socket, |path| UnixListener::bind(path))
         .about(socket.display())?;
     workgate_base::platform::make_private(&socket).about(socket.display())?;
     Ok(listener)
 }
 
-/// Ends with an error when the approver leaves.
-fn converse(mut connection: UnixStream, runtime: &Runtime) -> io::Result<()> {
-    let approvals = &runtime.approvals;
-    let wait = |wait_ms: u32| Duration::from_millis(wait_ms.into()).min(LONGEST_POLL);
-    let refuse = |reason: String| Reply::Refused { reason };
-    if !is_the_user(&connection) {
-        return send(
-            &mut connection,
-            &refuse("only the user's own, unconfined programs may approve".into()),
-        );
+/// Answers one peer's queries until it disconnects, which usually shows as an error.
+fn serve_connection(mut connection: UnixStream, runtime: &Runtime) -> io::Result<()> {
+    if !is_trusted_peer(&connection) {
+        let reason = "only the user's own, unconfined programs may approve".to_owned();
+        return send(&mut connection, &Reply::Refused { reason });
     }
+
     loop {
-        let reply = match receive(&mut connection) {
-            Ok(Query::Poll { seen, wait_ms }) => {
-                let (revision, requests) = approvals.desk.poll(seen, wait(wait_ms));
+        let query: Query = match receive(&mut connection) {
+            Ok(query) => query,
+            Err(cause) => {
+                return send(&mut connection, &Reply::Refused { reason: cause.to_string() });
+            }
+        };
+
+        let reply = match query {
+            Query::Poll { seen, wait_ms } => {
+                let (revision, requests) =
+                    runtime.approvals.pending_requests.poll(seen, capped_wait(wait_ms));
                 Reply::Requests { revision, requests }
             }
-            Ok(Query::Answer { id, answer }) => match approvals.answer(&id, answer) {
+            Query::Answer { id, answer } => match runtime.approvals.answer(&id, answer) {
                 Ok(true) => Reply::Answered,
                 Ok(false) => Reply::NotWaiting,
-                Err(error) => refuse(error.message),
+                Err(error) => Reply::Refused { reason: error.message },
             },
-            Ok(Query::Panel { query }) => {
-                panel::answer(&runtime.instance.home, Some(runtime), query)
-            }
-            Ok(Query::NextJob { wait_ms }) => {
-                let job = runtime.screen.next_job(wait(wait_ms));
-                // A desktop that has quit meanwhile must not take the job from its successor.
-                if let Err(cause) = send(&mut connection, &Reply::Job { job: job.clone() }) {
-                    job.iter().for_each(|job| runtime.screen.put_back(&job.id));
-                    return Err(cause);
-                }
+            Query::Panel { query } => panel::answer(&runtime.instance.home, Some(runtime), query),
+            Query::NextJob { wait_ms } => {
+                send_next_job(&mut connection, runtime, capped_wait(wait_ms))?;
                 continue;
             }
-            Ok(Query::JobDone { id, outcome }) => {
+            Query::JobDone { id, outcome } => {
                 runtime.screen.finish(&id, outcome);
                 Reply::Answered
             }
-            Err(cause) => return send(&mut connection, &refuse(cause.to_string())),
         };
         send(&mut connection, &reply)?;
     }
 }
 
-/// A sandboxed command has our uid, but its user namespace tells it apart. One that only Landlock
-/// confines looks like us, and so is denied Unix sockets altogether.
-#[cfg(target_os = "linux")]
-fn is_the_user(connection: &UnixStream) -> bool {
-    let namespace = |process: &str| std::fs::read_link(format!("/proc/{process}/ns/user")).ok();
-    rustix::net::sockopt::socket_peercred(connection).is_ok_and(|peer| {
-        peer.uid == rustix::process::geteuid()
-            && namespace(&peer.pid.to_string()) == namespace("self")
-    })
+/// Waits for a `computer_use` job, and sends it to the desktop app.
+///
+/// If the app has quit during the wait, the job is put back for the next app that connects.
+fn send_next_job(connection: &mut UnixStream, runtime: &Runtime, wait: Duration) -> io::Result<()> {
+    let job = runtime.screen.next_job(wait);
+    let result = send(connection, &Reply::Job { job: job.clone() });
+    if result.is_err()
+        && let Some(job) = job
+    {
+        runtime.screen.put_back(&job.id);
+    }
+    result
 }
 
-/// The socket's mode keeps other users out, and the sandbox's profile hides it.
+fn capped_wait(wait_ms: u32) -> Duration {
+    Duration::from_millis(wait_ms.into()).min(MAX_POLL_WAIT)
+}
+
+/// Returns whether the peer is one of the user's own programs, outside the sandbox.
+///
+/// A sandboxed command has the same uid as the runtime, but a different user namespace. A command
+/// that only Landlock confines cannot be told apart in this way, so the sandbox denies it Unix
+/// sockets altogether.
+#[cfg(target_os = "linux")]
+fn is_trusted_peer(connection: &UnixStream) -> bool {
+    let Ok(peer) = rustix::net::sockopt::socket_peercred(connection) else { return false };
+    let user_namespace_of =
+        |process: &str| std::fs::read_link(format!("/proc/{process}/ns/user")).ok();
+
+    peer.uid == rustix::process::geteuid()
+        && user_namespace_of(&peer.pid.to_string()) == user_namespace_of("self")
+}
+
+/// Trusts every peer. The socket's permissions keep other users out, and the sandbox's profile
+/// hides the socket from commands.
 #[cfg(not(target_os = "linux"))]
-fn is_the_user(_: &UnixStream) -> bool {
+fn is_trusted_peer(_: &UnixStream) -> bool {
     true
 }

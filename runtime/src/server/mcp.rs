@@ -1,4 +1,5 @@
-//! The MCP handler. rmcp speaks every revision of the protocol; this turns calls into invocations.
+//! Handles MCP requests on every transport. rmcp deals with the protocol and its revisions. This
+//! file turns a `tools/call` request into an [`Invocation`], and its response into an MCP result.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,21 +15,24 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use workgate_base::context::{CALL_DEADLINE, CallContext};
 use workgate_base::error::{Error, Result};
 
-use super::elicitation::{self, Elicited};
-use super::executor::Closing;
+use super::elicitation::{self, ElicitationOutcome};
+use super::executor::ShutdownReceiver;
 use crate::call::{Endpoint, Invocation, Response, Runtime};
 
 const INSTRUCTIONS: &str = include_str!("instructions.txt");
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
-pub type Context = RequestContext<RoleServer>;
+/// The context that rmcp gives each request: who the client is, a handle for sending to it, and the
+/// request's cancellation token, `ct`.
+pub type McpContext = RequestContext<RoleServer>;
 
-pub struct Handler {
+/// The handler that answers a client's MCP requests from a runtime.
+pub struct McpHandler {
     pub runtime: Arc<Runtime>,
-    pub is_closing: Closing,
+    pub shutdown: ShutdownReceiver,
 }
 
-impl ServerHandler for Handler {
+impl ServerHandler for McpHandler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("workgate", env!("CARGO_PKG_VERSION")))
@@ -38,100 +42,116 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        mcp: Context,
+        mcp: McpContext,
     ) -> Result<ListToolsResult, ErrorData> {
-        self.greet(&mcp);
+        self.record_client(&mcp);
+
         let catalog = &self.runtime.catalog;
-        let tools = catalog
-            .offers
-            .iter()
-            .map(|offer| serde_json::from_value(catalog.describe(offer).into()));
-        let tools = tools.collect::<Result<_, _>>();
-        tools
-            .map(ListToolsResult::with_all_items)
-            .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
+        let mut tools = Vec::new();
+        for offer in &catalog.offered_tools {
+            let tool = serde_json::from_value(catalog.describe(offer).into())
+                .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+            tools.push(tool);
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        mcp: Context,
+        mcp: McpContext,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut invocation = Invocation {
-            confirmation: elicitation::answer_in(&request),
-            tool: request.name.into_owned(),
-            arguments: request.arguments.unwrap_or_default(),
-            client: self.greet(&mcp),
-            context: CallContext::with_timeout_on(
-                self.runtime.instance.clock.clone(),
-                CALL_DEADLINE,
-            ),
-            is_remote: self.runtime.endpoint == Endpoint::Gateway
-                || super::http::is_from_elsewhere(&mcp),
-            person: None,
-        };
+        let mut invocation = self.build_invocation(request, &mcp);
+        let mut result = self.run_call(invocation.clone(), &mcp).await;
 
-        let mut outcome = self.run(invocation.clone(), &mcp).await;
-        if let Err(error) = &outcome {
+        // The error may only ask for a confirmation, which the client can get from its user.
+        if let Err(error) = &result {
             match elicitation::elicit(&self.runtime, &invocation, error, &mcp).await {
-                Elicited::NotAsked => {}
-                Elicited::ByRetry(response) => return Ok(response.into()),
-                Elicited::Answered(confirmation) => {
+                ElicitationOutcome::NotAsked => {}
+                ElicitationOutcome::InputRequired(response) => return Ok(response.into()),
+                ElicitationOutcome::Answered(confirmation) => {
                     invocation.confirmation = Some(confirmation);
-                    outcome = self.run(invocation, &mcp).await;
+                    result = self.run_call(invocation, &mcp).await;
                 }
             }
         }
-        Ok(result_of(outcome).into())
+        Ok(to_mcp_result(result).into())
     }
 }
 
-impl Handler {
-    /// Returns the name that the client gives itself.
-    fn greet(&self, mcp: &Context) -> String {
+impl McpHandler {
+    /// Tells the runtime that this client is active, and returns the name that the client gives
+    /// itself.
+    fn record_client(&self, mcp: &McpContext) -> String {
         let name = mcp.client_info().map(|client| client.name).unwrap_or_default();
         self.runtime.note_client(&name);
         name
     }
 
-    /// Runs the call on a blocking thread, passing cancellation in and progress out.
-    async fn run(&self, invocation: Invocation, mcp: &Context) -> Result<Response> {
-        let (runtime, context) = (Arc::clone(&self.runtime), invocation.context.clone());
-        let mut work = tokio::task::spawn_blocking(move || runtime.call(&invocation));
-        let mut is_closing = self.is_closing.clone();
-        let (started, token) = (Instant::now(), mcp.meta.get_progress_token());
+    fn build_invocation(&self, request: CallToolRequestParams, mcp: &McpContext) -> Invocation {
+        let confirmation = elicitation::confirmation_in(&request);
+        let client = self.record_client(mcp);
+        let clock = self.runtime.instance.clock.clone();
+        let is_remote =
+            self.runtime.endpoint == Endpoint::Gateway || super::http::is_from_another_machine(mcp);
 
+        Invocation {
+            tool: request.name.into_owned(),
+            arguments: request.arguments.unwrap_or_default(),
+            client,
+            is_remote,
+            context: CallContext::with_timeout_on(clock, CALL_DEADLINE),
+            prompter: None,
+            confirmation,
+        }
+    }
+
+    /// Runs the call on a blocking thread. Meanwhile it passes a cancellation on to the call, and
+    /// reports the call's progress to a client that asked for it.
+    async fn run_call(&self, invocation: Invocation, mcp: &McpContext) -> Result<Response> {
+        let runtime = Arc::clone(&self.runtime);
+        let context = invocation.context.clone();
+        let mut call = tokio::task::spawn_blocking(move || runtime.call(&invocation));
+
+        let mut shutdown = self.shutdown.clone();
+        let started = Instant::now();
+        let progress_token = mcp.meta.get_progress_token();
         while !context.is_cancelled() {
             tokio::select! {
-                outcome = &mut work => return outcome.map_err(Error::internal)?,
+                joined = &mut call => return joined.map_err(Error::internal)?,
                 () = mcp.ct.cancelled() => context.cancel(),
-                _ = is_closing.changed() => context.cancel(),
-                () = tokio::time::sleep(PROGRESS_INTERVAL), if token.is_some() => {
-                    let Some(token) = token.clone() else { continue };
+                _ = shutdown.changed() => context.cancel(),
+                () = tokio::time::sleep(PROGRESS_INTERVAL), if progress_token.is_some() => {
+                    let Some(token) = progress_token.clone() else { continue };
                     let seconds = started.elapsed().as_secs_f64();
                     let progress = ProgressNotificationParam::new(token, seconds)
                         .with_message(context.activity().unwrap_or_else(|| "working".to_owned()));
-                    // A client that is gone ends the call by the branch above.
+                    // If the client is gone, one of the branches above cancels the call.
                     let _ = mcp.peer.notify_progress(progress).await;
                 }
             }
         }
-        work.await.map_err(Error::internal)?
+
+        // A blocking thread cannot be aborted, so a cancelled call has to return by itself.
+        call.await.map_err(Error::internal)?
     }
 }
 
-/// An error is text alone, since some clients hold its structure against the output schema.
-fn result_of(outcome: Result<Response>) -> CallToolResult {
-    let response = match outcome {
+/// Converts a call's result to MCP's form. An error gets no structured content, because some
+/// clients would validate that against the tool's output schema.
+fn to_mcp_result(result: Result<Response>) -> CallToolResult {
+    let response = match result {
         Ok(response) => response,
         Err(error) => return CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
     };
-    let image = response.image.map(|image| {
-        ContentBlock::image(base64::prelude::BASE64_STANDARD.encode(&*image.bytes), image.mime_type)
-    });
-    let mut result = CallToolResult::success(
-        [ContentBlock::text(response.text)].into_iter().chain(image).collect(),
-    );
-    result.structured_content = response.structured;
-    result
+
+    let mut content = vec![ContentBlock::text(response.text)];
+    if let Some(image) = response.image {
+        let encoded = base64::prelude::BASE64_STANDARD.encode(&*image.bytes);
+        content.push(ContentBlock::image(encoded, image.mime_type));
+    }
+
+    let mut mcp_result = CallToolResult::success(content);
+    mcp_result.structured_content = response.structured;
+    mcp_result
 }

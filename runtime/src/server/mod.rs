@@ -1,5 +1,5 @@
-//! The ways in: MCP on stdio and HTTP for clients, and a local socket for approvers and the
-//! desktop. Only this module knows rmcp.
+//! The ways to reach a runtime from another process: MCP on stdio and HTTP for clients, and a local
+//! socket for approvers and the desktop app. No other module uses rmcp, the MCP library.
 
 mod elicitation;
 mod executor;
@@ -9,4 +9,4 @@ mod mcp;
 pub mod panel;
 pub mod stdio;
 
-pub use self::executor::{Lifetime, idle};
+pub use self::executor::{Lifetime, run_idle};

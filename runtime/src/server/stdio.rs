@@ -1,4 +1,4 @@
-//! MCP on standard input and output, until the client closes the input or a signal comes.
+//! Serves MCP on standard input and output, until the client closes the input or a signal arrives.
 
 use std::io;
 use std::pin::Pin;
@@ -11,23 +11,18 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::oneshot;
 use workgate_base::error::{Code, Error, Result};
 
-use super::executor::{self, Closing, Lifetime};
-use super::mcp::Handler;
+use super::executor::{self, Lifetime, ShutdownReceiver};
+use super::mcp::McpHandler;
 use crate::call::Runtime;
 
-/// How long calls in flight get to answer once the input has ended, for those who pipe them in.
-const LAST_ANSWERS: Duration = Duration::from_secs(1);
-
-/// Tells when the input ends.
-struct Watched<R> {
-    input: R,
-    ended: Option<oneshot::Sender<()>>,
-}
+/// How long running calls may still answer after the input has ended. A script that pipes its
+/// requests in closes the input before it has read the answers.
+const END_OF_INPUT_GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 pub fn serve(runtime: &Arc<Runtime>) -> Result<()> {
-    executor::run(Lifetime::UntilSignal, async |closing| {
+    executor::run(Lifetime::UntilSignal, async |shutdown| {
         let (input, output) = rmcp::transport::io::stdio_pipes();
-        serve_streams(Arc::clone(runtime), input, output, closing).await
+        serve_streams(Arc::clone(runtime), input, output, shutdown).await
     })
 }
 
@@ -36,14 +31,19 @@ pub async fn serve_streams(
     runtime: Arc<Runtime>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-    is_closing: Closing,
+    shutdown: ShutdownReceiver,
 ) -> Result<()> {
-    let (ended, end_of_input) = oneshot::channel();
-    let transport = (Watched { input, ended: Some(ended) }, output);
+    let (end_sender, end_of_input) = oneshot::channel();
+    let input = EndSignallingReader { input, end_sender: Some(end_sender) };
+    let handler = McpHandler { runtime, shutdown };
 
     let session = async {
-        match (Handler { runtime, is_closing }).serve(transport).await {
-            Ok(service) => service.waiting().await.map(drop).map_err(Error::internal),
+        match handler.serve((input, output)).await {
+            Ok(service) => {
+                service.waiting().await.map_err(Error::internal)?;
+                Ok(())
+            }
+            // A client may leave before the handshake, which is not an error.
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => {
                 let hint = "An MCP client begins with `initialize` or `server/discover`.";
@@ -51,27 +51,36 @@ pub async fn serve_streams(
             }
         }
     };
-    let given_up = async {
+    let end_of_grace_period = async {
         let _ = end_of_input.await;
-        tokio::time::sleep(LAST_ANSWERS).await;
+        tokio::time::sleep(END_OF_INPUT_GRACE_PERIOD).await;
     };
     tokio::select! {
-        outcome = session => outcome,
-        () = given_up => Ok(()),
+        result = session => result,
+        () = end_of_grace_period => Ok(()),
     }
 }
 
-impl<R: AsyncRead + Unpin> AsyncRead for Watched<R> {
+/// A reader that signals when its input has ended.
+struct EndSignallingReader<R> {
+    input: R,
+    /// Nothing is ever sent on this channel. Dropping the sender is what wakes the receiver.
+    end_sender: Option<oneshot::Sender<()>>,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for EndSignallingReader<R> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let before = buffer.filled().len();
-        let outcome = std::task::ready!(Pin::new(&mut self.input).poll_read(context, buffer));
-        if buffer.filled().len() == before && buffer.remaining() > 0 {
-            self.ended = None;
+        let filled_before = buffer.filled().len();
+        let result = std::task::ready!(Pin::new(&mut self.input).poll_read(context, buffer));
+
+        // A read that had room and yet brought nothing means that the input has ended or failed.
+        if buffer.filled().len() == filled_before && buffer.remaining() > 0 {
+            self.end_sender = None;
         }
-        Poll::Ready(outcome)
+        Poll::Ready(result)
     }
 }

@@ -1,4 +1,5 @@
-//! The completion gate. It reports every guard that fails, each with a way out.
+//! The completion gate, which decides whether a task is done. It reports every guard that fails,
+//! each with a way out.
 
 use std::sync::Arc;
 
@@ -10,20 +11,25 @@ use workgate_base::wording;
 use workgate_history::store::operations::Operation;
 use workgate_workspace::WorkspacePath;
 
-use super::origin::{Holder, Origin};
-use super::stages::Planned;
-use super::{Level, Outcome, Purpose, Remedy, Review, Run, StageStatus, Task, TaskStatus, Tasks};
+use super::stages::PlannedStage;
+use super::task_start::{StartOwner, TaskStart};
+use super::{
+    GateEvidence, Remedy, RunPurpose, StageStatus, Task, TaskStatus, Tasks, ValidationLevel,
+    ValidationOutcome, ValidationRun,
+};
 use crate::approval::Caller;
 
-/// As many paths as one update takes.
-const MOST_PATHS: usize = 100;
+/// A remedy names at most as many paths as one update of a task accepts.
+const MAX_REMEDY_PATHS: usize = 100;
 
+/// A `Blocker` is one reason why a task cannot be completed yet, with what to do about it.
 pub struct Blocker {
     pub guard: Guard,
     pub summary: String,
     pub remedy: Remedy,
 }
 
+/// A `Guard` names one of the gate's four conditions by the way in which it fails.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Guard {
@@ -34,25 +40,27 @@ pub enum Guard {
 }
 
 impl Tasks {
-    /// Completes the task if nothing blocks it.
+    /// Runs the task's command criteria, and completes the task if nothing blocks it. Returns the
+    /// task as it is afterwards, and at most one blocker for each guard.
     pub fn complete(
         self: &Arc<Self>,
         task: &Task,
         caller: &Caller,
     ) -> Result<(Task, Vec<Blocker>)> {
         let criteria = task.criteria.iter().filter_map(|criterion| {
-            Some(Planned::new(&criterion.id, criterion.words()?, WorkspacePath::root()))
+            Some(PlannedStage::new(&criterion.id, criterion.words()?, WorkspacePath::root()))
         });
         let criteria: Vec<_> = criteria.collect();
         let run = (!criteria.is_empty())
             .then(|| self.run_criteria(task, criteria, caller))
             .transpose()?;
 
-        // Only now, since those commands may have changed files.
-        let review = self.review(&caller.context.without_deadline())?;
+        // The evidence is gathered only now, because the criteria's commands may have changed
+        // files.
+        let evidence = self.gate_evidence(&caller.context.without_deadline())?;
         let mut blockers =
-            Vec::from_iter(run.as_ref().and_then(|run| criteria_blocker(run, &review)));
-        blockers.extend(review.blockers());
+            Vec::from_iter(run.as_ref().and_then(|run| criteria_blocker(run, &evidence)));
+        blockers.extend(evidence.blockers());
         blockers.dedup_by(|later, first| {
             let is_same = later.guard == first.guard;
             if is_same {
@@ -62,8 +70,9 @@ impl Tasks {
         });
 
         let task = self.store.write(Durability::Synced, |db| {
-            let mut now = Task::required(db)?;
-            if now.id != task.id || review.task.as_ref().is_none_or(|seen| seen.id != task.id) {
+            let mut current = Task::required(db)?;
+            if current.id != task.id || evidence.task.as_ref().is_none_or(|seen| seen.id != task.id)
+            {
                 let message = "another client has ended the task meanwhile";
                 return Err(Error::new(
                     Code::Conflict,
@@ -72,13 +81,15 @@ impl Tasks {
                 ));
             }
             for stage in run.iter().flat_map(|run| &run.stages) {
-                let criteria = now.criteria.iter_mut().filter(|each| each.id == stage.name);
-                criteria.for_each(|each| each.satisfied = stage.status == StageStatus::Pass);
+                let criteria =
+                    current.criteria.iter_mut().filter(|criterion| criterion.id == stage.name);
+                criteria
+                    .for_each(|criterion| criterion.satisfied = stage.status == StageStatus::Pass);
             }
             if blockers.is_empty() {
-                now.status = TaskStatus::Completed;
+                current.status = TaskStatus::Completed;
             }
-            now.save(db).map(|()| now)
+            current.save(db).map(|()| current)
         })?;
         if blockers.is_empty() {
             self.count_changes_from_here(caller)?;
@@ -89,30 +100,32 @@ impl Tasks {
     fn run_criteria(
         self: &Arc<Self>,
         task: &Task,
-        criteria: Vec<Planned>,
+        criteria: Vec<PlannedStage>,
         caller: &Caller,
-    ) -> Result<Run> {
-        let survey = self.survey(&caller.context)?;
-        let run = Run::new(Purpose::Criteria, Some(task), &survey);
+    ) -> Result<ValidationRun> {
+        let change_set = self.change_set(&caller.context)?;
+        let run = ValidationRun::new(RunPurpose::Criteria, Some(task), &change_set);
         self.join_or_start(run, caller, || Ok((criteria, Box::new(|_, _, _| {}))))
     }
 
-    /// Without git, a completed task is what a commit is with it.
+    /// Moves the workspace's start to the present, if it has one. Without git, completing a task
+    /// plays the part of a commit.
     fn count_changes_from_here(&self, caller: &Caller) -> Result<()> {
-        if self.store.read(|db| Origin::of(db, Holder::Workspace))?.is_none() {
+        if self.store.read(|db| TaskStart::of(db, StartOwner::Workspace))?.is_none() {
             return Ok(());
         }
         let (generation, _lock) = self.checkpoints.refresh(&caller.context.without_deadline())?;
         let listing = self.tree.listing();
         self.store.write(Durability::Deferred, |db| {
             let follows = Operation::latest_number(db)?;
-            Origin::new(generation, follows, &listing).save(db, Holder::Workspace)
+            TaskStart::new(generation, follows, &listing).save(db, StartOwner::Workspace)
         })
     }
 }
 
-impl Review {
-    /// All but the commands among the criteria, in the order of the guards.
+impl GateEvidence {
+    /// Returns what blocks the active task, in the order of the guards. Command criteria are left
+    /// out, because only `Tasks::complete` runs them.
     pub fn blockers(&self) -> Vec<Blocker> {
         let blockers = [
             self.manual_blocker(),
@@ -125,11 +138,12 @@ impl Review {
     }
 
     pub(super) fn validation_blocker(&self) -> Option<Blocker> {
-        if self.has_passed() || (self.task.is_none() && self.latest.is_none()) {
+        if self.has_passed() || (self.task.is_none() && self.latest_validation.is_none()) {
             return None;
         }
-        let (level, again) = (wording::variant(self.level()), Remedy::Validate(self.level()));
-        let (summary, remedy) = match &self.latest {
+        let level = wording::variant_name(self.level());
+        let again = Remedy::Validate(self.level());
+        let (summary, remedy) = match &self.latest_validation {
             None => (format!("No {level} validation has run in this task."), again),
             Some(run) if run.is_under_way() => {
                 ("Validation is still running.".to_owned(), run.remedy()?)
@@ -138,18 +152,19 @@ impl Review {
             Some(run) if Some(&run.diff_hash) != self.diff_hash.as_ref() => {
                 ("Files have changed since the latest validation.".to_owned(), again)
             }
-            Some(run) if run.outcome() != Outcome::Pass => {
+            Some(run) if run.outcome() != ValidationOutcome::Pass => {
                 let remedy = run.remedy().filter(|_| {
-                    run.outcome() == Outcome::Fail || run.level() == Some(Level::Quick)
+                    run.outcome() == ValidationOutcome::Fail
+                        || run.level() == Some(ValidationLevel::Quick)
                 });
-                let waiver = match run.has_faulted_files() {
-                    true => " If files are meant to be so, `waive` them with task_update.",
-                    false => {
-                        " A command cannot be waived: if it is beyond this task to mend, set \
-                         status=blocked and tell the user."
-                    }
+                let waiver = if run.has_failed_built_in_check() {
+                    " If files are meant to be so, `waive` them with task_update."
+                } else {
+                    " A command cannot be waived: if it is beyond this task to mend, set \
+                     status=blocked and tell the user."
                 };
-                let summary = format!("The latest validation did not pass: {}.", run.verdict());
+                let summary =
+                    format!("The latest validation did not pass: {}.", run.failure_summary());
                 (summary + waiver, remedy.unwrap_or(again))
             }
             Some(run) if !run.covers_all => {
@@ -162,19 +177,20 @@ impl Review {
         Some(Blocker { guard: Guard::ValidationStaleOrFailed, summary, remedy })
     }
 
+    /// Returns a blocker if the agent has yet to vouch for a manual criterion.
     pub fn manual_blocker(&self) -> Option<Blocker> {
         let pending = Some(self.pending_criteria()).filter(|pending| !pending.is_empty())?;
-        let named = pending
-            .iter()
-            .map(|each| format!("{} ({})", each.id, wording::shorten(&each.description, 80)));
+        let named = pending.iter().map(|criterion| {
+            format!("{} ({})", criterion.id, wording::shorten(&criterion.description, 80))
+        });
         Some(Blocker {
             guard: Guard::CriteriaFailed,
             summary: format!(
                 "Not yet satisfied: {}. Vouch only for what you have checked.",
-                wording::some_of(named, 5)
+                wording::list_at_most(named, 5)
             ),
             remedy: Remedy::Satisfy {
-                criteria: pending.iter().map(|each| each.id.clone()).collect(),
+                criteria: pending.iter().map(|criterion| criterion.id.clone()).collect(),
             },
         })
     }
@@ -186,7 +202,7 @@ impl Review {
             summary: format!(
                 "Changed outside expectedPaths: {}. Undo what you did not intend; else put it on \
                  the record.",
-                wording::some_of(paths, 10)
+                wording::list_at_most(paths, 10)
             ),
             remedy: self.put_on_record(paths),
         })
@@ -204,22 +220,24 @@ impl Review {
         })
     }
 
+    /// Returns a blocker if work that was uncommitted before the task has changed unexpectedly.
     fn disturbance_blocker(&self) -> Option<Blocker> {
         (!self.disturbed.is_empty()).then(|| Blocker {
             guard: Guard::TaskContextDrift,
             summary: format!(
                 "Uncommitted work from before the task has changed: {}.",
-                wording::some_of(&self.disturbed, 10)
+                wording::list_at_most(&self.disturbed, 10)
             ),
             remedy: self.put_on_record(&self.disturbed),
         })
     }
 
-    /// What the agent's patches and commands changed must not be put down to someone else.
+    /// Chooses how to account for unexpected changes. What the agent's own patches and commands
+    /// changed must be declared as expected, and must not be put down to someone else.
     fn put_on_record(&self, paths: &[String]) -> Remedy {
         let (own, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| self.mutated.contains(path));
-        let first = |paths: Vec<String>| paths.into_iter().take(MOST_PATHS).collect();
+        let first = |paths: Vec<String>| paths.into_iter().take(MAX_REMEDY_PATHS).collect();
         if own.is_empty() {
             Remedy::Acknowledge { paths: first(others) }
         } else {
@@ -228,14 +246,14 @@ impl Review {
     }
 }
 
-fn criteria_blocker(run: &Run, review: &Review) -> Option<Blocker> {
+fn criteria_blocker(run: &ValidationRun, evidence: &GateEvidence) -> Option<Blocker> {
     let (summary, remedy) = match run.remedy() {
         Some(wait) if run.is_under_way() => {
             ("The criteria's commands are still running.".to_owned(), wait)
         }
         Some(again) if run.is_stale() => (run.staleness(), again),
-        Some(remedy) => (format!("Not met: {}.", run.verdict()), remedy),
-        None if Some(&run.diff_hash) == review.diff_hash.as_ref() => return None,
+        Some(remedy) => (format!("Not met: {}.", run.failure_summary()), remedy),
+        None if Some(&run.diff_hash) == evidence.diff_hash.as_ref() => return None,
         None => {
             ("Files have changed since the criteria's commands ran.".to_owned(), Remedy::Complete)
         }

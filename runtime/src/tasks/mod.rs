@@ -1,17 +1,22 @@
-//! Tasks, validation and the completion gate: a task is done only when the files as they are now
+//! Tasks, validation and the completion gate. A task is done only when the files, as they are now,
 //! have passed its checks.
+//!
+//! A task's start pins a generation of the baseline. A change set compares that with the present
+//! one, which gives the changed files and the `diffHash`. A validation gets its permits during the
+//! call, then works on a thread of its own and records its progress, so that any runtime can wait
+//! for it. The gate and `workspace_context` both go by [`GateEvidence`], which runs no check.
 
+mod change_set;
 mod checks;
 mod gate;
-pub mod history;
-mod origin;
+mod gate_evidence;
+pub mod notes;
 mod problems;
 mod remedy;
-mod review;
 mod runs;
 mod stages;
-mod survey;
 mod task;
+mod task_start;
 mod validation;
 
 use std::sync::Arc;
@@ -23,26 +28,33 @@ use workgate_code::lsp::LanguageServers;
 use workgate_history::checkpoints::Checkpoints;
 use workgate_history::store::Store;
 use workgate_workspace::Workspace;
-use workgate_workspace::tree::Tree;
+use workgate_workspace::tree::FileList;
 
 pub use self::gate::Guard;
-pub use self::origin::pinned_generations;
+pub use self::gate_evidence::{ClassifiedChanges, DriftStatus, GateEvidence};
 pub use self::remedy::Remedy;
-pub use self::review::{Context, Review, Sorted};
-pub use self::runs::{Level, Outcome, Purpose, Run, Stage, StageStatus, Unchecked};
-pub use self::task::{Amendment, Criterion, CriterionKind, Draft, Step, Task, TaskStatus, Update};
+pub use self::runs::{
+    RunPurpose, Stage, StageStatus, UncheckedPath, ValidationLevel, ValidationOutcome,
+    ValidationRun,
+};
+pub use self::task::{
+    Amendment, Criterion, CriterionKind, Step, Task, TaskDraft, TaskStatus, Update,
+};
+pub use self::task_start::pinned_generations;
 use crate::exec::Commands;
 
-/// Keeps one workspace's tasks, runs its validations, and decides whether a task is complete.
+/// This service keeps one workspace's tasks, runs its validations, and decides whether a task is
+/// complete.
 pub struct Tasks {
     instance: Arc<Instance>,
     workspace: Arc<Workspace>,
-    tree: Arc<Tree>,
+    tree: Arc<FileList>,
     store: Arc<Store>,
     checkpoints: Arc<Checkpoints>,
     commands: Arc<Commands>,
     servers: Arc<LanguageServers>,
-    /// Held from looking for a run to join until a new one is on record.
+    /// This lock is held from looking for a run to join until a new run is on record, so that two
+    /// calls do not start the same run.
     starting: Mutex<()>,
 }
 
@@ -50,7 +62,7 @@ impl Tasks {
     pub fn new(
         instance: Arc<Instance>,
         workspace: Arc<Workspace>,
-        tree: Arc<Tree>,
+        tree: Arc<FileList>,
         store: Arc<Store>,
         checkpoints: Arc<Checkpoints>,
         commands: Arc<Commands>,
@@ -60,6 +72,7 @@ impl Tasks {
         Self { instance, workspace, tree, store, checkpoints, commands, servers, starting }
     }
 
+    /// Returns whether the tier allows commands, which full validation and command criteria need.
     pub fn runs_commands(&self) -> bool {
         self.workspace.settings.tier == Tier::Full
     }

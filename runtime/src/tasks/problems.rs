@@ -1,5 +1,5 @@
-//! From the output of a compiler, linter or test runner to problems with a path and a line. Each
-//! writes a place and a message, on one line or on two, in either order.
+//! Finds problems, with a path and a line, in the output of a compiler, linter or test runner. Each
+//! of these tools writes a place and a message, on one line or on two, in either order.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,105 +8,114 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use workgate_base::wording;
 use workgate_code::syntax::Problem;
-use workgate_history::store::Node;
+use workgate_history::store::PathState;
 use workgate_workspace::WorkspacePath;
 
-const MOST_PROBLEMS: usize = 50;
+const MAX_PROBLEMS: usize = 50;
 const LAST_LINES: usize = 5;
 
-/// In the order in which they are tried.
-const FORMS: [(Form, &str); 13] = [
-    (Form::Warning, r"^warning\b|^\S+:\d+(:\d+)?: (warning|note):"),
-    (Form::PlaceFirst, r"panicked at (?<path>.+?):(?<line>\d+):(?<column>\d+):$"),
-    (Form::Frame, r#"^\s*File "(?<path>.+)", line (?<line>\d+)"#),
-    (Form::Frame, r"^(?<path>.+\.py):(?<line>\d+): in \S+$"),
-    (Form::Frame, r"^(file://)?(?<path>/.+\.[cm]?[jt]sx?):(?<line>\d+)$"),
+/// The pattern of each form of line, in the order in which the patterns are tried.
+const FORMS: [(LineForm, &str); 13] = [
+    (LineForm::Warning, r"^warning\b|^\S+:\d+(:\d+)?: (warning|note):"),
+    (LineForm::PlaceFirst, r"panicked at (?<path>.+?):(?<line>\d+):(?<column>\d+):$"),
+    (LineForm::Frame, r#"^\s*File "(?<path>.+)", line (?<line>\d+)"#),
+    (LineForm::Frame, r"^(?<path>.+\.py):(?<line>\d+): in \S+$"),
+    (LineForm::Frame, r"^(file://)?(?<path>/.+\.[cm]?[jt]sx?):(?<line>\d+)$"),
     (
-        Form::Whole,
+        LineForm::Whole,
         concat!(
             r"^\s*(vet: )?(?<path>[^\s:(][^:(]*\.\w+)",
             r"[:(](?<line>\d+)([:,](?<column>\d+))?\)?(:| -) (?<message>.+)"
         ),
     ),
-    (Form::Whole, r"^\s+(?<line>\d+):(?<column>\d+)\s+error\s+(?<message>.+)"),
+    (LineForm::Whole, r"^\s+(?<line>\d+):(?<column>\d+)\s+error\s+(?<message>.+)"),
     (
-        Form::PlaceAfter,
+        LineForm::PlaceAfter,
         concat!(
             r"^\s*(-->|❯|at:?)( .*\(| )(file://)?",
             r"(?<path>[^()]+?):(?<line>\d+):(?<column>\d+)\)?( \{)?$"
         ),
     ),
-    (Form::PlaceAfter, r"^\s*location: '(?<path>.+):(?<line>\d+):(?<column>\d+)'"),
-    (Form::Message, r"^E\s+(?<message>.+)"),
+    (LineForm::PlaceAfter, r"^\s*location: '(?<path>.+):(?<line>\d+):(?<column>\d+)'"),
+    (LineForm::Message, r"^E\s+(?<message>.+)"),
     (
-        Form::Message,
+        LineForm::Message,
         r"^\s*(?<message>(error(\[\w+\])?|[\w.]*(Error|Exception)( \[\w+\])?): [^|].*)",
     ),
-    (Form::Message, r"^\s*(not ok \d+( -)?|●|✖) (?<message>.+)"),
-    (Form::Heading, r"^(?<path>/.+\.\w+)$"),
+    (LineForm::Message, r"^\s*(not ok \d+( -)?|●|✖) (?<message>.+)"),
+    (LineForm::Heading, r"^(?<path>/.+\.\w+)$"),
 ];
 
-static PATTERNS: LazyLock<Vec<(Form, Regex)>> = LazyLock::new(|| {
+static PATTERNS: LazyLock<Vec<(LineForm, Regex)>> = LazyLock::new(|| {
     FORMS.map(|(form, pattern)| (form, Regex::new(pattern).expect("the pattern is valid"))).into()
 });
 
+/// A `LineForm` says what one line of output contributes to a problem.
 #[derive(Clone, Copy)]
-enum Form {
+enum LineForm {
+    /// The line has both a place and its message.
     Whole,
-    /// A place whose message is the next line.
+    /// The line has a place, whose message is the next line.
     PlaceFirst,
-    /// A place on the way to a message; the last one in the project counts.
+    /// The line is a stack frame on the way to a message. The last frame in the project counts.
     Frame,
-    /// A place after a message; the first one in the project counts.
+    /// The line has a place for an earlier message. The first such place in the project counts.
     PlaceAfter,
+    /// The line has a message, whose place is on another line.
     Message,
-    /// The file of the lines that follow.
+    /// The line names the file that the following lines are about.
     Heading,
+    /// The line begins a warning. It clears the pending message, so that the warning's place is not
+    /// taken for a problem's.
     Warning,
 }
 
-struct Project<'a> {
+/// A `PathResolver` finds the workspace file that a path in a command's output stands for.
+struct PathResolver<'a> {
     root: &'a Path,
     cwd: &'a WorkspacePath,
-    files: &'a BTreeMap<WorkspacePath, Node>,
+    files: &'a BTreeMap<WorkspacePath, PathState>,
 }
 
-/// Never empty: where no place is found, the end of the output stands for the problem.
+/// Returns the problems in the output of a failed command. The list is never empty: if no place is
+/// found, the end of the output stands for the problem.
 pub fn in_output(
     output: &str,
     root: &Path,
     cwd: &WorkspacePath,
-    files: &BTreeMap<WorkspacePath, Node>,
+    files: &BTreeMap<WorkspacePath, PathState>,
 ) -> Vec<Problem> {
-    let project = Project { root, cwd, files };
-    let (mut problems, mut heading, mut frame, mut message) = (Vec::new(), None, None, None);
+    let resolver = PathResolver { root, cwd, files };
+    let mut problems = Vec::new();
+    let mut heading = None;
+    let mut frame = None;
+    let mut message = None;
     let mut lines = output.lines().peekable();
 
-    while let Some(line) = lines.next().filter(|_| problems.len() < MOST_PROBLEMS) {
-        let mut readings =
+    while let Some(line) = lines.next().filter(|_| problems.len() < MAX_PROBLEMS) {
+        let mut matching_forms =
             PATTERNS.iter().filter_map(|(form, pattern)| Some((*form, pattern.captures(line)?)));
-        let Some((form, parts)) = readings.next() else { continue };
-        let path = parts.name("path").map_or(heading.clone(), |path| project.file(path.as_str()));
-        let (place, said) = (
-            path.as_ref().and_then(|path| place_in(path, &parts)),
-            parts.name("message").map(|text| text.as_str()),
-        );
+        let Some((form, parts)) = matching_forms.next() else { continue };
+        let path =
+            parts.name("path").map_or(heading.clone(), |path| resolver.resolve(path.as_str()));
+        let place = path.as_ref().and_then(|path| place_in(path, &parts));
+        let message_on_line = parts.name("message").map(|text| text.as_str());
 
         let found = match form {
-            Form::Whole => place.zip(said),
-            Form::PlaceFirst => place.zip(lines.peek().copied()),
-            Form::PlaceAfter => place.and_then(|place| Some((place, message.take()?))),
-            Form::Message if frame.is_some() => frame.take().zip(said),
-            Form::Frame => {
+            LineForm::Whole => place.zip(message_on_line),
+            LineForm::PlaceFirst => place.zip(lines.peek().copied()),
+            LineForm::PlaceAfter => place.and_then(|place| Some((place, message.take()?))),
+            LineForm::Message if frame.is_some() => frame.take().zip(message_on_line),
+            LineForm::Frame => {
                 frame = place.or(frame);
                 None
             }
-            Form::Heading => {
+            LineForm::Heading => {
                 heading = path;
                 None
             }
-            Form::Message | Form::Warning => {
-                message = said;
+            LineForm::Message | LineForm::Warning => {
+                message = message_on_line;
                 None
             }
         };
@@ -122,13 +131,14 @@ pub fn in_output(
             path: None,
             line: None,
             column: None,
-            message: last_words(output),
+            message: first_and_last_lines(output),
         });
     }
     problems
 }
 
-pub fn last_words(output: &str) -> String {
+/// Returns the first line and the last few lines of the output, to say why a command failed.
+pub fn first_and_last_lines(output: &str) -> String {
     let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     // The first line often says what the last ones are about.
     let last = match lines.len().checked_sub(LAST_LINES + 2) {
@@ -142,13 +152,15 @@ pub fn last_words(output: &str) -> String {
     }
 }
 
-/// A test runner's count of passed and skipped tests, if it gives just one.
+/// Returns a test runner's count of passed and skipped tests, if the output has exactly one such
+/// line.
 pub fn tally_in(output: &str) -> Option<String> {
     let tallies: Vec<_> = output.lines().filter(|line| line.contains(" passed")).collect();
     let [tally] = tallies[..] else { return None };
     Some(wording::shorten(tally.trim_matches([' ', '=']), 120))
 }
 
+/// Returns a problem at the place that a line names. Its message is still empty.
 fn place_in(path: &WorkspacePath, parts: &Captures<'_>) -> Option<Problem> {
     let number = |name| parts.name(name)?.as_str().parse().ok();
     Some(Problem {
@@ -159,9 +171,11 @@ fn place_in(path: &WorkspacePath, parts: &Captures<'_>) -> Option<Problem> {
     })
 }
 
-impl Project<'_> {
-    /// Cargo writes paths from its workspace's top, and Go's tests write only the file's name.
-    fn file(&self, written: &str) -> Option<WorkspacePath> {
+impl PathResolver<'_> {
+    /// Resolves a path as a tool wrote it. A relative path is tried from `cwd` and each folder
+    /// above it, because Cargo writes paths from its workspace's top. Failing that, it may be the
+    /// end of exactly one path below `cwd`, because Go's tests write only the file's name.
+    fn resolve(&self, written: &str) -> Option<WorkspacePath> {
         let written = Path::new(written);
         let existing = |folder: WorkspacePath, path: &Path| {
             folder
@@ -189,7 +203,7 @@ mod tests {
     fn check(output: &str, expected: &str) {
         let paths = ["app/a.rs", "app/a.py", "app/a.ts", "app/deep/a_test.go"];
         let files =
-            paths.map(|path| (WorkspacePath::root().join(path).unwrap(), Node::Absent)).into();
+            paths.map(|path| (WorkspacePath::root().join(path).unwrap(), PathState::Absent)).into();
         let found = in_output(output, "/w".as_ref(), &WorkspacePath::root().child("app"), &files);
         assert_eq!(wording::list(found), expected);
     }

@@ -1,23 +1,34 @@
-//! The call that would take a task one step further.
+//! Works out which call would take a task one step further.
 
-use super::{Level, Outcome, Run, StageStatus};
+use super::{StageStatus, ValidationLevel, ValidationOutcome, ValidationRun};
 
+/// A `Remedy` is the next thing for the agent to do. The tools turn it into a `nextAction`.
 #[derive(Clone)]
 pub enum Remedy {
-    Validate(Level),
+    /// Validate the changes at this level.
+    Validate(ValidationLevel),
+    /// Wait for a run that is still under way.
     Wait { operation: String },
+    /// Read the code around a problem.
     Read { path: String, line: u32 },
+    /// Read the output of a stage's command, because no problem has a path and a line.
     ReadOutput { session: String },
+    /// Find out why a stage's command could not start.
     CheckEnvironment,
+    /// Vouch for these manual criteria.
     Satisfy { criteria: Vec<String> },
+    /// Add these paths to the task's expected paths.
     Expect { paths: Vec<String> },
+    /// Acknowledge that someone else changed these paths.
     Acknowledge { paths: Vec<String> },
+    /// Accept the present branch and `HEAD`.
     AcknowledgeHead { reason: String },
+    /// Ask the gate to complete the task.
     Complete,
 }
 
-impl Run {
-    /// `None` if it has passed.
+impl ValidationRun {
+    /// Returns what to do about this run, or `None` if it has passed.
     pub fn remedy(&self) -> Option<Remedy> {
         if self.is_under_way() {
             return Some(Remedy::Wait { operation: self.id.clone() });
@@ -26,16 +37,16 @@ impl Run {
         let stage = with_status(StageStatus::Fail).or(with_status(StageStatus::Inconclusive));
         let again = self.level().map_or(Remedy::Complete, Remedy::Validate);
         let Some(stage) = stage else {
-            return (self.outcome() != Outcome::Pass).then_some(again);
+            return (self.outcome() != ValidationOutcome::Pass).then_some(again);
         };
 
-        let placed =
+        let location =
             stage.problems.iter().find_map(|problem| problem.path.clone().zip(problem.line));
-        Some(match (placed, stage.session_id.clone()) {
+        Some(match (location, stage.session_id.clone()) {
             (Some((path, line)), _) => Remedy::Read { path, line },
             (None, Some(session)) => Remedy::ReadOutput { session },
             _ if stage.command.is_some() => Remedy::CheckEnvironment,
-            _ => Remedy::Validate(Level::Full),
+            _ => Remedy::Validate(ValidationLevel::Full),
         })
     }
 }

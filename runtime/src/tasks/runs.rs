@@ -1,4 +1,5 @@
-//! The record of a validation, or of the gate's running of the criteria.
+//! The record of a validation, or of the gate's run of a task's command criteria. This module owns
+//! the table `validations`.
 
 use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
@@ -7,100 +8,116 @@ use workgate_base::database::Durability;
 use workgate_base::error::{Error, Result};
 use workgate_base::wording;
 use workgate_code::syntax::Problem;
-use workgate_history::store::operations::{Operation, OperationKind, Status};
+use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
 
-use super::survey::Survey;
-use super::{Sorted, Task, Tasks};
+use super::change_set::ChangeSet;
+use super::{ClassifiedChanges, Task, Tasks};
 
+/// A `ValidationRun` is one run of checks, with its progress and its results. It is stored as JSON
+/// while it runs, so that any runtime can wait for it.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Run {
-    /// Its operation's.
+pub struct ValidationRun {
+    /// The id of the run's operation. It is empty until the run has been started.
     pub id: String,
-    pub status: Status,
-    pub purpose: Purpose,
+    pub status: OperationStatus,
+    pub purpose: RunPurpose,
+    /// The `diff_hash` of the files that the run checks.
     pub diff_hash: String,
-    /// For one that is scoped to a mutation.
+    /// The id of the mutation to whose files the run is limited, if it is limited.
     pub mutation: Option<String>,
+    /// Whether the run covers every changed file.
     pub covers_all: bool,
     pub stages: Vec<Stage>,
-    pub unchecked: Vec<Unchecked>,
-    pub changes: Sorted,
-    /// What changed while it ran.
+    pub unchecked: Vec<UncheckedPath>,
+    pub changes: ClassifiedChanges,
+    /// The files that changed during the run. If there are any, the run is stale.
     pub(super) unsettled: Vec<String>,
-    /// The files that were written while it ran, and had the same content afterwards.
+    /// The files that were written during the run, but had the same content afterwards.
     pub(super) rewritten: Vec<String>,
+    /// The id of the task that was active when the run began.
     pub(super) task: Option<String>,
+    /// The id of the runtime that carries the run out.
     pub(super) runtime: String,
-    /// Whether the kind of call that started it has been given its result.
+    /// Whether the call that started the run, or a retry of it, has been given the result.
     pub(super) is_delivered: bool,
 }
 
+/// A `RunPurpose` says whether a run validates the changes, or runs a task's command criteria for
+/// the gate.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Purpose {
-    Validation(Level),
+pub enum RunPurpose {
+    Validation(ValidationLevel),
     Criteria,
 }
 
+// A `ValidationLevel` says how thorough a validation is. `Quick` has only the built-in checks, and
+// `Full` also runs the project's commands. The gate compares levels by their order here.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Level {
+pub enum ValidationLevel {
     #[default]
     Quick,
     Full,
 }
 
+/// A `ValidationOutcome` is the overall result of a run. A run that is stale, interrupted or still
+/// under way has not passed.
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum ValidationOutcome {
     Pass,
     Fail,
     Inconclusive,
 }
 
+/// A `Stage` is one check in a run, with its result: either a built-in check or a command.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stage {
     pub name: String,
     pub status: StageStatus,
     pub command: Option<String>,
+    /// The id of the stage's command, once that has started.
     pub session_id: Option<String>,
-    /// Why it has no verdict, or how far a pass goes.
+    /// Why the stage has no verdict, or how much a pass covers.
     pub reason: Option<String>,
     pub problems: Vec<Problem>,
 }
 
+/// A `StageStatus` is the result of one stage, or `Pending` while it has none.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StageStatus {
     Pass,
     Fail,
-    /// It applies, but could not run or finish.
+    /// The stage applies, but could not run or finish.
     Inconclusive,
-    /// It had nothing to check, or an earlier one failed.
+    /// The stage had nothing to check, or an earlier stage failed.
     Skipped,
     Pending,
 }
 
+/// An `UncheckedPath` is a path that a run did not fully check, with the reason.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Unchecked {
+pub struct UncheckedPath {
     pub path: String,
     pub reason: String,
 }
 
-impl Run {
-    pub(super) fn new(purpose: Purpose, task: Option<&Task>, survey: &Survey) -> Self {
+impl ValidationRun {
+    pub(super) fn new(purpose: RunPurpose, task: Option<&Task>, change_set: &ChangeSet) -> Self {
         Self {
             id: String::new(),
-            status: Status::Running,
+            status: OperationStatus::Running,
             purpose,
-            diff_hash: survey.diff_hash.clone(),
+            diff_hash: change_set.diff_hash.clone(),
             mutation: None,
             covers_all: true,
             stages: Vec::new(),
             unchecked: Vec::new(),
-            changes: Sorted::default(),
+            changes: ClassifiedChanges::default(),
             unsettled: Vec::new(),
             rewritten: Vec::new(),
             task: task.map(|task| task.id.clone()),
@@ -109,10 +126,11 @@ impl Run {
         }
     }
 
-    pub fn level(&self) -> Option<Level> {
+    /// Returns the level of a validation, or `None` for a run of criteria.
+    pub fn level(&self) -> Option<ValidationLevel> {
         match self.purpose {
-            Purpose::Validation(level) => Some(level),
-            Purpose::Criteria => None,
+            RunPurpose::Validation(level) => Some(level),
+            RunPurpose::Criteria => None,
         }
     }
 
@@ -124,25 +142,27 @@ impl Run {
         !self.unsettled.is_empty()
     }
 
-    /// Only a run that ended well, on files that held still, has passed.
-    pub fn outcome(&self) -> Outcome {
+    /// Returns the overall result. A run has passed only if it ended well and no file changed
+    /// meanwhile.
+    pub fn outcome(&self) -> ValidationOutcome {
         match self.status {
-            Status::Succeeded => Outcome::Pass,
-            Status::Failed if self.has_any(StageStatus::Fail) => Outcome::Fail,
-            _ => Outcome::Inconclusive,
+            OperationStatus::Succeeded => ValidationOutcome::Pass,
+            OperationStatus::Failed if self.has_any(StageStatus::Fail) => ValidationOutcome::Fail,
+            _ => ValidationOutcome::Inconclusive,
         }
     }
 
+    /// Returns the message that tells the agent why the run is stale.
     pub fn staleness(&self) -> String {
         format!(
             "Files changed during the run, so it is stale: {}. Run it again. If the checks write \
              them each time, make git ignore them.",
-            wording::some_of(&self.unsettled, 5)
+            wording::list_at_most(&self.unsettled, 5)
         )
     }
 
-    /// The stages that did not pass, each with its first problem.
-    pub fn verdict(&self) -> String {
+    /// Describes the stages that did not pass, each with its reason or its first problem.
+    pub fn failure_summary(&self) -> String {
         let faults = self.stages.iter().filter_map(|stage| {
             let cause = stage.reason.clone().or(stage.problems.first().map(Problem::to_string));
             let cause = wording::shorten(&cause.unwrap_or_default(), 200);
@@ -154,30 +174,31 @@ impl Run {
                 _ => None,
             }
         });
-        Some(wording::some_of(faults, 3))
+        Some(wording::list_at_most(faults, 3))
             .filter(|text| !text.is_empty())
             .unwrap_or("it was interrupted".to_owned())
     }
 
-    /// Whether it was Workgate's own checks of the changed files that objected.
-    pub(super) fn has_faulted_files(&self) -> bool {
+    /// Returns whether one of the built-in checks of the changed files failed or was inconclusive.
+    pub(super) fn has_failed_built_in_check(&self) -> bool {
         self.stages.iter().any(|stage| {
             matches!(&*stage.name, "syntax" | "diagnostics")
                 && matches!(stage.status, StageStatus::Fail | StageStatus::Inconclusive)
         })
     }
 
+    /// Sets the run's final status from its stages, and from whether it is stale.
     pub(super) fn conclude(&mut self) {
         let faults = [StageStatus::Fail, StageStatus::Inconclusive, StageStatus::Pending];
         let has_passed = !self.is_stale() && !faults.into_iter().any(|status| self.has_any(status));
-        self.status = if has_passed { Status::Succeeded } else { Status::Failed };
+        self.status = if has_passed { OperationStatus::Succeeded } else { OperationStatus::Failed };
     }
 
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
         let mut operation = Operation::get(db, &self.id)?;
         operation.set_status(db, self.status)?;
         let record = serde_json::to_string(self).map_err(Error::internal)?;
-        let values = (operation.number, &self.task, self.purpose == Purpose::Criteria, record);
+        let values = (operation.number, &self.task, self.purpose == RunPurpose::Criteria, record);
         db.prepare_cached("REPLACE INTO validations VALUES (?, ?, ?, ?)")?.execute(values)?;
         Ok(())
     }
@@ -204,13 +225,16 @@ impl Stage {
         Self { problems, ..Self::new(name, status) }
     }
 
+    /// Marks the stage as inconclusive, for this reason.
     pub(super) fn give_up(&mut self, reason: impl Into<String>) {
-        (self.status, self.reason) = (StageStatus::Inconclusive, Some(reason.into()));
+        self.status = StageStatus::Inconclusive;
+        self.reason = Some(reason.into());
     }
 }
 
 impl Tasks {
-    pub fn run(&self, id: &str) -> Result<Run> {
+    /// Loads the run with this operation id.
+    pub fn load_run(&self, id: &str) -> Result<ValidationRun> {
         let operation = self.store.read(|db| Operation::get(db, id))?;
         let sql = "SELECT record FROM validations WHERE operation = ?";
         self.select_run(sql, [operation.number])?
@@ -221,12 +245,14 @@ impl Tasks {
     pub fn adopt_orphans(&self) -> Result<()> {
         let mut unfinished = self.store.read(Operation::unfinished)?.into_iter();
         unfinished.try_for_each(|operation| match operation.kind {
-            OperationKind::Validation => self.run(&operation.id).map(drop),
+            OperationKind::Validation => self.load_run(&operation.id).map(drop),
             _ => Ok(()),
         })
     }
 
-    pub(super) fn latest_validation(&self, task: Option<&Task>) -> Result<Option<Run>> {
+    /// Returns the task's newest validation. Without a task, it returns the newest validation of
+    /// all.
+    pub(super) fn latest_validation(&self, task: Option<&Task>) -> Result<Option<ValidationRun>> {
         match task {
             Some(task) => self.latest_run(Some(&task.id), false),
             None => {
@@ -241,20 +267,26 @@ impl Tasks {
         &self,
         task: Option<&str>,
         is_of_criteria: bool,
-    ) -> Result<Option<Run>> {
+    ) -> Result<Option<ValidationRun>> {
         let sql = "SELECT record FROM validations WHERE task IS ? AND is_of_criteria = ?
                    ORDER BY operation DESC";
         self.select_run(sql, (task, is_of_criteria))
     }
 
-    fn select_run(&self, sql: &str, values: impl rusqlite::Params) -> Result<Option<Run>> {
+    /// Loads the first run that `sql` selects. If the run is unfinished and its runtime is gone, it
+    /// is first stored as cancelled.
+    fn select_run(
+        &self,
+        sql: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Option<ValidationRun>> {
         let record: Option<String> = self.store.read(|db| {
             Ok(db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?)
         })?;
         let Some(record) = record else { return Ok(None) };
-        let mut run: Run = serde_json::from_str(&record).map_err(Error::internal)?;
-        if run.is_under_way() && !self.instance.is_alive(&run.runtime) {
-            run.status = Status::Cancelled;
+        let mut run: ValidationRun = serde_json::from_str(&record).map_err(Error::internal)?;
+        if run.is_under_way() && !self.instance.is_runtime_alive(&run.runtime) {
+            run.status = OperationStatus::Cancelled;
             self.store.write(Durability::Deferred, |db| run.save(db))?;
         }
         Ok(Some(run))

@@ -1,4 +1,5 @@
-//! A task's record, and the changes to it that need no gate.
+//! A task's record, its creation, and the updates to it that need no gate. This module owns the
+//! table `tasks`.
 
 use std::collections::BTreeMap;
 
@@ -13,12 +14,14 @@ use workgate_base::redact::redact;
 use workgate_base::wording;
 use workgate_workspace::WorkspacePath;
 
-use super::origin::{Holder, Origin};
-use super::review::Selector;
-use super::stages::check_request;
-use super::survey::Head;
-use super::{Level, Tasks};
+use super::change_set::Head;
+use super::gate_evidence::PathSelector;
+use super::stages::stage_request;
+use super::task_start::{StartOwner, TaskStart};
+use super::{Tasks, ValidationLevel};
 
+/// A `Task` is a goal, the criteria that say when it is reached, and what the workspace was like
+/// when the work began. It is stored as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
@@ -26,20 +29,24 @@ pub struct Task {
     pub goal: String,
     pub status: TaskStatus,
     pub created: Timestamp,
-    pub validation: Level,
+    /// The level of validation that the gate asks for.
+    pub validation: ValidationLevel,
     pub criteria: Vec<Criterion>,
     pub steps: Vec<Step>,
     pub expected_paths: Vec<String>,
+    /// The paths whose changes the agent has put down to someone else.
     pub acknowledged_paths: Vec<String>,
-    /// Paths that need not parse, and `stage:NAME` for a stage that may be gone.
+    /// The paths that need not parse, and `stage:NAME` for each stage that is allowed to be gone.
     pub(super) waived: Vec<String>,
-    /// Whatever loosened the gate, and the observations, in order.
+    /// The updates that loosened the gate, and the agent's observations, oldest first.
     pub amendments: Vec<Amendment>,
+    /// The `diff_hash` of the files when the task began.
     pub diff_hash: String,
-    /// The number of the last operation before it.
+    /// The number of the last operation before the task began.
     pub(super) follows: i64,
+    /// Where each repository stood when the task began, or when a move was last acknowledged.
     pub(super) heads: Vec<Head>,
-    /// The number of the last operation before the heads were noted.
+    /// The number of the last operation before `heads` was recorded.
     pub(super) heads_follow: i64,
     /// The files that were uncommitted at the start, with their fingerprints.
     pub(super) dirty_before: BTreeMap<String, String>,
@@ -47,6 +54,7 @@ pub struct Task {
     pub(super) stages: Vec<(String, String)>,
 }
 
+// A `TaskStatus` says where a task stands. `Completed`, `Failed` and `Cancelled` end the task.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskStatus {
@@ -59,6 +67,7 @@ pub enum TaskStatus {
     Cancelled,
 }
 
+/// A `Criterion` is a condition that must hold before the gate completes a task.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Criterion {
     pub id: String,
@@ -67,10 +76,13 @@ pub struct Criterion {
     pub command: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
-    /// For a command, as of the last time that the gate ran it.
+    /// Whether the criterion is met. For a command, this is the result of the gate's last run of
+    /// it.
     pub satisfied: bool,
 }
 
+// A `CriterionKind` says how a criterion is met: the agent vouches for it, or the gate runs its
+// command.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CriterionKind {
@@ -78,6 +90,7 @@ pub enum CriterionKind {
     Command,
 }
 
+/// A `Step` is an item of the agent's checklist, which the gate does not read.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub id: String,
@@ -85,6 +98,8 @@ pub struct Step {
     pub completed: bool,
 }
 
+/// An `Amendment` is an entry in a task's log, from which the user can see how the agent changed
+/// the task and why.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Amendment {
     pub time: String,
@@ -92,14 +107,19 @@ pub struct Amendment {
     pub reason: Option<String>,
 }
 
-pub struct Draft {
+/// A `TaskDraft` is what a caller gives to create a task.
+pub struct TaskDraft {
     pub goal: String,
     pub criteria: Vec<Criterion>,
     pub steps: Vec<String>,
     pub expected_paths: Vec<String>,
-    pub validation: Option<Level>,
+    /// The level that the gate asks for. By default it is `Full` if the project has stages and the
+    /// tier can run them, and otherwise `Quick`.
+    pub validation: Option<ValidationLevel>,
 }
 
+// An `Update` holds the arguments of the `task_update` tool. The doc comments on its fields are
+// part of that tool's schema.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Update {
@@ -124,32 +144,33 @@ pub struct Update {
     append_observation: Option<String>,
 }
 
-const MOST_ITEMS: usize = 100;
-const LONGEST_TEXT: usize = 4000;
+const MAX_LIST_ITEMS: usize = 100;
+const MAX_TEXT_BYTES: usize = 4000;
 
 impl Tasks {
     pub fn active(&self) -> Result<Option<Task>> {
         self.store.read(Task::active)
     }
 
-    pub fn create(&self, draft: Draft, context: &CallContext) -> Result<Task> {
+    /// Starts a task from the files as they are now. It fails if another task is active.
+    pub fn create(&self, draft: TaskDraft, context: &CallContext) -> Result<Task> {
         self.check_draft(&draft)?;
-        self.store.read(Task::refuse_second)?;
-        let survey = self.survey(context)?;
-        let stages = self.stages_of_every_package(&survey);
+        self.store.read(Task::refuse_if_any_is_active)?;
+        let change_set = self.change_set(context)?;
+        let stages = self.stages_of_every_package(&change_set);
         let has_stages = self.runs_commands() && !stages.is_empty();
 
         let steps = draft.steps.into_iter().zip(1..);
-        let dirty = survey.uncommitted.iter();
+        let dirty = change_set.uncommitted.iter();
         let task = Task {
             id: workgate_base::id::new_id("t"),
             goal: draft.goal,
             status: TaskStatus::Running,
             created: Timestamp::now(),
             validation: draft.validation.unwrap_or(if has_stages {
-                Level::Full
+                ValidationLevel::Full
             } else {
-                Level::Quick
+                ValidationLevel::Quick
             }),
             criteria: draft.criteria,
             steps: steps
@@ -163,33 +184,36 @@ impl Tasks {
             acknowledged_paths: Vec::new(),
             waived: Vec::new(),
             amendments: Vec::new(),
-            dirty_before: dirty.map(|path| (path.to_string(), survey.fingerprint(path))).collect(),
+            dirty_before: dirty
+                .map(|path| (path.to_string(), change_set.fingerprint(path)))
+                .collect(),
             stages: stages
                 .into_iter()
                 .map(|stage| (stage.folder.to_string(), stage.name))
                 .collect(),
-            diff_hash: survey.diff_hash,
-            follows: survey.latest_operation,
-            heads: survey.heads,
-            heads_follow: survey.latest_operation,
+            diff_hash: change_set.diff_hash,
+            follows: change_set.latest_operation,
+            heads: change_set.heads,
+            heads_follow: change_set.latest_operation,
         };
 
-        // The lock keeps the generation from being pruned before it is held.
+        // The lock keeps the generation from being pruned before the stored start pins it.
         let (generation, _lock) = self.checkpoints.refresh(context)?;
-        let origin = Origin::new(generation, task.follows, &self.tree.listing());
+        let task_start = TaskStart::new(generation, task.follows, &self.tree.listing());
         self.store.write(Durability::Synced, |db| {
-            Task::refuse_second(db)?;
-            origin.save(db, Holder::Task)?;
+            Task::refuse_if_any_is_active(db)?;
+            task_start.save(db, StartOwner::Task)?;
             task.save(db)
         })?;
         Ok(task)
     }
 
-    /// Applies all of the update but `completed`, which only the gate grants.
+    /// Applies the update to the active task, except for the status `completed`, which only the
+    /// gate grants.
     pub fn update(&self, update: &Update, context: &CallContext) -> Result<Task> {
         let lists = [&update.expected_paths, &update.acknowledge_external_paths, &update.waive];
         let [expected, acknowledged, waived] = lists;
-        lists.iter().try_for_each(|paths| Selector::new(&self.workspace, paths).map(drop))?;
+        lists.iter().try_for_each(|paths| PathSelector::new(&self.workspace, paths).map(drop))?;
         check_sizes(lists.map(Vec::len), update.reason.iter().chain(&update.append_observation))?;
         let reason = update.reason.as_deref().filter(|reason| !reason.trim().is_empty());
         let needs_reason = update.acknowledge_head || acknowledged.len() + waived.len() > 0;
@@ -197,11 +221,11 @@ impl Tasks {
             let hint = "Say in `reason` why it is right, and how you know. The user reads it.";
             return Err(Error::invalid("an acknowledgement or a waiver needs a reason", hint));
         }
-        let survey = update.acknowledge_head.then(|| self.survey(context)).transpose()?;
+        let change_set = update.acknowledge_head.then(|| self.change_set(context)).transpose()?;
 
         self.store.write(Durability::Synced, |db| {
             let mut task = Task::required(db)?;
-            task.tick(update)?;
+            task.check_off(update)?;
             for (verb, paths) in ["also expects", "acknowledged", "waived"].into_iter().zip(lists) {
                 if !paths.is_empty() {
                     task.amend(format!("{verb} {}", wording::list(paths)), reason);
@@ -210,9 +234,10 @@ impl Tasks {
             task.expected_paths.extend_from_slice(expected);
             task.acknowledged_paths.extend_from_slice(acknowledged);
             task.waived.extend_from_slice(waived);
-            if let Some(survey) = survey {
-                task.amend(format!("acknowledged {}", wording::list(&survey.heads)), reason);
-                (task.heads, task.heads_follow) = (survey.heads, survey.latest_operation);
+            if let Some(change_set) = change_set {
+                task.amend(format!("acknowledged {}", wording::list(&change_set.heads)), reason);
+                task.heads = change_set.heads;
+                task.heads_follow = change_set.latest_operation;
             }
             if let Some(text) = update.append_observation.as_ref().filter(|text| !text.is_empty()) {
                 task.amend(format!("observed: {text}"), None);
@@ -220,14 +245,14 @@ impl Tasks {
             if let Some(status) = update.status.filter(|status| *status != TaskStatus::Completed) {
                 task.status = status;
                 if reason.is_some() {
-                    task.amend(format!("became {}", wording::variant(status)), reason);
+                    task.amend(format!("became {}", wording::variant_name(status)), reason);
                 }
             }
             task.save(db).map(|()| task)
         })
     }
 
-    fn check_draft(&self, draft: &Draft) -> Result<()> {
+    fn check_draft(&self, draft: &TaskDraft) -> Result<()> {
         let descriptions = draft.criteria.iter().map(|criterion| &criterion.description);
         let texts = descriptions.chain(&draft.steps).chain([&draft.goal]);
         if draft.criteria.is_empty() || texts.clone().any(|text| text.trim().is_empty()) {
@@ -238,11 +263,11 @@ impl Tasks {
             ));
         }
         check_sizes([draft.criteria.len(), draft.steps.len(), draft.expected_paths.len()], texts)?;
-        Selector::new(&self.workspace, &draft.expected_paths)?;
+        PathSelector::new(&self.workspace, &draft.expected_paths)?;
 
         let mut commands = draft.criteria.iter().filter_map(Criterion::words).peekable();
         if !self.runs_commands()
-            && (commands.peek().is_some() || draft.validation == Some(Level::Full))
+            && (commands.peek().is_some() || draft.validation == Some(ValidationLevel::Full))
         {
             return Err(Error::invalid(
                 "command criteria and full validation need the full tier, which runs commands",
@@ -250,17 +275,19 @@ impl Tasks {
             ));
         }
         commands.try_for_each(|words| {
-            check_request(&self.workspace, words, WorkspacePath::root())
+            stage_request(&self.workspace, words, WorkspacePath::root())
                 .check(&self.workspace.settings)
         })
     }
 }
 
 impl Task {
+    /// Returns the branch of the first repository in `heads`.
     pub fn branch(&self) -> Option<&str> {
         self.heads.first()?.branch.as_deref()
     }
 
+    /// Returns the commit of the first repository in `heads`.
     pub fn head(&self) -> Option<&str> {
         self.heads.first()?.commit.as_deref()
     }
@@ -275,20 +302,22 @@ impl Task {
         record.map(|record| serde_json::from_str(&record).map_err(Error::internal)).transpose()
     }
 
+    /// Returns the active task, or an error if there is none.
     pub(super) fn required(db: &Connection) -> Result<Self> {
         let none = || Error::new(Code::NotFound, "no task is active", "task_create starts one.");
         Self::active(db)?.ok_or_else(none)
     }
 
+    /// Stores the task. If it has ended, its `TaskStart` is released.
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
         let record = serde_json::to_string(self).map_err(Error::internal)?;
         let sql = "INSERT INTO tasks VALUES (?1, ?2, ?3)
                    ON CONFLICT (id) DO UPDATE SET is_active = ?2, record = ?3";
         db.execute(sql, (&self.id, self.is_active(), record))?;
-        if self.is_active() { Ok(()) } else { Origin::release(db, Holder::Task) }
+        if self.is_active() { Ok(()) } else { TaskStart::release(db, StartOwner::Task) }
     }
 
-    fn refuse_second(db: &Connection) -> Result<()> {
+    fn refuse_if_any_is_active(db: &Connection) -> Result<()> {
         Self::active(db)?.map_or(Ok(()), |task| {
             Err(Error::new(
                 Code::TaskActive,
@@ -299,14 +328,15 @@ impl Task {
         })
     }
 
-    fn tick(&mut self, update: &Update) -> Result<()> {
+    /// Marks the criteria and steps that the update names as done.
+    fn check_off(&mut self, update: &Update) -> Result<()> {
         let unknown = |id: &str, known: Vec<&String>| {
             let hint = format!("The task has: {}.", wording::list(known));
             Error::new(Code::NotFound, format!("there is no criterion or step `{id}`"), hint)
         };
         for id in &update.satisfy_criterion_ids {
-            let Some(criterion) = self.criteria.iter_mut().find(|each| each.id == *id) else {
-                return Err(unknown(id, self.criteria.iter().map(|each| &each.id).collect()));
+            let Some(criterion) = self.criteria.iter_mut().find(|known| known.id == *id) else {
+                return Err(unknown(id, self.criteria.iter().map(|known| &known.id).collect()));
             };
             if criterion.kind == CriterionKind::Command {
                 let hint = "status=completed runs its command, and that decides.";
@@ -315,9 +345,9 @@ impl Task {
             criterion.satisfied = true;
         }
         for id in &update.complete_step_ids {
-            match self.steps.iter_mut().find(|each| each.id == *id) {
+            match self.steps.iter_mut().find(|step| step.id == *id) {
                 Some(step) => step.completed = true,
-                None => return Err(unknown(id, self.steps.iter().map(|each| &each.id).collect())),
+                None => return Err(unknown(id, self.steps.iter().map(|step| &step.id).collect())),
             }
         }
         Ok(())
@@ -333,6 +363,7 @@ impl Task {
 }
 
 impl Criterion {
+    /// Returns the program and its arguments, or `None` for a manual criterion.
     pub fn words(&self) -> Option<Vec<String>> {
         Some([self.command.clone()?].into_iter().chain(self.args.clone()).collect())
     }
@@ -342,11 +373,12 @@ fn check_sizes<'a>(
     lengths: impl IntoIterator<Item = usize>,
     mut texts: impl Iterator<Item = &'a String>,
 ) -> Result<()> {
-    if lengths.into_iter().any(|length| length > MOST_ITEMS)
-        || texts.any(|text| text.len() > LONGEST_TEXT)
+    if lengths.into_iter().any(|length| length > MAX_LIST_ITEMS)
+        || texts.any(|text| text.len() > MAX_TEXT_BYTES)
     {
-        let message =
-            format!("a list has over {MOST_ITEMS} items, or a text over {LONGEST_TEXT} bytes");
+        let message = format!(
+            "a list has over {MAX_LIST_ITEMS} items, or a text over {MAX_TEXT_BYTES} bytes"
+        );
         return Err(Error::new(
             Code::TooLarge,
             message,

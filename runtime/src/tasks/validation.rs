@@ -1,4 +1,5 @@
-//! Carries out a run on a thread of its own, so that it can outlast the call that wants it.
+//! Carries out a validation run. The run works on a thread of its own, so that it can outlast the
+//! call that started it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,80 +9,100 @@ use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::redact::redact;
-use workgate_history::store::Node;
-use workgate_history::store::operations::{Operation, OperationKind, Status};
+use workgate_history::store::PathState;
+use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
 use workgate_workspace::WorkspacePath;
 
-use super::review::Selector;
-use super::stages::{Planned, check_request};
-use super::survey::{Former, Survey, formers_of};
-use super::{Level, Outcome, Purpose, Run, Stage, StageStatus, Tasks, problems};
+use super::change_set::{ChangeSet, EarlierContent, earlier_contents};
+use super::gate_evidence::PathSelector;
+use super::stages::{PlannedStage, stage_request};
+use super::{
+    RunPurpose, Stage, StageStatus, Tasks, ValidationLevel, ValidationOutcome, ValidationRun,
+    problems,
+};
 use crate::approval::Caller;
-use crate::exec::{OutputMode, Permitted, Record, patches_after};
+use crate::exec::{CommandRecord, OutputMode, PermittedCommand, patches_after};
 
-/// Of a call's time, this much is kept for making its answer.
-const TIME_TO_ANSWER: Duration = Duration::from_secs(2);
-const NAP: Duration = Duration::from_millis(10);
+/// A call stops waiting when it has this much time left, which it needs to build its reply.
+const REPLY_MARGIN: Duration = Duration::from_secs(2);
+/// The middle of the range of pauses between looks at a run. The pause grows with the time waited,
+/// from a tenth of this to ten times this.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// The part of a run that needs no command.
-pub type Checks = Box<dyn FnOnce(&Tasks, &mut Run, &CallContext) + Send>;
+/// `BuiltInChecks` is the part of a run that needs no command. It runs before the commands.
+pub type BuiltInChecks = Box<dyn FnOnce(&Tasks, &mut ValidationRun, &CallContext) + Send>;
 
-/// What shows whether the files held still.
-struct Watch {
-    before: Survey,
+/// `FilesBeforeRun` is the state of the files when a run began. Comparing it with their state at
+/// the end shows whether they changed during the run.
+struct FilesBeforeRun {
+    change_set: ChangeSet,
+    /// The fingerprint of each file's metadata, which changes with every write.
     stamps: BTreeMap<WorkspacePath, i64>,
-    /// What the last run on the same files wrote without changing it.
-    usual: Vec<String>,
+    /// The files that the last run on the same content wrote without changing them.
+    rewritten_last_time: Vec<String>,
 }
 
 impl Tasks {
-    /// Returns the run when it has ended, or as it stands when the call's time is up.
+    /// Validates the changed files, or only those of one `mutation`. Returns the run when it has
+    /// ended, or as it stands when the call's time is up.
     pub fn validate(
         self: &Arc<Self>,
-        level: Level,
+        level: ValidationLevel,
         mutation: Option<&str>,
         caller: &Caller,
-    ) -> Result<Run> {
-        let (task, survey) = (self.active()?, self.survey(&caller.context)?);
-        let mut run = Run::new(Purpose::Validation(level), task.as_ref(), &survey);
-        (run.changes, _) = self.sort(task.as_ref(), &survey)?;
+    ) -> Result<ValidationRun> {
+        let task = self.active()?;
+        let change_set = self.change_set(&caller.context)?;
+        let mut run = ValidationRun::new(RunPurpose::Validation(level), task.as_ref(), &change_set);
+        let (changes, _disturbed) = self.classify_changes(task.as_ref(), &change_set)?;
+        run.changes = changes;
 
-        let mut scope = survey.changed.clone();
+        let mut scope = change_set.changed.clone();
         if let Some(id) = mutation {
-            scope = formers_of(
-                &self.store.read(|db| workgate_history::checkpoints::changes_of(db, id))?,
+            scope = earlier_contents(
+                &self
+                    .store
+                    .read(|db| workgate_history::checkpoints::changes_of_mutation(db, id))?,
             );
             run.mutation = Some(id.to_owned());
-            run.covers_all = survey.changed.keys().all(|path| scope.contains_key(path));
-            // What an earlier patch of the task broke is no older problem.
-            for (path, former) in scope.iter_mut().filter(|_| task.is_some()) {
-                let unchanged =
-                    || Former::Stored(survey.files.get(path).cloned().unwrap_or(Node::Absent));
-                *former = survey.changed.get(path).cloned().unwrap_or_else(unchanged);
+            run.covers_all = change_set.changed.keys().all(|path| scope.contains_key(path));
+            // Compare with the task's start, so that what an earlier patch of the task broke does
+            // not pass for an older problem.
+            for (path, earlier_content) in scope.iter_mut().filter(|_| task.is_some()) {
+                let unchanged = || {
+                    EarlierContent::Stored(
+                        change_set.files.get(path).cloned().unwrap_or(PathState::Absent),
+                    )
+                };
+                *earlier_content = change_set.changed.get(path).cloned().unwrap_or_else(unchanged);
             }
         }
 
         self.join_or_start(run, caller, || {
             let stages = match level {
-                Level::Quick => Vec::new(),
-                Level::Full => self.stages_for(&survey, scope.keys(), task.as_ref())?,
+                ValidationLevel::Quick => Vec::new(),
+                ValidationLevel::Full => {
+                    self.stages_for(&change_set, scope.keys(), task.as_ref())?
+                }
             };
             let waived = task.as_ref().map_or(&[][..], |task| &task.waived);
-            let (commands, waived) = (stages.clone(), Selector::new(&self.workspace, waived)?);
-            let checks: Checks = Box::new(move |tasks, run, context| {
-                tasks.check(run, &scope, &commands, &waived, context);
+            let commands = stages.clone();
+            let waived = PathSelector::new(&self.workspace, waived)?;
+            let checks: BuiltInChecks = Box::new(move |tasks, run, context| {
+                tasks.run_built_in_checks(run, &scope, &commands, &waived, context);
             });
             Ok((stages, checks))
         })
     }
 
-    pub fn wait(&self, id: &str, time: Duration, context: &CallContext) -> Result<Run> {
+    /// Returns the run once it has ended, `time` has passed, or the call is nearly out of time.
+    pub fn wait(&self, id: &str, time: Duration, context: &CallContext) -> Result<ValidationRun> {
         let started = self.instance.clock.now();
         loop {
-            let run = self.run(id)?;
+            let run = self.load_run(id)?;
             let waited = self.instance.clock.since(started);
             let is_late =
-                context.is_over() || context.time_left().is_some_and(|left| left < TIME_TO_ANSWER);
+                context.is_over() || context.time_left().is_some_and(|left| left < REPLY_MARGIN);
             if !run.is_under_way() || is_late || waited >= time {
                 return Ok(run);
             }
@@ -89,34 +110,41 @@ impl Tasks {
             context.report(pending.map_or("checking the changed files".into(), |stage| {
                 format!("running {}", stage.name)
             }));
-            std::thread::sleep((waited / 10).clamp(NAP / 10, NAP * 10));
+            std::thread::sleep((waited / 10).clamp(POLL_INTERVAL / 10, POLL_INTERVAL * 10));
         }
     }
 
-    /// A retry joins the run that is under way, or takes a result that its caller never got.
+    /// Starts `run` and waits for it. A retry on the same files instead joins the run that is under
+    /// way, or takes a conclusive result that its caller never got. `plan` is called only if a new
+    /// run starts.
     pub(super) fn join_or_start(
         self: &Arc<Self>,
-        run: Run,
+        run: ValidationRun,
         caller: &Caller,
-        plan: impl FnOnce() -> Result<(Vec<Planned>, Checks)>,
-    ) -> Result<Run> {
-        let turn = self.starting.lock();
-        let latest = self.latest_run(run.task.as_deref(), run.purpose == Purpose::Criteria)?;
-        let twin = latest.filter(|latest| {
+        plan: impl FnOnce() -> Result<(Vec<PlannedStage>, BuiltInChecks)>,
+    ) -> Result<ValidationRun> {
+        let starting = self.starting.lock();
+        let latest = self.latest_run(run.task.as_deref(), run.purpose == RunPurpose::Criteria)?;
+        let same_run = latest.filter(|latest| {
             (latest.purpose, &latest.diff_hash, &latest.mutation)
                 == (run.purpose, &run.diff_hash, &run.mutation)
         });
-        let id = match twin {
-            Some(twin) if twin.is_under_way() => twin.id,
-            Some(twin) if !twin.is_delivered && twin.outcome() != Outcome::Inconclusive => twin.id,
+        let id = match same_run {
+            Some(same_run) if same_run.is_under_way() => same_run.id,
+            Some(same_run)
+                if !same_run.is_delivered
+                    && same_run.outcome() != ValidationOutcome::Inconclusive =>
+            {
+                same_run.id
+            }
             _ => self.start(
                 run,
                 plan()?,
-                twin.map(|twin| twin.rewritten).unwrap_or_default(),
+                same_run.map(|same_run| same_run.rewritten).unwrap_or_default(),
                 caller,
             )?,
         };
-        drop(turn);
+        drop(starting);
 
         let mut run = self.wait(&id, Duration::MAX, &caller.context)?;
         if !run.is_under_way() && !caller.context.is_cancelled() {
@@ -126,20 +154,21 @@ impl Tasks {
         Ok(run)
     }
 
+    /// Gets the permits, records the run, and starts its thread. Returns the run's id.
     fn start(
         self: &Arc<Self>,
-        mut run: Run,
-        (planned, checks): (Vec<Planned>, Checks),
-        usual: Vec<String>,
+        mut run: ValidationRun,
+        (planned, checks): (Vec<PlannedStage>, BuiltInChecks),
+        rewritten_last_time: Vec<String>,
         caller: &Caller,
     ) -> Result<String> {
         let commands = self.permit(planned, caller)?;
-        let watch = Watch {
+        let files_before = FilesBeforeRun {
             stamps: self.stamps(),
-            before: self.survey(&caller.context.without_deadline())?,
-            usual,
+            change_set: self.change_set(&caller.context.without_deadline())?,
+            rewritten_last_time,
         };
-        if watch.before.diff_hash != run.diff_hash {
+        if files_before.change_set.diff_hash != run.diff_hash {
             let message = "files changed while the run was being prepared, so nothing ran";
             return Err(Error::new(
                 Code::Conflict,
@@ -151,7 +180,7 @@ impl Tasks {
         self.instance.announce()?;
         run.runtime.clone_from(&self.instance.id);
         let summary = match run.level() {
-            Some(level) => format!("{} validation", workgate_base::wording::variant(level)),
+            Some(level) => format!("{} validation", workgate_base::wording::variant_name(level)),
             None => "the task's command criteria".to_owned(),
         };
         self.store.write(Durability::Deferred, |db| {
@@ -159,10 +188,11 @@ impl Tasks {
             run.save(db)
         })?;
 
-        let (tasks, id) = (Arc::clone(self), run.id.clone());
+        let tasks = Arc::clone(self);
+        let id = run.id.clone();
         std::thread::spawn(move || {
             let work = std::panic::AssertUnwindSafe(|| {
-                tasks.carry_out(&mut run, checks, commands, &watch)
+                tasks.carry_out(&mut run, checks, commands, &files_before)
             });
             let outcome = std::panic::catch_unwind(work)
                 .unwrap_or_else(|_| Err(Error::internal("a check panicked")));
@@ -178,42 +208,51 @@ impl Tasks {
         Ok(id)
     }
 
-    /// A stage that may not run is settled here, as inconclusive.
+    /// Asks for the permits of all stages at once. A stage that may not run gets no permit, and is
+    /// marked as inconclusive here.
     fn permit(
         &self,
-        planned: Vec<Planned>,
+        planned: Vec<PlannedStage>,
         caller: &Caller,
-    ) -> Result<Vec<(Stage, Planned, Option<Permitted>)>> {
-        let request_of = |each: &Planned| {
-            check_request(&self.workspace, each.words.clone(), each.folder.clone())
+    ) -> Result<Vec<(Stage, PlannedStage, Option<PermittedCommand>)>> {
+        let request_of = |planned_stage: &PlannedStage| {
+            stage_request(
+                &self.workspace,
+                planned_stage.words.clone(),
+                planned_stage.folder.clone(),
+            )
         };
-        let is_runnable = |each: &Planned| self.runs_commands() && !each.is_gone();
-        let requests = planned.iter().filter(|each| is_runnable(each)).map(request_of);
+        let is_runnable =
+            |planned_stage: &PlannedStage| self.runs_commands() && !planned_stage.is_gone();
+        let requests =
+            planned.iter().filter(|planned_stage| is_runnable(planned_stage)).map(request_of);
         let mut permits = self.commands.permit_together(caller, requests.collect())?.into_iter();
 
-        let settle = |each: Planned| {
-            let mut stage = Stage::new(&each.name, StageStatus::Pending);
-            stage.command = (!each.is_gone()).then(|| redact(&request_of(&each).line()));
-            let permitted = match is_runnable(&each).then(|| permits.next()).flatten() {
-                Some(Ok(permitted)) => return (stage, each, Some(permitted)),
+        let pair_with_permit = |planned_stage: PlannedStage| {
+            let mut stage = Stage::new(&planned_stage.name, StageStatus::Pending);
+            stage.command =
+                (!planned_stage.is_gone()).then(|| redact(&request_of(&planned_stage).line()));
+            let reason = match is_runnable(&planned_stage).then(|| permits.next()).flatten() {
+                Some(Ok(permitted)) => return (stage, planned_stage, Some(permitted)),
                 Some(Err(error)) => {
                     format!("{}: {}. {}", error.code.name(), error.message, error.hint)
                 }
-                None if each.is_gone() => each.why_it_is_missed(),
+                None if planned_stage.is_gone() => planned_stage.missing_stage_message(),
                 None => "commands run only at the full tier".to_owned(),
             };
-            stage.give_up(permitted);
-            (stage, each, None)
+            stage.give_up(reason);
+            (stage, planned_stage, None)
         };
-        Ok(planned.into_iter().map(settle).collect())
+        Ok(planned.into_iter().map(pair_with_permit).collect())
     }
 
+    /// Runs the built-in checks and then each command, and stores the run's progress as it goes.
     fn carry_out(
         &self,
-        run: &mut Run,
-        checks: Checks,
-        commands: Vec<(Stage, Planned, Option<Permitted>)>,
-        watch: &Watch,
+        run: &mut ValidationRun,
+        checks: BuiltInChecks,
+        commands: Vec<(Stage, PlannedStage, Option<PermittedCommand>)>,
+        files_before: &FilesBeforeRun,
     ) -> Result<()> {
         let context = CallContext::default();
         checks(self, run, &context);
@@ -221,7 +260,7 @@ impl Tasks {
         run.stages.extend(commands.iter().map(|(stage, ..)| stage.clone()));
 
         let mut broken_folders = BTreeSet::new();
-        for (place, (mut stage, planned, permitted)) in (first..).zip(commands) {
+        for (index, (mut stage, planned, permitted)) in (first..).zip(commands) {
             let Some(permitted) = permitted else { continue };
             self.store.write(Durability::Deferred, |db| run.save(db))?;
             let mut is_stopped = false;
@@ -229,56 +268,61 @@ impl Tasks {
                 stage.status = StageStatus::Skipped;
             } else {
                 let outcome = self.commands.run_to_end(permitted, |session| {
-                    run.stages[place].session_id = Some(session.to_owned());
+                    run.stages[index].session_id = Some(session.to_owned());
                     self.store.write(Durability::Deferred, |db| run.save(db))
                 });
-                is_stopped = self.judge(&mut stage, &planned, outcome, watch)? == Status::Cancelled;
+                is_stopped =
+                    self.apply_command_result(&mut stage, &planned, outcome, files_before)?
+                        == OperationStatus::Cancelled;
             }
             if stage.status == StageStatus::Fail && planned.is_a_precondition() {
                 broken_folders.insert(planned.folder);
             }
-            run.stages[place] = stage;
+            run.stages[index] = stage;
             if is_stopped {
                 return Ok(());
             }
         }
-        self.note_movement(run, watch, &context)
+        self.record_changes_during_run(run, files_before, &context)
     }
 
-    fn judge(
+    /// Sets a stage's status and problems from the way in which its command ended. Returns the
+    /// command's status.
+    fn apply_command_result(
         &self,
         stage: &mut Stage,
-        planned: &Planned,
-        outcome: Result<Record>,
-        watch: &Watch,
-    ) -> Result<Status> {
+        planned: &PlannedStage,
+        outcome: Result<CommandRecord>,
+        files_before: &FilesBeforeRun,
+    ) -> Result<OperationStatus> {
         let record = match outcome {
             Ok(record) => record,
             Err(error) => {
                 stage.give_up(error.message);
-                return Ok(Status::Failed);
+                return Ok(OperationStatus::Failed);
             }
         };
         let [stdout, stderr] = self.commands.excerpts(&record, OutputMode::Full)?;
         let output = format!("{stdout}\n{stderr}");
-        let (status, code) =
-            (record.operation.status, record.details.exit.and_then(|exit| exit.code()));
+        let status = record.operation.status;
+        let code = record.details.exit.and_then(|exit| exit.code());
         stage.session_id = Some(record.operation.id);
 
         match status {
-            Status::Succeeded => {
-                (stage.status, stage.reason) = (StageStatus::Pass, problems::tally_in(&output));
+            OperationStatus::Succeeded => {
+                stage.status = StageStatus::Pass;
+                stage.reason = problems::tally_in(&output);
             }
-            Status::Failed if planned.could_not_run(code, &output) => {
-                stage.give_up(problems::last_words(&output))
+            OperationStatus::Failed if planned.could_not_run(code, &output) => {
+                stage.give_up(problems::first_and_last_lines(&output))
             }
-            Status::Failed => {
+            OperationStatus::Failed => {
                 stage.status = StageStatus::Fail;
                 stage.problems = problems::in_output(
                     &output,
                     self.workspace.root(),
                     &planned.folder,
-                    &watch.before.files,
+                    &files_before.change_set.files,
                 );
                 stage.reason = record
                     .details
@@ -287,7 +331,7 @@ impl Tasks {
                     .next()
                     .filter(|_| stage.problems[0].path.is_none());
             }
-            Status::Timeout => {
+            OperationStatus::Timeout => {
                 let seconds = self.workspace.settings.stage_timeout.0;
                 stage.give_up(format!(
                     "it did not end within {seconds} s; the user can raise --stage-timeout"
@@ -298,10 +342,19 @@ impl Tasks {
         Ok(status)
     }
 
+    /// Records which files changed during the run, which makes the run stale.
+    ///
     /// A file that was changed and changed back has the same content, but not the same stamp. A
-    /// build does that to the same files each time, and is excused from the second time on.
-    fn note_movement(&self, run: &mut Run, watch: &Watch, context: &CallContext) -> Result<()> {
-        let (before, after, stamps) = (&watch.before, self.survey(context)?, self.stamps());
+    /// build does that to the same files each time, so they are excused from the second run on.
+    fn record_changes_during_run(
+        &self,
+        run: &mut ValidationRun,
+        files_before: &FilesBeforeRun,
+        context: &CallContext,
+    ) -> Result<()> {
+        let before = &files_before.change_set;
+        let after = self.change_set(context)?;
+        let stamps = self.stamps();
         let patches = self.store.read(|db| patches_after(db, before.latest_operation))?;
         let mut unsettled: BTreeSet<_> =
             patches.into_iter().map(|change| change.path.to_string()).collect();
@@ -309,12 +362,14 @@ impl Tasks {
         for path in before.files.keys().chain(after.files.keys()).collect::<BTreeSet<_>>() {
             if before.files.get(path) != after.files.get(path) {
                 unsettled.insert(path.to_string());
-            } else if watch.stamps.get(path) != stamps.get(path) {
+            } else if files_before.stamps.get(path) != stamps.get(path) {
                 run.rewritten.push(path.to_string());
             }
         }
-        let usual: BTreeSet<_> = watch.usual.iter().collect();
-        unsettled.extend(run.rewritten.iter().filter(|path| !usual.contains(path)).cloned());
+        let rewritten_last_time: BTreeSet<_> = files_before.rewritten_last_time.iter().collect();
+        unsettled.extend(
+            run.rewritten.iter().filter(|path| !rewritten_last_time.contains(path)).cloned(),
+        );
         run.unsettled = unsettled.into_iter().collect();
         Ok(())
     }

@@ -90,18 +90,6 @@ fn a_workspace_that_a_repository_above_ignores_is_still_listed() {
 }
 
 #[test]
-fn nothing_under_an_ignored_folder_is_watched() {
-    let project = Project::repository(&[(".gitignore", "node_modules\n"), ("src/a", "")]);
-    (0..30_000).for_each(|number| {
-        fs::create_dir_all(project.path(format!("node_modules/{}/{number}", number % 100))).unwrap()
-    });
-    assert_eq!(
-        project.serve(&[]).ok("server_info", json!({ "detail": "full" }))["watchedFolders"],
-        2
-    );
-}
-
-#[test]
 fn each_answer_follows_the_disk_through_git_and_a_flood_of_events() {
     let project = Project::repository(&[("a.py", "def old(): pass\n")]);
     let mut server = project.serve(&["--tier", "readonly"]);

@@ -117,3 +117,28 @@ fn a_language_server_stops_once_it_has_been_idle_for_long() {
     clock.advance(Duration::from_secs(3601));
     wait_until(|| !is_running(&mark));
 }
+
+/// The app's dialog, like any approver's prompt, closes when its request leaves this list.
+#[test]
+fn an_approver_that_waits_for_news_learns_that_a_request_has_expired() {
+    let project = Project::new(&[]);
+    let clock = TestClock::default();
+    let approver = Approver::attach(&project);
+    let mut server = project.serve_on_clock(&clock, &[]);
+    let poll = |seen: &Value| {
+        ask_runtime(&project, &json!({ "type": "poll", "seen": seen, "waitMs": 60_000 }))
+    };
+
+    let call = server.begin("exec_command", networked("1"));
+    approver.next_request();
+    clock.advance(CALL_DEADLINE);
+    server.finish(call).error("APPROVAL_PENDING");
+    let shown = poll(&Value::Null);
+    assert_eq!(shown["requests"].as_array().unwrap().len(), 1);
+
+    std::thread::scope(|threads| {
+        let news = threads.spawn(|| poll(&shown["revision"]));
+        clock.advance(Duration::from_secs(60) - CALL_DEADLINE);
+        assert_eq!(news.join().unwrap()["requests"], json!([]));
+    });
+}

@@ -13,9 +13,12 @@ use super::harness::*;
 const PATHS: [&str; 4] = ["a", "b", "d/c", "d/e/f"];
 const LINES: usize = 3;
 
+/// The version of each line of a file, or `None` if the file does not exist.
 type File = Option<[usize; LINES]>;
+/// The state of every file, in the order of `PATHS`.
 type Files = [File; PATHS.len()];
 
+/// One thing that the agent or the user does.
 #[derive(Clone, Debug)]
 enum Step {
     Patch(Vec<Edit>),
@@ -33,12 +36,14 @@ struct Edit {
     line: Option<usize>,
 }
 
+/// A mutation that Workgate has recorded, as the model remembers it.
 struct Mutation {
     id: Value,
     before: Files,
     after: Files,
 }
 
+/// What the files and the records should be after the steps so far.
 #[derive(Default)]
 struct Model {
     files: Files,

@@ -1,3 +1,6 @@
+//! The `computer_use` tool takes screenshots and sends mouse and keyboard input. It checks an
+//! action and gets a permit for it; the desktop app then carries it out.
+
 use std::sync::Arc;
 
 use base64::Engine;
@@ -5,16 +8,19 @@ use serde::de::IntoDeserializer;
 use workgate_base::config::Settings;
 use workgate_base::hash::Hash;
 use workgate_base::risk::{Category, Consequences, Risk};
-use workgate_ipc_proto::{Button, Key, Modifier, Point, ScreenAction, Sight};
+use workgate_ipc_proto::{Button, Key, Modifier, Point, ScreenAction, ScreenState};
 
+use crate::approval::Permit;
 use crate::call::Image;
 use crate::tools::prelude::*;
 
-/// In characters: what can be typed within a call, and read in a dialog.
-const LONGEST_TEXT: usize = 2000;
+/// This much can be typed within one call, and read in the dialog that asks for approval.
+const MAX_TYPED_CHARACTERS: usize = 2000;
 
+/// The `computer_use` tool.
 pub struct ComputerUse;
 
+/// The arguments choose the action and give its details.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -44,6 +50,7 @@ pub struct Arguments {
     delta_y: i32,
 }
 
+// What to do on the screen. With the arguments that it needs, it becomes a `ScreenAction`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Action {
@@ -57,14 +64,16 @@ enum Action {
     Scroll,
 }
 
+/// The result says whether the screen can be used, and how large it is.
 #[derive(Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     available: bool,
-    /// Why it is not available.
+    /// Why the screen is not available.
     reason: Option<String>,
     coordinate_width: Option<u32>,
     coordinate_height: Option<u32>,
+    /// The screenshot, as a PNG.
     #[serde(skip)]
     picture: Option<Arc<Vec<u8>>>,
 }
@@ -74,154 +83,33 @@ impl Tool for ComputerUse {
     const DESCRIPTION: &str = "See the user's screen, and send mouse and keyboard input. Each \
         action but status asks the user, so for files and programs use the other tools instead. \
         Take a screenshot first: x and y are its pixels.";
-    const SCOPE: Scope = Scope::Execution;
-    const SWITCH: fn(&Settings) -> bool = |settings| settings.computer_use;
+    const SCOPE: ToolScope = ToolScope::Execution;
+    const IS_ENABLED: fn(&Settings) -> bool = |settings| settings.computer_use;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let screen = &call.runtime.screen;
-        let action = arguments.into_action()?;
+        let action = arguments.into_screen_action()?;
+
         let status = screen.status(call.context());
         if let ScreenAction::Status = action {
-            let unavailable =
-                |error: Error| Output { reason: Some(error.message), ..Output::default() };
-            return status.map_or_else(|error| Ok(unavailable(error)), Output::of);
+            return match status {
+                Ok(status) => Output::from_screen(status),
+                Err(error) => Ok(Output { reason: Some(error.message), ..Output::default() }),
+            };
         }
         let status = status?;
-        check_points(&action, &status)?;
-        let has_keys = matches!(action, ScreenAction::Type { .. } | ScreenAction::Key { .. });
-        let (window, title) = status.focus.filter(|_| has_keys).unzip();
+        check_points_are_on_screen(&action, &status)?;
 
-        // What is typed may be a password, so it is shown to the person, but not put on record.
-        let (effect, typed) = describe(&action);
-        let risk = Risk::new(&effect, [Category::ComputerUse]);
-        let consequences = || Consequences {
-            effects: [effect.clone()]
-                .into_iter()
-                .chain(typed.map(|text| format!("{text:?}")))
-                .chain(title.iter().map(|title| format!("that window is {title:?}")))
-                .collect(),
-            state: Hash::of(format!("{window:?}")),
-            ..Consequences::default()
-        };
-        let approvals = &call.runtime.approvals;
-        let permit = approvals.permit(call.workspace(), &call.caller, &risk, None, consequences)?;
-        Output::of(screen.perform(action, window, &permit, call.context())?)
-    }
-}
+        // Keys are approved for the window that has the focus now, and go to no other.
+        let sends_keys = matches!(action, ScreenAction::Type { .. } | ScreenAction::Key { .. });
+        let focus = if sends_keys { status.focus } else { None };
+        let (window_id, window_title) = focus.unzip();
 
-impl Arguments {
-    fn into_action(self) -> Result<ScreenAction> {
-        let point = || Ok::<_, Error>(Point { x: needed(self.x, "x")?, y: needed(self.y, "y")? });
-        let (button, modifiers) = (self.button, self.modifiers);
-        Ok(match self.action {
-            Action::Status => ScreenAction::Status,
-            Action::Screenshot => ScreenAction::Screenshot,
-            Action::Move => ScreenAction::Move { to: point()? },
-            Action::Click => {
-                let count = self.click_count.unwrap_or(1);
-                ScreenAction::Click { at: point()?, button, count, modifiers }
-            }
-            Action::Drag => {
-                let from = Point {
-                    x: needed(self.start_x, "startX")?,
-                    y: needed(self.start_y, "startY")?,
-                };
-                ScreenAction::Drag { from, to: point()?, button }
-            }
-            Action::Scroll => {
-                ScreenAction::Scroll { at: point()?, right: self.delta_x, down: self.delta_y }
-            }
-            Action::Key => {
-                ScreenAction::Key { key: key_named(&needed(self.key, "key")?)?, modifiers }
-            }
-            Action::Type => ScreenAction::Type { text: typable(needed(self.text, "text")?)? },
-        })
-    }
-}
-
-fn key_named(name: &str) -> Result<Key> {
-    if let Ok(letter) = name.parse::<char>() {
-        return Ok(Key::Letter(letter));
-    }
-    let plain = name.to_lowercase().replace(['_', '-', ' '], "");
-    if let Some(number @ 1..=12) = plain.strip_prefix('f').and_then(|number| number.parse().ok()) {
-        return Ok(Key::Function(number));
-    }
-    Key::deserialize(plain.into_deserializer()).map_err(|_: serde::de::value::Error| {
-        Error::invalid(
-            format!("there is no key `{name}`"),
-            "Give one character, F1 to F12, Enter, Tab, Escape, Space, Backspace, Delete, Up, \
-             Down, Left, Right, Home, End, PageUp or PageDown. Control and the like go in \
-             `modifiers`.",
-        )
-    })
-}
-
-fn typable(text: String) -> Result<String> {
-    let is_unseen = |letter: char| letter.is_control() && !"\n\t".contains(letter);
-    if text.chars().count() > LONGEST_TEXT {
-        let message = format!("`text` has more than {LONGEST_TEXT} characters");
-        return Err(Error::new(Code::TooLarge, message, "Type it in parts."));
-    }
-    let text = text.replace("\r\n", "\n");
-    match text.contains(is_unseen) {
-        true => Err(Error::invalid("`text` holds a control character", "Use action=key for it.")),
-        false => Ok(text),
-    }
-}
-
-fn check_points(action: &ScreenAction, Sight { width, height, .. }: &Sight) -> Result<()> {
-    match action.points().iter().find(|point| point.x >= *width || point.y >= *height) {
-        None => Ok(()),
-        Some(point) => Err(Error::invalid(
-            format!("{point} is outside the screen of {width}×{height}"),
-            "Use the pixels of a screenshot.",
-        )),
-    }
-}
-
-/// The effect, and the text that is typed.
-fn describe(action: &ScreenAction) -> (String, Option<&str>) {
-    let held = |keys: &[Modifier]| keys.iter().map(|key| format!("{key:?}+")).collect::<String>();
-    let effect = match action {
-        ScreenAction::Status | ScreenAction::Screenshot => {
-            "shows the agent everything that is on your screen".to_owned()
-        }
-        ScreenAction::Move { to } => format!("moves the pointer to {to}"),
-        ScreenAction::Click { at, button, count, modifiers } => {
-            let times = wording::count(usize::from(*count), "time");
-            format!("clicks {}{button:?} at {at}, {times}", held(modifiers))
-        }
-        ScreenAction::Drag { from, to, button } => {
-            format!("drags from {from} to {to} with {button:?}")
-        }
-        ScreenAction::Key { key, modifiers } => {
-            format!("presses {}{key} in the focused window", held(modifiers))
-        }
-        ScreenAction::Scroll { at, right, down } => {
-            format!("scrolls {right} right and {down} down at {at}")
-        }
-        ScreenAction::Type { text } => {
-            let length = wording::count(text.chars().count(), "character");
-            return (format!("types {length} into the focused window"), Some(text));
-        }
-    };
-    (effect, None)
-}
-
-impl Output {
-    fn of(sight: Sight) -> Result<Self> {
-        let picture = sight.picture.map(|text| base64::prelude::BASE64_STANDARD.decode(text));
-        Ok(Self {
-            available: true,
-            reason: None,
-            coordinate_width: Some(sight.width),
-            coordinate_height: Some(sight.height),
-            picture: picture.transpose().map_err(Error::internal)?.map(Arc::new),
-        })
+        let permit = obtain_permit(call, &action, window_id, window_title)?;
+        Output::from_screen(screen.perform(action, window_id, &permit, call.context())?)
     }
 }
 
@@ -237,4 +125,163 @@ impl Report for Output {
             None => view,
         }
     }
+}
+
+impl Output {
+    fn from_screen(screen: ScreenState) -> Result<Self> {
+        let decoded = screen.picture.map(|text| base64::prelude::BASE64_STANDARD.decode(text));
+        let picture = decoded.transpose().map_err(Error::internal)?;
+        Ok(Self {
+            available: true,
+            reason: None,
+            coordinate_width: Some(screen.width),
+            coordinate_height: Some(screen.height),
+            picture: picture.map(Arc::new),
+        })
+    }
+}
+
+impl Arguments {
+    fn into_screen_action(self) -> Result<ScreenAction> {
+        Ok(match self.action {
+            Action::Status => ScreenAction::Status,
+            Action::Screenshot => ScreenAction::Screenshot,
+            Action::Move => ScreenAction::Move { to: self.point()? },
+            Action::Click => ScreenAction::Click {
+                at: self.point()?,
+                button: self.button,
+                count: self.click_count.unwrap_or(1),
+                modifiers: self.modifiers,
+            },
+            Action::Drag => {
+                let from = self.start_point()?;
+                ScreenAction::Drag { from, to: self.point()?, button: self.button }
+            }
+            Action::Scroll => {
+                ScreenAction::Scroll { at: self.point()?, right: self.delta_x, down: self.delta_y }
+            }
+            Action::Key => {
+                let name = required(self.key, "key")?;
+                ScreenAction::Key { key: parse_key(&name)?, modifiers: self.modifiers }
+            }
+            Action::Type => {
+                let text = required(self.text, "text")?;
+                ScreenAction::Type { text: typable_text(&text)? }
+            }
+        })
+    }
+
+    fn point(&self) -> Result<Point> {
+        Ok(Point { x: required(self.x, "x")?, y: required(self.y, "y")? })
+    }
+
+    fn start_point(&self) -> Result<Point> {
+        Ok(Point { x: required(self.start_x, "startX")?, y: required(self.start_y, "startY")? })
+    }
+}
+
+/// Parses one character, or a key's name. In a name, case and separators do not matter.
+fn parse_key(name: &str) -> Result<Key> {
+    if let Ok(character) = name.parse::<char>() {
+        return Ok(Key::Letter(character));
+    }
+
+    let plain = name.to_lowercase().replace(['_', '-', ' '], "");
+    if let Some(number @ 1..=12) = plain.strip_prefix('f').and_then(|number| number.parse().ok()) {
+        return Ok(Key::Function(number));
+    }
+
+    Key::deserialize(plain.into_deserializer()).map_err(|_: serde::de::value::Error| {
+        Error::invalid(
+            format!("there is no key `{name}`"),
+            "Give one character, F1 to F12, Enter, Tab, Escape, Space, Backspace, Delete, Up, \
+             Down, Left, Right, Home, End, PageUp or PageDown. Control and the like go in \
+             `modifiers`.",
+        )
+    })
+}
+
+/// Returns the text with `\n` for each `\r\n`. Refuses one that is too long, or that has control
+/// characters other than newlines and tabs.
+fn typable_text(text: &str) -> Result<String> {
+    if text.chars().count() > MAX_TYPED_CHARACTERS {
+        let message = format!("`text` has more than {MAX_TYPED_CHARACTERS} characters");
+        return Err(Error::new(Code::TooLarge, message, "Type it in parts."));
+    }
+
+    let text = text.replace("\r\n", "\n");
+    let is_refused = |character: char| character.is_control() && !"\n\t".contains(character);
+    if text.contains(is_refused) {
+        return Err(Error::invalid("`text` holds a control character", "Use action=key for it."));
+    }
+    Ok(text)
+}
+
+fn check_points_are_on_screen(action: &ScreenAction, screen: &ScreenState) -> Result<()> {
+    let ScreenState { width, height, .. } = screen;
+    match action.points().iter().find(|point| point.x >= *width || point.y >= *height) {
+        None => Ok(()),
+        Some(point) => Err(Error::invalid(
+            format!("{point} is outside the screen of {width}×{height}"),
+            "Use the pixels of a screenshot.",
+        )),
+    }
+}
+
+/// Gets a permit for the action. The window is the one that would receive its keys, if it has any.
+fn obtain_permit(
+    call: &Call<'_>,
+    action: &ScreenAction,
+    window_id: Option<u32>,
+    window_title: Option<String>,
+) -> Result<Permit> {
+    let effect = describe_effect(action);
+    let risk = Risk::new(&effect, [Category::ComputerUse]);
+
+    // What is typed may be a password. So it is among the effects, which the person sees, but not
+    // in the risk's subject, which goes on record.
+    let mut effects = vec![effect];
+    if let ScreenAction::Type { text } = action {
+        effects.push(format!("{text:?}"));
+    }
+    if let Some(title) = window_title {
+        effects.push(format!("that window is {title:?}"));
+    }
+
+    let state = Hash::of(format!("{window_id:?}"));
+    let consequences = Consequences { effects, state_hash: state, ..Consequences::default() };
+    let approvals = &call.runtime.approvals;
+    approvals.permit(call.workspace(), &call.caller, &risk, None, || consequences.clone())
+}
+
+/// Says what the action does, without quoting any text that it types.
+fn describe_effect(action: &ScreenAction) -> String {
+    match action {
+        ScreenAction::Status | ScreenAction::Screenshot => {
+            "shows the agent everything that is on your screen".to_owned()
+        }
+        ScreenAction::Move { to } => format!("moves the pointer to {to}"),
+        ScreenAction::Click { at, button, count, modifiers } => {
+            let times = wording::count(usize::from(*count), "time");
+            format!("clicks {}{button:?} at {at}, {times}", modifier_prefix(modifiers))
+        }
+        ScreenAction::Drag { from, to, button } => {
+            format!("drags from {from} to {to} with {button:?}")
+        }
+        ScreenAction::Key { key, modifiers } => {
+            format!("presses {}{key} in the focused window", modifier_prefix(modifiers))
+        }
+        ScreenAction::Scroll { at, right, down } => {
+            format!("scrolls {right} right and {down} down at {at}")
+        }
+        ScreenAction::Type { text } => {
+            let length = wording::count(text.chars().count(), "character");
+            format!("types {length} into the focused window")
+        }
+    }
+}
+
+/// Formats the keys that are held down, as in `Control+Shift+`.
+fn modifier_prefix(modifiers: &[Modifier]) -> String {
+    modifiers.iter().map(|key| format!("{key:?}+")).collect()
 }

@@ -1,4 +1,9 @@
-//! The tools: one file each, in folders by family, and the list of them.
+//! The tools that Workgate offers. Each has a file of its own, most of them in a folder for their
+//! family, and an entry in [`ALL`]. `files/stat_file.rs` is a short model for a new tool.
+//!
+//! The doc comments inside a tool's input types become descriptions in its schema, which models
+//! read. Only the comment on the top-level `Arguments` type itself is left out. So a note for
+//! programmers on an argument, or on a nested input type, is a plain `//` comment.
 
 mod changes;
 mod code;
@@ -12,48 +17,49 @@ mod tasks;
 use workgate_base::error::{Error, Result};
 use workgate_workspace::{Workspace, WorkspacePath};
 
-use crate::call::Definition;
+use crate::call::ToolDefinition;
 
-pub const ALL: &[Definition] = &[
-    Definition::of::<changes::ApplyPatch>(),
-    Definition::of::<changes::CheckpointRead>(),
-    Definition::of::<changes::CheckpointWrite>(),
-    Definition::of::<changes::CopyFile>(),
-    Definition::of::<changes::ImportFile>(),
-    Definition::of::<code::CodeSearch>(),
-    Definition::of::<code::FindReferences>(),
-    Definition::of::<code::ImpactAnalysis>(),
-    Definition::of::<code::LspQuery>(),
-    Definition::of::<code::ProjectGraph>(),
-    Definition::of::<code::ReadSymbol>(),
-    Definition::of::<code::RepoMap>(),
-    Definition::of::<commands::CheckExecEnvironment>(),
-    Definition::of::<commands::ExecCommand>(),
-    Definition::of::<commands::OperationRead>(),
-    Definition::of::<commands::OperationRecovery>(),
-    Definition::of::<commands::SessionControl>(),
-    Definition::of::<computer_use::ComputerUse>(),
-    Definition::of::<files::ListDir>(),
-    Definition::of::<files::ReadFile>(),
-    Definition::of::<files::SearchFiles>(),
-    Definition::of::<files::SearchText>(),
-    Definition::of::<files::StatFile>(),
-    Definition::of::<files::ViewImage>(),
-    Definition::of::<git::GitDiff>(),
-    Definition::of::<git::GitHistory>(),
-    Definition::of::<git::GitStatus>(),
-    Definition::of::<orientation::ServerInfo>(),
-    Definition::of::<orientation::WorkspaceOnboarding>(),
-    Definition::of::<tasks::ChangeApplyAndValidate>(),
-    Definition::of::<tasks::ProjectHistoryRead>(),
-    Definition::of::<tasks::ProjectHistoryWrite>(),
-    Definition::of::<tasks::TaskCreate>(),
-    Definition::of::<tasks::TaskUpdate>(),
-    Definition::of::<tasks::ValidateChanges>(),
-    Definition::of::<tasks::WorkspaceContext>(),
+/// Every tool. An endpoint's settings decide which of them it offers.
+pub const ALL: &[ToolDefinition] = &[
+    ToolDefinition::of::<changes::ApplyPatch>(),
+    ToolDefinition::of::<changes::CheckpointRead>(),
+    ToolDefinition::of::<changes::CheckpointWrite>(),
+    ToolDefinition::of::<changes::CopyFile>(),
+    ToolDefinition::of::<changes::ImportFile>(),
+    ToolDefinition::of::<code::CodeSearch>(),
+    ToolDefinition::of::<code::FindReferences>(),
+    ToolDefinition::of::<code::ImpactAnalysis>(),
+    ToolDefinition::of::<code::LspQuery>(),
+    ToolDefinition::of::<code::ProjectGraph>(),
+    ToolDefinition::of::<code::ReadSymbol>(),
+    ToolDefinition::of::<code::RepoMap>(),
+    ToolDefinition::of::<commands::CheckExecEnvironment>(),
+    ToolDefinition::of::<commands::ExecCommand>(),
+    ToolDefinition::of::<commands::OperationRead>(),
+    ToolDefinition::of::<commands::OperationRecovery>(),
+    ToolDefinition::of::<commands::SessionControl>(),
+    ToolDefinition::of::<computer_use::ComputerUse>(),
+    ToolDefinition::of::<files::ListDir>(),
+    ToolDefinition::of::<files::ReadFile>(),
+    ToolDefinition::of::<files::SearchFiles>(),
+    ToolDefinition::of::<files::SearchText>(),
+    ToolDefinition::of::<files::StatFile>(),
+    ToolDefinition::of::<files::ViewImage>(),
+    ToolDefinition::of::<git::GitDiff>(),
+    ToolDefinition::of::<git::GitHistory>(),
+    ToolDefinition::of::<git::GitStatus>(),
+    ToolDefinition::of::<orientation::ServerInfo>(),
+    ToolDefinition::of::<orientation::WorkspaceOnboarding>(),
+    ToolDefinition::of::<tasks::ChangeApplyAndValidate>(),
+    ToolDefinition::of::<tasks::ProjectHistoryRead>(),
+    ToolDefinition::of::<tasks::ProjectHistoryWrite>(),
+    ToolDefinition::of::<tasks::TaskCreate>(),
+    ToolDefinition::of::<tasks::TaskUpdate>(),
+    ToolDefinition::of::<tasks::ValidateChanges>(),
+    ToolDefinition::of::<tasks::WorkspaceContext>(),
 ];
 
-/// What every tool's file begins with.
+/// The imports that every tool's file needs.
 mod prelude {
     pub(super) use schemars::JsonSchema;
     pub(super) use serde::{Deserialize, Serialize};
@@ -62,24 +68,25 @@ mod prelude {
     pub(super) use workgate_base::wording;
     pub(super) use workgate_workspace::WorkspacePath;
 
-    pub(super) use super::{needed, paths_of};
+    pub(super) use super::{required, workspace_paths};
     pub(super) use crate::call::{
-        Call, Cutter, NextAction, Paging, Report, Scope, Tool, View, Window,
+        Call, NextAction, PageSlicer, Paging, Report, ReportWindow, Tool, ToolScope, View,
     };
 }
 
-/// An argument that the schema leaves optional, but that this action needs.
-fn needed<T>(value: Option<T>, name: &str) -> Result<T> {
+/// Unwraps an argument that the schema leaves optional, but that the chosen action needs.
+fn required<T>(value: Option<T>, name: &str) -> Result<T> {
     value.ok_or_else(|| {
         Error::invalid(format!("`{name}` is required here"), format!("Add `{name}`."))
     })
 }
 
-fn paths_of(workspace: &Workspace, inputs: &[String]) -> Result<Vec<WorkspacePath>> {
+/// Checks each of a caller's paths by its text. Links are not followed yet.
+fn workspace_paths(workspace: &Workspace, inputs: &[String]) -> Result<Vec<WorkspacePath>> {
     inputs.iter().map(|input| workspace.path(input)).collect()
 }
 
-/// A time as results show it: UTC, to the second.
-fn time_of(time: jiff::Timestamp) -> String {
+/// Formats a time as results show it: in UTC, to the second.
+fn format_time(time: jiff::Timestamp) -> String {
     format!("{time:.0}")
 }

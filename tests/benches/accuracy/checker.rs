@@ -1,21 +1,66 @@
-//! A type checker behind the language server protocol, asked only where a name is defined.
+//! A minimal client of the language server protocol, which asks a type checker where names are
+//! defined.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use crate::Place;
-use crate::harness::{Value, json, with};
+use crate::harness::{Project, Value, json, language_server, rust_library_source, with};
+use crate::{FileLine, SourcePosition};
 
-pub struct Checker {
+/// A running language server whose answers count as the truth. Dropping the value kills the server.
+pub struct TypeChecker {
     child: Child,
     output: BufReader<ChildStdout>,
     root: PathBuf,
     next_id: u64,
 }
 
-impl Checker {
-    pub fn start(command: &mut Command, root: PathBuf, options: &Value) -> Self {
+impl TypeChecker {
+    /// Starts pyright for Python, TypeScript's own server for TypeScript, and otherwise
+    /// rust-analyzer.
+    pub fn for_language(project: &Project, language: &str) -> Self {
+        let root = project.root.clone();
+        match language {
+            "python" => {
+                let mut command = project.command(language_server("pyright-langserver"));
+                Self::start(command.arg("--stdio"), root, &json!({}))
+            }
+            "typescript" => {
+                let mut command = project.command(language_server("../typescript7/bin/tsc"));
+                Self::start(command.args(["--lsp", "--stdio"]), root, &json!({}))
+            }
+            _ => {
+                let cargo = json!({ "features": "all", "sysrootSrc": rust_library_source() });
+                let options = json!({ "cargo": cargo, "checkOnSave": false });
+                Self::start(&mut project.command("/usr/bin/rust-analyzer"), root, &options)
+            }
+        }
+    }
+
+    /// Returns the definitions of the name at each position. All positions must be in one file,
+    /// whose text is `source`.
+    pub fn definitions(
+        &mut self,
+        language: &str,
+        source: &str,
+        positions: &[SourcePosition],
+    ) -> Vec<Vec<FileLine>> {
+        let uri = self.uri(&positions[0].path);
+        let document = json!({ "uri": uri, "languageId": language, "version": 1, "text": source });
+        self.notify("textDocument/didOpen", json!({ "textDocument": document }));
+
+        let lines: Vec<_> = source.lines().collect();
+        let mut answers = Vec::new();
+        for position in positions {
+            answers.push(self.definitions_at(position, lines[position.line as usize - 1]));
+        }
+
+        self.notify("textDocument/didClose", json!({ "textDocument": { "uri": uri } }));
+        answers
+    }
+
+    fn start(command: &mut Command, root: PathBuf, options: &Value) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
@@ -29,54 +74,46 @@ impl Checker {
             "capabilities": { "experimental": { "serverStatusNotification": true } },
             "initializationOptions": options,
         });
-        let started = checker.request("initialize", parameters);
-        checker.send(json!({ "method": "initialized", "params": {} }));
-        if started["serverInfo"]["name"] == "rust-analyzer" {
+        let result = checker.request("initialize", parameters);
+        checker.notify("initialized", json!({}));
+
+        // rust-analyzer gives incomplete answers until it has loaded the project.
+        if result["serverInfo"]["name"] == "rust-analyzer" {
             while checker.receive()["params"]["quiescent"] != true {}
         }
         checker
     }
 
-    /// For each place, the files and lines of its definitions. One outside the project has no line.
-    pub fn definitions(
-        &mut self,
-        language: &str,
-        text: &str,
-        places: &[Place],
-    ) -> Vec<Vec<(String, u32)>> {
-        let (uri, root) = (self.uri(&places[0].path), self.uri(""));
-        let document = json!({ "uri": uri, "languageId": language, "version": 1, "text": text });
-        self.send(
-            json!({ "method": "textDocument/didOpen", "params": { "textDocument": document } }),
-        );
-
-        let lines: Vec<_> = text.lines().collect();
-        let answers = places.iter().map(|place| {
-            let before = lines[place.line as usize - 1].chars().take(place.column as usize - 1);
-            let character: usize = before.map(char::len_utf16).sum();
-            let position = json!({ "line": place.line - 1, "character": character });
-            let parameters = json!({ "textDocument": { "uri": uri }, "position": position });
-            let found = self.request("textDocument/definition", parameters);
-            let locate =
-                |location: &Value| match location["uri"].as_str().unwrap().strip_prefix(&root) {
-                    Some(path) => (
-                        path.to_owned(),
-                        location["range"]["start"]["line"].as_u64().unwrap() as u32 + 1,
-                    ),
-                    None => (String::new(), 0),
-                };
-            found.as_array().into_iter().flatten().map(locate).collect()
+    /// Asks where the name at a position is defined. `line_text` is the position's line.
+    fn definitions_at(&mut self, position: &SourcePosition, line_text: &str) -> Vec<FileLine> {
+        // The protocol counts from 0, and measures a line in UTF-16 code units.
+        let characters_before = line_text.chars().take(position.column as usize - 1);
+        let character: usize = characters_before.map(char::len_utf16).sum();
+        let parameters = json!({
+            "textDocument": { "uri": self.uri(&position.path) },
+            "position": { "line": position.line - 1, "character": character },
         });
-        let answers = answers.collect();
-        let closed = json!({ "textDocument": { "uri": uri } });
-        self.send(json!({ "method": "textDocument/didClose", "params": closed }));
-        answers
+
+        let result = self.request("textDocument/definition", parameters);
+        let locations = result.as_array().into_iter().flatten();
+        locations.map(|location| self.file_line_of(location)).collect()
+    }
+
+    /// Converts a `Location` of the protocol to the line at which it starts.
+    fn file_line_of(&self, location: &Value) -> FileLine {
+        let root_uri = self.uri("");
+        let Some(path) = location["uri"].as_str().unwrap().strip_prefix(&root_uri) else {
+            return (String::new(), 0);
+        };
+        let line = location["range"]["start"]["line"].as_u64().unwrap() as u32 + 1;
+        (path.to_owned(), line)
     }
 
     fn uri(&self, path: &str) -> String {
         format!("file://{}/{path}", self.root.display())
     }
 
+    /// Sends a request, and skips other messages until its result arrives.
     fn request(&mut self, method: &str, parameters: Value) -> Value {
         self.next_id += 1;
         self.send(json!({ "id": self.next_id, "method": method, "params": parameters }));
@@ -88,12 +125,18 @@ impl Checker {
         }
     }
 
+    fn notify(&mut self, method: &str, parameters: Value) {
+        self.send(json!({ "method": method, "params": parameters }));
+    }
+
     fn send(&mut self, message: Value) {
         let body = with(message, json!({ "jsonrpc": "2.0" })).to_string();
         let frame = format!("Content-Length: {}\r\n\r\n{body}", body.len());
         self.child.stdin.as_mut().unwrap().write_all(frame.as_bytes()).unwrap();
     }
 
+    /// Reads the next message. If it is a request from the server, this also answers it with
+    /// `null`, so that the server does not wait.
     fn receive(&mut self) -> Value {
         let headers =
             self.output.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
@@ -103,14 +146,15 @@ impl Checker {
         self.output.read_exact(&mut body).unwrap();
 
         let message: Value = serde_json::from_slice(&body).unwrap();
-        if message.get("id").is_some() && message.get("method").is_some() {
+        let is_request = message.get("id").is_some() && message.get("method").is_some();
+        if is_request {
             self.send(json!({ "id": message["id"], "result": null }));
         }
         message
     }
 }
 
-impl Drop for Checker {
+impl Drop for TypeChecker {
     fn drop(&mut self) {
         self.child.kill().unwrap();
         self.child.wait().unwrap();

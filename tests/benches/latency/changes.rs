@@ -1,45 +1,90 @@
-//! Edits, commands and checkpoints, all of which Workgate can undo and its yardsticks cannot.
+//! Measures edits, commands and checkpoints. Workgate does the extra work of making these undoable,
+//! which its yardsticks do not.
 
-use crate::table::{ROUNDS, compare, timed};
-use crate::*;
+use crate::client::TimedClient;
+use crate::harness::*;
+use crate::table::{DEFAULT_ROUNDS, Pair, Row, timed};
+use crate::{start_server_filesystem, start_workgate, unpack_django};
 
-const EDITED: &str = "django/core/handlers/base.py";
+const EDITED_FILE: &str = "django/core/handlers/base.py";
 
 pub fn measure() {
-    let django = django();
-    django.write(EDITED, format!("# round 0\n{}", django.read(EDITED)));
+    let django = unpack_django();
+    django.write(EDITED_FILE, format!("# round 0\n{}", django.read(EDITED_FILE)));
     django.commit_all_in(".");
-    let (mut ours, mut theirs) = (workgate(&django), server_filesystem(&django));
+    let mut workgate = start_workgate(&django);
+    let mut filesystem = start_server_filesystem(&django);
 
-    compare(["a one-line edit, ours synced", "server-filesystem"], Some(1.0), 201, |round| {
-        let [first, second, third] = [0, 1, 2].map(|step| format!("# round {}", 2 * round + step));
-        let operations = [replace(EDITED, &first, &second)];
-        let (our_time, _) = ours.call("apply_patch", json!({ "operations": operations }));
-        let edits = [json!({ "oldText": second, "newText": third })];
-        let (their_time, _) =
-            theirs.call("edit_file", json!({ "path": django.path(EDITED), "edits": edits }));
-        assert_eq!(django.read(EDITED).lines().next(), Some(&*third));
-        [our_time, their_time]
+    compare_edits(&django, &mut workgate, &mut filesystem);
+    compare_commands(&django, &mut workgate);
+    compare_checkpoints(&django, &mut workgate);
+}
+
+/// Has the two servers take turns at raising the number in the edited file's first line.
+fn compare_edits(django: &Project, workgate: &mut TimedClient, filesystem: &mut TimedClient) {
+    let row = Row {
+        name: "a one-line edit, ours synced",
+        yardstick: "server-filesystem",
+        target: Some(1.0),
+    };
+    row.compare_times(201, |round| {
+        let before = format!("# round {}", 2 * round);
+        let after_ours = format!("# round {}", 2 * round + 1);
+        let after_theirs = format!("# round {}", 2 * round + 2);
+
+        let operations = [replace(EDITED_FILE, &before, &after_ours)];
+        let (our_time, _) = workgate.call("apply_patch", json!({ "operations": operations }));
+
+        let edits = [json!({ "oldText": after_ours, "newText": after_theirs })];
+        let arguments = json!({ "path": django.path(EDITED_FILE), "edits": edits });
+        let (their_time, _) = filesystem.call("edit_file", arguments);
+
+        assert_eq!(django.read(EDITED_FILE).lines().next(), Some(after_theirs.as_str()));
+        Pair { ours: our_time, theirs: their_time }
     });
+}
 
+fn compare_commands(django: &Project, workgate: &mut TimedClient) {
     let mut bwrap = django.command("bwrap");
     bwrap.args("--unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp".split(' '));
     bwrap.arg("--bind").args([&django.root, &django.root]).arg("true");
-    compare(["a sandboxed command that does nothing", "`bwrap`"], Some(2.0), 101, |_| {
-        let (our_time, our) = ours.call("exec_command", line("true"));
-        assert_eq!(our.data()["status"], "succeeded");
-        [our_time, timed(|| run(&mut bwrap)).0]
-    });
 
-    let (_, found) = ours.call("search_files", json!({ "patterns": "models.py", "maxResults": 9 }));
-    compare(["a whole checkpoint, ten files changed", "`git status`"], None, ROUNDS, |round| {
-        for path in column(&found.data()["files"], "path").into_iter().chain([EDITED.into()]) {
-            django.write(&path, format!("{}# {round}\n", django.read(&path)));
+    let row = Row {
+        name: "a sandboxed command that does nothing",
+        yardstick: "`bwrap`",
+        target: Some(2.0),
+    };
+    row.compare_times(101, |_| {
+        let (our_time, our_reply) = workgate.call("exec_command", line("true"));
+        assert_eq!(our_reply.data()["status"], "succeeded");
+
+        let (their_time, _) = timed(|| run(&mut bwrap));
+        Pair { ours: our_time, theirs: their_time }
+    });
+}
+
+fn compare_checkpoints(django: &Project, workgate: &mut TimedClient) {
+    let (_, found) =
+        workgate.call("search_files", json!({ "patterns": "models.py", "maxResults": 9 }));
+    let mut ten_paths = column(&found.data()["files"], "path");
+    ten_paths.push(EDITED_FILE.to_owned());
+
+    let row = Row {
+        name: "a whole checkpoint, ten files changed",
+        yardstick: "`git status`",
+        target: None,
+    };
+    row.compare_times(DEFAULT_ROUNDS, |round| {
+        for path in &ten_paths {
+            django.write(path, format!("{}# {round}\n", django.read(path)));
         }
-        let (our_time, our) = ours.call("checkpoint_write", json!({ "action": "create" }));
-        assert!(our.data()["checkpointId"].is_string());
-        let (their_time, their) = timed(|| django.git("status --short"));
-        assert_eq!(their.lines().count(), 10);
-        [our_time, their_time]
+
+        let (our_time, our_reply) =
+            workgate.call("checkpoint_write", json!({ "action": "create" }));
+        assert!(our_reply.data()["checkpointId"].is_string());
+
+        let (their_time, their_output) = timed(|| django.git("status --short"));
+        assert_eq!(their_output.lines().count(), 10);
+        Pair { ours: our_time, theirs: their_time }
     });
 }

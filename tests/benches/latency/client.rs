@@ -6,86 +6,91 @@ use std::time::{Duration, Instant};
 
 use crate::harness::{Reply, Running, Value, json};
 
-pub struct Client {
+/// A server that uses no processor time for this long counts as idle.
+const IDLE_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A client of one MCP server on stdio. Dropping it stops the server.
+pub struct TimedClient {
     server: Running,
     output: BufReader<ChildStdout>,
 }
 
-impl Client {
+impl TimedClient {
+    /// Starts a server, and completes the MCP handshake with it.
     pub fn start(command: &mut Command) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut server = Running::start(command);
         let output = BufReader::with_capacity(1 << 20, server.0.stdout.take().unwrap());
         let mut client = Self { server, output };
 
-        let us = json!({ "name": "benchmark", "version": "1" });
-        let offer =
-            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": us });
-        client.request("initialize", offer);
+        let parameters = json!({
+            "protocolVersion": "2025-11-25",
+            "capabilities": {},
+            "clientInfo": { "name": "benchmark", "version": "1" },
+        });
+        client.request("initialize", parameters);
         client.send("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n");
         client
     }
 
     pub fn tools(&mut self) -> Vec<Value> {
-        serde_json::from_value(self.request("tools/list", json!({})).1["tools"].take()).unwrap()
+        let (_, mut result) = self.request("tools/list", json!({}));
+        serde_json::from_value(result["tools"].take()).unwrap()
     }
 
+    /// Calls a tool, and returns how long the reply took together with the reply.
     pub fn call(&mut self, tool: &str, arguments: Value) -> (Duration, Reply) {
-        let call = json!({ "name": tool, "arguments": arguments });
-        let (time, result) = self.request("tools/call", call);
+        let parameters = json!({ "name": tool, "arguments": arguments });
+        let (time, result) = self.request("tools/call", parameters);
         (time, Reply(result))
     }
 
-    /// The MiB that the server has resident, with the heaps and stacks of all that it has started.
-    /// Their code is the server's own, and would count twice.
-    pub fn memory(&self) -> f64 {
-        let (mut processes, mut kibibytes) = (vec![self.server.0.id().to_string()], 0.0);
-        let mut counted = "VmRSS:";
-        while let Some(process) = processes.pop() {
-            let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-            let resident = status.lines().find_map(|line| line.strip_prefix(counted));
-            counted = "RssAnon:";
-            kibibytes +=
-                resident.map_or(0.0, |size| size.trim_matches(NOT_A_SIZE).parse().unwrap());
-            for thread in std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten() {
-                let children = std::fs::read_to_string(thread.path().join("children"));
-                processes.extend(children.unwrap_or_default().split_whitespace().map(Into::into));
-            }
+    /// Returns the server's resident memory, plus the heaps and stacks of all its descendants. The
+    /// descendants' code is left out, because it is the server's own and would count twice.
+    pub fn memory_mib(&self) -> f64 {
+        let server_pid = self.server.0.id().to_string();
+        let mut kibibytes = status_field_kib(&server_pid, "VmRSS:");
+
+        let mut descendants = child_pids(&server_pid);
+        while let Some(pid) = descendants.pop() {
+            kibibytes += status_field_kib(&pid, "RssAnon:");
+            descendants.extend(child_pids(&pid));
         }
         kibibytes / 1024.0
     }
 
     /// Waits until the server's work in the background has ended.
-    pub fn settle(&self) {
-        let processor_time = || {
-            let line = std::fs::read_to_string(format!("/proc/{}/stat", self.server.0.id()));
-            line.unwrap()
-                .rsplit(") ")
-                .next()
-                .unwrap()
-                .split(' ')
-                .skip(11)
-                .take(2)
-                .collect::<String>()
-        };
+    pub fn wait_until_idle(&self) {
         loop {
-            let before = processor_time();
-            std::thread::sleep(Duration::from_millis(500));
-            if processor_time() == before {
+            let before = self.processor_time_fields();
+            std::thread::sleep(IDLE_INTERVAL);
+            if self.processor_time_fields() == before {
                 return;
             }
         }
     }
 
+    /// Returns the server's `utime` and `stime` from `/proc`, joined as text to be compared.
+    fn processor_time_fields(&self) -> String {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.server.0.id())).unwrap();
+        // The program's name is in parentheses, and may itself contain spaces.
+        let fields_after_name = stat.rsplit(") ").next().unwrap();
+        fields_after_name.split(' ').skip(11).take(2).collect()
+    }
+
+    /// Sends a request, and skips messages until its result arrives. The time includes neither
+    /// building the request nor parsing the result.
     fn request(&mut self, method: &str, parameters: Value) -> (Duration, Value) {
         let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": parameters });
         let request = format!("{request}\n");
+
         let started = Instant::now();
         self.send(&request);
         loop {
             let mut line = String::new();
             self.output.read_line(&mut line).unwrap();
             let time = started.elapsed();
+
             let mut message: Value = serde_json::from_str(&line).expect("the server answers");
             assert!(message.get("error").is_none(), "{message}");
             if let Some(result) = message.get_mut("result") {
@@ -99,4 +104,21 @@ impl Client {
     }
 }
 
-const NOT_A_SIZE: [char; 4] = [' ', '\t', 'k', 'B'];
+/// Reads a size from a line of `/proc/PID/status`, such as `VmRSS: 1234 kB`. A missing line is 0.
+fn status_field_kib(pid: &str, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    match status.lines().find_map(|line| line.strip_prefix(field)) {
+        Some(size) => size.trim_matches([' ', '\t', 'k', 'B']).parse().unwrap(),
+        None => 0.0,
+    }
+}
+
+/// Lists the children of all of a process's threads.
+fn child_pids(pid: &str) -> Vec<String> {
+    let mut pids = Vec::new();
+    for thread in std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten() {
+        let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        pids.extend(children.split_whitespace().map(str::to_owned));
+    }
+    pids
+}

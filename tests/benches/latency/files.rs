@@ -1,52 +1,79 @@
-//! Reading and searching.
+//! Measures reading a file, searching text, and finding files by name.
 
 use std::collections::BTreeSet;
 
-use crate::table::{ROUNDS, compare, timed};
-use crate::*;
+use crate::client::TimedClient;
+use crate::harness::*;
+use crate::table::{DEFAULT_ROUNDS, Pair, Row, timed};
+use crate::{start_server_filesystem, start_workgate, unpack_django, unpaged};
 
 const FILE_OF_15_KB: &str = "django/core/handlers/base.py";
 
 pub fn measure() {
-    let django = django();
-    let (mut ours, mut theirs) = (workgate(&django), server_filesystem(&django));
+    let django = unpack_django();
+    let mut workgate = start_workgate(&django);
+    let mut filesystem = start_server_filesystem(&django);
 
-    // Enough rounds for Node to have compiled its side.
-    compare(["read a 15 KB file", "server-filesystem"], Some(0.5), 501, |round| {
-        let (our_time, our) =
-            ours.call("read_file", unpaged(json!({ "path": FILE_OF_15_KB }), round));
-        let (their_time, their) =
-            theirs.call("read_text_file", json!({ "path": django.path(FILE_OF_15_KB) }));
-        assert_eq!(our.data()["text"], their.text());
-        [our_time, their_time]
+    compare_reading(&django, &mut workgate, &mut filesystem);
+
+    let row =
+        Row { name: "all 341 lines with `get_queryset`", yardstick: "`rg`", target: Some(0.1) };
+    compare_text_search(&django, &mut workgate, &row, "get_queryset");
+
+    let row = Row { name: "a regex with no literal", yardstick: "`rg`", target: Some(1.0) };
+    compare_text_search(&django, &mut workgate, &row, r"\b[A-Z]{4,}[a-z]{9,}\b");
+
+    compare_name_search(&django, &mut workgate);
+}
+
+fn compare_reading(django: &Project, workgate: &mut TimedClient, filesystem: &mut TimedClient) {
+    let row = Row { name: "read a 15 KB file", yardstick: "server-filesystem", target: Some(0.5) };
+    // This many rounds give Node the time to compile the peer's code.
+    row.compare_times(501, |round| {
+        let (our_time, our_reply) =
+            workgate.call("read_file", unpaged(json!({ "path": FILE_OF_15_KB }), round));
+        let (their_time, their_reply) =
+            filesystem.call("read_text_file", json!({ "path": django.path(FILE_OF_15_KB) }));
+
+        assert_eq!(our_reply.data()["text"], their_reply.text());
+        Pair { ours: our_time, theirs: their_time }
     });
+}
 
-    for (name, pattern, target) in [
-        ("all 341 lines with `get_queryset`", "get_queryset", 0.1),
-        ("a regex with no literal", r"\b[A-Z]{4,}[a-z]{9,}\b", 1.0),
-    ] {
-        let query =
-            json!({ "query": pattern, "regex": true, "caseSensitive": true, "maxResults": 1000 });
-        compare([name, "`rg`"], Some(target), ROUNDS, |round| {
-            let (our_time, our) = ours.call("search_text", unpaged(query.clone(), round));
-            let (their_time, their) = timed(|| run(django.command("rg").args(["-n", pattern])));
+fn compare_text_search(django: &Project, workgate: &mut TimedClient, row: &Row<'_>, pattern: &str) {
+    let query =
+        json!({ "query": pattern, "regex": true, "caseSensitive": true, "maxResults": 1000 });
+    row.compare_times(DEFAULT_ROUNDS, |round| {
+        let (our_time, our_reply) = workgate.call("search_text", unpaged(query.clone(), round));
+        let (their_time, their_output) = timed(|| run(django.command("rg").args(["-n", pattern])));
 
-            let found = our.data()["matches"].take();
-            let places = column(&found, "path").into_iter().zip(column(&found, "line"));
-            let our: BTreeSet<_> = places.map(|(path, line)| format!("{path}:{line}")).collect();
-            let place = |line: &str| line.split(':').take(2).collect::<Vec<_>>().join(":");
-            assert_eq!(our, their.lines().map(place).collect());
-            [our_time, their_time]
-        });
-    }
+        let matches = our_reply.data()["matches"].take();
+        let paths_and_lines = column(&matches, "path").into_iter().zip(column(&matches, "line"));
+        let our_places: BTreeSet<_> =
+            paths_and_lines.map(|(path, line)| format!("{path}:{line}")).collect();
+        let their_places: BTreeSet<_> = their_output.lines().map(place_of_ripgrep_match).collect();
+        assert_eq!(our_places, their_places);
+        Pair { ours: our_time, theirs: their_time }
+    });
+}
 
+fn compare_name_search(django: &Project, workgate: &mut TimedClient) {
     let query = json!({ "patterns": ["models.py"], "maxResults": 1000 });
-    compare(["files named `models.py`", "`rg --files`"], Some(0.05), ROUNDS, |round| {
-        let (our_time, our) = ours.call("search_files", unpaged(query.clone(), round));
-        let (their_time, their) =
+    let row =
+        Row { name: "files named `models.py`", yardstick: "`rg --files`", target: Some(0.05) };
+    row.compare_times(DEFAULT_ROUNDS, |round| {
+        let (our_time, our_reply) = workgate.call("search_files", unpaged(query.clone(), round));
+        let (their_time, their_output) =
             timed(|| run(django.command("rg").args(["--files", "-g", "models.py"])));
-        let our = BTreeSet::from_iter(column(&our.data()["files"], "path"));
-        assert_eq!(our, their.lines().map(str::to_owned).collect());
-        [our_time, their_time]
+
+        let our_paths = BTreeSet::from_iter(column(&our_reply.data()["files"], "path"));
+        let their_paths: BTreeSet<_> = their_output.lines().map(str::to_owned).collect();
+        assert_eq!(our_paths, their_paths);
+        Pair { ours: our_time, theirs: their_time }
     });
+}
+
+/// Cuts ripgrep's `PATH:LINE:TEXT` down to `PATH:LINE`.
+fn place_of_ripgrep_match(output_line: &str) -> String {
+    output_line.split(':').take(2).collect::<Vec<_>>().join(":")
 }

@@ -1,5 +1,6 @@
-//! Workgate beside its peers, in one run, on the Django source distribution. Each row first checks
-//! that the answers agree. `docs/performance.md` has the method and the figures.
+//! Measures Workgate beside comparable programs, in one run, on the Django source distribution.
+//! Each row also checks that the two sides' answers agree. `docs/performance.md` has the method and
+//! the figures.
 
 #![expect(
     clippy::disallowed_methods,
@@ -20,45 +21,51 @@ mod table;
 
 use std::process::Command;
 
-use self::client::Client;
+use self::client::TimedClient;
 use self::harness::*;
 
-/// Each group of rows, under the word that asks for it.
+/// The groups of rows, each with the command-line argument that selects it.
 const GROUPS: [(&str, fn()); 6] = [
     ("start", start::measure),
     ("files", files::measure),
     ("changes", changes::measure),
-    ("index", code::cold_index),
-    ("symbols", code::symbols),
-    ("scale", code::at_ten_times_the_size),
+    ("index", code::measure_cold_index),
+    ("symbols", code::measure_symbol_queries),
+    ("scale", code::measure_scaling),
 ];
 
 fn main() {
-    let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let is_known = |word: &String| GROUPS.iter().any(|(name, _)| name == word);
-    assert!(words.iter().all(is_known), "the groups are {:?}", GROUPS.map(|(name, _)| name));
+    let chosen_groups: Vec<_> =
+        std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let is_known = |argument: &String| GROUPS.iter().any(|(name, _)| name == argument);
+    assert!(
+        chosen_groups.iter().all(is_known),
+        "the groups are {:?}",
+        GROUPS.map(|(name, _)| name)
+    );
 
-    table::begin();
+    table::print_header();
     for (name, measure) in GROUPS {
-        if words.is_empty() || words.iter().any(|word| word == name) {
+        if chosen_groups.is_empty() || chosen_groups.iter().any(|argument| argument == name) {
             measure();
         }
     }
 }
 
-fn django() -> Project {
+fn unpack_django() -> Project {
     Project::unpacked(&fixture("django-5.2.7.tar.gz"))
 }
 
-/// With its index and baseline built.
-fn workgate(project: &Project) -> Client {
-    let client = Client::start(project.command(PROGRAM).args(["serve", "--allow-command", "true"]));
-    client.settle();
+/// Starts Workgate, and waits until it has built its index and baseline.
+fn start_workgate(project: &Project) -> TimedClient {
+    let client =
+        TimedClient::start(project.command(PROGRAM).args(["serve", "--allow-command", "true"]));
+    client.wait_until_idle();
     client
 }
 
-/// With no network, and its telemetry off.
-fn peer(project: &Project, program: &str) -> Command {
+/// Builds the command for a program in `tests/peers`, with no network and with its telemetry off.
+fn peer_command(project: &Project, program: &str) -> Command {
     let mut command = project.command("unshare");
     command.args(["--map-root-user", "--net"]);
     command.arg(repository_file("tests/peers/node_modules").join(program));
@@ -67,11 +74,13 @@ fn peer(project: &Project, program: &str) -> Command {
     command
 }
 
-fn server_filesystem(project: &Project) -> Client {
-    Client::start(peer(project, ".bin/mcp-server-filesystem").arg("."))
+/// Starts MCP's reference file server, `server-filesystem`, on the project.
+fn start_server_filesystem(project: &Project) -> TimedClient {
+    TimedClient::start(peer_command(project, ".bin/mcp-server-filesystem").arg("."))
 }
 
-/// A budget that holds the whole answer. It differs by round, as a repeated call draws a warning.
+/// Adds a token budget that holds the whole answer. The budget differs in each round, because
+/// Workgate adds a warning to a call that is repeated exactly.
 fn unpaged(arguments: Value, round: usize) -> Value {
     with(arguments, json!({ "maxTokens": 64_000 - round }))
 }

@@ -1,32 +1,59 @@
-//! What a client pays before its first call.
+//! Measures what a client pays before its first call: the time to start, the idle memory, and the
+//! size of the tool list.
 
-use crate::table::{ROUNDS, compare, row, timed};
-use crate::*;
+use std::time::Duration;
+
+use crate::client::TimedClient;
+use crate::harness::*;
+use crate::table::{DEFAULT_ROUNDS, Pair, Row, timed};
+use crate::{start_server_filesystem, start_workgate, unpack_django};
 
 pub fn measure() {
-    let django = django();
-    let names = ["spawn to `tools/list`, with no state yet", "server-filesystem"];
-    compare(names, Some(0.05), ROUNDS, |round| {
-        let mut ours = django.command(PROGRAM);
-        ours.arg("serve").env("WORKGATE_HOME", django.folder.path().join(format!("home{round}")));
-        [until_listed(|| Client::start(&mut ours)), until_listed(|| server_filesystem(&django))]
-    });
+    let django = unpack_django();
+    compare_start_times(&django);
 
-    let empty = Project::new(&[]);
-    let mut ours = workgate(&empty);
-    let tools = ours.tools();
-    row(["memory on an empty folder", "limit"], [ours.memory(), 25.0], "MiB", Some(1.0));
+    let empty_project = Project::new(&[]);
+    let mut workgate = start_workgate(&empty_project);
+    let tools = workgate.tools();
+    let row = Row { name: "memory on an empty folder", yardstick: "limit", target: Some(1.0) };
+    row.print(Pair { ours: workgate.memory_mib(), theirs: 25.0 }, "MiB");
 
-    let fields = tools
-        .iter()
-        .flat_map(|tool| ["name", "description", "inputSchema"].map(|field| &tool[field]));
-    let bytes: usize = fields.map(|field| field.to_string().len()).sum();
-    let name = format!("names, descriptions and input schemas of {} tools", tools.len());
-    row([&name, "limit"], [bytes as f64 / 1000.0, 24.0], "KB", Some(1.0));
+    print_tool_list_size(&tools);
 }
 
-fn until_listed(start: impl FnOnce() -> Client) -> std::time::Duration {
-    let (time, _ended_only_now) = timed(|| {
+fn compare_start_times(django: &Project) {
+    let row = Row {
+        name: "spawn to `tools/list`, with no state yet",
+        yardstick: "server-filesystem",
+        target: Some(0.05),
+    };
+    row.compare_times(DEFAULT_ROUNDS, |round| {
+        let fresh_home = django.folder.path().join(format!("home{round}"));
+        let mut serve = django.command(PROGRAM);
+        serve.arg("serve").env("WORKGATE_HOME", fresh_home);
+        Pair {
+            ours: time_until_tools_are_listed(|| TimedClient::start(&mut serve)),
+            theirs: time_until_tools_are_listed(|| start_server_filesystem(django)),
+        }
+    });
+}
+
+fn print_tool_list_size(tools: &[Value]) {
+    let mut bytes = 0_usize;
+    for tool in tools {
+        for field in ["name", "description", "inputSchema"] {
+            bytes += tool[field].to_string().len();
+        }
+    }
+
+    let name = format!("names, descriptions and input schemas of {} tools", tools.len());
+    let row = Row { name: &name, yardstick: "limit", target: Some(1.0) };
+    row.print(Pair { ours: bytes as f64 / 1000.0, theirs: 24.0 }, "KB");
+}
+
+fn time_until_tools_are_listed(start: impl FnOnce() -> TimedClient) -> Duration {
+    // The client outlives the timed closure, so that stopping its server is not timed.
+    let (time, _client) = timed(|| {
         let mut client = start();
         assert!(client.tools().iter().any(|tool| tool["name"] == "read_file"));
         client

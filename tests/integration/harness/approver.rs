@@ -8,6 +8,7 @@ use workgate_ipc_proto::Presence;
 
 use super::{PROGRAM, Project, Reply, Server, TEST_TIMEOUT, Value, run, wait_until};
 
+/// An approver that is attached to the project's home until it is dropped.
 pub struct Approver<'a> {
     project: &'a Project,
     program: PathBuf,

@@ -7,19 +7,21 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use workgate_ipc_proto::{DESKTOP, Presence};
+use workgate_ipc_proto::{DESKTOP_PREFIX, Presence};
 
 use super::{PROGRAM, Project, fixture, run, text, wait_until};
 
 /// Ended when it is dropped, with all that it has started.
 pub struct Running(pub Child);
 
+/// A virtual X display with a window manager, on which the app is started.
 pub struct Screen<'a> {
     pub project: &'a Project,
     display: String,
     _processes: [Running; 2],
 }
 
+/// A window on a [`Screen`].
 pub struct Window<'a> {
     screen: &'a Screen<'a>,
     id: String,
@@ -81,7 +83,7 @@ impl<'a> Screen<'a> {
 
     pub fn start(&self, app: &mut Command) -> Running {
         let app = Running::start(app.stderr(Stdio::null()));
-        wait_until(|| Presence::has_any(&self.project.home.join("run"), DESKTOP));
+        wait_until(|| Presence::is_any_alive(&self.project.home.join("run"), DESKTOP_PREFIX));
         self.window("Workgate");
         app
     }

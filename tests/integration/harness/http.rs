@@ -6,12 +6,14 @@ use std::process::{Command, Stdio};
 
 use super::{Reply, Running, TEST_TIMEOUT, Value, json};
 
+/// A server that listens for HTTP until it is dropped.
 pub struct Listening {
     /// In the order in which the server announced them.
     pub urls: Vec<String>,
     _process: Running,
 }
 
+/// A URL, with the headers that each request to it carries.
 #[derive(Clone)]
 pub struct Route {
     pub url: String,

@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use super::{Route, Running, Screen, Value, json, wait_until};
 
+/// The app's pages, steered through a WebDriver session.
 pub struct Pages {
     session: Route,
     _driver: Running,

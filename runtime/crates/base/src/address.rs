@@ -2,8 +2,10 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-/// From IANA's registry of special-purpose addresses, with multicast and the reserved rest.
-const SPECIAL_V4: [([u8; 4], u32); 14] = [
+/// The IPv4 networks that are not public, each as its first address and its prefix length. They are
+/// those of IANA's registry of special-purpose addresses, plus multicast and the reserved range
+/// above it.
+const SPECIAL_V4_NETWORKS: [([u8; 4], u32); 14] = [
     ([0, 0, 0, 0], 8),
     ([10, 0, 0, 0], 8),
     ([100, 64, 0, 0], 10),
@@ -20,6 +22,7 @@ const SPECIAL_V4: [([u8; 4], u32); 14] = [
     ([224, 0, 0, 0], 3),
 ];
 
+/// Whether the address belongs to the public internet.
 pub fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_public_v4(address),
@@ -28,20 +31,21 @@ pub fn is_public(address: IpAddr) -> bool {
 }
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    let is_in = |(network, length): &([u8; 4], u32)| {
-        (address.to_bits() ^ u32::from_be_bytes(*network)).leading_zeros() >= *length
-    };
-    !SPECIAL_V4.iter().any(is_in)
+    !SPECIAL_V4_NETWORKS.iter().any(|&(network, prefix_length)| {
+        let differing_bits = address.to_bits() ^ u32::from_be_bytes(network);
+        differing_bits.leading_zeros() >= prefix_length
+    })
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
     match address.segments() {
-        // NAT64, by which a network without IPv4 reaches the address in the last four bytes.
+        // Through NAT64, a network without IPv4 reaches the address in the last four bytes.
         [0x64, 0xff9b, 0, 0, 0, 0, ..] => {
             is_public_v4(Ipv4Addr::from_bits(address.to_bits() as u32))
         }
-        // Protocol assignments such as Teredo, documentation, and 6to4.
+        // These ranges are for protocol assignments such as Teredo, for documentation and for 6to4.
         [0x2001, 0..0x200 | 0xdb8, ..] | [0x2002, ..] | [0x3fff, 0..0x1000, ..] => false,
+        // Of the rest, only the global unicast range 2000::/3 is public.
         [first, ..] => (0x2000..0x4000).contains(&first),
     }
 }
@@ -51,9 +55,9 @@ mod tests {
     #[test]
     fn special_addresses_are_not_public_in_any_spelling() {
         let is_public = |text: &str| super::is_public(text.parse().unwrap());
-        let special = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.31.255.255 192.168.0.1 \
-                   198.19.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 64:ff9b::a00:1 \
-                   fc00::1 fe80::1 ff02::1 2001::1 2001:db8::1 2002:a00:1::";
+        let special = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.31.255.255 \
+            192.168.0.1 198.19.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 \
+            64:ff9b::a00:1 fc00::1 fe80::1 ff02::1 2001::1 2001:db8::1 2002:a00:1::";
         for text in special.split_whitespace() {
             assert!(!is_public(text), "{text}");
         }

@@ -1,5 +1,5 @@
-//! One SQLite file: opened on first use, migrated, shared between runtimes, and set aside when it
-//! turns out to be damaged.
+//! Gives access to one SQLite file, which several runtimes may share. The file is opened and
+//! migrated on first use, and set aside if it turns out to be damaged.
 
 use std::fs::File;
 use std::io::Read;
@@ -15,54 +15,70 @@ use crate::config::create_private_folder;
 use crate::error::{About, Code, Error, Result};
 use crate::platform;
 
-const SIGNATURE: &[u8] = b"SQLite format 3\0";
-const DAMAGED: &str = "the database is damaged";
+/// The bytes with which every SQLite database begins.
+const SQLITE_SIGNATURE: &[u8] = b"SQLite format 3\0";
 
+/// The message by which [`Database::with_connection`] recognises a [`damaged_error`].
+const DAMAGED_MESSAGE: &str = "the database is damaged";
+
+/// How long a statement waits for another runtime to release the database.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A write's durability says which failures it survives once it is committed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
-    /// Survives a loss of power.
+    /// The write survives a loss of power.
     Synced,
-    /// Survives the process; a loss of power may take it back whole.
+    /// The write survives the end of the process. A loss of power may take it back, but only as a
+    /// whole.
     Deferred,
 }
 
+/// A database is one SQLite file with its migrations. Threads take turns at its one connection.
 pub struct Database {
     file: PathBuf,
     migrations: &'static [M<'static>],
-    open: Mutex<Option<Open>>,
+    /// The connection, which is `None` until the database is first used.
+    open: Mutex<Option<OpenConnection>>,
+    /// Whether a damaged file is deleted, rather than kept under another name.
     is_expendable: bool,
 }
 
-struct Open {
+/// An open connection remembers which file it was made to, so that a replacement is noticed.
+struct OpenConnection {
     connection: Connection,
     inode: u64,
 }
 
 impl Database {
+    /// Describes a database without touching the disk.
     pub fn new(file: PathBuf, migrations: &'static [M<'static>]) -> Self {
         Self { file, migrations, open: Mutex::default(), is_expendable: false }
     }
 
-    /// For a file whose content can be made again, and that is deleted if it is damaged.
+    /// Marks the content as something that can be made again, so that a damaged file is deleted.
     pub fn expendable(self) -> Self {
         Self { is_expendable: true, ..self }
     }
 
-    /// Differs once the file has been replaced; `None` while there is no file.
-    pub fn identity(&self) -> Option<u64> {
+    /// The file's inode, which differs once the file has been replaced. It is `None` while there
+    /// is no file.
+    pub fn file_identity(&self) -> Option<u64> {
         platform::status_at(&self.file).map(|status| status.inode)
     }
 
-    /// The last runtime to close the file folds SQLite's log into it.
+    /// Closes the connection. The last runtime to do so folds SQLite's write-ahead log into the
+    /// file.
     pub fn close(&self) {
         self.open.lock().take();
     }
 
+    /// The size of the file in bytes, without the write-ahead log. It is 0 if there is no file.
     pub fn size(&self) -> u64 {
         self.file.metadata().map_or(0, |metadata| metadata.len())
     }
 
-    /// Runs `query` against one consistent state.
+    /// Runs `query` in a transaction, so that it sees one consistent state.
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.with_connection(|connection| query(&*connection.transaction()?))
     }
@@ -86,10 +102,12 @@ impl Database {
         })
     }
 
+    /// Runs `work` on the connection, opening it if need be. If the file turns out to be damaged,
+    /// this use fails and the next one starts with an empty database.
     fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.open.lock();
-        let identity = self.identity();
-        // Another runtime may have set the file aside, or the user deleted it.
+        let identity = self.file_identity();
+        // Another runtime may have set the file aside, or the user may have deleted it.
         slot.take_if(|open| Some(open.inode) != identity);
 
         let outcome = match &mut *slot {
@@ -97,36 +115,57 @@ impl Database {
             None => self.connect().and_then(|open| work(&mut slot.insert(open).connection)),
         };
         match outcome {
-            Err(error) if error.message == DAMAGED => {
-                let report = self.set_aside(identity);
+            Err(error) if error.message == DAMAGED_MESSAGE => {
+                let explanation = self.set_aside(identity);
                 *slot = None;
-                Err(report.unwrap_or_else(|failure| failure))
+                Err(explanation?)
             }
             outcome => outcome,
         }
     }
 
-    fn connect(&self) -> Result<Open> {
-        let _alone = self.exclude_other_openers()?;
-        if self.identity().is_none() {
-            // SQLite gives its side files the mode of this one.
-            let mut options = platform::private_file();
+    fn connect(&self) -> Result<OpenConnection> {
+        let _folder_lock = self.exclude_other_openers()?;
+        self.create_file_if_missing()?;
+        self.check_signature()?;
+
+        let mut connection = Connection::open(&self.file)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        self.configure_and_migrate(&mut connection)?;
+
+        let inode = self.file_identity().unwrap_or_default();
+        Ok(OpenConnection { connection, inode })
+    }
+
+    /// Creates the file so that only the user can read it. SQLite gives its side files the same
+    /// mode.
+    fn create_file_if_missing(&self) -> Result<()> {
+        if self.file_identity().is_none() {
+            let mut options = platform::private_file_options();
             options.write(true).create_new(true);
             options.open(&self.file).about(self.file.display())?;
         }
+        Ok(())
+    }
 
-        // SQLite would miss this while its log still holds the first page, and then write over it.
-        let mut start = Vec::new();
+    /// Fails unless the file is empty or begins like a database. SQLite would miss such damage
+    /// while its log still holds the first page, and would then write over it.
+    fn check_signature(&self) -> Result<()> {
         let file = File::open(&self.file).about(self.file.display())?;
-        file.take(SIGNATURE.len() as u64).read_to_end(&mut start).about(self.file.display())?;
-        if !start.is_empty() && start != SIGNATURE {
-            return Err(damaged());
+        let mut first_bytes = Vec::new();
+        file.take(SQLITE_SIGNATURE.len() as u64)
+            .read_to_end(&mut first_bytes)
+            .about(self.file.display())?;
+
+        if !first_bytes.is_empty() && first_bytes != SQLITE_SIGNATURE {
+            return Err(damaged_error());
         }
+        Ok(())
+    }
 
-        let mut connection = Connection::open(&self.file)?;
-        connection.busy_timeout(Duration::from_secs(30))?;
-        connection.set_prepared_statement_cache_capacity(64);
-
+    /// Sets the pragmas and brings the schema up to date. A newer schema is refused.
+    fn configure_and_migrate(&self, connection: &mut Connection) -> Result<()> {
         let version: usize =
             connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version > self.migrations.len() {
@@ -136,51 +175,58 @@ impl Database {
                 "It is untouched. Ask the user to upgrade Workgate.",
             ));
         }
+
         if version == 0 {
             connection
                 .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
         }
         connection
             .execute_batch("PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 4194304")?;
-        Migrations::from_slice(self.migrations).to_latest(&mut connection).map_err(|cause| {
-            match cause {
-                rusqlite_migration::Error::RusqliteError { err, .. } => Error::from(err),
-                other => Error::internal(other),
-            }
-        })?;
 
-        let inode = self.identity().unwrap_or_default();
-        Ok(Open { connection, inode })
+        let migrations = Migrations::from_slice(self.migrations);
+        migrations.to_latest(connection).map_err(|cause| match cause {
+            rusqlite_migration::Error::RusqliteError { err, .. } => Error::from(err),
+            other => Error::internal(other),
+        })
     }
 
-    /// Two runtimes that start together must not both create, migrate or rename the file.
+    /// Locks the database's folder until the returned handle is dropped. Two runtimes that start
+    /// together must not both create, migrate or rename the file.
     fn exclude_other_openers(&self) -> Result<File> {
         let folder = self.file.parent().expect("a database lies in a folder");
         create_private_folder(folder)?;
-        let handle = platform::lock_of(folder).about(folder.display())?;
+        let handle = platform::open_folder_lock(folder).about(folder.display())?;
         handle.lock().about(folder.display())?;
         Ok(handle)
     }
 
-    /// Returns the error that tells the user what became of the file.
+    /// Renames the damaged file, or deletes it if it is expendable. On success, it returns the
+    /// error that tells the user what became of the file.
     #[expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
-    fn set_aside(&self, damaged: Option<u64>) -> Result<Error> {
-        let _alone = self.exclude_other_openers()?;
+    fn set_aside(&self, damaged_identity: Option<u64>) -> Result<Error> {
+        let _folder_lock = self.exclude_other_openers()?;
         let file = self.file.display().to_string();
         let aside = format!("{file}.{}", crate::id::new_id("damaged"));
 
-        let take_away = |suffix| match self.is_expendable {
-            true => std::fs::remove_file(format!("{file}{suffix}")),
-            false => std::fs::rename(format!("{file}{suffix}"), format!("{aside}{suffix}")),
+        let remove_or_rename = |suffix: &str| {
+            if self.is_expendable {
+                std::fs::remove_file(format!("{file}{suffix}"))
+            } else {
+                std::fs::rename(format!("{file}{suffix}"), format!("{aside}{suffix}"))
+            }
         };
-        if self.identity() == damaged {
-            // The side files exist only while the database is in use.
-            let _ = (take_away("-wal"), take_away("-shm"));
-            take_away("").about(&file)?;
+        // Another runtime may have replaced the file already, and the new one must stay.
+        if self.file_identity() == damaged_identity {
+            // The side files may be missing, as they exist only while the database is in use.
+            let _ = remove_or_rename("-wal");
+            let _ = remove_or_rename("-shm");
+            remove_or_rename("").about(&file)?;
         }
-        let message = match self.is_expendable {
-            true => format!("{file} was damaged, and is built anew"),
-            false => format!("{file} was damaged, and has been set aside as {aside}"),
+
+        let message = if self.is_expendable {
+            format!("{file} was damaged, and is built anew")
+        } else {
+            format!("{file} was damaged, and has been set aside as {aside}")
         };
         tracing::warn!("{message}");
         Ok(Error::new(
@@ -201,16 +247,17 @@ pub fn timestamp(millis: i64) -> Timestamp {
     Timestamp::from_millisecond(millis).unwrap_or_default()
 }
 
-/// It never reaches a caller: the file is set aside, and the error that says so takes its place.
-fn damaged() -> Error {
-    Error::new(Code::Io, DAMAGED, "")
+/// The error that signals a damaged file. It needs no hint, since it never reaches a caller: the
+/// file is set aside, and the error that says so takes its place.
+fn damaged_error() -> Error {
+    Error::new(Code::Io, DAMAGED_MESSAGE, "")
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         let hint = match cause.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                return damaged();
+                return damaged_error();
             }
             Some(ErrorCode::DiskFull) => "Ask the user to free some disk space.",
             _ => "Try again. If it keeps failing, ask the user to check the Workgate home.",

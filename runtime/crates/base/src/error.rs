@@ -1,9 +1,13 @@
-//! The one error type: a code for programs, and a message and a hint for whoever must act on it.
+//! Defines the runtime's one error type. It has a code for programs, and a message and a hint for
+//! whoever must act on it.
 
 use std::{fmt, io};
 
+/// This is the standard `Result`, with Workgate's [`Error`] as the default error type.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// A code says what kind of failure an [`Error`] is, so that a program can react without reading
+/// the message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     InvalidArguments,
@@ -31,22 +35,29 @@ pub enum Code {
     Internal,
 }
 
+/// An error describes a failure to the caller, who is usually a model.
 #[derive(Clone, Debug)]
 pub struct Error {
     pub code: Code,
+    /// What went wrong.
     pub message: String,
+    /// What the caller can do about it.
     pub hint: String,
-    pub question: Option<Box<Question>>,
+    /// The question to put to the user. Only [`Code::ConfirmationRequired`] comes with one.
+    pub question: Option<Box<ConfirmationQuestion>>,
 }
 
-/// What `CONFIRMATION_REQUIRED` asks. Unlike the message, it is neither redacted nor shortened.
+/// A confirmation question is what a `CONFIRMATION_REQUIRED` error asks of the user. Unlike the
+/// error's message, it is neither redacted nor shortened.
 #[derive(Clone, Debug)]
-pub struct Question {
+pub struct ConfirmationQuestion {
     pub text: String,
+    /// The `confirmToken` with which the call can be repeated once the user agrees.
     pub token: String,
 }
 
 impl Code {
+    /// The code as callers see it.
     pub fn name(self) -> &'static str {
         match self {
             Self::InvalidArguments => "INVALID_ARGUMENTS",
@@ -81,16 +92,19 @@ impl Error {
         Self { code, message: message.into(), hint: hint.into(), question: None }
     }
 
+    /// Makes the error for a wrong argument or setting.
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(Code::InvalidArguments, message, hint)
     }
 
+    /// Makes the error for a bug in Workgate itself.
     pub fn internal(cause: impl fmt::Display) -> Self {
         let hint = "This is a fault in Workgate. Tell the user, and try another way.";
         Self::new(Code::Internal, cause.to_string(), hint)
     }
 
-    /// An error of the operating system while working on `subject`.
+    /// Wraps an error that the operating system gave while working on `subject`, which is usually a
+    /// path. The kind of the error selects the code and the hint.
     pub fn io(subject: impl fmt::Display, cause: &io::Error) -> Self {
         use io::ErrorKind::*;
 
@@ -107,7 +121,10 @@ impl Error {
         Self::new(code, format!("{subject}: {cause}"), hint)
     }
 
-    /// Says which part of a larger request failed.
+    /// Says which part of a larger request failed, by putting `part` before the message.
+    ///
+    /// For example, `error.within("config.toml")` turns "budget: expected a number" into
+    /// "config.toml: budget: expected a number". The code and the hint stay the same.
     pub fn within(mut self, part: impl fmt::Display) -> Self {
         self.message = format!("{part}: {}", self.message);
         self
@@ -118,17 +135,23 @@ impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let code = self.code.name();
         write!(out, "{code}: {}\nhint: {}", self.message, self.hint)?;
-        match &self.question {
-            Some(question) => write!(out, "\nconfirmToken: {}", question.token),
-            None => Ok(()),
+        if let Some(question) = &self.question {
+            write!(out, "\nconfirmToken: {}", question.token)?;
         }
+        Ok(())
     }
 }
 
 impl std::error::Error for Error {}
 
-/// Names the subject of a failed system call.
+/// This extension trait turns the result of a system call into a [`Result`] whose error says what
+/// the call was about.
+///
+/// An `io::Error` does not name the file that it concerns. So there is no `From` conversion, and
+/// callers write `File::open(path).about(path.display())?` to get a message such as "notes.txt: No
+/// such file or directory".
 pub trait About<T> {
+    /// Converts a failure with [`Error::io`], naming `subject` in its message.
     fn about(self, subject: impl fmt::Display) -> Result<T>;
 }
 

@@ -1,15 +1,17 @@
-//! Short random identifiers, which a model can copy without slips.
+//! Makes short random identifiers, which a model can copy without slips.
 
-/// Without the letters that look like digits.
+/// Crockford's base 32, which leaves out the letters that look like digits.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
+/// Makes an id from the prefix, an underscore and eight random characters, such as `r_4k9x2mfa`.
 pub fn new_id(prefix: &str) -> String {
-    let letters: String =
-        random::<8>().iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect();
-    format!("{prefix}_{letters}")
+    let to_character = |byte: u8| char::from(ALPHABET[usize::from(byte % 32)]);
+    let suffix: String = random_bytes::<8>().into_iter().map(to_character).collect();
+    format!("{prefix}_{suffix}")
 }
 
-pub fn random<const N: usize>() -> [u8; N] {
+/// Returns bytes from the operating system's secure random source, which are fit for keys.
+pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the system has a source of randomness");
     bytes

@@ -1,4 +1,5 @@
-//! This runtime's place in the run folder, by which others tell that it is still alive.
+//! Manages this runtime's files in the home's run folder: its socket, its temp folder, and the
+//! presence file by which other processes tell that it is still alive.
 
 use std::path::PathBuf;
 
@@ -9,10 +10,13 @@ use crate::clock::Clock;
 use crate::config::{Home, create_private_folder};
 use crate::error::{About, Result};
 
+/// An instance is the identity of one running runtime among all that share a home.
 pub struct Instance {
+    /// A random id, which names this runtime's files in the run folder.
     pub id: String,
     pub home: Home,
     pub clock: Clock,
+    /// The lock on the presence file, which is held from [`Self::announce`] to [`Self::withdraw`].
     presence: Mutex<Option<Presence>>,
 }
 
@@ -21,7 +25,10 @@ impl Instance {
         Self { id: crate::id::new_id("r"), home, clock, presence: Mutex::default() }
     }
 
-    /// Must precede anything that is left under this runtime's id.
+    /// Shows other processes that this runtime is alive. Calling it again does nothing.
+    ///
+    /// It must be called before any file or record is left under this runtime's id, since other
+    /// runtimes would take that for abandoned.
     pub fn announce(&self) -> Result<()> {
         let mut presence = self.presence.lock();
         if presence.is_none() {
@@ -32,44 +39,49 @@ impl Instance {
         Ok(())
     }
 
-    pub fn is_alive(&self, id: &str) -> bool {
+    /// Whether the runtime with this id, which may be this one or another, is still running.
+    pub fn is_runtime_alive(&self, id: &str) -> bool {
         id == self.id || Presence::is_alive(&self.home.run_folder(), id)
     }
 
-    pub fn socket(&self) -> PathBuf {
-        self.file_of(&self.id, "sock")
+    /// The path of the socket on which this runtime listens for approvers.
+    pub fn socket_path(&self) -> PathBuf {
+        self.path_of(&self.id, "sock")
     }
 
-    /// The temp folder that this runtime's commands share.
+    /// Returns the temp folder that this runtime's commands share, creating it if need be.
     pub fn temp_folder(&self) -> Result<PathBuf> {
         self.announce()?;
-        let folder = self.file_of(&self.id, "tmp");
+        let folder = self.path_of(&self.id, "tmp");
         create_private_folder(&folder)?;
         Ok(folder)
     }
 
-    /// Clears away what killed runtimes have left.
-    pub fn sweep(&self) {
+    /// Removes the files that killed runtimes have left in the run folder.
+    pub fn clean_up_dead_runtimes(&self) {
         let folder = self.home.run_folder();
-        for id in Presence::names(&folder).iter().filter(|id| !self.is_alive(id)) {
-            self.remove_files_of(id);
-            Presence::clear(&folder, id);
+        for id in Presence::announced_names(&folder) {
+            if !self.is_runtime_alive(&id) {
+                self.remove_files_of(&id);
+                Presence::remove_abandoned(&folder, &id);
+            }
         }
     }
 
-    pub fn leave(&self) {
+    /// Removes this runtime's own files, after which other processes see it as gone.
+    pub fn withdraw(&self) {
         self.remove_files_of(&self.id);
         self.presence.lock().take();
     }
 
     #[expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
     fn remove_files_of(&self, id: &str) {
-        // Neither exists unless it was needed.
-        let _ = std::fs::remove_file(self.file_of(id, "sock"));
-        let _ = std::fs::remove_dir_all(self.file_of(id, "tmp"));
+        // Failures are ignored, since the socket and the folder exist only if they were needed.
+        let _ = std::fs::remove_file(self.path_of(id, "sock"));
+        let _ = std::fs::remove_dir_all(self.path_of(id, "tmp"));
     }
 
-    fn file_of(&self, id: &str, extension: &str) -> PathBuf {
+    fn path_of(&self, id: &str, extension: &str) -> PathBuf {
         self.home.run_folder().join(id).with_extension(extension)
     }
 }

@@ -1,8 +1,8 @@
-//! What every layer of Workgate's runtime needs: errors, ids, deadlines, redaction, settings, the
-//! Workgate home, and opening a database.
+//! This crate holds what every layer of Workgate's runtime needs: errors, ids, deadlines,
+//! redaction, settings, the Workgate home, and the code that opens a database.
 //!
-//! This crate must not know what a workspace is, and starts no process. Like the runtime's other
-//! crates, it promises no API to outsiders.
+//! It must not know what a workspace is, and starts no process. Like the runtime's other crates, it
+//! promises no API to outsiders.
 
 #![warn(unreachable_pub)]
 

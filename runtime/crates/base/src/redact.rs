@@ -5,43 +5,56 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
+/// The text that takes the place of a secret.
 pub const MASK: &str = "[REDACTED]";
 
+/// A pattern for the names that a secret is typically assigned to, such as `password`.
 const SECRET_NAME: &str = concat!(
     r"(?i:passw(?:or)?d|passphrase|secret|token|credentials?",
     r"|(?:api|access|private|secret)[_-]?key)",
 );
 
-/// In each pattern, the one group is the secret.
-static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches any known form of secret. Each alternative has exactly one capture group, which is the
+/// secret itself; the rest of the match is context that stays.
+static SECRET_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
+        // These tokens are known by their issuer's prefix.
         r"\b((?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|pypi-)[\w-]*[A-Z0-9][\w-]{15,})",
         r"\b((?:sk-|[sr]k_(?:live|test)_|xox[abeprs]-|AIza)[\w-]{16,})",
         r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
+        // This is a JSON Web Token.
         r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)",
+        // These are credentials in an HTTP header or a URL.
         r"(?i:authorization)[\x22']?[:=] *[\x22']?(?:\w+ +)?([\w.~+/=-]{8,})",
         r"\bBearer +([\w.~+/=-]{16,})",
         r"://[^\s/:@]*:([^\s/@]+)@",
+        // This is the body of a private key, even one whose end was cut off.
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(.*?)\s*(?:-----END |\z)",
-        // `token: Token` and `token = next()` are code, so a bare value must look like data.
+        // These are values that are assigned to a secret's name. `token: Token` and
+        // `token = next()` are code, so a value without quotes must look like data.
         &format!(r"{SECRET_NAME}[\x22']? *[:=] *[\x22']([^\s\x22']{{4,}})[\x22']"),
         &format!(r"{SECRET_NAME}=([^\s\x22'&,;=(){{}}]{{4,}})"),
         &format!(r"{SECRET_NAME}(?:: | = |:)([\w+/=-]{{3,}}[0-9][\w+/=!@#$%^&*-]*)"),
+        // This is the value of a command-line flag.
         r"--(?:password|token|secret|api-key) +([^\s-]\S{3,})",
     ];
     RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("the patterns are valid")
 });
 
+/// Replaces each secret in the text with [`MASK`].
 pub fn redact(text: &str) -> String {
     String::from_utf8_lossy(&redact_bytes(text.as_bytes())).into_owned()
 }
 
+/// Like [`redact`], for text that need not be UTF-8.
 pub fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
-    SECRETS.replace_all(text, |found: &Captures<'_>| {
-        let whole = found.get_match();
-        let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);
+    SECRET_PATTERN.replace_all(text, |captures: &Captures<'_>| {
+        let whole = captures.get_match();
+        // Only the group of the alternative that matched is set.
+        let secret = captures.iter().skip(1).flatten().next().unwrap_or(whole);
         let before = &text[whole.start()..secret.start()];
         let after = &text[secret.end()..whole.end()];
+
         if is_argument_in_code(before, secret.as_bytes()) {
             return whole.as_bytes().to_vec();
         }
@@ -49,22 +62,11 @@ pub fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
     })
 }
 
-/// As in `connect(api_key=self.api_key, token=None)`, which tracebacks and diffs are full of.
-fn is_argument_in_code(label: &[u8], value: &[u8]) -> bool {
-    let (label, value) = (label.to_ascii_lowercase(), value.to_ascii_lowercase());
-    label.strip_suffix(b"=").is_some_and(|name| {
-        let repeats_the_name = value.strip_suffix(name).is_some_and(|start| {
-            start.is_empty() || start.ends_with(b".") || start.ends_with(b"_")
-        });
-        repeats_the_name
-            || [&b"self."[..], b"this."].iter().any(|owner| value.starts_with(owner))
-            || [&b"none"[..], b"null", b"true", b"false"].contains(&&*value)
-    })
-}
-
 /// Whether an environment variable or argument with this name is likely to hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
+    // These count only as whole words.
     const WORDS: [&str; 7] = ["KEY", "KEYS", "PASS", "PAT", "AUTH", "DSN", "JWT"];
+    // These also count at the end of a longer word, as in `PGPASSWORD`.
     const ENDINGS: [&str; 10] = [
         "TOKEN",
         "SECRET",
@@ -77,10 +79,30 @@ pub fn is_secret_name(name: &str) -> bool {
         "APIKEY",
         "COOKIE",
     ];
+
     let name = name.to_ascii_uppercase();
-    let is_telling =
-        |word: &str| WORDS.contains(&word) || ENDINGS.iter().any(|end| word.ends_with(end));
-    name.ends_with("_PWD") || name.split(['_', '-', '.', ':']).any(is_telling)
+    let suggests_secret =
+        |word: &str| WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending));
+    name.ends_with("_PWD") || name.split(['_', '-', '.', ':']).any(suggests_secret)
+}
+
+/// Whether an apparent secret is only a keyword argument in source code, as in
+/// `connect(api_key=self.api_key, token=None)`. Tracebacks and diffs are full of those.
+///
+/// `label` is the part of the match before the value, such as `token=`.
+fn is_argument_in_code(label: &[u8], value: &[u8]) -> bool {
+    let label = label.to_ascii_lowercase();
+    let value = value.to_ascii_lowercase();
+    let Some(name) = label.strip_suffix(b"=") else {
+        return false;
+    };
+
+    let repeats_the_name = value
+        .strip_suffix(name)
+        .is_some_and(|start| start.is_empty() || start.ends_with(b".") || start.ends_with(b"_"));
+    let is_field = value.starts_with(b"self.") || value.starts_with(b"this.");
+    let is_keyword = matches!(value.as_slice(), b"none" | b"null" | b"true" | b"false");
+    repeats_the_name || is_field || is_keyword
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
-//! The terms in which a risky action is put to a person. Whoever plans an action describes it with
-//! these, and the runtime's `approval` module decides about it.
+//! Defines the terms in which a risky action is put to a person. The code that plans an action
+//! describes it with these types, and the runtime's `approval` module decides about it.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash::Hash;
 
+// A category is one reason why an action needs approval. Doc comments here feed the JSON schema.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -28,22 +29,28 @@ pub enum Category {
     ComputerUse,
 }
 
-/// High as soon as it has any category.
+/// A risk lists the reasons why an action needs approval. It is high as soon as it has any
+/// category.
 #[derive(Clone, Debug, Default)]
 pub struct Risk {
     categories: BTreeSet<Category>,
-    /// What is being judged, in a line for the audit record.
+    /// The action that is being judged, in one line for the audit record.
     pub subject: String,
 }
 
-/// What a person is shown instead of the call.
+/// The consequences of an action are what a person is shown when asked to approve it, in place of
+/// the raw call.
 #[derive(Clone, Default)]
 pub struct Consequences {
+    /// What the action would do, in words.
     pub effects: Vec<String>,
-    /// Of the files that the effects were worked out from.
-    pub state: Hash,
+    /// A hash of the state of the files that the effects were worked out from. An approval holds
+    /// only while this stays the same.
+    pub state_hash: Hash,
     pub is_undoable: bool,
+    /// The command line, if the action runs a command.
     pub command: Option<String>,
+    /// A diff of the changes, if there is one to show.
     pub diff: Option<String>,
 }
 
@@ -70,16 +77,14 @@ impl Risk {
 }
 
 impl Consequences {
-    /// Of doing both.
-    pub fn and(self, other: Self) -> Self {
-        let join =
-            |texts: [Option<String>; 2]| texts.into_iter().flatten().reduce(|a, b| a + "\n" + &b);
+    /// The consequences of doing both this action and the other.
+    pub fn combined_with(self, other: Self) -> Self {
         Self {
             effects: [self.effects, other.effects].concat(),
-            state: Hash::of([self.state.0, other.state.0].concat()),
+            state_hash: Hash::of([self.state_hash.0, other.state_hash.0].concat()),
             is_undoable: self.is_undoable && other.is_undoable,
-            command: join([self.command, other.command]),
-            diff: join([self.diff, other.diff]),
+            command: join_lines(self.command, other.command),
+            diff: join_lines(self.diff, other.diff),
         }
     }
 }
@@ -87,5 +92,13 @@ impl Consequences {
 impl std::fmt::Display for Category {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(out)
+    }
+}
+
+/// Joins two texts with a line break, or returns the only one that is there.
+fn join_lines(first: Option<String>, second: Option<String>) -> Option<String> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(format!("{first}\n{second}")),
+        (first, second) => first.or(second),
     }
 }

@@ -1,5 +1,7 @@
-//! The socket between the runtime and one helper. It is the helper's standard input, and its
-//! closing, for whatever reason, tells the helper to end everything.
+//! Carries messages and file descriptors over the socket between the runtime and one helper.
+//!
+//! The socket is the helper's standard input. When it closes, for whatever reason, the helper ends
+//! everything that it started.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -14,38 +16,54 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Confinement, Exit, Launch};
+use super::{Confinement, Exit, LaunchSpec};
 
-const HANDLE_SPACE: usize = rustix::cmsg_space!(ScmRights(4));
+/// The size of a buffer for the file descriptors of one message, of which there are at most four.
+const HANDLE_BUFFER_BYTES: usize = rustix::cmsg_space!(ScmRights(4));
 
+/// Linux can mark descriptors as close-on-exec while it receives them. That leaves no moment in
+/// which a child that another thread starts could inherit one.
+#[cfg(target_os = "linux")]
+const RECEIVE_FLAGS: RecvFlags = RecvFlags::CMSG_CLOEXEC;
+#[cfg(not(target_os = "linux"))]
+const RECEIVE_FLAGS: RecvFlags = RecvFlags::empty();
+
+/// A helper request is a message from the runtime to a helper.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
-    /// Comes with the command's standard input, then the namespaces to join. With nothing to
-    /// launch, it only proves that the confinement can be set up.
-    Run { launch: Option<Launch>, confinement: Option<Confinement> },
-    /// Answered with the new user and network namespaces. The helper then stays for the next two.
+pub(crate) enum HelperRequest {
+    /// Asks the helper to run a command. The attached descriptors are the command's standard
+    /// input, then the namespaces to join. With nothing to launch, the helper only proves that
+    /// the confinement can be set up.
+    Run { launch: Option<LaunchSpec>, confinement: Option<Confinement> },
+    /// Asks for new user and network namespaces, which come attached to the reply. The helper
+    /// then stays inside them, to serve `Listen` and `Connect`.
     MakeNamespaces,
-    /// Answered with a socket that listens on the private loopback.
+    /// Asks for a socket that listens on the private loopback.
     Listen { port: u16 },
-    /// Answered with a connection to the private loopback.
+    /// Asks for a connection to the private loopback.
     Connect { port: u16 },
 }
 
+/// A helper reply is a message from a helper to the runtime.
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub(crate) enum HelperReply {
+    /// The request was carried out. For a command, this means that it has started.
     Done,
+    /// The helper failed, for the given reason.
     Failed(String),
     /// The confinement is in place, but the program could not be executed.
     NotStarted(String),
+    /// The command, and all that it started, has ended. This follows an earlier `Done`.
     Exited(Exit),
 }
 
-pub fn send(
+/// Sends a message, with file descriptors attached to it.
+pub(crate) fn send(
     mut socket: &UnixStream,
     message: &impl Serialize,
     handles: &[BorrowedFd<'_>],
 ) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); HANDLE_SPACE];
+    let mut space = [MaybeUninit::uninit(); HANDLE_BUFFER_BYTES];
     let mut attached = SendAncillaryBuffer::new(&mut space);
     if !handles.is_empty() {
         attached.push(SendAncillaryMessage::ScmRights(handles));
@@ -55,13 +73,16 @@ pub fn send(
     workgate_ipc_proto::send(&mut socket, message)
 }
 
-pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
-    let mut space = [MaybeUninit::uninit(); HANDLE_SPACE];
+/// Waits for a message, and returns it with the file descriptors that were attached to it.
+pub(crate) fn receive<T: DeserializeOwned>(
+    mut socket: &UnixStream,
+) -> io::Result<(T, Vec<OwnedFd>)> {
+    let mut space = [MaybeUninit::uninit(); HANDLE_BUFFER_BYTES];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
     rustix::io::retry_on_intr(|| {
         let mut carrier = [0];
         let buffers = &mut [IoSliceMut::new(&mut carrier)];
-        rustix::net::recvmsg(socket, buffers, &mut attached, CLOSE_ON_EXEC)
+        rustix::net::recvmsg(socket, buffers, &mut attached, RECEIVE_FLAGS)
     })?;
 
     let mut handles = Vec::new();
@@ -76,23 +97,20 @@ pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, V
     Ok((workgate_ipc_proto::receive(&mut socket)?, handles))
 }
 
-/// Gives an order and waits until it has been carried out.
-pub fn request(
+/// Sends a request and waits until it has been carried out. Returns the descriptors that came with
+/// the reply. A program that could not be executed gives an error of the kind `NotFound`.
+pub(crate) fn request(
     socket: &UnixStream,
-    order: &Order,
+    request: &HelperRequest,
     handles: &[BorrowedFd<'_>],
 ) -> io::Result<Vec<OwnedFd>> {
-    send(socket, order, handles)?;
+    send(socket, request, handles)?;
     match receive(socket)? {
-        (Report::Done, handles) => Ok(handles),
-        (Report::Failed(reason), _) => Err(io::Error::other(reason)),
-        (Report::NotStarted(reason), _) => Err(io::Error::new(io::ErrorKind::NotFound, reason)),
-        (Report::Exited(_), _) => Err(io::ErrorKind::InvalidData.into()),
+        (HelperReply::Done, handles) => Ok(handles),
+        (HelperReply::Failed(reason), _) => Err(io::Error::other(reason)),
+        (HelperReply::NotStarted(reason), _) => {
+            Err(io::Error::new(io::ErrorKind::NotFound, reason))
+        }
+        (HelperReply::Exited(_), _) => Err(io::ErrorKind::InvalidData.into()),
     }
 }
-
-/// Where the system offers it, no other thread's child can catch a descriptor in between.
-#[cfg(target_os = "linux")]
-const CLOSE_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
-#[cfg(not(target_os = "linux"))]
-const CLOSE_ON_EXEC: RecvFlags = RecvFlags::empty();

@@ -1,15 +1,18 @@
-//! The program in its role as helper. A fresh process is used because a threaded one cannot enter
-//! a user namespace, and because forking a runtime with a large heap is slow.
+//! This is the entry point of the program when it runs as a helper, which confines and supervises a
+//! command for the runtime.
+//!
+//! The helper is a fresh process because a process with threads cannot enter a user namespace, and
+//! because forking a runtime with a large heap is slow.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, ExitCode};
 
-use super::channel::{self, Order, Report};
+use super::channel::{self, HelperReply, HelperRequest};
 use super::{Confinement, process, supervisor};
 
-/// The first argument that selects this role.
+/// The first argument, by which the program knows that it is to be a helper.
 pub(crate) const ARGUMENT: &str = "--sandbox-helper";
 
 /// Whether this process was started as a helper. If so, it must run [`main`] and nothing else.
@@ -17,43 +20,48 @@ pub fn is_requested() -> bool {
     std::env::args_os().nth(1).is_some_and(|first| first == ARGUMENT)
 }
 
+/// Serves the runtime over the socket that is this process's standard input.
 pub fn main() -> ExitCode {
     let Ok(socket) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
         return ExitCode::FAILURE;
     };
-    match obey(&socket) {
+    match serve_request(&socket) {
         Ok(()) => ExitCode::SUCCESS,
         Err(cause) => {
             // If this fails too, the runtime is gone.
-            let _ = channel::send(&socket, &Report::Failed(cause.to_string()), &[]);
+            let _ = channel::send(&socket, &HelperReply::Failed(cause.to_string()), &[]);
             ExitCode::FAILURE
         }
     }
 }
 
-fn obey(socket: &UnixStream) -> io::Result<()> {
-    // Out of the runtime's session there is no terminal to type into, and no signal meant for
-    // the runtime ends the helper before it has cleaned up.
+/// Carries out the runtime's first request, which decides what this helper is for.
+fn serve_request(socket: &UnixStream) -> io::Result<()> {
+    // In a session of its own, the command has no terminal to type into, and no signal that is
+    // meant for the runtime ends the helper before it has cleaned up.
     rustix::process::setsid()?;
 
     match channel::receive(socket)? {
-        (Order::Run { launch, confinement }, mut handles) if !handles.is_empty() => {
+        (HelperRequest::Run { launch, confinement }, mut handles) if !handles.is_empty() => {
             let stdin = handles.remove(0);
+            let namespaces = handles;
+
             let mut command = launch.map(process::command_for);
             if let Some(confinement) = confinement {
-                confine(command.as_mut(), &confinement, handles)?;
+                confine(command.as_mut(), &confinement, namespaces)?;
             }
             match command {
                 Some(command) => supervisor::run(command, stdin, socket),
-                None => channel::send(socket, &Report::Done, &[]),
+                None => channel::send(socket, &HelperReply::Done, &[]),
             }
         }
         #[cfg(target_os = "linux")]
-        (Order::MakeNamespaces, _) => super::linux::keep_namespaces(socket),
+        (HelperRequest::MakeNamespaces, _) => super::linux::keep_namespaces(socket),
         _ => Err(io::ErrorKind::InvalidInput.into()),
     }
 }
 
+/// Sets up the confinement for the command. Without a command, it only proves that this works.
 #[cfg(target_os = "linux")]
 fn confine(
     command: Option<&mut Command>,
@@ -63,6 +71,7 @@ fn confine(
     super::linux::confine(command, confinement, namespaces)
 }
 
+/// Replaces the command with one that runs it through `sandbox-exec`.
 #[cfg(target_os = "macos")]
 fn confine(
     command: Option<&mut Command>,

@@ -1,5 +1,8 @@
-//! The one way to start a process. What it may touch is planned as data, then applied by a
-//! re-executed helper, which also sees to it that nothing outlives the runtime.
+//! This crate is the one way in which Workgate starts a process.
+//!
+//! A [`Policy`] says what a command is to be allowed, and yields a [`SandboxPlan`], which is plain
+//! data. On Unix, the runtime then starts its own program again as a *helper*. The helper applies
+//! the plan, runs the command, and sees to it that nothing outlives the runtime.
 //!
 //! This crate takes plain paths. It must not know of workspaces, or of who allowed a command.
 
@@ -11,7 +14,7 @@ mod channel;
 mod environment;
 #[cfg(unix)]
 pub mod helper;
-mod leash;
+mod kill_handle;
 #[cfg(target_os = "linux")]
 mod linux;
 mod plan;
@@ -35,71 +38,88 @@ use workgate_base::instance::Instance;
 pub use self::environment::Environment;
 pub use self::plan::{Access, SandboxPlan};
 pub use self::policy::{Credentials, Policy};
-pub use self::process::{Exit, Output, Process, Stopper};
+pub use self::process::{Exit, Process, ProcessOutput, ProcessStopper};
 
-/// A program with everything that it is started with.
+/// A launch spec names a program and everything that it is started with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Launch {
+pub struct LaunchSpec {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: OsString,
+    /// All of the program's variables. It inherits no others.
     pub environment: Environment,
 }
 
+// A mechanism is a means by which the operating system confines commands. Doc comments here feed
+// the JSON schema, so these are plain ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mechanism {
+    // Linux's namespaces confine commands, with Landlock as a second layer.
     Namespaces,
     /// With seccomp, where user namespaces are forbidden.
     Landlock,
+    // The sandbox of macOS confines commands.
     Seatbelt,
+    // The user has turned the sandbox off, so commands run unconfined.
     Off,
+    // No mechanism works on this machine, so commands are refused.
     Unavailable,
 }
 
+/// A confinement tells the helper which plan to apply, and by which mechanism.
 #[derive(Serialize, Deserialize)]
 struct Confinement {
     mechanism: Mechanism,
     plan: SandboxPlan,
 }
 
-/// What really confines commands on this machine.
+/// An enforcement says what really confines commands on this machine.
 #[derive(Clone, Debug)]
 pub struct Enforcement {
     pub mechanism: Mechanism,
-    /// Why a stronger mechanism is not in use.
+    /// Why a stronger mechanism is not in use, or which part of this one does not work.
     pub shortfall: Option<String>,
 }
 
-/// Ports that are carried between the host's loopback and the commands' own.
+/// The forwarded ports are those that are carried between the host's loopback and the private
+/// loopback of the commands.
 #[derive(Clone, Default)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "they have no loopback there"))]
-pub struct Ports {
+pub struct ForwardedPorts {
+    /// The ports of the host that commands may reach.
     pub host: Vec<u16>,
+    /// The ports of commands' servers that the host may reach.
     pub published: Vec<u16>,
 }
 
+/// The sandbox starts one runtime's confined processes. It finds out on first use what this machine
+/// supports.
 pub struct Sandbox {
     instance: Arc<Instance>,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "as for its type"))]
-    ports: Ports,
-    probed: OnceLock<Probed>,
+    ports: ForwardedPorts,
+    probe_result: OnceLock<ProbeResult>,
     search_path: OnceLock<Vec<PathBuf>>,
 }
 
-struct Probed {
+/// A probe result records which mechanism was found to work on this machine.
+struct ProbeResult {
     enforcement: Enforcement,
+    /// The namespaces that all commands join, if those are the mechanism.
     #[cfg(target_os = "linux")]
-    namespaces: Option<Arc<linux::Namespaces>>,
+    namespaces: Option<Arc<linux::SharedNamespaces>>,
 }
 
 impl Mechanism {
-    /// Landlock can only grant, so it cannot take a path back out of a writable folder.
+    /// Whether a path such as `.git` can stay read-only inside a writable folder. Landlock can only
+    /// grant rights, so it cannot take a path back out of such a folder.
     pub fn protects_parts_of_the_workspace(self) -> bool {
         matches!(self, Self::Namespaces | Self::Seatbelt)
     }
 
-    /// What the sandbox is meant to guarantee, each with whether this mechanism does.
+    /// Lists what the sandbox is meant to guarantee, each with whether it holds under this
+    /// mechanism and these settings.
     pub fn guarantees(self, settings: &Settings) -> [(&'static str, bool); 4] {
         let is_offline = settings.network != NetworkPolicy::On;
         [
@@ -110,19 +130,22 @@ impl Mechanism {
         ]
     }
 
+    /// Whether the mechanism restricts commands at all.
     pub fn confines(self) -> bool {
         !matches!(self, Self::Off | Self::Unavailable)
     }
 }
 
 impl Sandbox {
-    pub fn new(instance: Arc<Instance>, ports: Ports) -> Self {
-        Self { instance, ports, probed: OnceLock::new(), search_path: OnceLock::new() }
+    pub fn new(instance: Arc<Instance>, ports: ForwardedPorts) -> Self {
+        Self { instance, ports, probe_result: OnceLock::new(), search_path: OnceLock::new() }
     }
 
+    /// Says what confines commands under these settings. The first call that needs the sandbox
+    /// probes the machine, which on Linux starts helper processes.
     pub fn enforcement(&self, settings: &Settings) -> Enforcement {
         match settings.sandbox {
-            SandboxPolicy::Required => self.probed().enforcement.clone(),
+            SandboxPolicy::Required => self.probe_result().enforcement.clone(),
             SandboxPolicy::Off => Enforcement {
                 mechanism: Mechanism::Off,
                 shortfall: Some("the user turned the sandbox off".to_owned()),
@@ -130,8 +153,9 @@ impl Sandbox {
         }
     }
 
-    /// The mechanism that a command would run under, unless it may not run at all.
-    pub fn require(&self, settings: &Settings) -> Result<Mechanism> {
+    /// Returns the mechanism that a command would run under, or fails if commands may not run
+    /// because they cannot be confined.
+    pub fn require_mechanism(&self, settings: &Settings) -> Result<Mechanism> {
         let enforcement = self.enforcement(settings);
         if enforcement.mechanism != Mechanism::Unavailable {
             return Ok(enforcement.mechanism);
@@ -143,6 +167,8 @@ impl Sandbox {
         ))
     }
 
+    /// Works out the plan for a policy. The plan hides the Workgate home, and uses this runtime's
+    /// temp folder.
     pub fn plan(&self, policy: &Policy<'_>) -> Result<SandboxPlan> {
         Ok(policy.plan(&self.instance.home, self.instance.temp_folder()?))
     }
@@ -151,45 +177,50 @@ impl Sandbox {
     pub fn spawn(
         &self,
         settings: &Settings,
-        mut launch: Launch,
+        mut launch: LaunchSpec,
         plan: SandboxPlan,
     ) -> Result<Process> {
-        let mechanism = self.require(settings)?;
+        let mechanism = self.require_mechanism(settings)?;
         if !mechanism.confines() {
             return Process::start(launch, None, &[]);
         }
 
+        // In a mount namespace, the plan's temp folder is mounted over /tmp.
         let has_own_tmp = mechanism == Mechanism::Namespaces;
-        let temp = if has_own_tmp { Path::new("/tmp") } else { plan.temp() };
-        launch.environment.set("TMPDIR", temp);
-        Process::start(launch, Some(Confinement { mechanism, plan }), &self.probed().handles())
+        let temp_folder = if has_own_tmp { Path::new("/tmp") } else { plan.temp_folder() };
+        launch.environment.set("TMPDIR", temp_folder);
+
+        let confinement = Confinement { mechanism, plan };
+        Process::start(launch, Some(confinement), &self.probe_result().namespace_handles())
     }
 
-    /// Runs a program of the user's own, with arguments under which it runs no other.
-    pub fn run_trusted(launch: Launch) -> Result<Process> {
+    /// Starts a program unconfined and without a helper. It must be a program of the user's own,
+    /// with arguments under which it runs no other.
+    pub fn run_trusted(launch: LaunchSpec) -> Result<Process> {
         Process::start_directly(launch)
     }
 
-    /// The runtime's `PATH`, then what the user's login shell adds to it. A client that was
-    /// started from a desktop often has none of the user's toolchains on its own.
+    /// The folders in which programs are looked for: the runtime's `PATH`, then what the user's
+    /// login shell adds to it. A client that was started from a desktop often has none of the
+    /// user's toolchains on its own `PATH`.
     pub fn search_path(&self) -> &[PathBuf] {
         self.search_path.get_or_init(environment::search_path)
     }
 
-    fn probed(&self) -> &Probed {
-        self.probed.get_or_init(|| {
-            let probed = Probed::on_this_system(self);
-            if let Some(shortfall) = &probed.enforcement.shortfall {
+    fn probe_result(&self) -> &ProbeResult {
+        self.probe_result.get_or_init(|| {
+            let probe_result = ProbeResult::of_this_system(self);
+            if let Some(shortfall) = &probe_result.enforcement.shortfall {
                 tracing::warn!("the sandbox falls short: {shortfall}");
             }
-            probed
+            probe_result
         })
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-impl Probed {
-    fn on_this_system(_: &Sandbox) -> Self {
+impl ProbeResult {
+    fn of_this_system(_: &Sandbox) -> Self {
         let enforcement =
             if cfg!(target_os = "macos") && Path::new("/usr/bin/sandbox-exec").exists() {
                 Enforcement { mechanism: Mechanism::Seatbelt, shortfall: None }
@@ -202,7 +233,7 @@ impl Probed {
         Self { enforcement }
     }
 
-    fn handles(&self) -> Vec<leash::Handle<'_>> {
+    fn namespace_handles(&self) -> Vec<kill_handle::Handle<'_>> {
         Vec::new()
     }
 }

@@ -1,13 +1,15 @@
-//! What a confined process may touch, as plain data.
+//! Describes what a confined process may touch, as plain data that every mechanism can apply.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// Where a confined process finds its private temp folder.
-pub const TEMP_FOLDERS: [&str; 2] = ["/tmp", "/var/tmp"];
+/// The system's temp folders. Under namespaces, a confined process finds its private temp folder at
+/// these paths.
+pub(crate) const TEMP_FOLDERS: [&str; 2] = ["/tmp", "/var/tmp"];
 
+/// An access is what a confined process may do with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
     Hidden,
@@ -15,11 +17,15 @@ pub enum Access {
     Writable,
 }
 
-/// Whatever no rule covers is read-only. A rule covers a path and everything below it, except
-/// where a deeper rule says otherwise.
+/// A sandbox plan lists the paths that a process may write or must not see, and says whether it has
+/// the network.
+///
+/// Whatever no rule covers is read-only. A rule covers a path and everything below it, except where
+/// a deeper rule says otherwise.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SandboxPlan {
-    /// Real paths, each after those that hold it.
+    /// The rules, sorted by path, so that each comes after those for the folders that hold it. The
+    /// paths are real ones, with no links in them.
     rules: Vec<(OsString, Access)>,
     temp: OsString,
     /// Whether the host's network is reachable.
@@ -27,34 +33,40 @@ pub struct SandboxPlan {
 }
 
 impl SandboxPlan {
-    pub fn new(temp: PathBuf, network: bool) -> Self {
-        Self { rules: Vec::new(), temp: temp.into(), network }
+    /// Makes a plan with no rules.
+    pub fn new(temp_folder: PathBuf, network: bool) -> Self {
+        Self { rules: Vec::new(), temp: temp_folder.into(), network }
     }
 
-    /// Replaces an earlier rule for the same path. A path that does not exist needs no rule.
+    /// Adds a rule, which replaces an earlier rule for the same path. A path that does not exist
+    /// gets no rule.
     pub fn add(&mut self, path: impl AsRef<Path>, access: Access) {
         if let Ok(real) = dunce::canonicalize(path) {
             self.add_real(real, access);
         }
     }
 
-    /// Takes away the right to write, without revealing anything that is hidden.
-    pub fn protect(&mut self, path: impl AsRef<Path>) {
-        let real = dunce::canonicalize(path).ok();
-        if let Some(real) = real.filter(|real| self.access(real) == Access::Writable) {
+    /// Makes a path read-only if it is writable. Unlike adding a read-only rule, this never reveals
+    /// a path that is hidden.
+    pub(crate) fn protect(&mut self, path: impl AsRef<Path>) {
+        if let Ok(real) = dunce::canonicalize(path)
+            && self.access(&real) == Access::Writable
+        {
             self.add_real(real, Access::ReadOnly);
         }
     }
 
-    /// Keeps a folder readable that lies in the system's temp folder, which is replaced.
+    /// Keeps a folder readable if it lies in the system's temp folder, which the sandbox replaces.
+    /// A folder that a rule already covers is left as it is.
     pub fn keep_visible(&mut self, folder: &Path) {
         let is_replaced =
             TEMP_FOLDERS.iter().any(|temp| folder.starts_with(temp) && folder != Path::new(temp));
-        if is_replaced && self.rules().all(|(ruled, _)| !folder.starts_with(ruled)) {
+        if is_replaced && !self.rules().any(|(path, _)| folder.starts_with(path)) {
             self.add(folder, Access::ReadOnly);
         }
     }
 
+    /// Like [`Self::add`], for a path whose links are already resolved.
     pub(super) fn add_real(&mut self, real: PathBuf, access: Access) {
         match self.rules.binary_search_by(|(path, _)| Path::new(path).cmp(&real)) {
             Ok(index) => self.rules[index].1 = access,
@@ -62,17 +74,19 @@ impl SandboxPlan {
         }
     }
 
+    /// The rules, with each folder before the paths inside it.
     pub fn rules(&self) -> impl DoubleEndedIterator<Item = (&Path, Access)> {
         self.rules.iter().map(|(path, access)| (Path::new(path), *access))
     }
 
+    /// The access to a real path, which the deepest rule that covers it decides.
     pub fn access(&self, path: &Path) -> Access {
         let deepest = self.rules().rfind(|(folder, _)| path.starts_with(folder));
         deepest.map_or(Access::ReadOnly, |(_, access)| access)
     }
 
     /// The folder that stands in for the system's temp folder.
-    pub fn temp(&self) -> &Path {
+    pub fn temp_folder(&self) -> &Path {
         Path::new(&self.temp)
     }
 }

@@ -1,4 +1,7 @@
-//! Which paths a command may write and which it must not see.
+//! Decides which paths a command may write, and which it must not see.
+//!
+//! A path in the tables below may begin with an environment variable, which [`expand_path`] fills
+//! in.
 
 use std::path::{Path, PathBuf};
 
@@ -6,9 +9,12 @@ use workgate_base::config::{Home, Settings, create_private_folder};
 
 use super::{Access, SandboxPlan};
 
-/// Toolchains' caches and the commands that need them. Their `bin` folders and configuration are
-/// not here, since the user's own shell would run what a command left in those.
-const CACHES: &[(&str, &[&str])] = &[
+/// The toolchains' caches, which any command may write if it may write the workspace. Each comes
+/// with the commands for which it is created if it is missing.
+///
+/// The toolchains' `bin` folders and configuration are not here, since the user's own shell would
+/// run what a command left in those.
+const TOOLCHAIN_CACHES: &[(&str, &[&str])] = &[
     ("$CARGO_HOME/registry", &["cargo"]),
     ("$CARGO_HOME/git", &["cargo"]),
     ("$CARGO_HOME/.package-cache", &[]),
@@ -45,8 +51,8 @@ const CACHES: &[(&str, &[&str])] = &[
     ("$XDG_CACHE_HOME/sccache", &[]),
 ];
 
-/// What a variable in these tables stands for when it is not set.
-const DEFAULTS: &[(&str, &str)] = &[
+/// The path that each variable in these tables stands for when it is not set.
+const VARIABLE_DEFAULTS: &[(&str, &str)] = &[
     ("CARGO_HOME", "$HOME/.cargo"),
     ("npm_config_cache", "$HOME/.npm"),
     (
@@ -60,6 +66,7 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("GRADLE_USER_HOME", "$HOME/.gradle"),
 ];
 
+/// The credentials, and the sockets of powerful services, that are hidden whatever the command.
 const ALWAYS_HIDDEN: &[&str] = &[
     "$HOME/.ssh",
     "$HOME/.gnupg",
@@ -88,6 +95,8 @@ const ALWAYS_HIDDEN: &[&str] = &[
     "/run/systemd/private",
 ];
 
+/// The paths that git needs in order to log in to a remote. They are hidden unless the command gets
+/// [`Credentials::Git`].
 const GIT_CREDENTIALS: &[&str] = &[
     "$HOME/.git-credentials",
     "$HOME/.netrc",
@@ -101,7 +110,8 @@ const GIT_CREDENTIALS: &[&str] = &[
     "$SSH_AUTH_SOCK",
 ];
 
-/// Files that name a package registry and may hold a token for it, and who reads them.
+/// The files that name a package registry and may hold a token for it, each with the commands that
+/// read it.
 const REGISTRY_CONFIGURATION: &[(&str, &[&str])] = &[
     ("$HOME/.npmrc", &["npm", "npx", "pnpm", "yarn", "bun", "deno"]),
     ("$HOME/.yarnrc.yml", &["yarn"]),
@@ -113,18 +123,21 @@ const REGISTRY_CONFIGURATION: &[(&str, &[&str])] = &[
     ("$XDG_CONFIG_HOME/composer/auth.json", &["composer"]),
 ];
 
-/// What an approved command gets to prove who the user is.
+/// This says which of the user's credentials an approved command may read, to prove who the user
+/// is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Credentials {
     #[default]
     None,
-    /// The SSH agent and the credential helper's files; never the keys themselves.
+    /// The command gets the SSH agent and the credential helper's files, but never the SSH keys
+    /// themselves.
     Git,
-    /// The command's own registry configuration.
+    /// The command gets its own registry configuration, such as `.npmrc` for npm.
     Registry,
 }
 
-/// The rights that one process is to have, from which its [`SandboxPlan`] is worked out.
+/// A policy states the rights that one process is to have. Its [`SandboxPlan`] is worked out from
+/// them.
 pub struct Policy<'a> {
     pub settings: &'a Settings,
     pub workspace_root: &'a Path,
@@ -135,21 +148,25 @@ pub struct Policy<'a> {
     pub work_trees: Vec<PathBuf>,
     /// The folders in which those repositories keep their data.
     pub git_folders: Vec<PathBuf>,
+    /// The access to `git_folders`.
     pub git_access: Access,
     /// Paths that stay read-only although they lie in a writable folder.
     pub protected: Vec<PathBuf>,
+    /// Whether the process may reach the host's network.
     pub network: bool,
     pub credentials: Credentials,
 }
 
 impl Policy<'_> {
-    pub(super) fn plan(&self, home: &Home, temp: PathBuf) -> SandboxPlan {
+    /// Turns the policy into rules. Their order matters, since a later rule for a path replaces an
+    /// earlier one.
+    pub(super) fn plan(&self, home: &Home, temp_folder: PathBuf) -> SandboxPlan {
         let settings = self.settings;
-        let mut plan = SandboxPlan::new(temp, self.network);
+        let mut plan = SandboxPlan::new(temp_folder, self.network);
 
-        self.hide_credentials(&mut plan);
+        self.add_credential_rules(&mut plan);
         if self.workspace_access == Access::Writable {
-            self.open_caches(&mut plan);
+            self.make_caches_writable(&mut plan);
             for path in &settings.writable_path {
                 plan.add(&path.0, Access::Writable);
             }
@@ -158,7 +175,8 @@ impl Policy<'_> {
             plan.add(&path.0, Access::ReadOnly);
         }
 
-        // Parts of a repository may lie outside the workspace, in a temp folder that is replaced.
+        // A work tree outside the workspace needs a rule of its own, because it may lie in the
+        // system's temp folder, which the sandbox replaces.
         for work_tree in &self.work_trees {
             if !work_tree.starts_with(self.workspace_root) {
                 plan.add(work_tree, Access::ReadOnly);
@@ -179,29 +197,30 @@ impl Policy<'_> {
         plan
     }
 
-    fn hide_credentials(&self, plan: &mut SandboxPlan) {
-        let shown_if = |is_shown| if is_shown { Access::ReadOnly } else { Access::Hidden };
+    fn add_credential_rules(&self, plan: &mut SandboxPlan) {
+        let readable_if = |is_readable| if is_readable { Access::ReadOnly } else { Access::Hidden };
 
-        for path in ALWAYS_HIDDEN.iter().filter_map(|path| expand(path)) {
+        for path in ALWAYS_HIDDEN.iter().filter_map(|path| expand_path(path)) {
             plan.add(path, Access::Hidden);
         }
-        for path in GIT_CREDENTIALS.iter().filter_map(|path| expand(path)) {
-            plan.add(path, shown_if(self.credentials == Credentials::Git));
+        for path in GIT_CREDENTIALS.iter().filter_map(|path| expand_path(path)) {
+            plan.add(path, readable_if(self.credentials == Credentials::Git));
         }
         for (path, readers) in REGISTRY_CONFIGURATION {
-            let is_own =
+            let may_read =
                 self.credentials == Credentials::Registry && readers.contains(&self.command);
-            if let Some(path) = expand(path) {
-                plan.add(path, shown_if(is_own));
+            if let Some(path) = expand_path(path) {
+                plan.add(path, readable_if(may_read));
             }
         }
     }
 
-    fn open_caches(&self, plan: &mut SandboxPlan) {
-        for (path, users) in CACHES {
-            let Some(path) = expand(path) else { continue };
-            if users.contains(&self.command) {
-                // The command could not make it below a read-only parent. Nor may we, perhaps.
+    fn make_caches_writable(&self, plan: &mut SandboxPlan) {
+        for (path, commands) in TOOLCHAIN_CACHES {
+            let Some(path) = expand_path(path) else { continue };
+            if commands.contains(&self.command) {
+                // The command could not create its cache below a read-only parent. If the runtime
+                // cannot either, the command goes without.
                 let _ = create_private_folder(&path);
             }
             plan.add(path, Access::Writable);
@@ -209,18 +228,24 @@ impl Policy<'_> {
     }
 }
 
-/// A path from the tables above; `None` when its variable has no value.
-fn expand(pattern: &str) -> Option<PathBuf> {
+/// Fills in the variable at the start of a path from the tables above. Returns `None` if the
+/// variable has neither an absolute path as its value nor a default.
+fn expand_path(pattern: &str) -> Option<PathBuf> {
     let Some(pattern) = pattern.strip_prefix('$') else {
         return Some(pattern.into());
     };
-    let (name, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
-    let set = std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let default = || match name {
-        "HOME" => std::env::home_dir(),
-        _ => expand(DEFAULTS.iter().find(|(known, _)| *known == name)?.1),
-    };
-    let mut path = set.or_else(default)?;
+    let (variable, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
+
+    let value = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let mut path = value.or_else(|| default_path_of(variable))?;
     path.extend(Path::new(rest));
     Some(path)
+}
+
+fn default_path_of(variable: &str) -> Option<PathBuf> {
+    if variable == "HOME" {
+        return std::env::home_dir();
+    }
+    let (_, pattern) = VARIABLE_DEFAULTS.iter().find(|(name, _)| *name == variable)?;
+    expand_path(pattern)
 }

@@ -1,4 +1,4 @@
-//! The runtime's hold on a process that it has started.
+//! Lets the runtime read from, wait for and stop a process that it has started.
 
 use std::io::{self, PipeWriter, Read};
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
@@ -8,118 +8,129 @@ use serde::{Deserialize, Serialize};
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{About, Code, Error, Result};
 
-use super::leash::{self, Handle, Leash};
-use super::{Confinement, Launch};
+use super::kill_handle::{self, Handle, KillHandle};
+use super::{Confinement, LaunchSpec};
 
-/// The most that [`Process::collect`] holds of one stream.
-const MOST_COLLECTED: u64 = 128 << 20;
+/// The size at which [`Process::collect_output`] gives up on a stream.
+const MAX_COLLECTED_BYTES: u64 = 128 << 20;
+
+/// The exit that is reported when the real one cannot be learnt, as when the helper was killed.
 const KILLED: Exit = Exit::Signal(9);
 
+/// A process is a running program whose output is piped to the runtime.
 pub struct Process {
+    /// On Unix this is the helper, unless the program was started directly.
     child: Child,
-    /// `None` for a process that was started directly.
-    leash: Option<Arc<Leash>>,
+    /// The means to end the program and all that it started. It is `None` for a program that was
+    /// started directly.
+    kill_handle: Option<Arc<KillHandle>>,
+    /// The pipe to the program's standard input. Dropping it ends the input.
     pub stdin: Option<PipeWriter>,
 }
 
-/// Ends a process and everything that it started, from any thread.
+/// A process stopper ends a process and everything that it started, from any thread. It has no
+/// effect on a process that was started directly.
 #[derive(Clone)]
-pub struct Stopper(Option<Arc<Leash>>);
+pub struct ProcessStopper(Option<Arc<KillHandle>>);
 
+/// An exit says how a process ended: by itself with a code, or through a signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     Code(i32),
     Signal(i32),
 }
 
-pub struct Output {
+/// A process's output is all that it wrote, together with how it ended.
+pub struct ProcessOutput {
     pub exit: Exit,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
 
 impl Process {
+    /// Starts a program under a [`KillHandle`], confined if a confinement is given. `namespaces`
+    /// are the ones that it joins on Linux.
     pub(super) fn start(
-        launch: Launch,
+        launch: LaunchSpec,
         confinement: Option<Confinement>,
         namespaces: &[Handle<'_>],
     ) -> Result<Self> {
         let program = launch.program.display().to_string();
-        let (its_stdin, stdin) = io::pipe().about(&program)?;
-        let (child, leash) =
-            Leash::start(launch, confinement, its_stdin, namespaces).map_err(|cause| {
-                let (code, hint) = match cause.kind() {
-                    io::ErrorKind::NotFound => {
-                        (Code::Io, "Check that it, and its interpreter, exist.")
-                    }
-                    _ => (Code::SandboxUnavailable, "Tell the user; nothing was run."),
-                };
-                Error::new(code, format!("{program} did not start: {cause}"), hint)
-            })?;
-        Ok(Self { child, leash: Some(Arc::new(leash)), stdin: Some(stdin) })
+        let (stdin_reader, stdin) = io::pipe().about(&program)?;
+        let (child, kill_handle) = KillHandle::start(launch, confinement, stdin_reader, namespaces)
+            .map_err(|cause| start_error(&program, &cause))?;
+        Ok(Self { child, kill_handle: Some(Arc::new(kill_handle)), stdin: Some(stdin) })
     }
 
-    pub(super) fn start_directly(launch: Launch) -> Result<Self> {
+    /// Starts a program as a plain child, with no helper, no confinement and no input.
+    pub(super) fn start_directly(launch: LaunchSpec) -> Result<Self> {
         let program = launch.program.display().to_string();
         let mut command = command_for(launch);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Ok(Self { child: command.spawn().about(program)?, leash: None, stdin: None })
+        Ok(Self { child: command.spawn().about(program)?, kill_handle: None, stdin: None })
     }
 
-    /// The id of the helper, which lives exactly as long as the command does.
+    /// The process id. Where there is a helper, it is the helper's id, as the helper lives exactly
+    /// as long as the command does.
     pub fn id(&self) -> u32 {
         self.child.id()
     }
 
-    pub fn stopper(&self) -> Stopper {
-        Stopper(self.leash.clone())
+    pub fn stopper(&self) -> ProcessStopper {
+        ProcessStopper(self.kill_handle.clone())
     }
 
+    /// Takes the pipes of standard output and standard error. It panics if it is called twice.
     pub fn take_streams(&mut self) -> (ChildStdout, ChildStderr) {
         let streams = self.child.stdout.take().zip(self.child.stderr.take());
         streams.expect("the streams are piped, and taken once")
     }
 
-    /// Returns once the process and all that it started are gone.
+    /// Waits until the process and all that it started are gone.
     pub fn wait(mut self) -> Exit {
-        match &self.leash {
-            Some(leash) => leash.wait(&mut self.child).unwrap_or(KILLED),
+        match &self.kill_handle {
+            Some(kill_handle) => kill_handle.wait(&mut self.child).unwrap_or(KILLED),
             None => self.child.wait().map_or(KILLED, Exit::from),
         }
     }
 
-    /// Runs the process to its end with no input, and returns what it wrote.
-    pub fn collect(mut self, context: &CallContext) -> Result<Output> {
+    /// Runs the process to its end with no input, and returns what it wrote. If the call is over
+    /// first, or standard output is too large, the process is stopped.
+    pub fn collect_output(mut self, context: &CallContext) -> Result<ProcessOutput> {
         self.stdin = None;
         let (stdout, stderr) = self.take_streams();
-        let (sender, finished) = mpsc::channel();
-        let stderr = std::thread::spawn(|| read_bounded(stderr));
-        std::thread::spawn(move || sender.send(read_bounded(stdout)));
+        let (stdout_sender, stdout_receiver) = mpsc::channel();
+        let stderr_reader = std::thread::spawn(|| read_bounded(stderr));
+        std::thread::spawn(move || stdout_sender.send(read_bounded(stdout)));
 
-        let stdout = loop {
-            match finished.recv_timeout(POLL_INTERVAL) {
-                Ok(read) => break read,
-                Err(_) if context.is_over() => break context.check().map(|()| Vec::new()),
-                Err(_) => {}
-            }
-        };
+        let stdout = wait_for_stream(&stdout_receiver, context);
         if stdout.is_err() {
-            self.stopper().stop();
-            if self.leash.is_none() {
+            self.kill();
+        }
+
+        // The process is reaped before any error is returned.
+        let exit = self.wait();
+        let stdout = stdout?;
+        let stderr = stderr_reader.join().expect("reading does not panic")?;
+        Ok(ProcessOutput { exit, stdout, stderr })
+    }
+
+    fn kill(&mut self) {
+        match &self.kill_handle {
+            Some(kill_handle) => kill_handle.kill(),
+            None => {
                 let _ = self.child.kill();
             }
         }
-        Ok(Output {
-            exit: self.wait(),
-            stdout: stdout?,
-            stderr: stderr.join().expect("reading does not panic")?,
-        })
     }
 }
 
-impl Stopper {
+impl ProcessStopper {
+    /// Starts to end the process, and returns without waiting for that.
     pub fn stop(&self) {
-        self.0.iter().for_each(|leash| leash.pull());
+        if let Some(kill_handle) = &self.0 {
+            kill_handle.kill();
+        }
     }
 }
 
@@ -134,24 +145,49 @@ impl Exit {
 
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
-        let signal = || Self::Signal(leash::signal_of(status).unwrap_or_default());
-        status.code().map_or_else(signal, Self::Code)
+        match status.code() {
+            Some(code) => Self::Code(code),
+            None => Self::Signal(kill_handle::signal_of(status).unwrap_or_default()),
+        }
     }
 }
 
-pub(super) fn command_for(launch: Launch) -> Command {
+/// Builds the command for a launch spec. The command inherits no variables.
+pub(super) fn command_for(launch: LaunchSpec) -> Command {
     let mut command = Command::new(launch.program);
     command.args(launch.args).current_dir(launch.cwd);
     command.env_clear().envs(launch.environment.into_pairs());
     command
 }
 
+fn start_error(program: &str, cause: &io::Error) -> Error {
+    let (code, hint) = match cause.kind() {
+        io::ErrorKind::NotFound => (Code::Io, "Check that it, and its interpreter, exist."),
+        _ => (Code::SandboxUnavailable, "Tell the user; nothing was run."),
+    };
+    Error::new(code, format!("{program} did not start: {cause}"), hint)
+}
+
+/// Waits for another thread to send what it has read, and fails if the call is over first.
+fn wait_for_stream(
+    receiver: &mpsc::Receiver<Result<Vec<u8>>>,
+    context: &CallContext,
+) -> Result<Vec<u8>> {
+    loop {
+        if let Ok(outcome) = receiver.recv_timeout(POLL_INTERVAL) {
+            return outcome;
+        }
+        context.check()?;
+    }
+}
+
+/// Reads a stream to its end, and fails if it reaches [`MAX_COLLECTED_BYTES`].
 fn read_bounded(stream: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    stream.take(MOST_COLLECTED).read_to_end(&mut bytes).about("a program's output")?;
-    if bytes.len() as u64 == MOST_COLLECTED {
+    stream.take(MAX_COLLECTED_BYTES).read_to_end(&mut bytes).about("a program's output")?;
+    if bytes.len() as u64 == MAX_COLLECTED_BYTES {
         let message =
-            format!("the output exceeds {}", workgate_base::wording::size(MOST_COLLECTED));
+            format!("the output exceeds {}", workgate_base::wording::size(MAX_COLLECTED_BYTES));
         return Err(Error::new(Code::TooLarge, message, "Ask about fewer paths."));
     }
     Ok(bytes)

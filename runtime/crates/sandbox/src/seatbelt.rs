@@ -1,11 +1,14 @@
-//! The plan as a profile for macOS's `sandbox-exec`, where the last matching rule wins.
+//! Turns a plan into a profile for `sandbox-exec`, the front end of macOS's Seatbelt sandbox. In a
+//! profile, the last matching rule wins.
 
 use std::ffi::OsString;
 use std::fmt::Write;
 
 use super::{Access, SandboxPlan};
 
-const PREAMBLE: &str = r#"(version 1)
+/// The start of every profile. It denies all but running programs, reading files, writing to a few
+/// devices and using the loopback.
+const BASE_RULES: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork pseudo-tty sysctl-read ipc-posix-sem ipc-posix-shm)
 (allow signal process-info* (target same-sandbox))
@@ -16,28 +19,31 @@ const PREAMBLE: &str = r#"(version 1)
 (allow network-outbound (remote ip "localhost:*"))
 "#;
 
-const NETWORK: &str = r#"(allow system-socket)
+/// The rules for a command that may use the network, which include name lookup and certificate
+/// checks.
+const NETWORK_RULES: &str = r#"(allow system-socket)
 (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd"))
 "#;
 
-/// The arguments of `sandbox-exec`. Paths go in as parameters, so that none is read as a rule.
-fn arguments(plan: &SandboxPlan) -> Vec<OsString> {
-    let mut profile = String::from(PREAMBLE);
+/// Builds the arguments of `sandbox-exec`. Paths are passed as parameters, outside the profile, so
+/// that no part of a path can be read as a rule.
+fn sandbox_exec_arguments(plan: &SandboxPlan) -> Vec<OsString> {
+    let mut profile = String::from(BASE_RULES);
     if plan.network {
-        profile.push_str(NETWORK);
+        profile.push_str(NETWORK_RULES);
     }
 
     let mut arguments = Vec::new();
-    let rules = plan.rules().chain([(plan.temp(), Access::Writable)]);
+    let rules = plan.rules().chain([(plan.temp_folder(), Access::Writable)]);
     for (number, (path, access)) in rules.enumerate() {
-        let verdicts: &[&str] = match access {
+        let actions: &[&str] = match access {
             Access::Hidden => &["deny file-read-data file-write* network-outbound"],
             Access::ReadOnly => &["allow file-read* network-outbound", "deny file-write*"],
             Access::Writable => &["allow file-read* file-write* network-bind network-outbound"],
         };
-        for verdict in verdicts {
-            let _ = writeln!(profile, r#"({verdict} (subpath (param "P{number}")))"#);
+        for action in actions {
+            let _ = writeln!(profile, r#"({action} (subpath (param "P{number}")))"#);
         }
         let mut parameter = OsString::from(format!("-DP{number}="));
         parameter.push(path);
@@ -47,10 +53,15 @@ fn arguments(plan: &SandboxPlan) -> Vec<OsString> {
     arguments
 }
 
+/// Returns a command that runs `inner` through `sandbox-exec`, with the same variables and folder.
 #[cfg(target_os = "macos")]
 pub fn wrap(inner: &std::process::Command, plan: &SandboxPlan) -> std::process::Command {
     let mut command = std::process::Command::new("/usr/bin/sandbox-exec");
-    command.args(arguments(plan)).arg("--").arg(inner.get_program()).args(inner.get_args());
+    command
+        .args(sandbox_exec_arguments(plan))
+        .arg("--")
+        .arg(inner.get_program())
+        .args(inner.get_args());
     command.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command.current_dir(inner.get_current_dir().expect("a launch names its folder"));
     command
@@ -65,12 +76,12 @@ mod tests {
         plan.add_real("/Users/a/my \"app\"/.git".into(), Access::ReadOnly);
         plan.add_real("/Users/a/my \"app\"".into(), Access::Writable);
         plan.add_real("/Users/a/.workgate".into(), Access::Hidden);
-        arguments(&plan).join("\n".as_ref()).into_string().unwrap()
+        sandbox_exec_arguments(&plan).join("\n".as_ref()).into_string().unwrap()
     }
 
     #[test]
     fn deeper_rules_come_later_and_paths_stay_out_of_the_profile() {
-        insta::assert_snapshot!(profile(false).replace(PREAMBLE, ""), @r#"
+        insta::assert_snapshot!(profile(false).replace(BASE_RULES, ""), @r#"
         -DP0=/Users/a/.workgate
         -DP1=/Users/a/my "app"
         -DP2=/Users/a/my "app"/.git
@@ -86,7 +97,7 @@ mod tests {
 
     #[test]
     fn the_network_is_added_only_when_the_plan_has_it() {
-        assert_eq!(profile(true).replace(NETWORK, ""), profile(false));
+        assert_eq!(profile(true).replace(NETWORK_RULES, ""), profile(false));
         assert!(profile(true).contains("(remote ip)"));
     }
 }

@@ -1,5 +1,8 @@
-//! Runs the command inside the helper, and ends all that it started when it exits, when the
-//! runtime asks, or when the runtime is gone.
+//! Runs the command inside the helper. It ends everything that the command started when the command
+//! exits, when the runtime asks for that, or when the runtime is gone.
+//!
+//! The runtime asks by closing the socket, which its death does too. The helper then sends
+//! `SIGTERM`, and `SIGKILL` a second later.
 
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -11,80 +14,108 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::Exit;
-use super::channel::{self, Report};
+use super::channel::{self, HelperReply};
 
-/// The time between asking processes to end and ending them.
-const GRACE: Duration = Duration::from_secs(1);
+/// How long processes have between `SIGTERM` and `SIGKILL`.
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
-pub fn run(mut command: Command, stdin: OwnedFd, socket: &UnixStream) -> io::Result<()> {
+/// Runs the command, and returns once all its processes are gone. The runtime gets one reply when
+/// the command has started, or failed to, and another when it has exited.
+pub(crate) fn run(mut command: Command, stdin: OwnedFd, socket: &UnixStream) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     {
-        // Orphans become our children, so none escapes by daemonising.
+        // Orphans become the helper's children, so no process escapes by daemonising.
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-        // The command has our uid, but must not reach our end of the channel through /proc.
+        // The command has the helper's uid, but must not reach the channel through /proc.
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     }
 
+    // The command leads a new process group, so that one signal reaches its children too.
     let leader = match command.stdin(stdin).process_group(0).spawn() {
         Ok(child) => Pid::from_child(&child),
-        Err(cause) => return channel::send(socket, &Report::NotStarted(cause.to_string()), &[]),
+        Err(cause) => {
+            return channel::send(socket, &HelperReply::NotStarted(cause.to_string()), &[]);
+        }
     };
-    // While we hold the pipe, the runtime cannot learn that nobody reads it.
+    // `command` holds the reading end of the input pipe. While the helper keeps that open, the
+    // runtime cannot learn that the command has stopped reading.
     drop(command);
 
-    let mut orders = socket.try_clone()?;
-    std::thread::spawn(move || {
-        let _ = orders.read(&mut [0]);
-        signal_all(leader, Signal::TERM);
-        std::thread::sleep(GRACE);
-        signal_all(leader, Signal::KILL);
-    });
-    // A runtime that is gone has closed the channel, so the thread above takes over.
-    let _ = channel::send(socket, &Report::Done, &[]);
+    let channel_to_watch = socket.try_clone()?;
+    std::thread::spawn(move || terminate_when_closed(channel_to_watch, leader));
+    // This fails if the runtime is gone. The channel is then closed, and the thread takes over.
+    let _ = channel::send(socket, &HelperReply::Done, &[]);
 
-    let exit = wait_for(leader)?;
-    loop {
-        signal_all(leader, Signal::KILL);
-        if rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::empty())).is_err() {
-            return channel::send(socket, &Report::Exited(exit), &[]);
-        }
-    }
+    let exit = wait_for_leader(leader)?;
+    kill_and_reap_remaining(leader);
+    channel::send(socket, &HelperReply::Exited(exit), &[])
 }
 
-/// Reaps orphans along the way.
-fn wait_for(leader: Pid) -> io::Result<Exit> {
+/// Waits until the runtime closes the channel, and then ends all of the command's processes.
+fn terminate_when_closed(mut socket: UnixStream, leader: Pid) {
+    // The runtime sends nothing more, so this read returns only when the channel closes.
+    let _ = socket.read(&mut [0]);
+    signal_all(leader, Signal::TERM);
+    std::thread::sleep(GRACE_PERIOD);
+    signal_all(leader, Signal::KILL);
+}
+
+/// Waits for the command's first process to exit, and reaps orphans along the way.
+fn wait_for_leader(leader: Pid) -> io::Result<Exit> {
     loop {
         let ended = rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::empty()))?;
-        if let Some((_, status)) = ended.filter(|(pid, _)| *pid == leader) {
-            let signal = || Exit::Signal(status.terminating_signal().unwrap_or_default());
-            return Ok(status.exit_status().map_or_else(signal, Exit::Code));
+        if let Some((pid, status)) = ended
+            && pid == leader
+        {
+            return Ok(match status.exit_status() {
+                Some(code) => Exit::Code(code),
+                None => Exit::Signal(status.terminating_signal().unwrap_or_default()),
+            });
         }
     }
 }
 
-/// Failures are ignored: each means that a process has ended already.
+/// Kills whatever the command has left running, until the helper has no children.
+fn kill_and_reap_remaining(leader: Pid) {
+    loop {
+        signal_all(leader, Signal::KILL);
+        // Waiting fails once there is no child left to wait for.
+        if rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::empty())).is_err() {
+            return;
+        }
+    }
+}
+
+/// Sends the signal to the command and to all that it started. Failures are ignored, since each
+/// means that a process has ended already.
 fn signal_all(leader: Pid, signal: Signal) {
-    let us = rustix::process::getpid();
-    if us.is_init() {
-        // "Group 1" is -1 to the kernel: every other process of this PID namespace.
+    let helper = rustix::process::getpid();
+    if helper.is_init() {
+        // Signalling "group 1" is `kill(-1)`, which reaches every other process of the helper's
+        // PID namespace.
         let _ = rustix::process::kill_process_group(Pid::INIT, signal);
         return;
     }
+
     let _ = rustix::process::kill_process_group(leader, signal);
-    for pid in descendants(us) {
+    for pid in descendants(helper) {
         let _ = rustix::process::kill_process(pid, signal);
     }
 }
 
-/// Empty on systems without Linux's /proc, where the process group has to do.
+/// Lists the children of a process, their children, and so on. The list is empty on systems
+/// without Linux's /proc, where signalling the process group has to do.
 fn descendants(parent: Pid) -> Vec<Pid> {
-    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
-    let lists =
-        threads.filter_map(|task| std::fs::read_to_string(task.path().join("children")).ok());
+    let Ok(threads) = std::fs::read_dir(format!("/proc/{parent}/task")) else {
+        return Vec::new();
+    };
 
     let mut found = Vec::new();
-    for list in lists {
-        for child in list.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)) {
+    for thread in threads.flatten() {
+        let Ok(children) = std::fs::read_to_string(thread.path().join("children")) else {
+            continue;
+        };
+        for child in children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)) {
             found.push(child);
             found.extend(descendants(child));
         }

@@ -1,10 +1,10 @@
-//! Edits of a text's bytes. Whatever lies outside an edit stays exactly as it was.
+//! Applies edits to a text's bytes. Whatever lies outside an edit stays exactly as it was.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
-/// A range of a text's bytes, and the bytes that take its place.
+/// An edit is a range of a text's bytes, and the bytes that take its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ByteEdit {
     pub range: Range<usize>,
@@ -24,10 +24,11 @@ pub fn splice(body: &[u8], edits: impl IntoIterator<Item = ByteEdit>) -> Vec<u8>
     spliced
 }
 
-/// The ending of the line at this offset; for a last line without one, that of the line before.
+/// Returns the line ending of the line at `offset`. A last line that has no ending takes that of
+/// the line before it.
 pub fn line_ending_at(body: &[u8], offset: usize) -> &'static str {
-    let next = body[offset..].find_byte(b'\n').map(|distance| offset + distance);
-    match next.or_else(|| body.rfind_byte(b'\n')) {
+    let next_newline = body[offset..].find_byte(b'\n').map(|distance| offset + distance);
+    match next_newline.or_else(|| body.rfind_byte(b'\n')) {
         Some(end) if body[..end].ends_with(b"\r") => "\r\n",
         _ => "\n",
     }

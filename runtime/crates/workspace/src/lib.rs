@@ -1,7 +1,7 @@
-//! Reading a project: confined paths, text and its encodings, the list of files, search, and
-//! read-only git.
+//! This crate reads a project. It provides paths that are confined to the workspace, text and its
+//! encodings, the file list, search, and read-only git.
 //!
-//! This crate writes none of the user's files, and must not know of history or of the code index.
+//! It writes none of the user's files, and must not know of history or of the code index.
 
 #![warn(unreachable_pub)]
 
@@ -22,6 +22,6 @@ pub use self::byte_edit::{ByteEdit, line_ending_at, splice};
 pub use self::path::{PathMap, WorkspacePath};
 pub use self::repository::Repository;
 pub use self::resolve::LastLink;
-pub use self::sensitive::RUNS_CODE;
-pub use self::stamp::{Kind, Stamp};
+pub use self::sensitive::CODE_HOOKS;
+pub use self::stamp::{FileKind, FileStamp};
 pub use self::workspace::Workspace;

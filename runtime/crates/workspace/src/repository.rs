@@ -1,47 +1,65 @@
-//! Where a git repository keeps its data, found without running git.
+//! Finds where a git repository keeps its data, without running git.
 
 use std::path::{Path, PathBuf};
 
+/// A file of this size or more is not taken for one of git's pointer files.
+const POINTER_FILE_LIMIT_BYTES: u64 = 8192;
+
+/// This holds the absolute paths of the folders that make up a git repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repository {
     /// The top of the work tree. It may lie above the workspace.
     pub top: PathBuf,
-    /// Holds `HEAD` and the index.
+    /// The folder that holds `HEAD` and the index.
     pub git_dir: PathBuf,
-    /// Holds objects, refs, hooks and configuration. It differs in a linked worktree.
+    /// The folder that holds objects, refs, hooks and configuration. It differs from `git_dir` in a
+    /// linked worktree.
     pub common_dir: PathBuf,
 }
 
 impl Repository {
-    /// The repository whose work tree begins exactly at `folder`.
+    /// Returns the repository whose work tree begins exactly at `folder`.
     pub fn at(folder: &Path) -> Option<Self> {
-        let marker = folder.join(".git");
-        let git_dir = if marker.is_dir() {
-            dunce::canonicalize(marker).ok()?
+        let dot_git = folder.join(".git");
+        let git_dir = if dot_git.is_dir() {
+            dunce::canonicalize(dot_git).ok()?
         } else {
-            pointer(&marker, "gitdir: ")?
+            follow_pointer_file(&dot_git, "gitdir: ")?
         };
-        let common_dir = pointer(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
+        let common_dir =
+            follow_pointer_file(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
 
-        git_dir.join("HEAD").is_file().then(|| Self { top: folder.to_owned(), git_dir, common_dir })
+        if !git_dir.join("HEAD").is_file() {
+            return None;
+        }
+        Some(Self { top: folder.to_owned(), git_dir, common_dir })
     }
 
-    /// The nearest repository that holds `path`.
+    /// Returns the nearest repository that holds `path`.
     pub fn owning(path: &Path) -> Option<Self> {
         path.ancestors().find_map(Self::at)
     }
 
+    /// Returns the top folder of each worktree that is linked to this repository.
     pub fn linked_worktrees(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        // Git keeps a record for each worktree, which points to the `.git` file at its top.
         let records = self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
-        let markers = records.filter_map(|record| pointer(&record.path().join("gitdir"), ""));
-        markers.filter_map(|marker| Some(marker.parent()?.to_owned()))
+        records.filter_map(|record| {
+            let dot_git = follow_pointer_file(&record.path().join("gitdir"), "")?;
+            Some(dot_git.parent()?.to_owned())
+        })
     }
 }
 
-/// Reads a file whose one line names a folder, relative to the file.
-fn pointer(file: &Path, label: &str) -> Option<PathBuf> {
-    let is_plausible = file.metadata().is_ok_and(|found| found.is_file() && found.len() < 8192);
-    let text = is_plausible.then(|| std::fs::read_to_string(file).ok())??;
-    let target = text.strip_prefix(label)?.trim_end_matches(['\r', '\n']);
+/// Reads a file whose one line is `prefix` and a path, and returns the real path that it names. A
+/// relative path starts from the file's folder.
+fn follow_pointer_file(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let metadata = file.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() >= POINTER_FILE_LIMIT_BYTES {
+        return None;
+    }
+
+    let text = std::fs::read_to_string(file).ok()?;
+    let target = text.strip_prefix(prefix)?.trim_end_matches(['\r', '\n']);
     dunce::canonicalize(file.parent()?.join(target)).ok()
 }

@@ -1,112 +1,128 @@
-//! From the text that a caller gives to a path inside the workspace, and on through its links.
+//! Turns the text that a caller gives into a path inside the workspace, and follows the path's
+//! links without leaving the workspace.
 
 use std::path::{Path, PathBuf};
 
 use bstr::{ByteSlice, ByteVec};
 use workgate_base::error::{Code, Error, Result};
+use workgate_base::platform;
 
-use super::{Kind, Workspace, WorkspacePath};
+use super::{FileKind, Workspace, WorkspacePath};
 
-const MOST_LINKS: usize = 40;
-const LONGEST_PATH: usize = 4096;
+/// A path that leads through more links than this is taken to be a loop.
+const MAX_LINKS_FOLLOWED: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
 
-/// Whether a path that names a link means the link or what it leads to.
+/// This says what a path means when its last name is a link.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LastLink {
+    /// The path means the link's target.
     Follow,
+    /// The path means the link itself.
     Keep,
 }
 
 impl Workspace {
-    /// Checks a caller's path by its text. Links are not followed yet.
+    /// Parses a caller's path and checks it by its text. Links are not followed yet.
     pub fn path(&self, input: &str) -> Result<WorkspacePath> {
-        if input.contains('\0') || input.len() > LONGEST_PATH {
+        if input.contains('\0') || input.len() > MAX_PATH_BYTES {
             return Err(Error::invalid(
-                format!("a path has at most {LONGEST_PATH} bytes, and none of them is NUL"),
+                format!("a path has at most {MAX_PATH_BYTES} bytes, and none of them is NUL"),
                 "Give a path relative to the workspace, such as src/main.rs.",
             ));
         }
+
         let literal = self.confine(input.as_bytes())?;
         if input.contains("\\x") && !self.exists(&literal) {
-            // The form in which results show odd names.
+            // Results show the unprintable bytes of a name as `\xHH`, so that form is accepted too.
             let escaped = input.replace('\\', "\\\\").replace("\\\\x", "\\x");
             return self.confine(&Vec::unescape_bytes(escaped));
         }
         Ok(literal)
     }
 
-    /// The path, relative or absolute, as a path of this workspace.
+    /// Converts a relative or absolute path to a workspace path, and fails if it lies outside.
     pub fn confine(&self, input: &[u8]) -> Result<WorkspacePath> {
-        let given = Path::new(workgate_base::platform::os_str(input));
+        let given = Path::new(platform::os_str(input));
         let relative = if given.is_absolute() { self.strip_root(given) } else { Some(given) };
-        relative
-            .and_then(|relative| {
-                WorkspacePath::root().join(relative.as_os_str().as_encoded_bytes())
-            })
-            .ok_or_else(|| self.outside(format!("{} is", input.as_bstr())))
+        let confined = relative.and_then(|relative| {
+            WorkspacePath::root().join(relative.as_os_str().as_encoded_bytes())
+        });
+        confined.ok_or_else(|| self.outside_error(format!("{} is", input.as_bstr())))
     }
 
-    /// The real path: no folder on the way is a link. What it names need not exist.
+    /// Follows links to return the real path, in which no folder on the way is a link. The entry
+    /// that it names need not exist.
     pub fn resolve(&self, path: &WorkspacePath, last: LastLink) -> Result<WorkspacePath> {
         self.resolve_with(path, last, |step| match self.stamp(step)? {
-            Some(stamp) if stamp.kind == Kind::Symlink => self.link_target(step).map(Some),
+            Some(stamp) if stamp.kind == FileKind::Symlink => self.link_target(step).map(Some),
             _ => Ok(None),
         })
     }
 
-    /// Like [`Self::resolve`], in a tree whose links `link_at` describes.
+    /// Works like [`Self::resolve`], but asks `link_at` in place of the disk. `link_at` returns the
+    /// target of the link at a path, or `None` if there is no link there.
     pub fn resolve_with(
         &self,
         path: &WorkspacePath,
         last: LastLink,
         mut link_at: impl FnMut(&WorkspacePath) -> Result<Option<PathBuf>>,
     ) -> Result<WorkspacePath> {
-        let leads_outside = || self.outside(format!("{path} is a link that leads"));
-        let mut ahead: Vec<Vec<u8>> = path.names().rev().map(<[u8]>::to_vec).collect();
+        let leads_outside = || self.outside_error(format!("{path} is a link that leads"));
+        // This is a stack, with the next name to follow at its end.
+        let mut remaining_names: Vec<Vec<u8>> = path.names().rev().map(<[u8]>::to_vec).collect();
         let mut real = WorkspacePath::root();
-        let mut links = 0;
+        let mut links_followed = 0;
 
-        while let Some(name) = ahead.pop() {
+        while let Some(name) = remaining_names.pop() {
             let step = real.join(&name).ok_or_else(leads_outside)?;
-            if workgate_base::platform::is_an_alias(step.name()) {
+            if platform::is_alias_name(step.name()) {
                 let message = format!("the system may take {step} for another name");
                 return Err(Error::invalid(
                     message,
                     "Use the plain, long name that list_dir shows.",
                 ));
             }
-            let is_kept = ahead.is_empty() && last == LastLink::Keep;
-            let Some(target) = (if is_kept { None } else { link_at(&step)? }) else {
+
+            let keeps_link = remaining_names.is_empty() && last == LastLink::Keep;
+            let link_target = if keeps_link { None } else { link_at(&step)? };
+            let Some(target) = link_target else {
                 real = step;
                 continue;
             };
 
-            links += 1;
-            if links > MOST_LINKS {
+            links_followed += 1;
+            if links_followed > MAX_LINKS_FOLLOWED {
                 let message = format!("{path} is a link that leads round in a circle");
                 return Err(Error::new(Code::NotFound, message, "stat_file shows its target."));
             }
+
             let mut target = target.as_path();
             if target.is_absolute() {
                 target = self.strip_root(target).ok_or_else(leads_outside)?;
                 real = WorkspacePath::root();
             }
-            ahead.extend(target.iter().rev().map(|name| name.as_encoded_bytes().to_vec()));
+            let target_names = target.iter().map(|name| name.as_encoded_bytes().to_vec());
+            remaining_names.extend(target_names.rev());
         }
         Ok(real)
     }
 
-    /// A client may know the root by another name, such as one through a link.
+    /// Returns the part of an absolute path that lies below the root. A client may know the root by
+    /// another name, such as a path through a link, so the path's ancestors are resolved too.
     fn strip_root<'a>(&self, absolute: &'a Path) -> Option<&'a Path> {
+        if let Ok(relative) = absolute.strip_prefix(self.root()) {
+            return Some(relative);
+        }
+
         let is_root =
             |folder: &&Path| dunce::canonicalize(folder).is_ok_and(|real| real == self.root());
-        absolute.strip_prefix(self.root()).ok().or_else(|| {
-            let root = absolute.ancestors().filter(is_root).last()?;
-            absolute.strip_prefix(root).ok()
-        })
+        let root_alias = absolute.ancestors().filter(is_root).last()?;
+        absolute.strip_prefix(root_alias).ok()
     }
 
-    fn outside(&self, subject: String) -> Error {
+    /// Builds the error for a path outside the workspace. `subject` begins the message.
+    fn outside_error(&self, subject: String) -> Error {
         Error::new(
             Code::OutsideWorkspace,
             format!("{subject} outside the workspace"),

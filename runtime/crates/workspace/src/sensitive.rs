@@ -1,12 +1,12 @@
-//! Paths that get special treatment because of their name. Case is ignored throughout, since
-//! some file systems ignore it.
+//! Recognises the paths that get special treatment because of their names. The checks for secret
+//! files, git's data and code hooks ignore case, since some file systems ignore it.
 
 use bstr::ByteSlice;
 
 use super::WorkspacePath;
 
-/// Files and folders from which the user's editor, shell or agent takes code to run.
-pub const RUNS_CODE: [&str; 8] = [
+/// A code hook is a file or folder from which the user's editor, shell or agent takes code to run.
+pub const CODE_HOOKS: [&str; 8] = [
     ".mcp.json",
     ".envrc",
     ".vscode",
@@ -30,48 +30,51 @@ const SECRET_NAMES: [&str; 11] = [
     "id_ecdsa",
     "id_ed25519",
 ];
+
 const SECRET_ENDINGS: [&str; 8] =
     [".env", ".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore"];
+
+/// An env file with one of these words in its name is a template, and does not count as secret.
 const EXAMPLE_WORDS: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
 
 impl WorkspacePath {
+    /// Returns whether a file with this path usually holds secrets.
     pub fn is_secret(&self) -> bool {
         let name = self.name().to_ascii_lowercase();
-        let is_example = || {
-            let mut words = name.split(|byte| b"._-".contains(byte));
-            words.any(|word| EXAMPLE_WORDS.iter().any(|known| known.as_bytes() == word))
-        };
         let is_env_file = name.starts_with(b".env.") || name.ends_with(b".env");
         if is_env_file {
-            return !is_example();
+            return !is_example(&name);
         }
+
         SECRET_NAMES.iter().any(|known| known.as_bytes() == name)
             || SECRET_ENDINGS.iter().any(|ending| name.ends_with_str(ending))
             || [".aws/credentials", ".git/config"].iter().any(|ending| self.ends_with(ending))
     }
 
-    /// Whether this is `.git` or lies in one.
+    /// Returns whether this path is a `.git` entry or lies inside one.
     pub fn is_git_data(&self) -> bool {
         self.names().any(|name| name.eq_ignore_ascii_case(b".git"))
     }
 
-    /// Whether this very entry is one of [`RUNS_CODE`].
-    pub fn is_code_hook(&self) -> bool {
-        RUNS_CODE.iter().any(|ending| self.ends_with(ending))
+    /// Returns whether this very entry is one of [`CODE_HOOKS`].
+    pub(crate) fn is_code_hook(&self) -> bool {
+        CODE_HOOKS.iter().any(|ending| self.ends_with(ending))
     }
 
-    /// Whether this is one of [`RUNS_CODE`] or lies in one.
+    /// Returns whether this path is one of [`CODE_HOOKS`] or lies inside one.
     pub fn runs_code(&self) -> bool {
         self.is_code_hook() || self.ancestors().any(|folder| folder.is_code_hook())
     }
 
-    /// Whether this is a folder, such as `.cursor`, of which only one file is in [`RUNS_CODE`].
+    /// Returns whether this path names a folder, such as `.cursor`, that is not a code hook itself
+    /// but has one of its files in [`CODE_HOOKS`].
     pub fn may_hold_a_code_hook(&self) -> bool {
-        let mut folders = RUNS_CODE.iter().filter_map(|hook| hook.split_once('/'));
+        let mut folders = CODE_HOOKS.iter().filter_map(|hook| hook.split_once('/'));
         folders.any(|(folder, _)| self.ends_with(folder))
     }
 
-    /// Whether, by the conventions of any language, this is a file of tests or lies among them.
+    /// Returns whether this path is a test file or lies among tests, by the naming conventions of
+    /// any language.
     pub fn is_test(&self) -> bool {
         const WORDS: [&[u8]; 5] = [b"test", b"tests", b"spec", b"specs", b"conftest"];
         let mut words = self.as_bytes().split(|byte| b"/._-".contains(byte));
@@ -80,18 +83,24 @@ impl WorkspacePath {
         })
     }
 
-    /// Whether a name below `folder` begins with a dot.
+    /// Returns whether any name of this path below `folder` begins with a dot.
     pub fn is_hidden_below(&self, folder: &Self) -> bool {
         let rest = self.below(folder).unwrap_or_default();
         memchr::memchr_iter(b'.', rest).any(|at| at == 0 || rest[at - 1] == b'/')
     }
 
+    /// Returns whether the last names of this path are the names in `ending`, ignoring case.
     fn ends_with(&self, ending: &str) -> bool {
         let mut names = self.names().rev();
         ending.rsplit('/').all(|expected| {
             names.next().is_some_and(|name| name.eq_ignore_ascii_case(expected.as_bytes()))
         })
     }
+}
+
+fn is_example(lowercase_name: &[u8]) -> bool {
+    let mut words = lowercase_name.split(|byte| b"._-".contains(byte));
+    words.any(|word| EXAMPLE_WORDS.iter().any(|known| known.as_bytes() == word))
 }
 
 #[cfg(test)]

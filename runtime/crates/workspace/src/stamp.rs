@@ -1,4 +1,5 @@
-//! What the file system says of an entry, which is enough to tell that it has changed.
+//! Describes a file system entry by its metadata, which is enough to tell that the entry has
+//! changed without reading it.
 
 use std::time::{Duration, SystemTime};
 
@@ -8,38 +9,43 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use workgate_base::error::{Error, Result};
 use workgate_base::platform;
-use workgate_base::platform::Status;
+use workgate_base::platform::FileStat;
 
 use super::WorkspacePath;
 
-const NANOS: i64 = 1_000_000_000;
+const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
+/// This is the type of a file system entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FileKind {
     File,
     Directory,
     Symlink,
-    /// A FIFO, socket or device.
+    /// The entry is a FIFO, socket or device.
     Other,
 }
 
+/// A stamp is the metadata of a file, folder or link at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
-    pub kind: Kind,
+pub struct FileStamp {
+    pub kind: FileKind,
     pub size: u64,
-    /// Permission bits only.
+    /// The permission bits, without the bits for the file type.
     pub mode: u32,
+    /// The number of hard links to the file.
     pub links: u32,
     pub inode: u64,
-    /// Nanoseconds since 1970, like `changed`.
+    /// The time of the last write, in nanoseconds since 1970.
     pub modified: i64,
-    /// Unlike `modified`, no program can set this back.
+    /// The time of the last change to content or metadata, in nanoseconds since 1970. Unlike
+    /// `modified`, no program can set it back.
     pub changed: i64,
 }
 
-impl Kind {
-    pub fn expect_file(self, path: &WorkspacePath) -> Result<()> {
+impl FileKind {
+    /// Fails unless this is a regular file. The error says what `path` is instead.
+    pub(crate) fn expect_file(self, path: &WorkspacePath) -> Result<()> {
         let (what, hint) = match self {
             Self::File => return Ok(()),
             Self::Directory => ("a folder", "Name a file in it; list_dir shows them."),
@@ -50,22 +56,22 @@ impl Kind {
     }
 }
 
-impl std::fmt::Display for Kind {
+impl std::fmt::Display for FileKind {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(out)
     }
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn is_folder(&self) -> bool {
-        self.kind == Kind::Directory
+        self.kind == FileKind::Directory
     }
 
     pub fn is_file(&self) -> bool {
-        self.kind == Kind::File
+        self.kind == FileKind::File
     }
 
-    /// The stamp in eight bytes, for storing.
+    /// Hashes the stamp into eight bytes, for storing.
     pub fn fingerprint(&self) -> i64 {
         let mut hasher = Sha256::new();
         for number in [self.size, self.inode, u64::from(self.mode)] {
@@ -76,10 +82,11 @@ impl Stamp {
         i64::from_le_bytes(*hasher.finalize().first_chunk().expect("a hash has 32 bytes"))
     }
 
-    /// The fingerprint, if it can vouch for content that is read from now on. It cannot while a
-    /// second write might still fall into the same tick of the file system's clock.
+    /// Returns the fingerprint if it can vouch for content that is read from now on. It cannot
+    /// while the last change is so recent that a second write might fall into the same tick of the
+    /// file system's clock, and so leave the stamp as it is.
     pub fn settled_fingerprint(&self) -> Option<i64> {
-        let counts_whole_seconds = self.changed % NANOS == 0;
+        let counts_whole_seconds = self.changed % NANOS_PER_SECOND == 0;
         let tick = Duration::from_millis(if counts_whole_seconds { 2000 } else { 20 });
         let changed = SystemTime::UNIX_EPOCH + Duration::from_nanos(self.changed.unsigned_abs());
         let is_settled = changed.elapsed().is_ok_and(|age| age > tick);
@@ -87,15 +94,15 @@ impl Stamp {
     }
 }
 
-impl From<&Metadata> for Stamp {
+impl From<&Metadata> for FileStamp {
     fn from(metadata: &Metadata) -> Self {
         let kind = match metadata.file_type() {
-            kind if kind.is_file() => Kind::File,
-            kind if kind.is_dir() => Kind::Directory,
-            kind if kind.is_symlink() => Kind::Symlink,
-            _ => Kind::Other,
+            kind if kind.is_file() => FileKind::File,
+            kind if kind.is_dir() => FileKind::Directory,
+            kind if kind.is_symlink() => FileKind::Symlink,
+            _ => FileKind::Other,
         };
-        let Status { mode, links, inode, modified, changed } = platform::status_of(metadata);
+        let FileStat { mode, links, inode, modified, changed } = platform::status_of(metadata);
         Self { kind, size: metadata.len(), mode, links, inode, modified, changed }
     }
 }

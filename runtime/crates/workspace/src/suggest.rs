@@ -1,4 +1,4 @@
-//! The error for a missing path, with the names that the caller may have meant.
+//! Builds the error for a missing path, with the names that the caller may have meant.
 
 use std::collections::VecDeque;
 
@@ -9,49 +9,60 @@ use workgate_base::wording;
 
 use super::{Workspace, WorkspacePath};
 
-/// Bounds the time that a wrong path costs in a huge tree.
-const MOST_ENTRIES_SEEN: usize = 30_000;
-const NOT_WORTH_ENTERING: [&[u8]; 4] = [b".git", b"node_modules", b"target", b".venv"];
+/// This bounds the time that a wrong path costs in a huge workspace.
+const MAX_ENTRIES_VISITED: usize = 30_000;
+const MAX_SUGGESTIONS: usize = 3;
+/// A name may have one typo for each this many bytes of its length.
+const BYTES_PER_TYPO: usize = 6;
+const SKIPPED_FOLDERS: [&[u8]; 4] = [b".git", b"node_modules", b"target", b".venv"];
 
 impl Workspace {
+    /// Builds the error for a path that does not exist. Its hint suggests similar paths that do.
     pub fn not_found(&self, path: &WorkspacePath) -> Error {
-        let near = match self.respell(path) {
-            Some(respelt) => vec![respelt],
-            None => self.namesakes(path),
+        let suggestions = match self.correct_spelling(path) {
+            Some(corrected) => vec![corrected],
+            None => self.entries_with_same_name(path),
         };
-        let hint = if near.is_empty() {
+        let hint = if suggestions.is_empty() {
             "Find it with search_files or list_dir.".to_owned()
         } else {
-            format!("Did you mean {}?", wording::list(near))
+            format!("Did you mean {}?", wording::list(suggestions))
         };
         Error::new(Code::NotFound, format!("{path} does not exist"), hint)
     }
 
     /// Follows the path, taking at each step the entry whose name is nearly the one given.
-    fn respell(&self, path: &WorkspacePath) -> Option<WorkspacePath> {
+    fn correct_spelling(&self, path: &WorkspacePath) -> Option<WorkspacePath> {
         let with_slashes = WorkspacePath::root().join(path.as_bytes().replace("\\", "/"))?;
         let mut found = WorkspacePath::root();
-        for name in with_slashes.names().map(folded) {
-            let slips = |entry: &WorkspacePath| strsim::osa_distance(&folded(entry.name()), &name);
+        for name in with_slashes.names().map(normalized) {
+            let typos =
+                |entry: &WorkspacePath| strsim::osa_distance(&normalized(entry.name()), &name);
             let entries = self.children(&found).ok()?.into_iter().map(|(entry, _)| entry);
-            found = entries.min_by_key(slips).filter(|entry| slips(entry) <= name.len() / 6)?;
+            let closest = entries.min_by_key(typos)?;
+            if typos(&closest) > name.len() / BYTES_PER_TYPO {
+                return None;
+            }
+            found = closest;
         }
         Some(found)
     }
 
-    /// Entries of the same name in other folders, those with the most similar path first.
-    fn namesakes(&self, path: &WorkspacePath) -> Vec<WorkspacePath> {
-        let name = folded(path.name());
+    /// Finds entries of the same name in other folders, and returns the most similar path first.
+    fn entries_with_same_name(&self, path: &WorkspacePath) -> Vec<WorkspacePath> {
+        let name = normalized(path.name());
         let mut found = Vec::new();
         let mut folders = VecDeque::from([WorkspacePath::root()]);
-        let mut seen = 0;
+        let mut visited = 0;
 
-        while let Some(folder) = folders.pop_front().filter(|_| seen < MOST_ENTRIES_SEEN) {
+        while visited < MAX_ENTRIES_VISITED
+            && let Some(folder) = folders.pop_front()
+        {
             for (entry, stamp) in self.children(&folder).unwrap_or_default() {
-                seen += 1;
-                if folded(entry.name()) == name {
+                visited += 1;
+                if normalized(entry.name()) == name {
                     found.push(entry);
-                } else if stamp.is_folder() && !NOT_WORTH_ENTERING.contains(&entry.name()) {
+                } else if stamp.is_folder() && !SKIPPED_FOLDERS.contains(&entry.name()) {
                     folders.push_back(entry);
                 }
             }
@@ -59,11 +70,12 @@ impl Workspace {
 
         let wanted = path.to_string();
         found.sort_by_cached_key(|entry| strsim::levenshtein(&entry.to_string(), &wanted));
-        found.truncate(3);
+        found.truncate(MAX_SUGGESTIONS);
         found
     }
 }
 
-fn folded(name: &[u8]) -> String {
+/// Returns a name in a form that compares equal whatever its case and Unicode composition.
+fn normalized(name: &[u8]) -> String {
     name.to_str_lossy().to_lowercase().nfc().collect()
 }

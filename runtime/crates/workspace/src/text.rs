@@ -1,4 +1,4 @@
-//! A file's bytes as text, and back again without changing what was not edited.
+//! Decodes a file's bytes as text, and encodes the text again without changing what was not edited.
 
 use std::borrow::Cow;
 
@@ -8,45 +8,51 @@ use workgate_base::wording;
 
 use super::WorkspacePath;
 
+/// This is the byte order mark, with which a file may begin to declare its encoding.
 pub const BOM: &str = "\u{feff}";
 
-/// How many bytes decide whether a file is binary.
-pub const SNIFFED: usize = 8000;
+/// This many bytes at its start decide whether a file is binary.
+pub const BINARY_SNIFF_BYTES: usize = 8000;
 
-/// How a file stores its text.
+/// A format is the way in which a file stores its text: the encoding, and whether a BOM leads it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Form {
+pub struct TextFormat {
     pub encoding: &'static Encoding,
     pub has_bom: bool,
 }
 
-/// Text that is ready to be edited.
+/// This is a file's text, ready to be edited and then stored in the file's own format again.
 #[derive(Clone, Debug)]
 pub struct Text {
-    /// UTF-8 without a BOM; or, when `is_lossy`, the file's own bytes in an unknown encoding.
+    /// The text as UTF-8 without a BOM. If the encoding is unknown, these are the file's own bytes.
     pub body: Vec<u8>,
-    pub form: Form,
-    is_lossy: bool,
+    pub format: TextFormat,
+    /// Whether the file was taken for UTF-8 but is not valid as such.
+    has_unknown_encoding: bool,
 }
 
-impl Form {
-    /// A BOM decides; else the caller's `label`; else it is UTF-8.
+impl TextFormat {
+    /// Detects the format of a file's bytes. A BOM decides the encoding. Without a BOM the caller's
+    /// `label` does, and the default is UTF-8.
     pub fn of(bytes: &[u8], label: Option<&str>) -> Result<Self> {
         let declared = label.map(encoding_named).transpose()?;
         let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
         Ok(Self { encoding: marked.or(declared).unwrap_or(UTF_8), has_bom: marked.is_some() })
     }
 
-    /// Git's test: a NUL near the start, which UTF-16 is excused.
+    /// Applies git's test, by which a file is binary if it has a NUL near its start. UTF-16 is
+    /// exempt, because ordinary text in it has NUL bytes.
     pub fn is_binary(self, bytes: &[u8]) -> bool {
-        self.encoding.is_ascii_compatible() && bytes[..bytes.len().min(SNIFFED)].contains(&0)
+        let start = &bytes[..bytes.len().min(BINARY_SNIFF_BYTES)];
+        self.encoding.is_ascii_compatible() && start.contains(&0)
     }
 
-    /// The text, and whether any bytes had to be replaced.
+    /// Returns the text without its BOM, and whether any invalid bytes had to be replaced.
     pub fn decode(self, bytes: &[u8]) -> (Cow<'_, str>, bool) {
         self.encoding.decode_with_bom_removal(bytes)
     }
 
+    /// Returns the bytes of `text` in this format. Fails if the encoding lacks a character.
     pub fn encode(self, text: &str) -> Result<Vec<u8>> {
         let bom = if self.has_bom { BOM } else { "" };
         let text = [bom, text.strip_prefix(bom).unwrap_or(text)].concat();
@@ -58,45 +64,48 @@ impl Form {
         if self.encoding == UTF_16BE {
             return Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
         }
-        match self.encoding.encode(&text) {
-            (bytes, _, false) => Ok(bytes.into_owned()),
-            _ => Err(Error::invalid(
+
+        let (bytes, _, has_unmappable_characters) = self.encoding.encode(&text);
+        if has_unmappable_characters {
+            return Err(Error::invalid(
                 format!("the new text has characters that {} lacks", self.encoding.name()),
                 "Use other characters, or the language's escapes for them.",
-            )),
+            ));
         }
+        Ok(bytes.into_owned())
     }
-}
-
-/// Judged by a file's first [`SNIFFED`] bytes.
-pub fn is_binary(bytes: &[u8]) -> bool {
-    Form::of(bytes, None).is_ok_and(|form| form.is_binary(bytes))
 }
 
 impl Text {
+    /// Decodes a file for editing. `label` names its encoding, if the caller knows it. Fails if the
+    /// file is binary, or if encoding the text again would not give the same bytes.
     pub fn new(path: &WorkspacePath, bytes: &[u8], label: Option<&str>) -> Result<Self> {
-        let form = Form::of(bytes, label)?;
-        if form.is_binary(bytes) {
+        let format = TextFormat::of(bytes, label)?;
+        if format.is_binary(bytes) {
             return Err(binary(path));
         }
 
-        let (text, is_lossy) = form.decode(bytes);
-        let body = if form.encoding == UTF_8 {
-            &bytes[if form.has_bom { BOM.len() } else { 0 }..]
-        } else if form.encode(&text).is_ok_and(|again| again == bytes) {
+        let (text, has_unknown_encoding) = format.decode(bytes);
+        let body = if format.encoding == UTF_8 {
+            let bom_length = if format.has_bom { BOM.len() } else { 0 };
+            &bytes[bom_length..]
+        } else if format.encode(&text).is_ok_and(|encoded| encoded == bytes) {
             text.as_bytes()
         } else {
             return Err(Error::invalid(
-                format!("{path} is not valid {}, so an edit would damage it", form.encoding.name()),
+                format!(
+                    "{path} is not valid {}, so an edit would damage it",
+                    format.encoding.name()
+                ),
                 "Pass the encoding that the file really has.",
             ));
         };
-        Ok(Self { body: body.to_vec(), form, is_lossy })
+        Ok(Self { body: body.to_vec(), format, has_unknown_encoding })
     }
 
     /// Refuses new text that could end up in another encoding than the rest of the file.
-    pub fn accept(&self, new_text: &[u8]) -> Result<()> {
-        if !self.is_lossy || new_text.is_ascii() {
+    pub fn check_new_text(&self, new_text: &[u8]) -> Result<()> {
+        if !self.has_unknown_encoding || new_text.is_ascii() {
             return Ok(());
         }
         Err(Error::invalid(
@@ -105,32 +114,47 @@ impl Text {
         ))
     }
 
-    /// In Shift JIS, GBK and Big5, the second byte of a character can look like an ASCII letter.
-    pub fn accept_start(&self, offset: usize) -> Result<()> {
-        match self.body[offset.saturating_sub(1)..] {
-            [0x81..=0xFF, b'@'..=b'~', ..] if self.is_lossy && offset > 0 => Err(Error::invalid(
+    /// Refuses a match at `offset` that may begin in the middle of a character. In Shift JIS, GBK
+    /// and Big5, the second byte of a character can look like an ASCII letter.
+    pub fn check_match_start(&self, offset: usize) -> Result<()> {
+        let from_previous_byte = &self.body[offset.saturating_sub(1)..];
+        let may_split_character =
+            offset > 0 && matches!(from_previous_byte, [0x81..=0xFF, b'@'..=b'~', ..]);
+        if self.has_unknown_encoding && may_split_character {
+            return Err(Error::invalid(
                 "the file is not UTF-8, and a match may begin in the middle of a character",
                 "Pass the file's `encoding`, such as shift_jis or windows-1252.",
-            )),
-            _ => Ok(()),
+            ));
         }
+        Ok(())
     }
 
+    /// Returns the bytes to store in the file.
     pub fn into_bytes(self) -> Result<Vec<u8>> {
-        if self.form.encoding != UTF_8 {
-            return self.form.encode(&String::from_utf8_lossy(&self.body));
+        if self.format.encoding != UTF_8 {
+            return self.format.encode(&String::from_utf8_lossy(&self.body));
         }
-        let bom = if self.form.has_bom { BOM } else { "" };
+        let bom = if self.format.has_bom { BOM } else { "" };
         Ok([bom.as_bytes(), &self.body].concat())
     }
 }
 
-/// The text of a file for showing; `None` if it is binary.
-pub fn readable(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let form = Form::of(bytes, None).ok()?;
-    (!form.is_binary(bytes)).then(|| form.decode(bytes).0)
+/// Returns whether a file is binary, judged by its first [`BINARY_SNIFF_BYTES`] bytes.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    TextFormat::of(bytes, None).is_ok_and(|format| format.is_binary(bytes))
 }
 
+/// Decodes a file for showing, with any invalid bytes replaced. Returns `None` if it is binary.
+pub fn readable(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let format = TextFormat::of(bytes, None).ok()?;
+    if format.is_binary(bytes) {
+        return None;
+    }
+    let (text, _) = format.decode(bytes);
+    Some(text)
+}
+
+/// Builds the error for a binary file where text is needed.
 pub fn binary(path: &WorkspacePath) -> Error {
     Error::new(
         Code::BinaryFile,
@@ -140,8 +164,10 @@ pub fn binary(path: &WorkspacePath) -> Error {
     )
 }
 
+/// Builds the error for a file that is over the size limit.
 pub fn too_large(path: &WorkspacePath, size: u64, limit: u64) -> Error {
-    let (size, limit) = (wording::size(size), wording::size(limit));
+    let size = wording::size(size);
+    let limit = wording::size(limit);
     Error::new(
         Code::TooLarge,
         format!("{path} has {size}, and the limit is {limit}"),

@@ -1,5 +1,7 @@
-//! A project's folder. Everything is opened beneath the root's directory handle, so no link or `..`
-//! leads out, even one that appears between the check and the use.
+//! Opens and reads the files in a project's folder.
+//!
+//! Everything is opened beneath a directory handle on the root, so no link or `..` can lead out of
+//! the folder, not even a link that appears between a path's check and its use.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,27 +13,31 @@ use workgate_base::error::{About, Code, Error, Result};
 use workgate_base::platform;
 use workgate_sandbox::{Access, Credentials, Policy};
 
-use crate::{LastLink, Repository, Stamp, WorkspacePath, text};
+use crate::{FileStamp, LastLink, Repository, WorkspacePath, text};
 
+/// A workspace is the folder of one project, together with the settings that apply to it.
 pub struct Workspace {
     root: PathBuf,
     handle: Dir,
-    inode: u64,
+    /// The inode that the root had when it was opened.
+    root_inode: u64,
     pub settings: Settings,
 }
 
 impl Workspace {
-    /// `root` is a real path: absolute, and free of links.
+    /// Opens the folder at `root`, which must be a real path: absolute, and free of links.
     pub fn open(root: PathBuf, settings: Settings) -> Result<Self> {
         let handle =
             Dir::open_ambient_dir(&root, cap_std::ambient_authority()).about(root.display())?;
-        let inode = Stamp::from(&handle.dir_metadata().about(root.display())?).inode;
-        Ok(Self { root, handle, inode, settings })
+        let metadata = handle.dir_metadata().about(root.display())?;
+        let root_inode = FileStamp::from(&metadata).inode;
+        Ok(Self { root, handle, root_inode, settings })
     }
 
-    /// The handle follows a folder that is moved, and would then answer for the wrong one.
+    /// Fails if the root's path no longer names the folder that was opened. The handle follows a
+    /// folder that is moved, so it would then answer for the wrong folder.
     pub fn check_root(&self) -> Result<()> {
-        if platform::status_at(&self.root).is_some_and(|now| now.inode == self.inode) {
+        if platform::status_at(&self.root).is_some_and(|status| status.inode == self.root_inode) {
             return Ok(());
         }
         Err(Error::new(
@@ -41,8 +47,9 @@ impl Workspace {
         ))
     }
 
-    /// Whether a program is there, and is no part of the project, by its name or its real place.
-    pub fn is_foreign(&self, program: &Path) -> bool {
+    /// Returns whether a program exists and lies outside the workspace, both by the given path and
+    /// after its links are followed.
+    pub fn is_external_program(&self, program: &Path) -> bool {
         let is_outside = |path: &Path| path.is_absolute() && !path.starts_with(&self.root);
         is_outside(program) && dunce::canonicalize(program).is_ok_and(|real| is_outside(&real))
     }
@@ -51,23 +58,24 @@ impl Workspace {
         &self.root
     }
 
+    /// Returns the name of the root folder.
     pub fn name(&self) -> String {
         let name = self.root.file_name().unwrap_or(self.root.as_os_str());
         name.to_string_lossy().into_owned()
     }
 
-    /// The handle that `edit` writes beneath.
+    /// Returns the directory handle on the root, beneath which `edit` writes.
     pub fn handle(&self) -> &Dir {
         &self.handle
     }
 
-    /// For other programs, which cannot share the handle.
+    /// Returns the absolute form of a path, for other programs, which cannot share the handle.
     pub fn absolute(&self, path: &WorkspacePath) -> PathBuf {
         if path.is_root() { self.root.clone() } else { self.root.join(path) }
     }
 
-    /// The least rights with which a process can work here: it reads the workspace and these
-    /// repositories, and has no network or credentials. A caller widens what it needs.
+    /// Returns the least rights with which a process can work here: it reads the workspace and the
+    /// given repositories, and has no network or credentials. A caller widens what it needs.
     pub fn read_only_policy<'a>(
         &self,
         repositories: impl IntoIterator<Item = &'a Repository>,
@@ -93,14 +101,15 @@ impl Workspace {
         }
     }
 
-    /// What is at `path` itself, without following a last link.
-    pub fn stamp(&self, path: &WorkspacePath) -> Result<Option<Stamp>> {
+    /// Returns the stamp of the entry at `path`, or `None` if there is no such entry. If the entry
+    /// is a link, the stamp describes the link and not its target.
+    pub fn stamp(&self, path: &WorkspacePath) -> Result<Option<FileStamp>> {
         use io::ErrorKind::{NotADirectory, NotFound};
 
         match self.handle.symlink_metadata(path) {
-            Ok(metadata) => Ok(Some(Stamp::from(&metadata))),
-            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(None),
-            Err(cause) => Err(Error::io(path, &cause)),
+            Ok(metadata) => Ok(Some(FileStamp::from(&metadata))),
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+            Err(error) => Err(Error::io(path, &error)),
         }
     }
 
@@ -108,8 +117,8 @@ impl Workspace {
         matches!(self.stamp(path), Ok(Some(_)))
     }
 
-    /// Like [`Self::stamp`], but absence is an error that suggests near names.
-    pub fn existing(&self, path: &WorkspacePath) -> Result<Stamp> {
+    /// Works like [`Self::stamp`], but a missing entry is an error that suggests similar names.
+    pub fn existing_stamp(&self, path: &WorkspacePath) -> Result<FileStamp> {
         self.stamp(path)?.ok_or_else(|| self.not_found(path))
     }
 
@@ -117,24 +126,28 @@ impl Workspace {
         self.handle.read_link_contents(path).about(path)
     }
 
-    /// The entries of a folder, by name. One that vanishes meanwhile is left out.
-    pub fn children(&self, folder: &WorkspacePath) -> Result<Vec<(WorkspacePath, Stamp)>> {
+    /// Returns the entries of a folder, sorted by name. An entry that vanishes while the folder is
+    /// being read is left out.
+    pub fn children(&self, folder: &WorkspacePath) -> Result<Vec<(WorkspacePath, FileStamp)>> {
         let mut children = Vec::new();
         for entry in self.handle.read_dir(folder).about(folder)? {
             let entry = entry.about(folder)?;
             if let Ok(metadata) = entry.metadata() {
-                children.push((folder.child(entry.file_name()), Stamp::from(&metadata)));
+                children.push((folder.child(entry.file_name()), FileStamp::from(&metadata)));
             }
         }
         children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(children)
     }
 
-    /// Opens a regular file. Anything else is refused without waiting, as a FIFO would make us.
-    pub fn open_file(&self, path: &WorkspacePath) -> Result<(File, Stamp)> {
-        let file =
-            self.handle.open_with(path, platform::without_waiting().read(true)).about(path)?;
-        let stamp = Stamp::from(&file.metadata().about(path)?);
+    /// Opens a regular file and refuses anything else. The call never blocks, as an ordinary
+    /// `open` of a FIFO would.
+    pub fn open_file(&self, path: &WorkspacePath) -> Result<(File, FileStamp)> {
+        let file = self
+            .handle
+            .open_with(path, platform::nonblocking_open_options().read(true))
+            .about(path)?;
+        let stamp = FileStamp::from(&file.metadata().about(path)?);
         stamp.kind.expect_file(path)?;
         Ok((file.into_std(), stamp))
     }
@@ -145,19 +158,21 @@ impl Workspace {
         if stamp.size > limit {
             return Err(text::too_large(path, stamp.size, limit));
         }
+
         let mut bytes = Vec::with_capacity(stamp.size as usize + 1);
         file.take(limit + 1).read_to_end(&mut bytes).about(path)?;
         Ok(bytes)
     }
 
-    /// `None` unless it is a text file within the size limit.
+    /// Reads a file as text. Returns `None` if it is unreadable, binary or over the size limit.
     pub fn read_text(&self, path: &WorkspacePath) -> Option<String> {
         let bytes = self.read(path, self.settings.max_file_size.0).ok()?;
         Some(text::readable(&bytes)?.into_owned())
     }
 
-    /// The real path of an existing file whose content may be shown to the caller.
-    pub fn readable_file(&self, input: &str) -> Result<(WorkspacePath, Stamp)> {
+    /// Resolves a caller's path to the real path and stamp of an existing file whose content may be
+    /// shown to the caller.
+    pub fn readable_file(&self, input: &str) -> Result<(WorkspacePath, FileStamp)> {
         let named = self.path(input)?;
         self.refuse_secret(&named)?;
         let real = self.resolve(&named, LastLink::Follow)?;
@@ -172,35 +187,51 @@ impl Workspace {
         Ok((real, stamp))
     }
 
-    /// The real path of something that exists; the root when no path is given.
-    pub fn scope(&self, input: Option<&str>) -> Result<(WorkspacePath, Stamp)> {
-        let real = self.resolve(&self.path(input.unwrap_or("."))?, LastLink::Follow)?;
-        let stamp = self.existing(&real)?;
+    /// Resolves a caller's path to the real path and stamp of an existing entry of any kind.
+    /// Giving no path means the root.
+    pub fn resolve_existing(&self, input: Option<&str>) -> Result<(WorkspacePath, FileStamp)> {
+        let named = self.path(input.unwrap_or("."))?;
+        let real = self.resolve(&named, LastLink::Follow)?;
+        let stamp = self.existing_stamp(&real)?;
         Ok((real, stamp))
     }
 
-    /// A file that a search names but cannot look into is an error, not an empty answer.
+    /// Fails if the scope of a search is a single file that cannot be searched, such as a secret or
+    /// binary file. An empty answer would wrongly say that the file has no match.
     pub fn refuse_unsearchable(&self, scope: Option<&str>) -> Result<()> {
-        match scope {
-            Some(named) if !self.scope(scope)?.1.is_folder() => {
-                self.refuse_binary(&self.readable_file(named)?.0)
-            }
-            _ => Ok(()),
+        let Some(named) = scope else {
+            return Ok(());
+        };
+        let (_, stamp) = self.resolve_existing(scope)?;
+        if stamp.is_folder() {
+            return Ok(());
         }
+
+        let (file, _) = self.readable_file(named)?;
+        self.refuse_binary(&file)
     }
 
-    pub fn refuse_binary(&self, path: &WorkspacePath) -> Result<()> {
+    /// Fails if the file is binary. Only the start of the file is read.
+    pub(crate) fn refuse_binary(&self, path: &WorkspacePath) -> Result<()> {
+        let (file, _) = self.open_file(path)?;
         let mut start = Vec::new();
-        self.open_file(path)?.0.take(text::SNIFFED as u64).read_to_end(&mut start).about(path)?;
-        text::readable(&start).map(drop).ok_or_else(|| text::binary(path))
+        file.take(text::BINARY_SNIFF_BYTES as u64).read_to_end(&mut start).about(path)?;
+
+        if text::is_binary(&start) {
+            return Err(text::binary(path));
+        }
+        Ok(())
     }
 
-    pub fn hides(&self, path: &WorkspacePath) -> bool {
+    /// Returns whether a file's content is withheld from callers, because its name marks it as a
+    /// secret file and the user has not chosen to show secrets.
+    pub fn hides_as_secret(&self, path: &WorkspacePath) -> bool {
         !self.settings.show_secrets && path.is_secret()
     }
 
+    /// Fails if the file's content is withheld as a secret.
     pub fn refuse_secret(&self, path: &WorkspacePath) -> Result<()> {
-        if !self.hides(path) {
+        if !self.hides_as_secret(path) {
             return Ok(());
         }
         Err(Error::new(

@@ -3,99 +3,131 @@
 
 use super::git;
 
-/// A program's name and its arguments.
+/// A command line is a program's name followed by its arguments, one word each.
 #[derive(Clone, Copy)]
 pub struct CommandLine<'a>(pub &'a [String]);
 
 impl<'a> CommandLine<'a> {
-    /// Without folder or version: `.venv/bin/python3.12` is `python`.
+    /// Returns the program's name without its folder, and for Python and pip without the version:
+    /// `.venv/bin/python3.12` is `python`.
     pub fn program(self) -> &'a str {
         let name = self.0.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default();
         let unversioned =
-            name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+            name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
         match unversioned {
             "python" | "pip" => unversioned,
             _ => name,
         }
     }
 
-    /// Each place, from `start` on, at which the next word that is not an option may stand.
-    pub fn next_words(self, start: usize) -> Vec<usize> {
+    /// Returns each index, from `start` on, at which the next operand or subcommand may stand.
+    ///
+    /// In `npm --prefix a install` these are the indices of `a` and `install`, because `--prefix`
+    /// may or may not take a value. Git's options are known, so its subcommand has one index.
+    pub fn next_operand_candidates(self, start: usize) -> Vec<usize> {
         if start == 1 && self.program() == "git" {
-            return git::subcommand_place(self).into_iter().collect();
+            return git::subcommand_index(self).into_iter().collect();
         }
-        let mut places = Vec::new();
-        for (place, word) in self.0.iter().enumerate().skip(start) {
+
+        let mut candidates = Vec::new();
+        for (index, word) in self.0.iter().enumerate().skip(start) {
             if is_option(word) {
                 continue;
             }
-            places.push(place);
-            let before = &self.0[place - 1];
-            if !before.starts_with('-') || before.contains('=') || before == "--" {
+            candidates.push(index);
+
+            let previous = &self.0[index - 1];
+            let may_be_option_value =
+                previous.starts_with('-') && !previous.contains('=') && previous != "--";
+            if !may_be_option_value {
                 break;
             }
         }
-        places
+        candidates
     }
 
-    /// The place after a subcommand of one or more words, if the line has it.
-    pub fn after_subcommand(self, subcommand: &str) -> Option<usize> {
-        match subcommand {
-            // No subcommand at all, if every word may be an option's value.
-            "" => {
-                let is_value = |place: &usize| self.0[place - 1].starts_with('-');
-                self.next_words(1).iter().all(is_value).then_some(self.0.len())
-            }
-            // Build tools take several goals in a row.
-            _ if subcommand.starts_with("* ") => {
-                let is_goal =
-                    |word: &String| word.rsplit(':').next() == subcommand.strip_prefix("* ");
-                Some(self.0.iter().position(is_goal)? + 1)
-            }
-            _ => subcommand.split(' ').try_fold(1, |start, expected| {
-                let mut places = self.next_words(start).into_iter();
-                Some(places.find(|&place| self.0[place] == expected)? + 1)
-            }),
+    /// Returns how many leading words it takes to be sure of including the next operand from
+    /// `start` on. If there is no such operand, that is the whole line.
+    pub fn length_through_next_operand(self, start: usize) -> usize {
+        match self.next_operand_candidates(start).last() {
+            Some(last_candidate) => last_candidate + 1,
+            None => self.0.len(),
         }
     }
 
-    /// The words from `start` on that are not options.
+    /// Returns the index after a subcommand of one or more words, if the line has it. As in
+    /// `commands.toml`, `""` means no subcommand at all, and `"* x"` means the goal `x` anywhere.
+    pub fn index_after_subcommand(self, subcommand: &str) -> Option<usize> {
+        if subcommand.is_empty() {
+            // The line may have no subcommand if every candidate may be an option's value.
+            let candidates = self.next_operand_candidates(1);
+            let may_have_none = candidates.iter().all(|&index| self.0[index - 1].starts_with('-'));
+            return may_have_none.then_some(self.0.len());
+        }
+
+        // Build tools take several goals in a row, and a goal may be qualified, as in `:app:x`.
+        if let Some(goal) = subcommand.strip_prefix("* ") {
+            let index = self.0.iter().position(|word| word.rsplit(':').next() == Some(goal))?;
+            return Some(index + 1);
+        }
+
+        let mut next_index = 1;
+        for expected in subcommand.split(' ') {
+            let candidates = self.next_operand_candidates(next_index);
+            let index = candidates.into_iter().find(|&index| self.0[index] == expected)?;
+            next_index = index + 1;
+        }
+        Some(next_index)
+    }
+
+    /// Returns the words from `start` on that are not options.
     pub fn operands(self, start: usize) -> impl Iterator<Item = &'a str> {
         self.0.iter().skip(start).map(String::as_str).filter(|word| !is_option(word))
     }
 
-    /// Whether the option is surely in force: spelt out, before any `--`, and not taken back.
+    /// Whether the option is surely in force: it is spelt out, stands before any `--`, and is not
+    /// taken back by a `--no-` option. This is the test for options that make a command safer.
     pub fn surely_has(self, option: &str) -> bool {
         let options = || self.0.iter().take_while(|word| *word != "--");
         let negation = format!("--no-{}", option.trim_start_matches('-'));
-        let takes_back = |word: &String| *word == negation || word.starts_with("--no-dry");
-        options().any(|word| word == option || has_letter(word, option))
-            && !options().any(takes_back)
+        let takes_it_back = |word: &String| *word == negation || word.starts_with("--no-dry");
+
+        let is_given = options().any(|word| word == option || is_in_cluster(option, word));
+        is_given && !options().any(takes_it_back)
     }
 
-    /// Whether the option may be given: also with a value, or shortened as git allows.
+    /// Whether the option may be given: also with a value, or abbreviated as git allows. A `*` at
+    /// the end of `option` matches anything. This is the test for options that add a risk.
     pub fn may_have(self, option: &str) -> bool {
         // Git's own options, such as `-C`, are not its subcommand's.
         let is_git = self.program() == "git";
-        let start = is_git.then(|| git::subcommand_place(self)).flatten().unwrap_or(1);
+        let start = if is_git { git::subcommand_index(self).unwrap_or(1) } else { 1 };
+
         self.0.iter().skip(start).any(|word| {
             let name = word.split('=').next().unwrap_or_default();
-            let is_shortened = is_git && name.len() > 2 && option.starts_with(name);
-            let is_pattern = option.strip_suffix('*').is_some_and(|start| word.starts_with(start));
-            name == option || is_shortened || is_pattern || has_letter(word, option)
+            let is_abbreviation = is_git && name.len() > 2 && option.starts_with(name);
+            let matches_wildcard =
+                option.strip_suffix('*').is_some_and(|prefix| word.starts_with(prefix));
+            name == option || is_abbreviation || matches_wildcard || is_in_cluster(option, word)
         })
     }
 }
 
-/// `+nightly` selects a toolchain.
+/// A word that starts with `+` counts as an option too, since `+nightly` selects a toolchain.
 fn is_option(word: &str) -> bool {
     word.starts_with(['-', '+'])
 }
 
-/// Whether `word` is a cluster of short options, such as `-fdx`, that holds `option`.
-fn has_letter(word: &str, option: &str) -> bool {
-    let is_cluster = |rest: &&str| rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let cluster = word.strip_prefix('-').filter(is_cluster).unwrap_or_default();
-    let letter = option.strip_prefix('-').filter(|letter| letter.len() == 1 && *letter != "-");
-    letter.is_some_and(|letter| cluster.contains(letter))
+/// Whether `option` is a short option, and `word` a cluster such as `-fdx` that includes it.
+fn is_in_cluster(option: &str, word: &str) -> bool {
+    let Some(letter) = option.strip_prefix('-') else {
+        return false;
+    };
+    let Some(cluster) = word.strip_prefix('-') else {
+        return false;
+    };
+
+    let is_short_option = letter.len() == 1 && letter != "-";
+    let is_cluster = cluster.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    is_short_option && is_cluster && cluster.contains(letter)
 }

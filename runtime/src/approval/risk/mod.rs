@@ -1,12 +1,14 @@
-//! How risky something is. This decides only whether a person is asked: the sandbox holds, and
-//! changes to files are recorded, whatever the answer here.
+//! Works out how risky a command is. This decides only whether the user is asked: whatever the
+//! answer here, the sandbox holds and changes to files are recorded.
 
+mod assessment;
 mod command_line;
 pub mod git;
 mod table;
 
+pub use self::assessment::{Assessment, RiskFinding, assess};
 pub use self::command_line::CommandLine;
-pub use self::table::{Assessment, Finding, Preview, Surroundings, assess};
+pub use self::table::{FolderContents, PreviewKind};
 
 /// The commands that are allowed unless the user adds more. No shell is among them.
 pub const DEFAULT_COMMANDS: [&str; 46] = [

@@ -1,260 +1,248 @@
-//! Applies the rules in `commands.toml` to a command line.
+//! Reads the rules in `commands.toml`, and finds those that apply to a command line. The head of
+//! that file explains how a rule is written.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 use workgate_base::risk::Category;
+use workgate_base::wording;
 
 use super::{CommandLine, git};
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
+/// A rule's effect names this many operands, and counts the rest.
+const MAX_NAMED_OPERANDS: usize = 8;
+
+static TABLE: LazyLock<RiskTable> = LazyLock::new(|| {
     toml::from_str(include_str!("commands.toml")).expect("a test reads the table")
 });
 
-/// What the rules need to know about the folder in which the command would run.
-pub trait Surroundings {
+/// This is what the rules need to know about the folder in which the command would run.
+pub trait FolderContents {
     fn has_path(&self, path: &str) -> bool;
+
     /// Whether the project has installed a tool of this name.
     fn has_tool(&self, name: &str) -> bool;
 }
 
-#[derive(Default)]
-pub struct Assessment {
-    pub findings: Vec<Finding>,
-    /// How many words of the line say what it does, rather than to what.
-    pub prefix_length: usize,
-}
-
-/// One reason why a command is high risk.
-pub struct Finding {
-    /// The program that a rule recognised, which a wrapper may have been asked to run.
-    program: Option<String>,
-    pub categories: Vec<Category>,
-    pub effect: String,
-    pub preview: Option<Preview>,
-    pub operands: Vec<String>,
-}
-
-/// What can be looked up to tell a person exactly what is at stake.
+/// A preview kind names what can be looked up to tell the user exactly what is at stake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Preview {
+pub enum PreviewKind {
     UncommittedChanges,
     ChangesInNamedFiles,
     UntrackedFiles,
     UnpushedCommits,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Table {
-    /// Read by the test that holds the table to covering every allowed command.
-    #[cfg_attr(not(test), expect(dead_code, reason = "see above"))]
-    harmless: String,
-    /// Command lines whose arguments are another command line.
-    wrappers: Vec<String>,
-    rule: Vec<Rule>,
+/// A match is a rule together with a command line to which it applies.
+pub(super) struct RuleMatch<'a> {
+    rule: &'static RiskRule,
+    line: CommandLine<'a>,
+    /// The index of the word after the subcommand, or after the program if the rule names none.
+    operands_start: usize,
 }
 
+/// This is the content of `commands.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rule {
+struct RiskTable {
+    /// The programs that need no rule. Only a test reads this, to check that the table covers
+    /// every allowed command.
+    #[cfg_attr(not(test), expect(dead_code, reason = "see above"))]
+    harmless: String,
+    /// The commands whose arguments are another command line.
+    wrappers: Vec<String>,
+    rule: Vec<RiskRule>,
+}
+
+/// A rule describes one kind of high-risk command. The lists that are strings here hold words
+/// separated by spaces.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RiskRule {
     programs: String,
     #[serde(default)]
     subcommands: Vec<String>,
+    /// The options of which the line must have one, if any are listed.
     #[serde(default)]
     with: String,
+    /// The options of which the line must have none.
     #[serde(default)]
     without: String,
     when: Option<Condition>,
     categories: Vec<Category>,
     effect: String,
-    preview: Option<Preview>,
+    preview: Option<PreviewKind>,
     #[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
     matches: Vec<String>,
     #[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
     spares: Vec<String>,
 }
 
+/// A condition is a part of a rule that takes code to check.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Condition {
+    /// An operand is a path that exists, or looks like a pattern for paths.
     NamesAPath,
+    /// The first operand is a tool that the project has not installed.
     NamesAMissingTool,
+    /// An option before the subcommand changes git's configuration or where it looks.
     GitIsReconfigured,
+    /// Git's subcommand is an alias or an extension.
     GitIsUnknown,
+    /// `git config` stores something that is not known to be harmless.
     GitStoresARiskySetting,
 }
 
-/// `words` are the program's name and its arguments.
-pub fn assess(
-    words: &[String],
-    variables: &BTreeMap<String, String>,
-    surroundings: &dyn Surroundings,
-) -> Assessment {
-    let mut assessment = Assessment::default();
-    let line = CommandLine(words);
-    assessment.add_matches(line, 0, surroundings);
-
-    if let Some(start) = wrapped_command_place(line) {
-        // Any later word may be the wrapped program, and a shell's script holds many.
-        let scripts =
-            words[start..].iter().flat_map(|word| word.split(['\n', ';', '&', '|', '(', ')']));
-        let inner: Vec<String> =
-            scripts.flat_map(|script| shlex::split(script).unwrap_or_default()).collect();
-        let is_word_for_word = inner == words[start..];
-        // Python's `-mpip` is `-m pip`.
-        let inner: Vec<String> =
-            inner.iter().map(|word| word.trim_start_matches("-m").into()).collect();
-        for place in 0..inner.len() {
-            let offset = if is_word_for_word { start + place } else { words.len() };
-            assessment.add_matches(CommandLine(&inner[place..]), offset, surroundings);
+/// Returns the rules that apply to the line, in the order of the table.
+pub(super) fn matching_rules<'a>(
+    line: CommandLine<'a>,
+    folder: &dyn FolderContents,
+) -> Vec<RuleMatch<'a>> {
+    let table: &'static RiskTable = &TABLE;
+    let mut matches = Vec::new();
+    for rule in &table.rule {
+        if let Some(operands_start) = rule.operands_start_if_applies(line, folder) {
+            matches.push(RuleMatch { rule, line, operands_start });
         }
     }
-
-    if line.program() == "git" && !variables.keys().all(|name| git::is_harmless_variable(name)) {
-        assessment
-            .add_effect(Category::CodeExecution, "sets variables that can make git run a program");
-        assessment.prefix_length = words.len();
-    }
-    if assessment.findings.is_empty() {
-        assessment.prefix_length = line.next_words(1).last().map_or(words.len(), |place| place + 1);
-    }
-    assessment.prefix_length = assessment.prefix_length.min(words.len());
-    assessment
+    matches
 }
 
-impl Assessment {
-    pub fn categories(&self) -> impl Iterator<Item = Category> {
-        self.findings.iter().flat_map(|finding| finding.categories.iter().copied())
-    }
-
-    pub fn add_effect(&mut self, category: Category, effect: &str) {
-        self.findings.push(Finding {
-            program: None,
-            categories: vec![category],
-            effect: effect.to_owned(),
-            preview: None,
-            operands: Vec::new(),
-        });
-    }
-
-    fn add_matches(
-        &mut self,
-        line: CommandLine<'_>,
-        offset: usize,
-        surroundings: &dyn Surroundings,
-    ) {
-        for rule in &TABLE.rule {
-            if let Some(end) = rule.end_of_match(line, surroundings) {
-                self.findings.push(rule.finding(line, end));
-                self.prefix_length = self.prefix_length.max(offset + rule.prefix_length(line, end));
-            }
-        }
-    }
-}
-
-impl Finding {
-    /// Whether the command itself is known to talk to its remote or registry. One that merely
-    /// asks for the network, or wraps such a command, has no claim to credentials.
-    pub fn is_about_its_service(&self, command: &str) -> bool {
-        let own = CommandLine(&[command.to_owned()]).program().to_owned();
-        self.program == Some(own) && self.categories.contains(&Category::NetworkAccess)
-    }
-}
-
-impl Rule {
-    /// The place after the subcommand, if the rule applies.
-    fn end_of_match(
-        &self,
-        line: CommandLine<'_>,
-        surroundings: &dyn Surroundings,
-    ) -> Option<usize> {
-        if !self.programs.split(' ').any(|name| name == line.program()) {
-            return None;
-        }
-        let end = match &self.subcommands[..] {
-            [] => 1,
-            subcommands => subcommands.iter().find_map(|name| line.after_subcommand(name))?,
-        };
-
-        let has_trigger =
-            self.with.is_empty() || self.with.split(' ').any(|option| line.may_have(option));
-        let is_excused = self.without.split_whitespace().any(|option| line.surely_has(option));
-        let holds = match self.when {
-            None => !line.surely_has("--help"),
-            Some(Condition::NamesAPath) => line
-                .operands(end)
-                .any(|word| word.contains(['*', '?', ':']) || surroundings.has_path(word)),
-            Some(Condition::NamesAMissingTool) => {
-                let tools = line.next_words(end);
-                !tools.is_empty()
-                    && !tools.iter().any(|&place| surroundings.has_tool(&line.0[place]))
-            }
-            Some(Condition::GitIsReconfigured) => git::is_reconfigured(line),
-            Some(Condition::GitIsUnknown) => git::need(line).is_none(),
-            Some(Condition::GitStoresARiskySetting) => git::stores_a_risky_setting(line, end),
-        };
-        (has_trigger && !is_excused && holds).then_some(end)
-    }
-
-    fn finding(&self, line: CommandLine<'_>, end: usize) -> Finding {
-        let is_offline = line.surely_has("--offline") || line.surely_has("--no-index");
-        let mut categories = self.categories.clone();
-        categories.retain(|category| !(is_offline && *category == Category::NetworkAccess));
-
-        let operands: Vec<String> = line.operands(end).map(str::to_owned).collect();
-        let named = workgate_base::wording::some_of(&operands, 8);
-        let effect =
-            match self.effect.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?))) {
-                Some((before, (otherwise, after))) if operands.is_empty() => {
-                    [before, otherwise, after].concat()
-                }
-                Some((before, (_, after))) => [before, &named, after].concat(),
-                None => self.effect.clone(),
-            };
-        Finding {
-            program: Some(line.program().to_owned()),
-            categories,
-            effect,
-            preview: self.preview,
-            operands,
-        }
-    }
-
-    /// Where the operands are themselves what runs, a lasting rule has to name them.
-    fn prefix_length(&self, line: CommandLine<'_>, end: usize) -> usize {
-        if self.categories.contains(&Category::CodeExecution) {
-            line.0.len()
-        } else if self.subcommands.is_empty()
-            || matches!(self.when, Some(Condition::NamesAMissingTool))
-        {
-            line.next_words(end).last().map_or(line.0.len(), |place| place + 1)
-        } else {
-            end
-        }
-    }
-}
-
-fn wrapped_command_place(line: CommandLine<'_>) -> Option<usize> {
+/// If the line runs another command, returns the index at or after which that command starts.
+pub(super) fn wrapped_command_start(line: CommandLine<'_>) -> Option<usize> {
+    // A wrapper is written as `env`, as `python -m` or as `uv run`.
     TABLE.wrappers.iter().find_map(|wrapper| match wrapper.split_once(' ') {
         None => (wrapper == line.program()).then_some(1),
         Some((program, _)) if program != line.program() => None,
         Some((_, option)) if option.starts_with('-') => line.may_have(option).then_some(1),
-        Some((_, subcommand)) => line.after_subcommand(subcommand),
+        Some((_, subcommand)) => line.index_after_subcommand(subcommand),
     })
+}
+
+impl RuleMatch<'_> {
+    pub fn program(&self) -> &str {
+        self.line.program()
+    }
+
+    pub fn operands(&self) -> Vec<String> {
+        self.line.operands(self.operands_start).map(str::to_owned).collect()
+    }
+
+    pub fn preview(&self) -> Option<PreviewKind> {
+        self.rule.preview
+    }
+
+    /// Returns the rule's categories, but without network access if the line says to stay offline.
+    pub fn categories(&self) -> Vec<Category> {
+        let mut categories = self.rule.categories.clone();
+        if self.line.surely_has("--offline") || self.line.surely_has("--no-index") {
+            categories.retain(|category| *category != Category::NetworkAccess);
+        }
+        categories
+    }
+
+    /// Returns the rule's effect with the operands in place of its braces. Without any operands,
+    /// the text between the braces stays.
+    pub fn effect(&self, operands: &[String]) -> String {
+        let template = &self.rule.effect;
+        let Some((before, rest)) = template.split_once('{') else {
+            return template.clone();
+        };
+        let Some((fallback, after)) = rest.split_once('}') else {
+            return template.clone();
+        };
+
+        if operands.is_empty() {
+            format!("{before}{fallback}{after}")
+        } else {
+            let named_operands = wording::list_at_most(operands, MAX_NAMED_OPERANDS);
+            format!("{before}{named_operands}{after}")
+        }
+    }
+
+    /// Returns how many leading words of the line a lasting rule has to name. That is usually up
+    /// to the subcommand, but takes in the operands where they are themselves what runs.
+    pub fn prefix_length(&self) -> usize {
+        let rule = self.rule;
+        let first_operand_decides =
+            rule.subcommands.is_empty() || matches!(rule.when, Some(Condition::NamesAMissingTool));
+
+        if rule.categories.contains(&Category::CodeExecution) {
+            self.line.0.len()
+        } else if first_operand_decides {
+            self.line.length_through_next_operand(self.operands_start)
+        } else {
+            self.operands_start
+        }
+    }
+}
+
+impl RiskRule {
+    /// Returns the index after the subcommand if the rule applies to the line, and else `None`.
+    fn operands_start_if_applies(
+        &self,
+        line: CommandLine<'_>,
+        folder: &dyn FolderContents,
+    ) -> Option<usize> {
+        if !self.programs.split(' ').any(|name| name == line.program()) {
+            return None;
+        }
+        let operands_start = if self.subcommands.is_empty() {
+            1
+        } else {
+            self.subcommands.iter().find_map(|name| line.index_after_subcommand(name))?
+        };
+
+        let has_required_option =
+            self.with.is_empty() || self.with.split(' ').any(|option| line.may_have(option));
+        let has_exempting_option =
+            self.without.split_whitespace().any(|option| line.surely_has(option));
+        let meets_condition = match self.when {
+            Some(condition) => condition.holds(line, operands_start, folder),
+            None => !line.surely_has("--help"),
+        };
+
+        let applies = has_required_option && !has_exempting_option && meets_condition;
+        applies.then_some(operands_start)
+    }
+}
+
+impl Condition {
+    fn holds(
+        self,
+        line: CommandLine<'_>,
+        operands_start: usize,
+        folder: &dyn FolderContents,
+    ) -> bool {
+        match self {
+            Self::NamesAPath => line
+                .operands(operands_start)
+                .any(|word| word.contains(['*', '?', ':']) || folder.has_path(word)),
+            Self::NamesAMissingTool => {
+                let candidates = line.next_operand_candidates(operands_start);
+                let is_installed = candidates.iter().any(|&index| folder.has_tool(&line.0[index]));
+                !candidates.is_empty() && !is_installed
+            }
+            Self::GitIsReconfigured => git::is_reconfigured(line),
+            Self::GitIsUnknown => git::required_access(line).is_none(),
+            Self::GitStoresARiskySetting => git::stores_a_risky_setting(line, operands_start),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::DEFAULT_COMMANDS;
+    use std::collections::BTreeMap;
+
+    use super::super::{Assessment, DEFAULT_COMMANDS, assess};
     use super::*;
 
-    /// A project with the file `f` and with `tsc` installed.
-    struct Project;
+    /// This folder holds the file `f`, and has `tsc` installed.
+    struct ExampleFolder;
 
-    impl Surroundings for Project {
+    impl FolderContents for ExampleFolder {
         fn has_path(&self, path: &str) -> bool {
             ["f", "."].contains(&path)
         }
@@ -264,8 +252,8 @@ mod tests {
         }
     }
 
-    fn check(line: &str) -> Assessment {
-        assess(&shlex::split(line).unwrap(), &BTreeMap::new(), &Project)
+    fn assess_line(line: &str) -> Assessment {
+        assess(&shlex::split(line).unwrap(), &BTreeMap::new(), &ExampleFolder)
     }
 
     #[test]
@@ -274,18 +262,21 @@ mod tests {
             assert!(!rule.matches.is_empty() && !rule.spares.is_empty(), "{}", rule.effect);
             for line in &rule.matches {
                 let words = shlex::split(line).unwrap();
-                assert!(rule.end_of_match(CommandLine(&words), &Project).is_some(), "{line}");
+                assert!(
+                    rule.operands_start_if_applies(CommandLine(&words), &ExampleFolder).is_some(),
+                    "{line}"
+                );
             }
             for line in &rule.spares {
-                assert_eq!(check(line).categories().next(), None, "{line}");
+                assert_eq!(assess_line(line).categories().next(), None, "{line}");
             }
         }
     }
 
     #[test]
     fn every_allowed_command_has_a_rule_or_is_declared_harmless() {
-        let ruled = TABLE.rule.iter().flat_map(|rule| rule.programs.split(' '));
-        let known: Vec<&str> = ruled.chain(TABLE.harmless.split_whitespace()).collect();
+        let with_rules = TABLE.rule.iter().flat_map(|rule| rule.programs.split(' '));
+        let known: Vec<&str> = with_rules.chain(TABLE.harmless.split_whitespace()).collect();
         for command in DEFAULT_COMMANDS {
             assert!(known.contains(&CommandLine(&[command.to_owned()]).program()), "{command}");
         }
@@ -303,11 +294,11 @@ mod tests {
             "env A=1 timeout 5 git push",
             "sh -c 'make && git clean -fd'",
         ] {
-            assert!(check(line).categories().next().is_some(), "{line}");
+            assert!(assess_line(line).categories().next().is_some(), "{line}");
         }
         for line in ["python -m pytest -k install", "uv run pytest", "sh -c 'git status'", "ls -l"]
         {
-            assert_eq!(check(line).categories().next(), None, "{line}");
+            assert_eq!(assess_line(line).categories().next(), None, "{line}");
         }
     }
 
@@ -321,13 +312,13 @@ mod tests {
             ("python fetch.py --all", 2),
             ("git -c core.pager=x log -1", 5),
         ] {
-            assert_eq!(check(line).prefix_length, prefix, "{line}");
+            assert_eq!(assess_line(line).prefix_length, prefix, "{line}");
         }
     }
 
     #[test]
     fn working_offline_needs_no_network() {
-        let categories: Vec<_> = check("npm install --offline").categories().collect();
+        let categories: Vec<_> = assess_line("npm install --offline").categories().collect();
         assert_eq!(categories, [Category::DependencyChange]);
     }
 }

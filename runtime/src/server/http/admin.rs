@@ -1,4 +1,4 @@
-//! The read-only admin API of the local listener.
+//! The read-only admin API, which the local listener offers and the gateway does not.
 
 use std::sync::Arc;
 
@@ -12,19 +12,22 @@ use crate::call::Runtime;
 use crate::server::panel::workspace_statuses;
 
 pub fn routes(runtime: &Arc<Runtime>) -> Router {
+    let tools = get_json(|runtime| json!({ "tools": runtime.catalog.describe_all_with_tiers() }));
+    let workspaces = get_json(|runtime| json!({ "workspaces": workspace_statuses(runtime) }));
+    let statistics = get_json(|runtime| json!({ "statistics": runtime.statistics() }));
+
     Router::new()
-        .route("/admin/api/tool-catalog", report(|on| json!({ "tools": on.catalog.with_tiers() })))
-        .route(
-            "/admin/api/workspaces",
-            report(|on| json!({ "workspaces": workspace_statuses(on) })),
-        )
-        .route("/admin/api/trace-statistics", report(|on| json!({ "statistics": on.statistics() })))
+        .route("/admin/api/tool-catalog", tools)
+        .route("/admin/api/workspaces", workspaces)
+        .route("/admin/api/trace-statistics", statistics)
         .with_state(Arc::clone(runtime))
 }
 
-fn report(gather: fn(&Runtime) -> Value) -> MethodRouter<Arc<Runtime>> {
+/// Makes a `GET` handler that answers with the JSON from `build_body`. That function may block, so
+/// it runs on another thread.
+fn get_json(build_body: fn(&Runtime) -> Value) -> MethodRouter<Arc<Runtime>> {
     get(async move |State(runtime): State<Arc<Runtime>>| {
-        let report = tokio::task::spawn_blocking(move || gather(&runtime)).await;
-        report.map(Json).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+        let body = tokio::task::spawn_blocking(move || build_body(&runtime)).await;
+        body.map(Json).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     })
 }

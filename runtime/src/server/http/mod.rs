@@ -1,5 +1,7 @@
-//! MCP over streamable HTTP: the local listener, and the gateway for callers from elsewhere. Which
-//! of the two a request meets depends on the socket alone, never on what the request says.
+//! Serves MCP over streamable HTTP, on the local listener and on the gateway for remote callers.
+//!
+//! Which of the two handles a request depends only on the socket that it arrives at, never on
+//! anything that the request says.
 
 mod admin;
 mod guard;
@@ -20,46 +22,62 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::task::JoinSet;
 use tower_service::Service;
-use workgate_base::config::Token;
+use workgate_base::config::BearerToken;
 use workgate_base::error::{About, Code, Error, Result};
 
-use self::guard::{Hosts, Lock, Quota};
-use super::executor::{self, Closing, Lifetime};
-use super::mcp::{Context, Handler};
+use self::guard::{AllowedHosts, RateLimit, TokenGuard};
+use super::executor::{self, Lifetime, ShutdownReceiver};
+use super::mcp::{McpContext, McpHandler};
 use crate::call::Runtime;
 
-const LARGEST_BODY: usize = 8 << 20;
+const MAX_BODY_BYTES: usize = 8 << 20;
 
 /// A person may leave an agent open overnight, and clients do not expect to lose their session.
-const IDLE_SESSION: Duration = Duration::from_secs(24 * 60 * 60);
+const SESSION_IDLE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+/// The characters that are percent-encoded when a workspace's name is printed as part of a URL.
+const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
+/// An address to listen on, with what is served there.
 pub enum Listener {
-    /// With no token, anyone on this machine may call.
-    Local { address: SocketAddr, runtime: Arc<Runtime>, token: Option<Token> },
-    /// Each route is a runtime of its own, so they share no sessions, commands or tokens.
-    Gateway { address: SocketAddr, routes: Vec<(Arc<Runtime>, Token)> },
+    /// Serves one runtime at `/mcp`, and the admin API. Without a token, anyone on this machine may
+    /// call.
+    Local { address: SocketAddr, runtime: Arc<Runtime>, token: Option<BearerToken> },
+    /// Serves each route at `/w/WORKSPACE/mcp`, for a tunnel or proxy.
+    Gateway { address: SocketAddr, routes: Vec<GatewayRoute> },
 }
 
+/// One workspace on the gateway. Each route has its own runtime, so routes share no sessions,
+/// commands or tokens.
+pub struct GatewayRoute {
+    pub runtime: Arc<Runtime>,
+    pub token: BearerToken,
+}
+
+/// Serves on all listeners, until one of them fails or the lifetime is over.
 pub fn serve(listeners: Vec<Listener>, lifetime: Lifetime) -> Result<()> {
-    executor::run(lifetime, async |closing| {
+    executor::run(lifetime, async |shutdown| {
         let mut servers = JoinSet::new();
         for listener in listeners {
             let socket = bind(listener.address()).await?;
-            listener.announce(socket.local_addr().about("the listener")?);
-            let socket = socket.tap_io(|connection| drop(connection.set_nodelay(true)));
-            let routes = listener.into_router(&closing);
-            let routes = routes.into_make_service_with_connect_info::<SocketAddr>();
-            servers.spawn(axum::serve(socket, routes).into_future());
+            listener.log_urls(socket.local_addr().about("the listener")?);
+            let socket = socket.tap_io(|connection| {
+                let _ = connection.set_nodelay(true);
+            });
+
+            let router = listener.into_router(&shutdown);
+            let service = router.into_make_service_with_connect_info::<SocketAddr>();
+            servers.spawn(axum::serve(socket, service).into_future());
         }
-        let ended = servers.join_next().await.expect("there is a listener");
-        ended.map_err(Error::internal)?.about("the listener")
+
+        let first_to_end = servers.join_next().await.expect("there is a listener");
+        first_to_end.map_err(Error::internal)?.about("the listener")
     })
 }
 
-pub(super) fn is_from_elsewhere(context: &Context) -> bool {
-    let request = context.extensions.get::<Parts>();
+/// Returns whether an MCP request came over HTTP from an address other than loopback.
+pub(super) fn is_from_another_machine(mcp: &McpContext) -> bool {
+    let request = mcp.extensions.get::<Parts>();
     let peer = request.and_then(|parts| parts.extensions.get::<ConnectInfo<SocketAddr>>());
     peer.is_some_and(|peer| !peer.ip().to_canonical().is_loopback())
 }
@@ -71,70 +89,103 @@ impl Listener {
         }
     }
 
-    fn announce(&self, bound: SocketAddr) {
+    /// Logs the URLs that clients can use. `bound` has the real port, even if port 0 was asked for.
+    fn log_urls(&self, bound: SocketAddr) {
         match self {
             Self::Local { .. } => tracing::info!("Serving MCP at http://{bound}/mcp"),
             Self::Gateway { routes, .. } => {
-                for workspace in routes.iter().map(|(route, _)| &route.projects[0].workspace) {
-                    let (name, tier) = (workspace.name(), workspace.settings.tier);
-                    let name = utf8_percent_encode(&name, ESCAPED);
+                for route in routes {
+                    let workspace = &route.runtime.projects[0].workspace;
+                    let tier = workspace.settings.tier;
+                    let name = workspace.name();
+                    let name = utf8_percent_encode(&name, ESCAPED_IN_URL);
                     tracing::info!("Serving the {tier} tier at http://{bound}/w/{name}/mcp");
                 }
             }
         }
     }
 
-    fn into_router(self, closing: &Closing) -> Router {
-        let strangers = Quota::default();
-        let locked = |routes: Router, token| {
-            let lock = Arc::new(Lock::new(token, strangers.clone()));
-            routes.layer(from_fn_with_state(lock, guard::check_token))
-        };
-
-        let (routes, hosts) = match self {
+    fn into_router(self, shutdown: &ShutdownReceiver) -> Router {
+        let (router, allowed_hosts) = match self {
             Self::Local { runtime, token, .. } => {
-                let routes = admin::routes(&runtime).route_service("/mcp", mcp(&runtime, closing));
-                (locked(routes, token), Hosts::of([&runtime]))
+                let allowed_hosts = AllowedHosts::from_settings_of([&runtime]);
+                (local_router(&runtime, token, shutdown), allowed_hosts)
             }
             Self::Gateway { routes, .. } => {
-                let hosts = Hosts::of(routes.iter().map(|(runtime, _)| runtime));
-                let routes = routes.into_iter().map(|(runtime, token)| {
-                    let service = Router::new().fallback_service(mcp(&runtime, closing));
-                    (runtime.projects[0].workspace.name(), locked(service, Some(token)))
-                });
-                (by_workspace(routes.collect(), strangers.clone()), hosts)
+                let runtimes = routes.iter().map(|route| &route.runtime);
+                let allowed_hosts = AllowedHosts::from_settings_of(runtimes);
+                (gateway_router(routes, shutdown), allowed_hosts)
             }
         };
-        let routes = routes.route("/healthz", get("ok\n"));
-        routes.layer(from_fn_with_state(Arc::new(hosts), guard::check_hosts))
+
+        // A layer covers only the routes that were added before it. So the health check needs no
+        // token, but its Host and Origin are checked.
+        let router = router.route("/healthz", get("ok\n"));
+        router.layer(from_fn_with_state(Arc::new(allowed_hosts), guard::check_host_and_origin))
     }
 }
 
-/// An unknown name gets the answer of a wrong token, so that names cannot be found by trying.
-fn by_workspace(routes: Vec<(String, Router)>, strangers: Quota) -> Router {
-    let dispatch = async move |Path(name): Path<String>, request: Request| match routes
-        .into_iter()
-        .find(|(known, _)| *known == name)
-    {
-        Some((_, mut route)) => route.call(request).await.into_response(),
-        None => guard::turn_away(&strangers),
+fn local_router(
+    runtime: &Arc<Runtime>,
+    token: Option<BearerToken>,
+    shutdown: &ShutdownReceiver,
+) -> Router {
+    let router = admin::routes(runtime).route_service("/mcp", mcp_service(runtime, shutdown));
+    require_token(router, token, RateLimit::default())
+}
+
+/// Builds the router that passes each request on to the route of the workspace in its URL.
+///
+/// An unknown workspace gets the same answer as a wrong token, under the same rate limit, so that
+/// the workspaces' names cannot be found by guessing.
+fn gateway_router(routes: Vec<GatewayRoute>, shutdown: &ShutdownReceiver) -> Router {
+    let unauthenticated_limit = RateLimit::default();
+
+    let mut named_routers: Vec<(String, Router)> = Vec::new();
+    for GatewayRoute { runtime, token } in routes {
+        let router = Router::new().fallback_service(mcp_service(&runtime, shutdown));
+        let router = require_token(router, Some(token), unauthenticated_limit.clone());
+        named_routers.push((runtime.projects[0].workspace.name(), router));
+    }
+
+    // axum clones a handler for each request, so this one may consume what it captures.
+    let dispatch = async move |Path(requested): Path<String>, request: Request| {
+        let found = named_routers.into_iter().find(|(name, _)| *name == requested);
+        match found {
+            Some((_, mut router)) => router.call(request).await.into_response(),
+            None => guard::reject_unauthenticated(&unauthenticated_limit),
+        }
     };
     Router::new().route("/w/{workspace}/mcp", any(dispatch))
 }
 
-fn mcp(
+/// Puts the token check and the rate limits in front of all routes of `router`.
+fn require_token(
+    router: Router,
+    token: Option<BearerToken>,
+    unauthenticated_limit: RateLimit,
+) -> Router {
+    let token_guard = Arc::new(TokenGuard::new(token, unauthenticated_limit));
+    router.layer(from_fn_with_state(token_guard, guard::check_token))
+}
+
+fn mcp_service(
     runtime: &Arc<Runtime>,
-    closing: &Closing,
-) -> StreamableHttpService<Handler, LocalSessionManager> {
-    let (runtime, is_closing) = (Arc::clone(runtime), closing.clone());
-    let handler = move || Ok(Handler { runtime: runtime.clone(), is_closing: is_closing.clone() });
+    shutdown: &ShutdownReceiver,
+) -> StreamableHttpService<McpHandler, LocalSessionManager> {
+    let runtime = Arc::clone(runtime);
+    let shutdown = shutdown.clone();
+    let new_handler =
+        move || Ok(McpHandler { runtime: runtime.clone(), shutdown: shutdown.clone() });
 
     let mut sessions = LocalSessionManager::default();
-    sessions.session_config.keep_alive = Some(IDLE_SESSION);
-    // The guard checks Host and Origin, for all routes alike.
+    sessions.session_config.keep_alive = Some(SESSION_IDLE_TIMEOUT);
+
+    // rmcp's own check of the host is off, because `guard` checks Host and Origin for all routes.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
-    config.max_request_body_bytes = LARGEST_BODY;
-    StreamableHttpService::new(handler, Arc::new(sessions), config)
+    config.max_request_body_bytes = MAX_BODY_BYTES;
+
+    StreamableHttpService::new(new_handler, Arc::new(sessions), config)
 }
 
 async fn bind(address: SocketAddr) -> Result<tokio::net::TcpListener> {

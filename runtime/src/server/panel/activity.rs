@@ -1,4 +1,5 @@
-//! The Activity page: a workspace's operations and task, with Stop and Undo.
+//! Answers the desktop app's Activity page, which shows a workspace's operations and its active
+//! task, and has the buttons Stop and Undo.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -8,97 +9,72 @@ use workgate_base::context::{CALL_DEADLINE, CallContext};
 use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_base::wording;
-use workgate_base::wording::variant;
-use workgate_history::edit::Mode;
+use workgate_history::edit::EditMode;
 use workgate_history::store::operations::{Operation, OperationKind};
-use workgate_ipc_proto::{self as page, Detail, PanelReply};
+use workgate_ipc_proto::{self as proto, OperationDetail, PanelReply};
 use workgate_workspace::git::DiffContext;
 
-use super::MOST_LISTED;
+use super::MAX_LISTED_ITEMS;
 use crate::approval::Caller;
 use crate::call::Project;
-use crate::exec::{Kept, Record, Stream};
+use crate::exec::{CapturedOutput, CommandRecord, Stream};
 
-/// A page shows no more than this of a diff.
-const LONGEST_DIFF: usize = 2 << 20;
+/// A file whose patch would take a diff past this size is listed without its lines.
+const MAX_DIFF_BYTES: usize = 2 << 20;
 
-/// The timeline must not wait for long on what blocks the task.
-const REVIEW_TIME: Duration = Duration::from_secs(3);
+/// The most paths that the note on what undo does not cover names.
+const MAX_UNCOVERED_PATHS: usize = 20;
 
+/// Finding out what blocks the task can be slow, and the timeline must not wait long for it.
+const TASK_REVIEW_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Returns the latest operations and the active task.
 pub fn timeline(project: &Project) -> Result<PanelReply> {
     let store = &project.store;
+    // Reading would create the database, which an empty timeline does not need.
     if !store.exists() {
         return Ok(PanelReply::Activity { operations: Vec::new(), task: None });
     }
     project.commands.adopt_orphans()?;
     project.tasks.adopt_orphans()?;
 
-    let mut operations: Vec<_> = store.read(|db| {
-        let latest = Operation::latest(db, 2 * MOST_LISTED)?;
-        latest.into_iter().map(|operation| describe(db, operation)).collect()
+    // Twice the limit is read, because each command may have a mutation that is removed below.
+    let mut operations: Vec<proto::Operation> = store.read(|db| {
+        let latest = Operation::latest(db, 2 * MAX_LISTED_ITEMS)?;
+        latest.into_iter().map(|operation| describe_operation(db, operation)).collect()
     })?;
-    let of_commands = operations.iter().filter(|each| each.mutation_id.as_ref() != Some(&each.id));
-    let of_commands: HashSet<_> = of_commands.filter_map(|each| each.mutation_id.clone()).collect();
-    operations.retain(|each| !of_commands.contains(&each.id));
-    operations.truncate(MOST_LISTED);
-    Ok(PanelReply::Activity { operations, task: task(project)? })
+    remove_mutations_of_commands(&mut operations);
+    operations.truncate(MAX_LISTED_ITEMS);
+
+    Ok(PanelReply::Activity { operations, task: describe_active_task(project)? })
 }
 
-pub fn detail(project: &Project, id: &str) -> Result<Detail> {
-    let store = &project.store;
-    match store.read(|db| Operation::get(db, id))?.kind {
-        OperationKind::Mutation => Ok(Detail { diff: diff(project, id)?, ..Detail::default() }),
-        OperationKind::Command => {
-            let record = project.commands.record(id)?;
-            let output = |stream| store.read(|db| record.output(db, stream)).map(whole);
-            let (stdout, stderr) = (output(Stream::Stdout)?, output(Stream::Stderr)?);
-
-            let mut details = record.details;
-            if !details.not_covered.is_empty() {
-                let paths = wording::some_of(&details.not_covered, 20);
-                details.notes.push(format!("Undo does not cover {paths}."));
-            }
-            let diff = details.mutation_id.map(|mutation| diff(project, &mutation)).transpose()?;
-            Ok(Detail {
-                diff: diff.unwrap_or_default(),
-                exit_code: details.exit.and_then(|exit| exit.code()),
-                notes: details.notes,
-                stages: Vec::new(),
-                stdout,
-                stderr,
-            })
+/// Returns what the page shows when the user opens one operation.
+pub fn detail(project: &Project, id: &str) -> Result<OperationDetail> {
+    match operation_kind(project, id)? {
+        OperationKind::Mutation => {
+            Ok(OperationDetail { diff: mutation_diff(project, id)?, ..OperationDetail::default() })
         }
-        OperationKind::Validation => {
-            let run = project.tasks.run(id)?;
-            let stages = run.stages.into_iter().map(|stage| page::Stage {
-                name: stage.name,
-                status: variant(stage.status),
-                problems: stage
-                    .problems
-                    .iter()
-                    .map(ToString::to_string)
-                    .chain(stage.reason)
-                    .collect(),
-            });
-            let unchecked = run
-                .unchecked
-                .iter()
-                .map(|each| format!("Unchecked: {} ({})", each.path, each.reason));
-            Ok(Detail { stages: stages.collect(), notes: unchecked.collect(), ..Detail::default() })
-        }
+        OperationKind::Command => command_detail(project, id),
+        OperationKind::Validation => validation_detail(project, id),
     }
 }
 
+/// Kills a command, or the commands of all stages of a validation run.
 pub fn stop(project: &Project, id: &str) -> Result<()> {
-    if project.store.read(|db| Operation::get(db, id))?.kind != OperationKind::Validation {
+    if operation_kind(project, id)? != OperationKind::Validation {
         return project.commands.kill(id);
     }
-    let mut commands =
-        project.tasks.run(id)?.stages.into_iter().filter_map(|stage| stage.session_id);
-    commands.try_for_each(|command| project.commands.kill(&command))
+    for stage in project.tasks.load_run(id)?.stages {
+        if let Some(command_id) = stage.session_id {
+            project.commands.kill(&command_id)?;
+        }
+    }
+    Ok(())
 }
 
-/// A forced undo is risky, so it goes to an approver: a page cannot allow anything by itself.
+/// Undoes a mutation. A forced undo is risky and goes to an approver, because a page must not be
+/// able to allow anything by itself.
 pub fn undo(project: &Project, id: &str, force: bool) -> Result<PanelReply> {
     let caller = Caller {
         tool: "undo",
@@ -109,21 +85,27 @@ pub fn undo(project: &Project, id: &str, force: bool) -> Result<PanelReply> {
         ..Caller::default()
     };
     project.recover(&caller.context);
+
     let mutation =
-        project.checkpoints.undo(&project.requester(&caller), id, &[], force, Mode::Apply)?;
+        project.checkpoints.undo(&project.requester(&caller), id, &[], force, EditMode::Apply)?;
     Ok(PanelReply::Undo { has_changed_files: mutation.id.is_some(), notes: mutation.notes })
 }
 
-fn describe(db: &Connection, operation: Operation) -> Result<page::Operation> {
+fn operation_kind(project: &Project, id: &str) -> Result<OperationKind> {
+    let operation = project.store.read(|db| Operation::get(db, id))?;
+    Ok(operation.kind)
+}
+
+fn describe_operation(db: &Connection, operation: Operation) -> Result<proto::Operation> {
     let (mutation_id, changed_files) = match operation.kind {
-        OperationKind::Mutation => (Some(operation.id.clone()), operation.changed_files(db)?),
+        OperationKind::Mutation => (Some(operation.id.clone()), operation.count_changes(db)?),
         OperationKind::Validation => (None, 0),
         OperationKind::Command => {
-            let details = Record::of(db, operation.clone())?.details;
+            let details = CommandRecord::of(db, operation.clone())?.details;
             (details.mutation_id, details.changed_files.len())
         }
     };
-    Ok(page::Operation {
+    Ok(proto::Operation {
         kind: operation.kind.to_string(),
         status: operation.status.to_string(),
         duration_ms: operation.duration_ms(),
@@ -135,42 +117,101 @@ fn describe(db: &Connection, operation: Operation) -> Result<page::Operation> {
     })
 }
 
-fn task(project: &Project) -> Result<Option<page::Task>> {
+/// Removes each mutation that a listed command made, since the page shows it with that command.
+fn remove_mutations_of_commands(operations: &mut Vec<proto::Operation>) {
+    let mut made_by_commands = HashSet::new();
+    for operation in operations.iter() {
+        // A mutation has its own id in this field, so any other id belongs to a command's mutation.
+        if let Some(mutation_id) = &operation.mutation_id
+            && *mutation_id != operation.id
+        {
+            made_by_commands.insert(mutation_id.clone());
+        }
+    }
+    operations.retain(|operation| !made_by_commands.contains(&operation.id));
+}
+
+fn describe_active_task(project: &Project) -> Result<Option<proto::Task>> {
     let Some(task) = project.tasks.active()? else { return Ok(None) };
-    let blockers = match project.tasks.review(&CallContext::with_timeout(REVIEW_TIME)) {
-        Ok(review) => review.blockers().into_iter().map(|blocker| blocker.summary).collect(),
-        Err(error) => vec![format!("Not known just now: {}.", error.message)],
-    };
-    Ok(Some(page::Task {
+
+    let blockers =
+        match project.tasks.gate_evidence(&CallContext::with_timeout(TASK_REVIEW_TIMEOUT)) {
+            Ok(review) => review.blockers().into_iter().map(|blocker| blocker.summary).collect(),
+            Err(error) => vec![format!("Not known just now: {}.", error.message)],
+        };
+    let criteria =
+        task.criteria.into_iter().map(|criterion| (criterion.description, criterion.satisfied));
+
+    Ok(Some(proto::Task {
         goal: task.goal,
-        status: variant(task.status),
-        criteria: task
-            .criteria
-            .into_iter()
-            .map(|each| (each.description, each.satisfied))
-            .collect(),
+        status: wording::variant_name(task.status),
+        criteria: criteria.collect(),
         amendments: task.amendments.iter().map(ToString::to_string).collect(),
         blockers,
     }))
 }
 
-fn diff(project: &Project, mutation: &str) -> Result<String> {
+fn command_detail(project: &Project, id: &str) -> Result<OperationDetail> {
+    let record = project.commands.record(id)?;
+    let stdout = project.store.read(|db| record.output(db, Stream::Stdout))?;
+    let stderr = project.store.read(|db| record.output(db, Stream::Stderr))?;
+
+    let mut details = record.details;
+    if !details.not_covered.is_empty() {
+        let paths = wording::list_at_most(&details.not_covered, MAX_UNCOVERED_PATHS);
+        details.notes.push(format!("Undo does not cover {paths}."));
+    }
+    let diff = match &details.mutation_id {
+        Some(mutation_id) => mutation_diff(project, mutation_id)?,
+        None => String::new(),
+    };
+
+    Ok(OperationDetail {
+        diff,
+        exit_code: details.exit.and_then(|exit| exit.code()),
+        notes: details.notes,
+        stages: Vec::new(),
+        stdout: output_text(stdout),
+        stderr: output_text(stderr),
+    })
+}
+
+fn validation_detail(project: &Project, id: &str) -> Result<OperationDetail> {
+    let run = project.tasks.load_run(id)?;
+
+    let mut stages = Vec::new();
+    for stage in run.stages {
+        let mut problems: Vec<String> = stage.problems.iter().map(ToString::to_string).collect();
+        if let Some(reason) = stage.reason {
+            problems.push(reason);
+        }
+        let status = wording::variant_name(stage.status);
+        stages.push(proto::Stage { name: stage.name, status, problems });
+    }
+
+    let notes =
+        run.unchecked.iter().map(|file| format!("Unchecked: {} ({})", file.path, file.reason));
+    Ok(OperationDetail { stages, notes: notes.collect(), ..OperationDetail::default() })
+}
+
+fn mutation_diff(project: &Project, mutation_id: &str) -> Result<String> {
     let mut diff = String::new();
-    for file in project.checkpoints.describe_mutation(mutation, DiffContext::USUAL)? {
-        match diff.len() + file.patch.len() <= LONGEST_DIFF {
-            true => diff.push_str(&file.patch),
-            // The heading alone, which the page shows as a file without lines.
-            false => diff.extend(file.patch.split_inclusive('\n').take(1)),
+    for file in project.checkpoints.describe_mutation(mutation_id, DiffContext::USUAL)? {
+        if diff.len() + file.patch.len() <= MAX_DIFF_BYTES {
+            diff.push_str(&file.patch);
+        } else if let Some(heading) = file.patch.split_inclusive('\n').next() {
+            // The page shows a heading without hunks as a file that has no lines.
+            diff.push_str(heading);
         }
     }
     Ok(diff)
 }
 
-fn whole(kept: Kept) -> String {
-    match kept.dropped {
-        0 => kept.head + &kept.tail,
-        dropped => {
-            format!("{}\n[{} left out]\n{}", kept.head, wording::size(dropped as u64), kept.tail)
-        }
+/// Joins the start and the end of a command's output, with a note if the middle was dropped.
+fn output_text(output: CapturedOutput) -> String {
+    if output.dropped == 0 {
+        return output.head + &output.tail;
     }
+    let dropped_size = wording::size(output.dropped as u64);
+    format!("{}\n[{dropped_size} left out]\n{}", output.head, output.tail)
 }

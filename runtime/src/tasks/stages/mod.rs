@@ -1,4 +1,5 @@
-//! Which of the project's commands check a change.
+//! Chooses the project's commands that check a change. Each submodule finds the stages of one
+//! toolchain's packages.
 
 mod cargo;
 mod go;
@@ -11,116 +12,139 @@ use std::time::Duration;
 use workgate_base::error::Result;
 use workgate_workspace::{PathMap, Workspace, WorkspacePath};
 
-use super::survey::Survey;
+use super::change_set::ChangeSet;
 use super::{Task, Tasks};
-use crate::exec::Request;
+use crate::exec::CommandRequest;
 
+/// The toolchains, which other types refer to by index. Python must stay last, as `packages` relies
+/// on that.
 const TOOLCHAINS: [Toolchain; 4] = [cargo::CARGO, go::GO, node::NODE, python::PYTHON];
 
+/// A `PlannedStage` is a command that a run is going to start: a validation stage, or one of a
+/// task's criteria.
 #[derive(Clone)]
-pub struct Planned {
+pub struct PlannedStage {
     pub name: String,
-    /// Empty for a stage that the project no longer has.
+    /// The program and its arguments. It is empty for a stage that the project no longer has.
     pub words: Vec<String>,
     pub folder: WorkspacePath,
-    /// `None` for a stage that the user named, which is taken to check everything.
+    /// The index in `TOOLCHAINS`. It is `None` for a stage that the user named, which is taken to
+    /// check every file.
     toolchain: Option<usize>,
 }
 
+/// A `Toolchain` says how to recognise one language's packages and how to check them.
 struct Toolchain {
-    /// The files that make a folder one of its packages.
+    /// The names of the files that make a folder a package of this toolchain.
     manifests: &'static [&'static str],
+    /// The extensions of the source files that this toolchain's stages check.
     extensions: &'static [&'static str],
-    /// Each stage's name and command line, in order.
-    stages: fn(&Folder<'_>) -> Vec<(&'static str, String)>,
+    /// Returns the name and the command line of each of a package's stages, in order.
+    stages: fn(&PackageFolder<'_>) -> Vec<(&'static str, String)>,
 }
 
-/// A package's folder, as a toolchain looks at it.
-struct Folder<'a> {
+/// A `PackageFolder` lets a toolchain look at the files in a package's folder and above it.
+struct PackageFolder<'a> {
     path: &'a WorkspacePath,
-    survey: &'a Survey,
+    change_set: &'a ChangeSet,
     tasks: &'a Tasks,
 }
 
+/// A `Package` is a folder that one toolchain checks, with its stages.
 struct Package {
     folder: WorkspacePath,
+    /// The index in `TOOLCHAINS`.
     toolchain: usize,
-    stages: Vec<Planned>,
+    stages: Vec<PlannedStage>,
 }
 
 impl Tasks {
-    /// Those of the packages that own the paths; with no paths, those of the outermost packages.
+    /// Returns the stages of the packages that own the paths, or of the outermost packages if no
+    /// package does. Stages that the user named replace all others.
     pub(super) fn stages_for<'a>(
         &self,
-        survey: &Survey,
+        change_set: &ChangeSet,
         paths: impl Iterator<Item = &'a WorkspacePath> + Clone,
         task: Option<&Task>,
-    ) -> Result<Vec<Planned>> {
-        if let Some(chosen) = self.chosen_stages() {
+    ) -> Result<Vec<PlannedStage>> {
+        if let Some(chosen) = self.configured_stages() {
             return Ok(chosen);
         }
-        let packages = self.packages(survey);
+        let packages = self.packages(change_set);
         let mut chosen: BTreeSet<_> =
             paths.clone().flat_map(|path| owners(&packages, path)).collect();
         if chosen.is_empty() {
             chosen.extend(outermost(&packages, &WorkspacePath::root()));
         }
         let mut stages: Vec<_> =
-            chosen.into_iter().flat_map(|place| packages[place].stages.clone()).collect();
+            chosen.into_iter().flat_map(|index| packages[index].stages.clone()).collect();
 
-        // Taking a check away must not be a way to pass it.
+        // Removing a check must not be a way to pass it. So a stage that the task began with, and
+        // that is now gone, is planned without a command.
         let Some(task) = task else { return Ok(stages) };
         for (folder, name) in &task.stages {
             let folder = self.workspace.path(folder)?;
-            let is_it = |stage: &Planned| stage.folder == folder && stage.name == *name;
+            let is_same_stage =
+                |stage: &PlannedStage| stage.folder == folder && stage.name == *name;
             let is_excused = !paths.clone().any(|path| path.is_within(&folder))
                 || task.waived.contains(&waiver_of(name))
-                || survey.files.inside(&folder).next().is_none();
-            if !is_excused && !packages.iter().flat_map(|package| &package.stages).any(is_it) {
-                stages.push(Planned::new(name, Vec::new(), folder));
+                || change_set.files.inside(&folder).next().is_none();
+            if !is_excused
+                && !packages.iter().flat_map(|package| &package.stages).any(is_same_stage)
+            {
+                stages.push(PlannedStage::new(name, Vec::new(), folder));
             }
         }
         Ok(stages)
     }
 
-    pub(super) fn stages_of_every_package(&self, survey: &Survey) -> Vec<Planned> {
+    pub(super) fn stages_of_every_package(&self, change_set: &ChangeSet) -> Vec<PlannedStage> {
         let found =
-            || self.packages(survey).into_iter().flat_map(|package| package.stages).collect();
-        self.chosen_stages().unwrap_or_else(found)
+            || self.packages(change_set).into_iter().flat_map(|package| package.stages).collect();
+        self.configured_stages().unwrap_or_else(found)
     }
 
-    fn chosen_stages(&self) -> Option<Vec<Planned>> {
+    /// Returns the stages that the user named with `--validation-stage`, if there are any.
+    fn configured_stages(&self) -> Option<Vec<PlannedStage>> {
         let chosen = &self.workspace.settings.validation_stage;
-        let stages = chosen
-            .iter()
-            .map(|stage| Planned::new(&stage.name, stage.words.clone(), WorkspacePath::root()));
+        let stages = chosen.iter().map(|stage| {
+            PlannedStage::new(&stage.name, stage.words.clone(), WorkspacePath::root())
+        });
         (!chosen.is_empty()).then(|| stages.collect())
     }
 
-    /// Those that have any stage, by folder.
-    fn packages(&self, survey: &Survey) -> Vec<Package> {
+    /// Returns the packages that have at least one stage, sorted by folder.
+    fn packages(&self, change_set: &ChangeSet) -> Vec<Package> {
         let mut folders = BTreeSet::new();
-        for path in survey.files.keys() {
-            let is_its = |toolchain: &Toolchain| {
+        for path in change_set.files.keys() {
+            let has_this_manifest = |toolchain: &Toolchain| {
                 toolchain.manifests.iter().any(|name| name.as_bytes() == path.name())
             };
-            folders.extend(path.parent().zip(TOOLCHAINS.iter().position(is_its)));
+            folders.extend(path.parent().zip(TOOLCHAINS.iter().position(has_this_manifest)));
         }
-        // Python needs no manifest to have tests.
+        // Python needs no manifest to have tests. A test outside every Python package makes the
+        // root a package.
         let python = TOOLCHAINS.len() - 1;
         let is_owned = |path: &WorkspacePath| {
             path.ancestors().any(|folder| folders.contains(&(folder, python)))
         };
-        if survey.files.keys().any(|path| python::is_test(path) && !is_owned(path)) {
+        if change_set.files.keys().any(|path| python::is_test(path) && !is_owned(path)) {
             folders.insert((WorkspacePath::root(), python));
         }
 
         let packages = folders.into_iter().map(|(folder, toolchain)| {
-            let lines =
-                (TOOLCHAINS[toolchain].stages)(&Folder { path: &folder, survey, tasks: self });
-            let plan = |(name, line): (_, String)| Planned {
+            let lines = (TOOLCHAINS[toolchain].stages)(&PackageFolder {
+                path: &folder,
+                change_set,
+                tasks: self,
+            });
+            let plan = |(name, line): (_, String)| PlannedStage {
                 toolchain: Some(toolchain),
-                ..Planned::new(name, line.split(' ').map(str::to_owned).collect(), folder.clone())
+                ..PlannedStage::new(
+                    name,
+                    line.split(' ').map(str::to_owned).collect(),
+                    folder.clone(),
+                )
             };
             Package { stages: lines.into_iter().map(plan).collect(), folder, toolchain }
         });
@@ -128,11 +152,12 @@ impl Tasks {
     }
 }
 
-impl Planned {
+impl PlannedStage {
     pub fn new(name: &str, words: Vec<String>, folder: WorkspacePath) -> Self {
         Self { name: name.to_owned(), words, folder, toolchain: None }
     }
 
+    /// Returns whether this stage checks the file at `path`.
     pub fn checks(&self, path: &WorkspacePath) -> bool {
         path.is_within(&self.folder)
             && self.toolchain.is_none_or(|own| toolchain_of(path) == Some(own))
@@ -142,7 +167,8 @@ impl Planned {
         self.words.is_empty()
     }
 
-    pub fn why_it_is_missed(&self) -> String {
+    /// Explains to the agent what to do about a stage that is gone.
+    pub fn missing_stage_message(&self) -> String {
         format!(
             "`{}` had this stage when the task began. Bring it back; or, if the user wants it \
              gone, waive `{}` with task_update",
@@ -151,14 +177,16 @@ impl Planned {
         )
     }
 
-    /// Whether its failure would only make the later stages fail alike.
+    /// Returns whether a failure of this stage would only make the later stages fail in the same
+    /// way.
     pub fn is_a_precondition(&self) -> bool {
         self.name == "build" || (self.name == "typecheck" && self.words[0] == "cargo")
     }
 
-    /// Whether a failure says that the checker is missing or had nothing to do.
+    /// Returns whether a failure means that the checker is missing or had nothing to do. A shell
+    /// exits with 127 if it cannot find a program, and pytest with 5 if it finds no tests.
     pub fn could_not_run(&self, exit_code: Option<i32>, output: &str) -> bool {
-        let has_word = |word: &str| self.words.iter().any(|each| each == word);
+        let has_word = |word: &str| self.words.iter().any(|own| own == word);
         let lacks_module =
             |name: &str| has_word(name) && output.contains(&format!("No module named {name}"));
         exit_code == Some(127)
@@ -167,7 +195,7 @@ impl Planned {
     }
 }
 
-impl Folder<'_> {
+impl PackageFolder<'_> {
     fn has(&self, name: &str) -> bool {
         self.path.join(name).is_some_and(|path| self.tasks.workspace.exists(&path))
     }
@@ -177,19 +205,23 @@ impl Folder<'_> {
         text.unwrap_or_default()
     }
 
-    /// Asks this folder, then each one above it.
-    fn find_upwards<T>(&self, mut find: impl FnMut(&Folder<'_>) -> Option<T>) -> Option<T> {
+    /// Calls `find` on this folder and then on each folder above it, and returns the first answer.
+    fn find_upwards<T>(&self, mut find: impl FnMut(&PackageFolder<'_>) -> Option<T>) -> Option<T> {
         let mut folders = [self.path.clone()].into_iter().chain(self.path.ancestors());
-        folders.find_map(|path| find(&Folder { path: &path, ..*self }))
+        folders.find_map(|path| find(&PackageFolder { path: &path, ..*self }))
     }
 }
 
-/// A stage or a criterion as a command.
-pub fn check_request(workspace: &Workspace, words: Vec<String>, cwd: WorkspacePath) -> Request {
-    // Bytecode that git does not ignore would make the run stale.
+/// Builds the request that runs a stage or a criterion.
+pub fn stage_request(
+    workspace: &Workspace,
+    words: Vec<String>,
+    cwd: WorkspacePath,
+) -> CommandRequest {
+    // Python must not write bytecode, which would make the run stale unless git ignores it.
     let is_python =
         words.first().is_some_and(|name| ["python", "python3", "pytest"].contains(&&**name));
-    Request {
+    CommandRequest {
         variables: is_python
             .then(|| ("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()))
             .into_iter()
@@ -209,21 +241,22 @@ fn waiver_of(stage: &str) -> String {
 
 fn toolchain_of(path: &WorkspacePath) -> Option<usize> {
     let extension = path.name().rsplit(|byte| *byte == b'.').next()?;
-    TOOLCHAINS
-        .iter()
-        .position(|toolchain| toolchain.extensions.iter().any(|each| each.as_bytes() == extension))
+    TOOLCHAINS.iter().position(|toolchain| {
+        toolchain.extensions.iter().any(|known| known.as_bytes() == extension)
+    })
 }
 
-/// The nearest package of the file's own toolchain, or else of any. A file above all packages,
-/// such as their shared settings, belongs to those below it.
+/// Returns the indices of the packages that own a file: the nearest package of the file's own
+/// toolchain, or else the nearest of any toolchain. A file above all packages, such as their shared
+/// settings, belongs to the packages below it.
 fn owners(packages: &[Package], path: &WorkspacePath) -> Vec<usize> {
     let nearest = |toolchain: Option<usize>| {
         path.ancestors().find_map(|folder| {
-            let is_it = |package: &Package| {
+            let is_owner = |package: &Package| {
                 package.folder == folder && toolchain.is_none_or(|own| own == package.toolchain)
             };
             let here: Vec<_> =
-                (0..packages.len()).filter(|place| is_it(&packages[*place])).collect();
+                (0..packages.len()).filter(|index| is_owner(&packages[*index])).collect();
             (!here.is_empty()).then_some(here)
         })
     };
@@ -232,6 +265,8 @@ fn owners(packages: &[Package], path: &WorkspacePath) -> Vec<usize> {
         .unwrap_or_else(|| outermost(packages, &path.parent().unwrap_or_default()))
 }
 
+/// Returns the indices of the packages within `folder` that lie inside no other package of the same
+/// toolchain.
 fn outermost(packages: &[Package], folder: &WorkspacePath) -> Vec<usize> {
     let is_outermost = |package: &Package| {
         let holds_it = |outer: &Package| {
@@ -241,5 +276,5 @@ fn outermost(packages: &[Package], folder: &WorkspacePath) -> Vec<usize> {
         };
         package.folder.is_within(folder) && !packages.iter().any(holds_it)
     };
-    (0..packages.len()).filter(|place| is_outermost(&packages[*place])).collect()
+    (0..packages.len()).filter(|index| is_outermost(&packages[*index])).collect()
 }

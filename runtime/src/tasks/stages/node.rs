@@ -1,8 +1,10 @@
+//! Finds the validation stages of a JavaScript or TypeScript package, mostly among its scripts.
+
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Folder, Toolchain};
+use super::{PackageFolder, Toolchain};
 
 pub const NODE: Toolchain = Toolchain {
     manifests: &["package.json"],
@@ -10,6 +12,7 @@ pub const NODE: Toolchain = Toolchain {
     stages,
 };
 
+/// The stages in order, each with the names that its script may have.
 const SCRIPTS: [(&str, &[&str]); 4] = [
     ("typecheck", &["typecheck", "type-check", "check-types", "check:types"]),
     ("lint", &["lint"]),
@@ -17,6 +20,7 @@ const SCRIPTS: [(&str, &[&str]); 4] = [
     ("test", &["test"]),
 ];
 
+/// The lock files, each with the package manager that writes it.
 const LOCK_FILES: [(&str, &str); 5] = [
     ("pnpm-lock.yaml", "pnpm"),
     ("yarn.lock", "yarn"),
@@ -25,9 +29,10 @@ const LOCK_FILES: [(&str, &str); 5] = [
     ("package-lock.json", "npm"),
 ];
 
-/// What `npm init` puts in the place of tests.
+/// This text marks the test script that `npm init` writes, which is not a real test.
 const PLACEHOLDER: &str = "no test specified";
 
+/// A `Manifest` is the part of a `package.json` that decides the stages.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Manifest {
@@ -35,9 +40,9 @@ struct Manifest {
     package_manager: String,
 }
 
-fn stages(folder: &Folder<'_>) -> Vec<(&'static str, String)> {
-    let (scripts, manager) =
-        (manifest_in(folder).scripts, folder.find_upwards(manager_of).unwrap_or("npm"));
+fn stages(folder: &PackageFolder<'_>) -> Vec<(&'static str, String)> {
+    let scripts = manifest_in(folder).scripts;
+    let manager = folder.find_upwards(manager_of).unwrap_or("npm");
     let is_real =
         |name: &&&str| scripts.get(**name).is_some_and(|line| !line.contains(PLACEHOLDER));
     let stages = SCRIPTS.iter().filter_map(|(stage, names)| {
@@ -45,8 +50,11 @@ fn stages(folder: &Folder<'_>) -> Vec<(&'static str, String)> {
     });
     let mut stages: Vec<_> = stages.collect();
 
-    let has_compiler =
-        || folder.find_upwards(|each| each.has("node_modules/.bin/tsc").then_some(())).is_some();
+    let has_compiler = || {
+        folder
+            .find_upwards(|ancestor| ancestor.has("node_modules/.bin/tsc").then_some(()))
+            .is_some()
+    };
     if stages.iter().all(|(name, _)| *name != "typecheck")
         && folder.has("tsconfig.json")
         && has_compiler()
@@ -56,11 +64,13 @@ fn stages(folder: &Folder<'_>) -> Vec<(&'static str, String)> {
     stages
 }
 
-fn manifest_in(folder: &Folder<'_>) -> Manifest {
+fn manifest_in(folder: &PackageFolder<'_>) -> Manifest {
     serde_json::from_str(&folder.read("package.json")).unwrap_or_default()
 }
 
-fn manager_of(folder: &Folder<'_>) -> Option<&'static str> {
+/// Returns the package manager that the folder's manifest declares, or else the one whose lock file
+/// is there.
+fn manager_of(folder: &PackageFolder<'_>) -> Option<&'static str> {
     let declared = manifest_in(folder).package_manager;
     let by_name = LOCK_FILES.iter().find(|(_, name)| declared.split('@').next() == Some(name));
     by_name.or_else(|| LOCK_FILES.iter().find(|(file, _)| folder.has(file))).map(|(_, name)| *name)

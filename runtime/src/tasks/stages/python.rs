@@ -1,6 +1,9 @@
+//! Finds the validation stages of a Python package, from the tools that it has settings or tests
+//! for.
+
 use workgate_workspace::{PathMap, WorkspacePath};
 
-use super::{Folder, Toolchain};
+use super::{PackageFolder, Toolchain};
 
 pub const PYTHON: Toolchain = Toolchain {
     manifests: &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"],
@@ -13,13 +16,13 @@ pub fn is_test(path: &WorkspacePath) -> bool {
     (name.starts_with(b"test_") && name.ends_with(b".py")) || name.ends_with(b"_test.py")
 }
 
-fn stages(folder: &Folder<'_>) -> Vec<(&'static str, String)> {
+fn stages(folder: &PackageFolder<'_>) -> Vec<(&'static str, String)> {
     let project: toml::Table = folder.read("pyproject.toml").parse().unwrap_or_default();
     let settings_of = |tool: &str| project.get("tool").and_then(|tools| tools.get(tool));
     let uses = |tool: &str, files: [&str; 2]| {
         settings_of(tool).is_some() || files.iter().any(|file| folder.has(file))
     };
-    let has_tests = folder.survey.files.inside(folder.path).any(|(path, _)| is_test(path));
+    let has_tests = folder.change_set.files.inside(folder.path).any(|(path, _)| is_test(path));
 
     let mut stages = Vec::new();
     if uses("mypy", ["mypy.ini", ".mypy.ini"]) {
@@ -40,10 +43,12 @@ fn stages(folder: &Folder<'_>) -> Vec<(&'static str, String)> {
     stages
 }
 
-/// As a module where it can be, which also puts the package's folder on the import path.
-fn launcher(folder: &Folder<'_>, tool: &str) -> String {
-    let has_environment =
-        |each: &Folder<'_>| (each.has(".venv/bin") || each.has("venv/bin")).then_some(());
+/// Returns the start of a command line that runs `tool`. The tool runs as a module where it can,
+/// because that also puts the package's folder on the import path.
+fn launcher(folder: &PackageFolder<'_>, tool: &str) -> String {
+    let has_environment = |ancestor: &PackageFolder<'_>| {
+        (ancestor.has(".venv/bin") || ancestor.has("venv/bin")).then_some(())
+    };
     let bin_of = |name| {
         Some(folder.tasks.commands.find_program(name, folder.path).ok()?.parent()?.to_owned())
     };

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use workgate_ipc_proto::{
-    APPROVER, Presence, UnixStream, receive, runtime_sockets, send, with_short_path,
+    APPROVER_PREFIX, Presence, UnixStream, receive, runtime_sockets, send, with_short_path,
 };
 
 use super::{Project, Reply, Server, Value, json, wait_until};
@@ -21,7 +21,7 @@ impl<'a> Approver<'a> {
     pub fn attach(project: &'a Project) -> Self {
         let run_folder = project.home.join("run");
         std::fs::create_dir_all(&run_folder).unwrap();
-        let presence = Presence::announce(&run_folder, APPROVER).unwrap();
+        let presence = Presence::announce(&run_folder, APPROVER_PREFIX).unwrap();
         Self { project, seen: RefCell::default(), _presence: presence }
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use clap::Parser;
 use workgate_base::clock::Clock;
 pub use workgate_base::clock::TestClock;
-use workgate_base::config::{Config, Home, Layer};
+use workgate_base::config::{Config, Home, SettingsLayer};
 use workgate_sandbox::helper;
 pub use workgate_test_harness::*;
 
@@ -38,7 +38,7 @@ pub trait InProcess {
 struct Flags {
     folders: Vec<PathBuf>,
     #[command(flatten)]
-    settings: Layer,
+    settings: SettingsLayer,
 }
 
 impl InProcess for Project {

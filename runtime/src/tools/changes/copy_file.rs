@@ -1,10 +1,14 @@
-use workgate_history::edit::{Action, Mode, Operation};
+//! The `copy_file` tool copies one file within the workspace, as a mutation that can be undone.
 
-use super::mutation::MutationReport;
+use workgate_history::edit::{EditMode, PatchAction, PatchOperation};
+
+use super::{MutationReport, new_file_path};
 use crate::tools::prelude::*;
 
+/// The `copy_file` tool.
 pub struct CopyFile;
 
+/// The arguments name the source and the destination.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -22,24 +26,23 @@ impl Tool for CopyFile {
     const NAME: &str = "copy_file";
     const DESCRIPTION: &str =
         "Copy one file, text or binary; undoable. To move one, use apply_patch.";
-    const SCOPE: Scope = Scope::Write;
+    const SCOPE: ToolScope = ToolScope::Write;
 
     type Arguments = Arguments;
     type Output = MutationReport;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<MutationReport> {
         let from = call.workspace().path(&arguments.from)?;
-        let to = super::new_file_path(call, &arguments.to)?;
-        let operation = Operation {
+        let to = new_file_path(call, &arguments.to)?;
+        let operation = PatchOperation {
             expected_sha256: arguments.expected_sha256,
-            ..Operation::new(from, Action::Copy { to, overwrite: arguments.overwrite })
+            ..PatchOperation::new(from, PatchAction::Copy { to, overwrite: arguments.overwrite })
         };
 
-        let mode = Mode::dry_if(arguments.dry_run);
+        let editor = &call.project.editor;
+        let mode = EditMode::dry_run_if(arguments.dry_run);
         let mutation =
-            call.project
-                .editor
-                .transact(&call.requester(), Self::NAME, mode, |plan| operation.apply(plan))?;
+            editor.transact(&call.requester(), Self::NAME, mode, |plan| operation.apply(plan))?;
         Ok(MutationReport::new(call, mutation, mode).without_diff())
     }
 }

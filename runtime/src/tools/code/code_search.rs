@@ -1,130 +1,161 @@
-use workgate_code::index::Summary;
-use workgate_workspace::search::{Match, Query};
-use workgate_workspace::tree::Selected;
+//! The `code_search` tool finds definitions by name, and falls back on searching the text.
 
-use super::{Symbol, open_index, page_of, with_index};
+use workgate_code::index::{Codebase, DefinitionSite, IndexSummary};
+use workgate_workspace::search::{LineMatch, TextQuery};
+use workgate_workspace::tree::SelectedEntries;
+
+use super::{SYMBOL_COLUMNS, SymbolSummary, current_page, open_index, with_index_summary};
 use crate::tools::prelude::*;
 
+/// The `code_search` tool.
 pub struct CodeSearch;
 
+/// The arguments say what to look for, how, and where.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     /// A name, its start, or words in it.
     query: String,
     #[serde(default)]
-    mode: Mode,
+    mode: SearchMode,
     path: Option<String>,
 }
 
+// What is searched. `Auto` searches the symbols, and then the text if no symbol matches.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Mode {
+enum SearchMode {
     #[default]
     Auto,
     Symbol,
     Text,
 }
 
+/// The result holds one page of symbols or of lines, and says which.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
-    mode_used: Mode,
-    results: Vec<Found>,
+    mode_used: SearchMode,
+    results: Vec<SearchResult>,
     total_results: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
-    index: Summary,
+    index: IndexSummary,
     #[serde(skip)]
-    window: Window,
+    window: ReportWindow,
 }
 
-/// A symbol or a line.
+/// Either a symbol or a line of text. It is not an enum, as some clients reject unions in a schema.
 #[derive(Clone, Serialize, JsonSchema)]
-struct Found {
+struct SearchResult {
     #[serde(flatten)]
-    symbol: Option<Symbol>,
+    symbol: Option<SymbolSummary>,
     #[serde(flatten)]
-    line: Option<Match>,
+    line: Option<LineMatch>,
 }
 
 impl Tool for CodeSearch {
     const NAME: &str = "code_search";
     const DESCRIPTION: &str = "Find definitions by name, best match first; if none fits, lines of \
         text. For a regex, use search_text; for uses, find_references.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Items { default: 30 };
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, Arguments { query, mode, path }: Arguments) -> Result<Output> {
-        let text_query = Query::new(query.trim(), false, false, 0)?;
-        let (within, stamp) = call.workspace().scope(path.as_deref())?;
+        // The text query is built in every mode, since that also refuses an empty query.
+        let is_regex = false;
+        let is_case_sensitive = false;
+        let text_query = TextQuery::new(query.trim(), is_regex, is_case_sensitive, 0)?;
+        let (within, stamp) = call.workspace().resolve_existing(path.as_deref())?;
+
         let code = open_index(call)?;
         let index = code.summary();
-
-        let sites = if mode == Mode::Text { Vec::new() } else { code.matching(&query, &within) };
-        if mode == Mode::Symbol || !sites.is_empty() {
-            let places: Vec<_> = sites.iter().map(|site| (code.path(site.file), site.id)).collect();
-            let (page, window) = page_of(call, &sites, places);
-            let results = page
-                .iter()
-                .map(|site| Found { symbol: Some(Symbol::new(&code, *site)), line: None });
-            return Ok(Output {
-                mode_used: Mode::Symbol,
-                results: results.collect(),
-                total_results: sites.len(),
-                notes: Vec::new(),
-                index,
-                window,
-            });
+        if mode != SearchMode::Text {
+            let sites = code.search_symbols(&query, &within);
+            if mode == SearchMode::Symbol || !sites.is_empty() {
+                return Ok(report_symbols(call, &code, &sites, index));
+            }
         }
+        // Updates of the index need not wait for the text search.
         drop(code);
 
         call.workspace().refuse_unsearchable(path.as_deref())?;
-        let files = match stamp.is_folder() {
-            true => call.project.tree.files_below(&within, call.context())?,
-            false => Selected::one(within, stamp),
+        let files = if stamp.is_folder() {
+            call.project.tree.files_below(&within, call.context())?
+        } else {
+            SelectedEntries::one(within, stamp)
         };
-        let findings =
-            text_query.run(&call.project.sieves, files, call.wanted(), call.context())?;
-        Ok(Output {
-            mode_used: Mode::Text,
-            results: findings
-                .matches
-                .into_iter()
-                .map(|line| Found { symbol: None, line: Some(line) })
-                .collect(),
-            total_results: findings.total,
-            notes: findings.caveats,
-            index,
-            window: Window { start: call.wanted().start, ..Window::over(findings.counts) },
-        })
+        search_lines(call, &text_query, files, index)
     }
 }
 
 impl Report for Output {
     fn view(&self) -> View {
-        let noun = if self.mode_used == Mode::Text { "matching line" } else { "symbol" };
-        let symbols = self.results.iter().filter_map(|found| found.symbol.as_ref());
-        let lines = self.results.iter().filter_map(|found| found.line.as_ref());
+        let noun = if self.mode_used == SearchMode::Text { "matching line" } else { "symbol" };
+        let symbols = self.results.iter().filter_map(|result| result.symbol.as_ref());
+        let lines = self.results.iter().filter_map(|result| result.line.as_ref());
         let view = View::default()
             .text(wording::count(self.total_results, noun))
-            .rows(super::SYMBOL_COLUMNS, symbols.map(Symbol::row))
-            .rows(
-                &["place", "text"],
-                lines.map(|found| {
-                    [format!("{}:{}", found.path, found.line), found.text.trim().to_owned()]
-                }),
-            );
-        with_index(view.notes(&self.notes), &self.index)
+            .rows(SYMBOL_COLUMNS, symbols.map(SymbolSummary::row))
+            .rows(&["place", "text"], lines.map(line_row))
+            .notes(&self.notes);
+        with_index_summary(view, &self.index)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.items(&mut self.results);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.results);
     }
 
-    fn window(&self) -> Option<Window> {
+    fn window(&self) -> Option<ReportWindow> {
         Some(self.window)
     }
+}
+
+fn report_symbols(
+    call: &Call<'_>,
+    code: &Codebase,
+    sites: &[DefinitionSite],
+    index: IndexSummary,
+) -> Output {
+    let places: Vec<_> = sites.iter().map(|site| (code.path(site.file), site.id)).collect();
+    let (page, window) = current_page(call, sites, places);
+
+    let symbols = page.iter().map(|site| SymbolSummary::new(code, *site));
+    Output {
+        mode_used: SearchMode::Symbol,
+        results: symbols.map(|symbol| SearchResult { symbol: Some(symbol), line: None }).collect(),
+        total_results: sites.len(),
+        notes: Vec::new(),
+        index,
+        window,
+    }
+}
+
+fn search_lines(
+    call: &Call<'_>,
+    query: &TextQuery,
+    files: SelectedEntries,
+    index: IndexSummary,
+) -> Result<Output> {
+    let findings =
+        query.run(&call.project.trigram_filters, files, call.wanted_range(), call.context())?;
+
+    let lines = findings.matches.into_iter();
+    Ok(Output {
+        mode_used: SearchMode::Text,
+        results: lines.map(|line| SearchResult { symbol: None, line: Some(line) }).collect(),
+        total_results: findings.total,
+        notes: findings.caveats,
+        index,
+        window: ReportWindow {
+            start: call.wanted_range().start,
+            ..ReportWindow::versioned_by(findings.counts)
+        },
+    })
+}
+
+fn line_row(found: &LineMatch) -> [String; 2] {
+    [format!("{}:{}", found.path, found.line), found.text.trim().to_owned()]
 }

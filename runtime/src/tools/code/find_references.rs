@@ -1,16 +1,24 @@
+//! The `find_references` tool lists the uses of a symbol, or the symbols that it uses itself.
+
 use std::fmt::Write;
 
-use workgate_code::index::{Codebase, Confidence, Finder, Mention, Site, Summary};
+use workgate_code::index::{
+    Codebase, Confidence, DefinitionSite, FoundReference, IndexSummary, LogicalSymbol,
+    ReferenceFinder,
+};
+use workgate_workspace::search::line_around;
 
-use super::{Named, Symbol, open_index, page_of, with_index};
+use super::{NamedSymbol, SymbolSummary, current_page, open_index, with_index_summary};
 use crate::tools::prelude::*;
 
+/// The `find_references` tool.
 pub struct FindReferences;
 
+/// The arguments name the symbol, and say which of its references to list.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     #[serde(flatten)]
-    named: Named,
+    named: NamedSymbol,
     /// outgoing: what the symbol itself uses.
     #[serde(default)]
     direction: Direction,
@@ -18,6 +26,7 @@ pub struct Arguments {
     confidence: Option<Confidence>,
 }
 
+// Whether to list the references to the symbol, those in its own text, or both.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Direction {
@@ -27,32 +36,41 @@ enum Direction {
     Both,
 }
 
+/// The result holds one page of the references, with the resolved ones first.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
-    symbol: Symbol,
-    references: Vec<Reference>,
+    symbol: SymbolSummary,
+    references: Vec<QuotedReference>,
     total_results: usize,
     resolved_count: usize,
-    /// The first few, and how many more there are.
+    /// The first few members that override the symbol, and how many more there are.
     overridden_by: Option<String>,
-    index: Summary,
+    index: IndexSummary,
     #[serde(skip)]
-    window: Window,
+    window: ReportWindow,
 }
 
+/// One reference, along with its line of source.
 #[derive(Clone, Serialize, JsonSchema)]
-struct Reference {
+struct QuotedReference {
     path: WorkspacePath,
     line: u32,
     column: u32,
     #[serde(rename = "type")]
     usage: String,
     confidence: Confidence,
+    /// The qualified name of the symbol in which the reference stands.
     within: Option<String>,
     text: String,
-    /// What an outgoing one means: a qualified name where it is resolved, else the plain one.
+    /// What an outgoing reference means: a qualified name if it is resolved, else a plain one.
     target: Option<String>,
+}
+
+/// A mention that the index found, with the direction in which it was looked for.
+struct DirectedMention<'c> {
+    mention: FoundReference<'c>,
+    is_outgoing: bool,
 }
 
 impl Tool for FindReferences {
@@ -60,7 +78,7 @@ impl Tool for FindReferences {
     const DESCRIPTION: &str = "Calls, imports and other uses of a symbol. `resolved` ones are \
         bound to it; `possible` ones follow, where the name fits but the receiver's type is \
         unknown. For callers of callers, use impact_analysis.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Items { default: 100 };
 
     type Arguments = Arguments;
@@ -69,106 +87,136 @@ impl Tool for FindReferences {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let code = open_index(call)?;
         let entity = arguments.named.find(call, &code)?;
-        let mut finder = Finder::new(&code, call.context());
+        let mut finder = ReferenceFinder::new(&code, call.context());
 
-        let mut mentions = Vec::new();
-        if arguments.direction != Direction::Outgoing {
-            mentions.extend(finder.incoming(&entity)?.into_iter().map(|mention| (mention, false)));
-        }
-        if arguments.direction != Direction::Incoming {
-            mentions
-                .extend(finder.outgoing(entity.main).into_iter().map(|mention| (mention, true)));
-        }
-        mentions.retain(|(mention, _)| {
-            arguments.confidence.is_none_or(|only| mention.confidence == only)
-        });
-        mentions.sort_by_key(|(mention, _)| mention.confidence);
+        let mentions = find_mentions(&mut finder, &entity, &arguments)?;
+        let resolved_count =
+            mentions.partition_point(|found| found.mention.confidence == Confidence::Resolved);
 
-        let places = mentions
+        let places: Vec<_> = mentions
             .iter()
-            .map(|(mention, _)| (code.path(mention.file), mention.reference.at.line));
-        let (page, window) = page_of(call, &mentions, places.collect::<Vec<_>>());
-        let mut references = Vec::new();
-        for in_one_file in page.chunk_by(|a, b| a.0.file == b.0.file) {
-            let (source, _) = code.source(in_one_file[0].0.file)?;
-            let lines: Vec<_> = source.lines().collect();
-            references.extend(in_one_file.iter().map(|(mention, is_outgoing)| {
-                Reference::new(&code, mention, *is_outgoing, &lines)
-            }));
-        }
+            .map(|found| (code.path(found.mention.file), found.mention.reference.at.line))
+            .collect();
+        let (page, window) = current_page(call, &mentions, places);
+        let references = quote_references(&code, page)?;
+
         let overriders = finder.overriders(entity.main);
-        let names = overriders.iter().map(|site| code.qualified_name(*site));
+        let overrider_names = overriders.iter().map(|site| code.qualified_name(*site));
         Ok(Output {
-            overridden_by: (!overriders.is_empty()).then(|| wording::some_of(names, 8)),
-            symbol: Symbol::new(&code, entity.main),
+            symbol: SymbolSummary::new(&code, entity.main),
             references,
             total_results: mentions.len(),
-            resolved_count: mentions
-                .partition_point(|(mention, _)| mention.confidence == Confidence::Resolved),
+            resolved_count,
+            overridden_by: (!overriders.is_empty())
+                .then(|| wording::list_at_most(overrider_names, 8)),
             index: code.summary(),
             window,
         })
     }
 }
 
-impl Reference {
-    fn new(code: &Codebase, mention: &Mention<'_>, is_outgoing: bool, lines: &[&str]) -> Self {
-        let Mention { file, reference, confidence, target, .. } = *mention;
+impl Report for Output {
+    fn view(&self) -> View {
+        let rows = self.references.iter().map(QuotedReference::row);
+        let possible = self.total_results - self.resolved_count;
+        let view = View::default()
+            .text(format!("{}: {} resolved, {possible} possible", self.symbol, self.resolved_count))
+            .optional("overridden by", self.overridden_by.as_ref())
+            .rows(&["place", "type", "confidence", "within", "text"], rows)
+            .or_as_text(format_by_file(&self.references));
+        with_index_summary(view, &self.index)
+    }
+
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.references);
+    }
+
+    fn window(&self) -> Option<ReportWindow> {
+        Some(self.window)
+    }
+}
+
+/// Finds the mentions that the arguments ask for, and puts the resolved ones first.
+fn find_mentions<'c>(
+    finder: &mut ReferenceFinder<'c>,
+    entity: &LogicalSymbol,
+    arguments: &Arguments,
+) -> Result<Vec<DirectedMention<'c>>> {
+    let mut mentions = Vec::new();
+    if arguments.direction != Direction::Outgoing {
+        let incoming = finder.incoming(entity)?.into_iter();
+        mentions.extend(incoming.map(|mention| DirectedMention { mention, is_outgoing: false }));
+    }
+    if arguments.direction != Direction::Incoming {
+        let outgoing = finder.outgoing(entity.main).into_iter();
+        mentions.extend(outgoing.map(|mention| DirectedMention { mention, is_outgoing: true }));
+    }
+
+    if let Some(confidence) = arguments.confidence {
+        mentions.retain(|found| found.mention.confidence == confidence);
+    }
+    mentions.sort_by_key(|found| found.mention.confidence);
+    Ok(mentions)
+}
+
+/// Adds its line of source to each mention. Neighbours in one file share one reading of it.
+fn quote_references(
+    code: &Codebase,
+    mentions: &[DirectedMention<'_>],
+) -> Result<Vec<QuotedReference>> {
+    let mut references = Vec::new();
+    for in_one_file in mentions.chunk_by(|a, b| a.mention.file == b.mention.file) {
+        let (source, _) = code.source(in_one_file[0].mention.file)?;
+        let lines: Vec<_> = source.lines().collect();
+        for found in in_one_file {
+            references.push(QuotedReference::new(code, found, &lines));
+        }
+    }
+    Ok(references)
+}
+
+impl QuotedReference {
+    /// `lines` are those of the file in which the mention was found.
+    fn new(code: &Codebase, found: &DirectedMention<'_>, lines: &[&str]) -> Self {
+        let FoundReference { file, reference, confidence, target, .. } = found.mention;
         let line = lines.get(reference.at.line as usize - 1).copied().unwrap_or_default();
-        let spelling = || code.facts(file).text(reference.name).to_owned();
+        let target_name = found.is_outgoing.then(|| match target {
+            Some(site) => code.qualified_name(site),
+            None => code.facts(file).text(reference.name).to_owned(),
+        });
         Self {
             path: code.path(file).clone(),
             line: reference.at.line,
             column: reference.at.column,
             usage: reference.usage.to_string(),
             confidence,
-            within: reference.within.map(|id| code.qualified_name(Site { file, id })),
-            text: workgate_workspace::search::line_around(line, reference.at.column),
-            target: is_outgoing
-                .then(|| target.map_or_else(spelling, |site| code.qualified_name(site))),
+            within: reference.within.map(|id| code.qualified_name(DefinitionSite { file, id })),
+            text: line_around(line, reference.at.column),
+            target: target_name,
         }
     }
-}
 
-impl Report for Output {
-    fn view(&self) -> View {
-        let rows = self.references.iter().map(|found| {
-            let place = format!("{}:{}:{}", found.path, found.line, found.column);
-            [
-                place,
-                found.usage.clone(),
-                found.confidence.to_string(),
-                found.within.clone().unwrap_or_default(),
-                found.text.clone(),
-            ]
-        });
-        let possible = self.total_results - self.resolved_count;
-        let view = View::default()
-            .text(format!("{}: {} resolved, {possible} possible", self.symbol, self.resolved_count))
-            .optional("overridden by", self.overridden_by.as_ref())
-            .rows(&["place", "type", "confidence", "within", "text"], rows)
-            .or_as_text(by_file(&self.references));
-        with_index(view, &self.index)
-    }
-
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.items(&mut self.references);
-    }
-
-    fn window(&self) -> Option<Window> {
-        Some(self.window)
+    fn row(&self) -> [String; 5] {
+        [
+            format!("{}:{}:{}", self.path, self.line, self.column),
+            self.usage.clone(),
+            self.confidence.to_string(),
+            self.within.clone().unwrap_or_default(),
+            self.text.clone(),
+        ]
     }
 }
 
-fn by_file(references: &[Reference]) -> String {
+/// Formats the references for the text format, with a heading for each file and confidence.
+fn format_by_file(references: &[QuotedReference]) -> String {
     let mut text = String::new();
-    for group in references.chunk_by(|a, b| (&a.path, a.confidence) == (&b.path, b.confidence)) {
+    for group in references.chunk_by(|a, b| a.path == b.path && a.confidence == b.confidence) {
         let _ = writeln!(text, "{} ({})", group[0].path, group[0].confidence);
-        for Reference { line, column, usage, within, text: code, target, .. } in group {
+        for QuotedReference { line, column, usage, within, text: code, target, .. } in group {
             let other_end = match (target, within) {
                 (Some(target), _) => format!(" of {target}"),
-                (_, Some(within)) => format!(" in {within}"),
-                _ => String::new(),
+                (None, Some(within)) => format!(" in {within}"),
+                (None, None) => String::new(),
             };
             let _ = writeln!(text, "{line}:{column} {usage}{other_end}: {code}");
         }

@@ -1,66 +1,100 @@
+//! The `impact_analysis` tool follows a symbol's callers, and theirs, to tell what a change to the
+//! symbol could break.
+
 use std::collections::{BTreeMap, HashSet};
 
-use workgate_code::index::{Confidence, Finder, Site, Summary};
+use workgate_base::context::CallContext;
+use workgate_code::index::{
+    Codebase, Confidence, DefinitionSite, FileId, IndexSummary, LogicalSymbol, ReferenceFinder,
+};
+use workgate_grammars::SymbolId;
 
-use super::{Named, Symbol, open_index, with_index};
+use super::{NamedSymbol, SymbolSummary, open_index, with_index_summary};
 use crate::tools::prelude::*;
 
-/// From this many affected files that are not tests, the risk is medium, and then high.
-const MEDIUM_RISK: usize = 3;
-const HIGH_RISK: usize = 10;
+/// The risk is medium from this many affected files, not counting tests.
+const MIN_FILES_FOR_MEDIUM_RISK: usize = 3;
+/// The risk is high from this many affected files, not counting tests.
+const MIN_FILES_FOR_HIGH_RISK: usize = 10;
 
+/// The `impact_analysis` tool.
 pub struct ImpactAnalysis;
 
+/// The arguments name the symbol, and say how many steps of callers to follow.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     #[serde(flatten)]
-    named: Named,
-    #[serde(default = "two")]
+    named: NamedSymbol,
+    #[serde(default = "super::default_depth")]
     #[schemars(range(min = 1, max = 10))]
     depth: usize,
 }
 
+/// The result lists the affected callers, tests and files, with the nearest first.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
-    symbol: Symbol,
-    risk_level: Level,
-    callers: Vec<Caller>,
+    symbol: SymbolSummary,
+    risk_level: RiskLevel,
+    callers: Vec<AffectedCaller>,
+    /// The affected files that are tests.
     related_tests: Vec<WorkspacePath>,
     affected_files: Vec<WorkspacePath>,
     total_results: usize,
     related_test_count: usize,
     affected_file_count: usize,
-    /// Past the first step, uses that are only possible are not followed.
+    /// How many uses past the first step were not followed, because they are only possible.
     unfollowed_count: usize,
-    index: Summary,
+    index: IndexSummary,
 }
 
+/// A rough grade of a change's risk, which goes by the number of affected files.
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Level {
+enum RiskLevel {
     Low,
     Medium,
     High,
 }
 
+/// A symbol that uses the analysed one, directly or through others.
 #[derive(Clone, Serialize, JsonSchema)]
-struct Caller {
+struct AffectedCaller {
     #[serde(flatten)]
-    symbol: Symbol,
+    symbol: SymbolSummary,
+    /// The number of steps between the two symbols, which is 1 for a direct use.
     depth: usize,
     confidence: Confidence,
 }
 
-pub(super) fn two() -> usize {
-    2
+/// The callers and files that a search from one symbol has reached, each by its nearest use.
+#[derive(Default)]
+struct Impact<'c> {
+    callers: BTreeMap<CallerKey<'c>, Distance>,
+    files: BTreeMap<&'c WorkspacePath, Distance>,
+    unfollowed_count: usize,
+}
+
+/// A caller's definition, in a form that sorts by path. The order of file ids is arbitrary.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct CallerKey<'c> {
+    path: &'c WorkspacePath,
+    id: SymbolId,
+    file: FileId,
+}
+
+/// How far a use is from the analysed symbol. Any resolved use is nearer than a possible one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    confidence: Confidence,
+    depth: usize,
 }
 
 impl Tool for ImpactAnalysis {
     const NAME: &str = "impact_analysis";
     const DESCRIPTION: &str = "What a change to a symbol could break: its callers, theirs, and the \
         files and tests among them. For the lines, use find_references.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
@@ -69,66 +103,21 @@ impl Tool for ImpactAnalysis {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let code = open_index(call)?;
         let entity = arguments.named.find(call, &code)?;
-        let mut finder = Finder::new(&code, call.context());
+        let symbol = SymbolSummary::new(&code, entity.main);
 
-        let symbol = Symbol::new(&code, entity.main);
-        let mut followed = HashSet::from([entity.main]);
-        let (mut callers, mut files, mut frontier) =
-            (BTreeMap::new(), BTreeMap::new(), vec![entity]);
-        let mut unfollowed_count = 0;
-        for depth in 1..=arguments.depth {
-            for entity in std::mem::take(&mut frontier) {
-                for mention in finder.incoming(&entity)? {
-                    // A guess about a guess would take in the whole project.
-                    if mention.confidence == Confidence::Possible && depth > 1 {
-                        unfollowed_count += 1;
-                        continue;
-                    }
-                    let nearness = (mention.confidence, depth);
-                    let nearer = |known: &mut (Confidence, usize)| *known = nearness.min(*known);
-                    files.entry(code.path(mention.file)).and_modify(nearer).or_insert(nearness);
-
-                    let Some(id) = mention.reference.within else { continue };
-                    let caller = code.entity(Site { file: mention.file, id });
-                    callers
-                        .entry((code.path(caller.main.file), caller.main.id, caller.main.file))
-                        .and_modify(nearer)
-                        .or_insert(nearness);
-                    if mention.confidence == Confidence::Resolved && followed.insert(caller.main) {
-                        frontier.push(caller);
-                    }
-                }
-            }
-        }
-
-        let mut callers: Vec<_> = callers
-            .into_iter()
-            .map(|((_, id, file), (confidence, depth))| Caller {
-                symbol: Symbol::new(&code, Site { file, id }),
-                depth,
-                confidence,
-            })
-            .filter(|caller| caller.symbol.place() != symbol.place())
-            .collect();
-        callers
-            .sort_by_key(|caller| (caller.confidence, caller.depth, caller.symbol.path.is_test()));
-        let mut files: Vec<_> = files.into_iter().collect();
-        files.sort_by_key(|(_, nearness)| *nearness);
-        let affected_files: Vec<_> = files.into_iter().map(|(path, _)| path.clone()).collect();
+        let impact = Impact::trace(&code, call.context(), entity, arguments.depth)?;
+        let callers = impact.sorted_callers(&code, &symbol);
+        let affected_files = impact.sorted_files();
         let related_tests: Vec<_> =
             affected_files.iter().filter(|path| path.is_test()).cloned().collect();
 
         Ok(Output {
             symbol,
-            risk_level: match affected_files.len() - related_tests.len() {
-                ..MEDIUM_RISK => Level::Low,
-                MEDIUM_RISK..HIGH_RISK => Level::Medium,
-                _ => Level::High,
-            },
+            risk_level: RiskLevel::for_file_count(affected_files.len() - related_tests.len()),
             total_results: callers.len(),
             related_test_count: related_tests.len(),
             affected_file_count: affected_files.len(),
-            unfollowed_count,
+            unfollowed_count: impact.unfollowed_count,
             callers,
             related_tests,
             affected_files,
@@ -139,44 +128,139 @@ impl Tool for ImpactAnalysis {
 
 impl Report for Output {
     fn view(&self) -> View {
-        let rows = self.callers.iter().map(|caller| {
-            [
-                caller.depth.to_string(),
-                caller.confidence.to_string(),
-                caller.symbol.qualified_name.clone(),
-                caller.symbol.place(),
-            ]
-        });
-        let is_unnamed = |path: &&WorkspacePath| {
-            !self.related_tests.contains(path)
-                && self.callers.iter().all(|caller| caller.symbol.path != **path)
-        };
-        let others: Vec<_> = self.affected_files.iter().filter(is_unnamed).collect();
+        let heading = format!(
+            "{}: {} in {}, {} with tests",
+            self.symbol,
+            wording::count(self.total_results, "caller"),
+            wording::count(self.affected_file_count, "file"),
+            self.related_test_count
+        );
         let beside_tests =
             wording::count(self.affected_file_count - self.related_test_count, "file");
+        let risk =
+            format!("{}, for {beside_tests} beside tests", wording::variant_name(self.risk_level));
         let unfollowed = (self.unfollowed_count > 0).then_some(self.unfollowed_count);
+        let rows = self.callers.iter().map(AffectedCaller::row);
+        let other_files: Vec<_> =
+            self.affected_files.iter().filter(|path| !self.shows_elsewhere(path)).collect();
+
         let view = View::default()
-            .text(format!(
-                "{}: {} in {}, {} with tests",
-                self.symbol,
-                wording::count(self.total_results, "caller"),
-                wording::count(self.affected_file_count, "file"),
-                self.related_test_count
-            ))
-            .field(
-                "riskLevel",
-                format!("{}, for {beside_tests} beside tests", wording::variant(self.risk_level)),
-            )
+            .text(heading)
+            .field("riskLevel", risk)
             .optional("possible uses of the callers, not followed", unfollowed)
             .rows(&["depth", "confidence", "caller", "place"], rows)
             .list("relatedTests", &self.related_tests)
-            .list("other affectedFiles", &others);
-        with_index(view, &self.index)
+            .list("other affectedFiles", &other_files);
+        with_index_summary(view, &self.index)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.items(&mut self.callers);
-        cutter.items(&mut self.related_tests);
-        cutter.items(&mut self.affected_files);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.callers);
+        slicer.items(&mut self.related_tests);
+        slicer.items(&mut self.affected_files);
     }
+}
+
+impl Output {
+    /// Whether the view already names this file, as a test or as the place of a caller.
+    fn shows_elsewhere(&self, path: &WorkspacePath) -> bool {
+        self.related_tests.contains(path)
+            || self.callers.iter().any(|caller| caller.symbol.path == *path)
+    }
+}
+
+impl RiskLevel {
+    fn for_file_count(count: usize) -> Self {
+        match count {
+            ..MIN_FILES_FOR_MEDIUM_RISK => Self::Low,
+            MIN_FILES_FOR_MEDIUM_RISK..MIN_FILES_FOR_HIGH_RISK => Self::Medium,
+            _ => Self::High,
+        }
+    }
+}
+
+impl AffectedCaller {
+    fn row(&self) -> [String; 4] {
+        [
+            self.depth.to_string(),
+            self.confidence.to_string(),
+            self.symbol.qualified_name.clone(),
+            self.symbol.place(),
+        ]
+    }
+}
+
+impl<'c> Impact<'c> {
+    /// Searches breadth first for the uses of `start`, then for those of its callers, and so on.
+    fn trace(
+        code: &'c Codebase,
+        context: &'c CallContext,
+        start: LogicalSymbol,
+        max_depth: usize,
+    ) -> Result<Self> {
+        let mut finder = ReferenceFinder::new(code, context);
+        let mut impact = Self::default();
+        let mut followed = HashSet::from([start.main]);
+        let mut frontier = vec![start];
+
+        for depth in 1..=max_depth {
+            for entity in std::mem::take(&mut frontier) {
+                for mention in finder.incoming(&entity)? {
+                    // Uncertain uses this far from the symbol would take in the whole project.
+                    if mention.confidence == Confidence::Possible && depth > 1 {
+                        impact.unfollowed_count += 1;
+                        continue;
+                    }
+                    let distance = Distance { confidence: mention.confidence, depth };
+                    keep_nearest(&mut impact.files, code.path(mention.file), distance);
+
+                    // A use at the top level of a file has no caller.
+                    let Some(id) = mention.reference.within else { continue };
+                    let caller = code.logical_symbol(DefinitionSite { file: mention.file, id });
+                    keep_nearest(&mut impact.callers, CallerKey::new(code, caller.main), distance);
+
+                    if mention.confidence == Confidence::Resolved && followed.insert(caller.main) {
+                        frontier.push(caller);
+                    }
+                }
+            }
+        }
+        Ok(impact)
+    }
+
+    /// Lists the callers other than the `analysed` symbol itself. The nearest come first, and among
+    /// equals the tests come last.
+    fn sorted_callers(&self, code: &Codebase, analysed: &SymbolSummary) -> Vec<AffectedCaller> {
+        let mut callers = Vec::new();
+        for (key, &Distance { confidence, depth }) in &self.callers {
+            let symbol = SymbolSummary::new(code, DefinitionSite { file: key.file, id: key.id });
+            if symbol.place() != analysed.place() {
+                callers.push(AffectedCaller { symbol, depth, confidence });
+            }
+        }
+
+        callers
+            .sort_by_key(|caller| (caller.confidence, caller.depth, caller.symbol.path.is_test()));
+        callers
+    }
+
+    /// Lists the affected files, the nearest first.
+    fn sorted_files(&self) -> Vec<WorkspacePath> {
+        let mut files: Vec<_> =
+            self.files.iter().map(|(&path, &distance)| (path, distance)).collect();
+        files.sort_by_key(|(_, distance)| *distance);
+        files.into_iter().map(|(path, _)| path.clone()).collect()
+    }
+}
+
+impl<'c> CallerKey<'c> {
+    fn new(code: &'c Codebase, site: DefinitionSite) -> Self {
+        Self { path: code.path(site.file), id: site.id, file: site.file }
+    }
+}
+
+/// Records a distance, unless a nearer one is known for this key.
+fn keep_nearest<K: Ord>(distances: &mut BTreeMap<K, Distance>, key: K, distance: Distance) {
+    let nearest = distances.entry(key).or_insert(distance);
+    *nearest = distance.min(*nearest);
 }

@@ -1,4 +1,5 @@
-//! What the index and the language servers know of the project's symbols.
+//! The tools that answer questions about the project's symbols, from the index or from a language
+//! server.
 
 mod code_search;
 mod find_references;
@@ -8,7 +9,9 @@ mod project_graph;
 mod read_symbol;
 mod repo_map;
 
-use workgate_code::index::{Codebase, Entity, Site, Snapshot, Summary, Wanted};
+use workgate_code::index::{
+    Codebase, DefinitionSite, IndexSnapshot, IndexSummary, LogicalSymbol, SymbolQuery,
+};
 
 pub use self::code_search::CodeSearch;
 pub use self::find_references::FindReferences;
@@ -19,9 +22,12 @@ pub use self::read_symbol::ReadSymbol;
 pub use self::repo_map::RepoMap;
 use super::prelude::*;
 
-/// How a call names one symbol.
+/// The headings for [`SymbolSummary::row`].
+const SYMBOL_COLUMNS: &[&str; 3] = &["place", "symbol", "signature"];
+
+// The arguments with which a call names one symbol.
 #[derive(Deserialize, JsonSchema)]
-struct Named {
+struct NamedSymbol {
     /// A name, or Type.member.
     symbol: String,
     /// Where it is defined.
@@ -30,9 +36,10 @@ struct Named {
     line: Option<u32>,
 }
 
+/// A symbol's definition as results show it: its name, signature and place, without its body.
 #[derive(Clone, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Symbol {
+struct SymbolSummary {
     path: WorkspacePath,
     name: String,
     qualified_name: String,
@@ -42,15 +49,16 @@ struct Symbol {
     end_line: u32,
 }
 
-impl Named {
-    fn find(&self, call: &Call<'_>, code: &Codebase) -> Result<Entity> {
-        let (within, _) = call.workspace().scope(self.path.as_deref())?;
-        code.find(Wanted { symbol: &self.symbol, within: &within, line: self.line })
+impl NamedSymbol {
+    /// Finds the symbol in the index. It is an error if none fits, or if several do.
+    fn find(&self, call: &Call<'_>, code: &Codebase) -> Result<LogicalSymbol> {
+        let (within, _) = call.workspace().resolve_existing(self.path.as_deref())?;
+        code.find(SymbolQuery { symbol: &self.symbol, within: &within, line: self.line })
     }
 }
 
-impl Symbol {
-    fn new(code: &Codebase, site: Site) -> Self {
+impl SymbolSummary {
+    fn new(code: &Codebase, site: DefinitionSite) -> Self {
         let symbol = code.symbol(site);
         Self {
             path: code.path(site.file).clone(),
@@ -63,6 +71,7 @@ impl Symbol {
         }
     }
 
+    /// Formats the file and the lines of the definition, as in `src/main.rs:10-24`.
     fn place(&self) -> String {
         format!("{}:{}-{}", self.path, self.start_line, self.end_line)
     }
@@ -72,30 +81,39 @@ impl Symbol {
     }
 }
 
-impl std::fmt::Display for Symbol {
+impl std::fmt::Display for SymbolSummary {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{} {} at {}", self.kind, self.qualified_name, self.place())
     }
 }
 
-const SYMBOL_COLUMNS: &[&str; 3] = &["place", "symbol", "signature"];
-
-fn open_index<'a>(call: &'a Call<'_>) -> Result<Snapshot<'a>> {
-    call.project.index.current(call.context())
+/// Brings the index up to date and takes a snapshot. Updates wait for as long as that is held.
+fn open_index<'a>(call: &'a Call<'_>) -> Result<IndexSnapshot<'a>> {
+    call.project.index.current_snapshot(call.context())
 }
 
-/// Ends the view of every answer from the index.
-fn with_index(view: View, index: &Summary) -> View {
+/// Ends a view with the state of the index, so that an answer with gaps does not look complete.
+fn with_index_summary(view: View, index: &IndexSummary) -> View {
     view.notes(&index.caveats()).detail(|view| view.field("index", index))
 }
 
-/// The part of a long list that a page can use, and its window.
-fn page_of<'a, T>(
+/// Returns the items that the call's page can use, and the window that says where they lie among
+/// all items. A cursor stays valid for as long as `identity` is the same.
+fn current_page<'a, T>(
     call: &Call<'_>,
-    all: &'a [T],
+    items: &'a [T],
     identity: impl std::hash::Hash,
-) -> (&'a [T], Window) {
-    let wanted = call.wanted();
-    let page = &all[wanted.start.min(all.len())..wanted.end.min(all.len())];
-    (page, Window { start: wanted.start, ..Window::over(identity) })
+) -> (&'a [T], ReportWindow) {
+    let wanted = call.wanted_range();
+    let start = wanted.start.min(items.len());
+    let end = wanted.end.min(items.len());
+    (
+        &items[start..end],
+        ReportWindow { start: wanted.start, ..ReportWindow::versioned_by(identity) },
+    )
+}
+
+/// Returns how many steps `impact_analysis` and `project_graph` follow unless a call says so.
+fn default_depth() -> usize {
+    2
 }

@@ -1,25 +1,37 @@
-use workgate_code::index::{Codebase, Confidence, Entity, Finder, Mention, Site, Summary};
+//! The `read_symbol` tool returns the source of one symbol, and on request the code around it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use workgate_code::index::{
+    Codebase, Confidence, DefinitionSite, FoundReference, IndexSummary, LogicalSymbol,
+    ReferenceFinder,
+};
 use workgate_grammars::Usage;
 
-use super::{Named, SYMBOL_COLUMNS, Symbol, open_index, with_index};
+use super::{NamedSymbol, SYMBOL_COLUMNS, SymbolSummary, open_index, with_index_summary};
 use crate::tools::prelude::*;
 
+const MAX_IMPORT_LINE_BYTES: usize = 200;
+
+/// The `read_symbol` tool.
 pub struct ReadSymbol;
 
+/// The arguments name the symbol, and say how much to show with it.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     #[serde(flatten)]
-    named: Named,
+    named: NamedSymbol,
     /// minimal: its source. signature: no body, but its members. dependencies: adds the signatures
     /// of what it uses. editable: adds its type and the imports that it uses. full: all, and its
     /// callers.
     #[serde(default)]
-    context: Context,
+    context: ContextLevel,
 }
 
+// How much is shown with a symbol. The description of `context` above explains each choice.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Context {
+enum ContextLevel {
     #[default]
     Minimal,
     Signature,
@@ -28,29 +40,31 @@ enum Context {
     Full,
 }
 
+/// The result holds the symbol's source, and the optional parts that `context` asks for.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     #[serde(flatten)]
-    symbol: Symbol,
+    symbol: SymbolSummary,
     source: String,
+    /// The hash of the whole file.
     sha256: String,
-    /// Its other definitions, such as overloads and prototypes.
+    /// The places of the symbol's other definitions, such as overloads and prototypes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     also_at: Vec<String>,
-    enclosing: Option<Symbol>,
+    enclosing: Option<SymbolSummary>,
     imports: Option<Vec<String>>,
-    members: Option<Vec<Symbol>>,
-    dependencies: Option<Vec<Symbol>>,
-    callers: Option<Vec<Symbol>>,
-    index: Summary,
+    members: Option<Vec<SymbolSummary>>,
+    dependencies: Option<Vec<SymbolSummary>>,
+    callers: Option<Vec<SymbolSummary>>,
+    index: IndexSummary,
 }
 
 impl Tool for ReadSymbol {
     const NAME: &str = "read_symbol";
     const DESCRIPTION: &str = "Read one function, type or constant by name, with its doc comment. \
         If the name is unsure, use code_search; for other lines, read_file.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
@@ -59,78 +73,49 @@ impl Tool for ReadSymbol {
     fn run(call: &Call<'_>, Arguments { named, context }: Arguments) -> Result<Output> {
         let code = open_index(call)?;
         let entity = named.find(call, &code)?;
-        let (site, symbol) = (entity.main, Symbol::new(&code, entity.main));
-        let (text, hash) = code.source(site.file)?;
-        let lines: Vec<_> = text.split_inclusive('\n').collect();
+        let site = entity.main;
+        let symbol = SymbolSummary::new(&code, site);
 
-        let shows = |part: Context| context == part || context == Context::Full;
-        let mut finder = Finder::new(&code, call.context());
-        let callers = shows(Context::Full).then(|| finder.incoming(&entity)).transpose()?;
-        let caller_of = |mention: &Mention<'_>| {
-            mention.reference.within.map(|id| Site { file: mention.file, id })
+        let (file_text, hash) = code.source(site.file)?;
+        let lines: Vec<_> = file_text.split_inclusive('\n').collect();
+        let source = match context {
+            ContextLevel::Signature => symbol.signature.clone(),
+            _ => definition_text(&symbol, &lines),
         };
-        let others = entity.sites.iter().filter(|other| **other != site);
 
-        Ok(Output {
-            source: match context {
-                Context::Signature => symbol.signature.clone(),
-                _ => lines
-                    .iter()
-                    .take(symbol.end_line as usize)
-                    .skip(symbol.start_line as usize - 1)
-                    .copied()
-                    .collect(),
-            },
-            sha256: hash.to_string(),
-            also_at: others.map(|other| Symbol::new(&code, *other).place()).collect(),
-            enclosing: code
-                .parent(site)
-                .filter(|_| shows(Context::Editable))
-                .map(|parent| Symbol::new(&code, parent)),
-            imports: shows(Context::Editable).then(|| imports_used(&code, site, &lines)),
-            members: (context == Context::Signature).then(|| {
-                finder.members(site).into_iter().map(|member| Symbol::new(&code, member)).collect()
-            }),
-            dependencies: shows(Context::Dependencies).then(|| {
-                symbols_of(&code, &entity, &finder.outgoing(site), |mention| mention.target)
-            }),
-            callers: callers.map(|callers| symbols_of(&code, &entity, &callers, caller_of)),
-            index: code.summary(),
+        let mut output = Output {
             symbol,
-        })
+            source,
+            sha256: hash.to_string(),
+            also_at: other_definitions(&code, &entity),
+            enclosing: None,
+            imports: None,
+            members: None,
+            dependencies: None,
+            callers: None,
+            index: code.summary(),
+        };
+
+        let mut finder = ReferenceFinder::new(&code, call.context());
+        if context == ContextLevel::Full {
+            let incoming = finder.incoming(&entity)?;
+            output.callers = Some(related_symbols(&code, &entity, &incoming, enclosing_symbol));
+        }
+        if matches!(context, ContextLevel::Editable | ContextLevel::Full) {
+            output.enclosing = code.parent(site).map(|parent| SymbolSummary::new(&code, parent));
+            output.imports = Some(imports_used(&code, site, &lines));
+        }
+        if context == ContextLevel::Signature {
+            let members = finder.members(site).into_iter();
+            output.members = Some(members.map(|site| SymbolSummary::new(&code, site)).collect());
+        }
+        if matches!(context, ContextLevel::Dependencies | ContextLevel::Full) {
+            let outgoing = finder.outgoing(site);
+            let targets = related_symbols(&code, &entity, &outgoing, |mention| mention.target);
+            output.dependencies = Some(targets);
+        }
+        Ok(output)
     }
-}
-
-/// The symbols at one end of the resolved mentions, each once, without the entity's own parts.
-fn symbols_of(
-    code: &Codebase,
-    entity: &Entity,
-    mentions: &[Mention<'_>],
-    end: impl Fn(&Mention<'_>) -> Option<Site>,
-) -> Vec<Symbol> {
-    let mut seen: std::collections::HashSet<_> = entity.sites.iter().copied().collect();
-    let resolved = mentions.iter().filter(|mention| mention.confidence == Confidence::Resolved);
-    let sites = resolved
-        .filter_map(end)
-        .filter(|site| code.parent(*site) != Some(entity.main) && seen.insert(*site));
-    sites.map(|site| Symbol::new(code, site)).collect()
-}
-
-/// The lines, with their numbers, that import a name which the symbol uses.
-fn imports_used(code: &Codebase, site: Site, lines: &[&str]) -> Vec<String> {
-    let (facts, symbol) = (code.facts(site.file), code.symbol(site));
-    let inside = facts.references.iter().filter(|reference| {
-        reference.usage != Usage::Import
-            && (symbol.start_line..=symbol.end_line).contains(&reference.at.line)
-    });
-    let names: std::collections::HashSet<_> = inside.map(|reference| reference.name).collect();
-    let used =
-        facts.imports.iter().filter(|import| import.name.is_none_or(|name| names.contains(&name)));
-    let numbers: std::collections::BTreeSet<_> = used.map(|import| import.line as usize).collect();
-    let numbered = numbers.into_iter().filter_map(|number| Some((number, lines.get(number - 1)?)));
-    numbered
-        .map(|(number, line)| format!("{number}: {}", wording::shorten(line.trim(), 200)))
-        .collect()
 }
 
 impl Report for Output {
@@ -141,27 +126,106 @@ impl Report for Output {
             .list("also at (pass `line`)", &self.also_at)
             .optional("in", self.enclosing.as_ref().map(|enclosing| &enclosing.signature))
             .text(&self.source);
-        if let Some(imports) = self.imports.as_ref().filter(|imports| !imports.is_empty()) {
+
+        if let Some(imports) = &self.imports
+            && !imports.is_empty()
+        {
             view = view.text("imports:").text(imports.join("\n"));
         }
-        for (heading, symbols) in [
+
+        let sections = [
             ("members:", &self.members),
             ("uses:", &self.dependencies),
             ("used by:", &self.callers),
-        ] {
-            if let Some(symbols) = symbols.as_ref().filter(|symbols| !symbols.is_empty()) {
-                view = view.text(heading).rows(SYMBOL_COLUMNS, symbols.iter().map(Symbol::row));
+        ];
+        for (heading, symbols) in sections {
+            if let Some(symbols) = symbols
+                && !symbols.is_empty()
+            {
+                let rows = symbols.iter().map(SymbolSummary::row);
+                view = view.text(heading).rows(SYMBOL_COLUMNS, rows);
             }
         }
-        with_index(view, &self.index)
+        with_index_summary(view, &self.index)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.text(&mut self.source);
-        cutter.items(&mut self.also_at);
-        self.imports.iter_mut().for_each(|imports| cutter.items(imports));
-        for symbols in [&mut self.members, &mut self.dependencies, &mut self.callers] {
-            symbols.iter_mut().for_each(|symbols| cutter.items(symbols));
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.text(&mut self.source);
+        slicer.items(&mut self.also_at);
+        if let Some(imports) = &mut self.imports {
+            slicer.items(imports);
+        }
+
+        let sections = [&mut self.members, &mut self.dependencies, &mut self.callers];
+        for symbols in sections.into_iter().flatten() {
+            slicer.items(symbols);
         }
     }
+}
+
+/// Takes the lines of the symbol's definition out of those of its file.
+fn definition_text(symbol: &SymbolSummary, lines: &[&str]) -> String {
+    let up_to_its_end = lines.iter().take(symbol.end_line as usize);
+    up_to_its_end.skip(symbol.start_line as usize - 1).copied().collect()
+}
+
+/// Lists the places of the entity's definitions, apart from the one that is shown.
+fn other_definitions(code: &Codebase, entity: &LogicalSymbol) -> Vec<String> {
+    let others = entity.sites.iter().filter(|site| **site != entity.main);
+    others.map(|site| SymbolSummary::new(code, *site).place()).collect()
+}
+
+/// Returns the symbol in whose text the mention stands, or `None` at a file's top level.
+fn enclosing_symbol(mention: &FoundReference<'_>) -> Option<DefinitionSite> {
+    mention.reference.within.map(|id| DefinitionSite { file: mention.file, id })
+}
+
+/// Lists the symbols at the other end of the resolved mentions, each once. The entity's own
+/// definitions and members are left out.
+fn related_symbols(
+    code: &Codebase,
+    entity: &LogicalSymbol,
+    mentions: &[FoundReference<'_>],
+    other_end: impl Fn(&FoundReference<'_>) -> Option<DefinitionSite>,
+) -> Vec<SymbolSummary> {
+    let resolved = mentions.iter().filter(|mention| mention.confidence == Confidence::Resolved);
+
+    let mut seen: HashSet<_> = entity.sites.iter().copied().collect();
+    let mut symbols = Vec::new();
+    for site in resolved.filter_map(other_end) {
+        let is_own_member = code.parent(site) == Some(entity.main);
+        if !is_own_member && seen.insert(site) {
+            symbols.push(SymbolSummary::new(code, site));
+        }
+    }
+    symbols
+}
+
+/// Quotes, with their numbers, the lines that import a name which the symbol uses. A wildcard
+/// import is always among them.
+fn imports_used(code: &Codebase, site: DefinitionSite, lines: &[&str]) -> Vec<String> {
+    let facts = code.facts(site.file);
+    let symbol = code.symbol(site);
+
+    let uses = facts.references.iter().filter(|reference| {
+        reference.usage != Usage::Import
+            && (symbol.start_line..=symbol.end_line).contains(&reference.at.line)
+    });
+    let used_names: HashSet<_> = uses.map(|reference| reference.name).collect();
+
+    let line_numbers: BTreeSet<_> = facts
+        .imports
+        .iter()
+        .filter(|import| import.name.is_none_or(|name| used_names.contains(&name)))
+        .map(|import| import.line as usize)
+        .collect();
+
+    let mut quoted = Vec::new();
+    for number in line_numbers {
+        if let Some(line) = lines.get(number - 1) {
+            let line = wording::shorten(line.trim(), MAX_IMPORT_LINE_BYTES);
+            quoted.push(format!("{number}: {line}"));
+        }
+    }
+    quoted
 }

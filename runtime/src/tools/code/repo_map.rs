@@ -1,17 +1,23 @@
+//! The `repo_map` tool ranks the source files by how much the rest of the project depends on them,
+//! and shows the most used symbols of each.
+
 use std::fmt::Write;
 
-use workgate_code::index::{FileId, Site, Summary, Wanted};
+use rustc_hash::FxHashMap;
+use workgate_code::index::{Codebase, DefinitionSite, FileId, IndexSummary, SymbolQuery};
 
-use super::{SYMBOL_COLUMNS, Symbol, open_index, page_of, with_index};
+use super::{SYMBOL_COLUMNS, SymbolSummary, current_page, open_index, with_index_summary};
 use crate::tools::prelude::*;
 
-/// So many of a file's symbols are shown that several files fit on a page.
-const SYMBOLS_SHOWN: usize = 4;
-const SYMBOLS_SHOWN_IN_FOCUS: usize = 10;
-const LONGEST_SIGNATURE: usize = 100;
+/// Only a few of a file's symbols are shown, so that several files fit on a page.
+const MAX_SYMBOLS_PER_FILE: usize = 4;
+const MAX_SYMBOLS_PER_FOCUSED_FILE: usize = 10;
+const MAX_SIGNATURE_BYTES: usize = 100;
 
+/// The `repo_map` tool.
 pub struct RepoMap;
 
+/// The arguments can name files and symbols on which to centre the ranking.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -22,30 +28,48 @@ pub struct Arguments {
     focus_symbols: Vec<String>,
 }
 
+/// The result holds one page of the files, with the most important first.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
-    files: Vec<File>,
+    files: Vec<FileOutline>,
     total_results: usize,
-    index: Summary,
+    index: IndexSummary,
     #[serde(skip)]
-    window: Window,
+    window: ReportWindow,
 }
 
+/// A source file with its most important symbols.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct FileOutline {
     path: WorkspacePath,
-    /// The most used ones.
-    symbols: Vec<Symbol>,
+    symbols: Vec<SymbolSummary>,
+    /// How many symbols the file has in all.
     symbol_count: usize,
+}
+
+/// The symbols and files that the arguments name, as the index knows them.
+struct Focus {
+    symbols: Vec<DefinitionSite>,
+    /// The named files, and those that define the named symbols.
+    files: Vec<FileId>,
+}
+
+/// How much a symbol deserves to be shown. The fields are compared in this order.
+#[derive(PartialEq, PartialOrd)]
+struct Importance {
+    is_in_focus: bool,
+    rank: f64,
+    is_not_data: bool,
+    is_top_level: bool,
 }
 
 impl Tool for RepoMap {
     const NAME: &str = "repo_map";
     const DESCRIPTION: &str = "The source files that the rest depends on most, each with its most \
         used symbols. Good for a first look. For a known name, use read_symbol.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
@@ -53,59 +77,18 @@ impl Tool for RepoMap {
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let code = open_index(call)?;
-        let mut focus_symbols = Vec::new();
-        for symbol in &arguments.focus_symbols {
-            let wanted = Wanted { symbol, within: &WorkspacePath::root(), line: None };
-            let entities = code.all_named(wanted);
-            if entities.is_empty() {
-                code.find(wanted)?;
-            }
-            focus_symbols.extend(entities.iter().map(|entity| entity.main));
-        }
-        let mut focus: Vec<FileId> = focus_symbols.iter().map(|site| site.file).collect();
-        for named in &arguments.focus_files {
-            let (top, _) = call.workspace().scope(Some(named))?;
-            focus.extend(code.files().filter(|file| code.path(*file).is_within(&top)));
-        }
-        focus.sort_unstable();
-        focus.dedup();
+        let focus = Focus::find(call, &code, &arguments)?;
 
-        let mut ranking = code.rank(&focus);
-        ranking.files.retain(|file| code.facts(*file).shown().next().is_some());
-        let describe = |&file: &FileId| {
-            let mut sites: Vec<_> = code.facts(file).shown().map(|id| Site { file, id }).collect();
-            let symbol_count = sites.len();
-            let worth = |site: &Site| {
-                let symbol = code.symbol(*site);
-                let rank = ranking.symbols.get(site).copied().unwrap_or_default();
-                (
-                    focus_symbols.contains(site),
-                    rank,
-                    !symbol.kind.is_data(),
-                    symbol.parent.is_none(),
-                )
-            };
-            sites.sort_by(|a, b| worth(b).partial_cmp(&worth(a)).expect("ranks are numbers"));
-            sites.dedup_by_key(|site| code.qualified_name(*site));
-            sites.truncate(if focus.contains(&file) {
-                SYMBOLS_SHOWN_IN_FOCUS
-            } else {
-                SYMBOLS_SHOWN
-            });
-            sites.sort_by_key(|site| site.id);
-
-            let symbols = sites.into_iter().map(|site| Symbol::new(&code, site));
-            let shortened = symbols.map(|symbol| Symbol {
-                signature: wording::shorten(&symbol.signature, LONGEST_SIGNATURE),
-                ..symbol
-            });
-            File { path: code.path(file).clone(), symbols: shortened.collect(), symbol_count }
-        };
+        // A file without symbols would have nothing to show.
+        let mut ranking = code.rank(&focus.files);
+        ranking.files.retain(|file| code.facts(*file).shown_symbols().next().is_some());
 
         let paths: Vec<_> = ranking.files.iter().map(|file| code.path(*file)).collect();
-        let (page, window) = page_of(call, &ranking.files, paths);
+        let (page, window) = current_page(call, &ranking.files, paths);
+        let outlines =
+            page.iter().map(|file| FileOutline::new(&code, *file, &focus, &ranking.symbols));
         Ok(Output {
-            files: page.iter().map(describe).collect(),
+            files: outlines.collect(),
             total_results: ranking.files.len(),
             index: code.summary(),
             window,
@@ -115,35 +98,97 @@ impl Tool for RepoMap {
 
 impl Report for Output {
     fn view(&self) -> View {
-        let mut text = String::new();
-        for file in &self.files {
-            let _ =
-                writeln!(text, "{} ({})", file.path, wording::count(file.symbol_count, "symbol"));
-            for symbol in &file.symbols {
-                let owner = symbol
-                    .qualified_name
-                    .strip_suffix(&symbol.name)
-                    .unwrap_or_default()
-                    .replace('.', " › ");
-                let _ = writeln!(text, "  {} {owner}{}", symbol.start_line, symbol.signature);
-            }
-        }
+        let file_count = wording::count(self.total_results, "source file");
         let symbols = self.files.iter().flat_map(|file| &file.symbols);
         let view = View::default()
-            .text(format!(
-                "{}, the most important first",
-                wording::count(self.total_results, "source file")
-            ))
-            .rows(SYMBOL_COLUMNS, symbols.map(Symbol::row))
-            .or_as_text(text);
-        with_index(view, &self.index)
+            .text(format!("{file_count}, the most important first"))
+            .rows(SYMBOL_COLUMNS, symbols.map(SymbolSummary::row))
+            .or_as_text(format_by_file(&self.files));
+        with_index_summary(view, &self.index)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.items(&mut self.files);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.files);
     }
 
-    fn window(&self) -> Option<Window> {
+    fn window(&self) -> Option<ReportWindow> {
         Some(self.window)
     }
+}
+
+impl Focus {
+    fn find(call: &Call<'_>, code: &Codebase, arguments: &Arguments) -> Result<Self> {
+        let mut symbols = Vec::new();
+        for symbol in &arguments.focus_symbols {
+            let wanted = SymbolQuery { symbol, within: &WorkspacePath::root(), line: None };
+            let entities = code.find_all(wanted);
+            if entities.is_empty() {
+                // This is called for its error, which suggests similar names.
+                code.find(wanted)?;
+            }
+            symbols.extend(entities.iter().map(|entity| entity.main));
+        }
+
+        let mut files: Vec<FileId> = symbols.iter().map(|site| site.file).collect();
+        for path in &arguments.focus_files {
+            let (top, _) = call.workspace().resolve_existing(Some(path))?;
+            files.extend(code.files().filter(|file| code.path(*file).is_within(&top)));
+        }
+        files.sort_unstable();
+        files.dedup();
+        Ok(Self { symbols, files })
+    }
+}
+
+impl FileOutline {
+    /// Picks the file's most important symbols, and lists them in their order in the file.
+    fn new(
+        code: &Codebase,
+        file: FileId,
+        focus: &Focus,
+        ranks: &FxHashMap<DefinitionSite, f64>,
+    ) -> Self {
+        let mut sites: Vec<_> =
+            code.facts(file).shown_symbols().map(|id| DefinitionSite { file, id }).collect();
+        let symbol_count = sites.len();
+
+        let importance = |site: &DefinitionSite| {
+            let symbol = code.symbol(*site);
+            Importance {
+                is_in_focus: focus.symbols.contains(site),
+                rank: ranks.get(site).copied().unwrap_or_default(),
+                is_not_data: !symbol.kind.is_data(),
+                is_top_level: symbol.parent.is_none(),
+            }
+        };
+        sites.sort_by(|a, b| importance(b).partial_cmp(&importance(a)).expect("ranks are numbers"));
+        sites.dedup_by_key(|site| code.qualified_name(*site));
+
+        let is_focused = focus.files.contains(&file);
+        let limit = if is_focused { MAX_SYMBOLS_PER_FOCUSED_FILE } else { MAX_SYMBOLS_PER_FILE };
+        sites.truncate(limit);
+        sites.sort_by_key(|site| site.id);
+
+        let mut symbols = Vec::new();
+        for site in sites {
+            let mut symbol = SymbolSummary::new(code, site);
+            symbol.signature = wording::shorten(&symbol.signature, MAX_SIGNATURE_BYTES);
+            symbols.push(symbol);
+        }
+        Self { path: code.path(file).clone(), symbols, symbol_count }
+    }
+}
+
+/// Formats the map for the text format, which names each file once, above its symbols.
+fn format_by_file(files: &[FileOutline]) -> String {
+    let mut text = String::new();
+    for file in files {
+        let _ = writeln!(text, "{} ({})", file.path, wording::count(file.symbol_count, "symbol"));
+        for symbol in &file.symbols {
+            let qualifier = symbol.qualified_name.strip_suffix(&symbol.name).unwrap_or_default();
+            let owner = qualifier.replace('.', " › ");
+            let _ = writeln!(text, "  {} {owner}{}", symbol.start_line, symbol.signature);
+        }
+    }
+    text
 }

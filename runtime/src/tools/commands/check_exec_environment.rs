@@ -1,40 +1,49 @@
+//! The `check_exec_environment` tool says which programs may run here, and under which limits.
+
 use workgate_base::config::{Confirm, NetworkPolicy};
-use workgate_code::lsp::{Readiness, State};
+use workgate_code::lsp::{ServerState, ServerStatus};
 use workgate_sandbox::Mechanism;
 
-use crate::exec::{KEPT_BYTES, MOST_AT_ONCE, allowed_commands};
+use super::ExecCommand;
+use crate::exec::{MAX_CAPTURED_BYTES, MAX_RUNNING_COMMANDS, allowed_commands};
 use crate::tools::prelude::*;
 
+/// The `check_exec_environment` tool.
 pub struct CheckExecEnvironment;
 
+/// The tool takes no arguments.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {}
 
+/// The result describes the programs, the policy, the sandbox and the language servers.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     command_execution_enabled: bool,
     allowed_commands: Vec<String>,
+    /// The allowed programs that could not be found.
     not_installed: Vec<String>,
-    limits: Limits,
+    limits: CommandLimits,
     network: NetworkPolicy,
     confirm: Confirm,
     approver_attached: bool,
-    sandbox: Sandbox,
-    language_servers: Vec<Readiness>,
+    sandbox: SandboxGuarantees,
+    language_servers: Vec<ServerStatus>,
 }
 
+/// The limits on a command's time and output, and on how many commands run at once.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Limits {
+struct CommandLimits {
     default_timeout_ms: u64,
     commands_at_once: usize,
     output_kept_bytes: usize,
 }
 
+/// What the sandbox enforces on this machine, with these settings.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Sandbox {
+struct SandboxGuarantees {
     mechanism: Mechanism,
     writes_confined: bool,
     network_confined: bool,
@@ -47,80 +56,95 @@ impl Tool for CheckExecEnvironment {
     const NAME: &str = "check_exec_environment";
     const DESCRIPTION: &str = "Which programs exec_command may run and which are installed, its \
         limits, and what the sandbox enforces. For the server itself, use server_info.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, _: Arguments) -> Result<Output> {
         let settings = &call.workspace().settings;
-        let enforcement = call.runtime.sandbox.enforcement(settings);
-        let mechanism = enforcement.mechanism;
-        let [writes_confined, network_confined, git_protected, private_loopback] =
-            mechanism.guarantees(settings).map(|(_, holds)| holds);
+        let sandbox = SandboxGuarantees::in_force(call);
+
         let allowed: Vec<String> =
             allowed_commands(settings).into_iter().map(str::to_owned).collect();
-        let is_missing = |name: &&String| {
-            call.project.commands.find_program(name, &WorkspacePath::root()).is_err()
-        };
+        let mut not_installed = Vec::new();
+        for name in &allowed {
+            if call.project.commands.find_program(name, &WorkspacePath::root()).is_err() {
+                not_installed.push(name.clone());
+            }
+        }
 
         Ok(Output {
-            command_execution_enabled: call.offers::<super::ExecCommand>(),
-            not_installed: allowed.iter().filter(is_missing).cloned().collect(),
+            command_execution_enabled: call.offers::<ExecCommand>(),
             allowed_commands: allowed,
-            limits: Limits {
+            not_installed,
+            limits: CommandLimits {
                 default_timeout_ms: settings.command_timeout.0 * 1000,
-                commands_at_once: MOST_AT_ONCE,
-                output_kept_bytes: KEPT_BYTES,
+                commands_at_once: MAX_RUNNING_COMMANDS,
+                output_kept_bytes: MAX_CAPTURED_BYTES,
             },
             network: settings.network,
             confirm: settings.confirm,
             approver_attached: call.runtime.approvals.has_approver(),
-            sandbox: Sandbox {
-                mechanism,
-                writes_confined,
-                network_confined,
-                git_protected,
-                private_loopback,
-                shortfall: enforcement.shortfall,
-            },
-            language_servers: call.project.language_servers.readiness(),
+            sandbox,
+            language_servers: call.project.language_servers.statuses(),
         })
     }
 }
 
 impl Report for Output {
     fn view(&self) -> View {
-        let Limits { default_timeout_ms, commands_at_once, output_kept_bytes } = self.limits;
-        let sandbox = &self.sandbox;
-        let languages = |is_missing: bool| {
-            let servers = self
-                .language_servers
-                .iter()
-                .filter(|server| (server.state == State::Missing) == is_missing);
-            servers.flat_map(|server| server.languages.split(' ')).collect::<Vec<_>>()
-        };
+        let mut with_server: Vec<&str> = Vec::new();
+        let mut without_server: Vec<&str> = Vec::new();
+        for server in &self.language_servers {
+            let languages = server.languages.split(' ');
+            if server.state == ServerState::Missing {
+                without_server.extend(languages);
+            } else {
+                with_server.extend(languages);
+            }
+        }
+
+        let Self { limits, sandbox, .. } = self;
         View::default()
             .field("commandExecutionEnabled", self.command_execution_enabled)
             .list("allowedCommands", &self.allowed_commands)
             .list("notInstalled", &self.not_installed)
-            .field("defaultTimeoutMs", default_timeout_ms)
-            .field("commandsAtOnce", commands_at_once)
-            .field("outputKeptBytes", output_kept_bytes)
+            .field("defaultTimeoutMs", limits.default_timeout_ms)
+            .field("commandsAtOnce", limits.commands_at_once)
+            .field("outputKeptBytes", limits.output_kept_bytes)
             .field("network", self.network)
             .field("confirm", self.confirm)
             .field("approverAttached", self.approver_attached)
-            .field("sandbox", wording::variant(sandbox.mechanism))
+            .field("sandbox", wording::variant_name(sandbox.mechanism))
             .field("writesConfined", sandbox.writes_confined)
             .field("networkConfined", sandbox.network_confined)
             .field("gitProtected", sandbox.git_protected)
             .field("privateLoopback", sandbox.private_loopback)
             .optional("shortfall", sandbox.shortfall.as_ref())
-            .list("language servers", &languages(false))
-            .list("no language server", &languages(true))
+            .list("language servers", &with_server)
+            .list("no language server", &without_server)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.items(&mut self.language_servers);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.language_servers);
+    }
+}
+
+impl SandboxGuarantees {
+    fn in_force(call: &Call<'_>) -> Self {
+        let settings = &call.workspace().settings;
+        let enforcement = call.runtime.sandbox.enforcement(settings);
+        let mechanism = enforcement.mechanism;
+        let [writes_confined, network_confined, git_protected, private_loopback] =
+            mechanism.guarantees(settings).map(|(_, holds)| holds);
+        Self {
+            mechanism,
+            writes_confined,
+            network_confined,
+            git_protected,
+            private_loopback,
+            shortfall: enforcement.shortfall,
+        }
     }
 }

@@ -1,17 +1,22 @@
+//! The `exec_command` tool starts an allowed program in the sandbox, and waits a while for it.
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::run::RunReport;
-use crate::exec::{OutputMode, Request};
+use super::command_report::CommandReport;
+use crate::exec::{CommandRequest, OutputMode};
 use crate::tools::prelude::*;
 
+/// A call that gives no `waitMs` waits this long for a command to end.
 pub const DEFAULT_WAIT_MS: u64 = 10_000;
 
-/// Long enough for a server to fail at its start, or to say where it listens.
+/// This wait is long enough for a server to fail at its start, or to say where it listens.
 const BACKGROUND_WAIT_MS: u64 = 1_500;
 
+/// The `exec_command` tool.
 pub struct ExecCommand;
 
+/// The arguments give the command, its limits, and how long to wait for it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -47,45 +52,59 @@ impl Tool for ExecCommand {
         write only the workspace. Its changes to files are undoable, except in ignored folders. \
         Installs, the network and destructive git ask the user. To read, search or edit, use the \
         file tools.";
-    const SCOPE: Scope = Scope::Execution;
+    const SCOPE: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Budget;
 
     type Arguments = Arguments;
-    type Output = RunReport;
+    type Output = CommandReport;
 
-    fn run(call: &Call<'_>, arguments: Arguments) -> Result<RunReport> {
-        let (commands, context) = (&call.project.commands, call.context());
-        let (cwd, stamp) = call.workspace().scope(arguments.cwd.as_deref())?;
-        if !stamp.is_folder() {
-            return Err(Error::invalid(
-                format!("`cwd` is {cwd}, which is not a folder"),
-                "Name a folder.",
-            ));
-        }
-        let default_limit = Duration::from_secs(call.workspace().settings.command_timeout.0);
-        let time_limit = arguments.timeout_ms.map_or(default_limit, Duration::from_millis);
-        // Without a deadline this process ends with the call, so the call sees the command out.
-        let is_one_shot = context.time_left().is_none();
+    fn run(call: &Call<'_>, arguments: Arguments) -> Result<CommandReport> {
+        let commands = &call.project.commands;
+        let wait = arguments.wait_time(call);
+        let output_mode = arguments.output_mode;
 
-        let id = commands.start(
-            &call.caller,
-            Request {
-                words: [arguments.command].into_iter().chain(arguments.args).collect(),
-                cwd,
-                variables: arguments.env,
-                stdin: arguments.stdin,
-                keeps_stdin_open: arguments.keep_stdin_open && !is_one_shot,
-                wants_network: arguments.network,
-                time_limit: (!arguments.background).then_some(time_limit),
-            },
-        )?;
-
-        let default_wait = if arguments.background { BACKGROUND_WAIT_MS } else { DEFAULT_WAIT_MS };
-        let wait = Duration::from_millis(arguments.wait_ms.unwrap_or(default_wait));
-        commands.wait(&id, if is_one_shot { Duration::MAX } else { wait }, context)?;
-        if context.is_cancelled() {
+        let id = commands.start(&call.caller, arguments.into_request(call)?)?;
+        commands.wait(&id, wait, call.context())?;
+        if call.context().is_cancelled() {
             commands.abandon(&id);
         }
-        RunReport::new(call, &id, arguments.output_mode)
+        CommandReport::new(call, &id, output_mode)
     }
+}
+
+impl Arguments {
+    /// Returns how long the call waits before it reports on a command that is still running.
+    fn wait_time(&self, call: &Call<'_>) -> Duration {
+        if is_one_shot(call) {
+            return Duration::MAX;
+        }
+        let default_wait_ms = if self.background { BACKGROUND_WAIT_MS } else { DEFAULT_WAIT_MS };
+        Duration::from_millis(self.wait_ms.unwrap_or(default_wait_ms))
+    }
+
+    fn into_request(self, call: &Call<'_>) -> Result<CommandRequest> {
+        let (cwd, stamp) = call.workspace().resolve_existing(self.cwd.as_deref())?;
+        if !stamp.is_folder() {
+            let message = format!("`cwd` is {cwd}, which is not a folder");
+            return Err(Error::invalid(message, "Name a folder."));
+        }
+
+        let default_limit = Duration::from_secs(call.workspace().settings.command_timeout.0);
+        let time_limit = self.timeout_ms.map_or(default_limit, Duration::from_millis);
+        Ok(CommandRequest {
+            words: [self.command].into_iter().chain(self.args).collect(),
+            cwd,
+            variables: self.env,
+            stdin: self.stdin,
+            keeps_stdin_open: self.keep_stdin_open && !is_one_shot(call),
+            wants_network: self.network,
+            time_limit: (!self.background).then_some(time_limit),
+        })
+    }
+}
+
+/// Whether this process ends with the call, which is so when the call has no deadline. No later
+/// call could then follow the command or write to it, so this one has to see it through.
+fn is_one_shot(call: &Call<'_>) -> bool {
+    call.context().time_left().is_none()
 }

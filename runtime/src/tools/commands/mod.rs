@@ -1,10 +1,10 @@
-//! Running commands, and the records of what was done.
+//! The tools that run commands, follow them, and read the record of past operations.
 
 mod check_exec_environment;
+mod command_report;
 mod exec_command;
 mod operation_read;
 mod operation_recovery;
-mod run;
 mod session_control;
 
 pub use self::check_exec_environment::CheckExecEnvironment;

@@ -1,17 +1,23 @@
+//! The `operation_read` tool lists the recorded mutations, commands and validations, or shows one
+//! of them in full.
+
 use std::time::Duration;
 
-use workgate_history::store::operations::{Operation, OperationKind, Status};
+use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
 
-use crate::exec::Record;
+use crate::exec::CommandRecord;
+use crate::tools::format_time;
 use crate::tools::prelude::*;
-use crate::tools::tasks::ValidationReport;
-use crate::tools::time_of;
+use crate::tools::tasks::{ChangesDetail, ValidationReport};
 
-/// A command that succeeded sooner than this is of no use to recovery. Its mutation stays listed.
-const SHORT_MS: i64 = 10_000;
+/// A command that succeeded in less time is of no use to recovery, so that view hides it. Its
+/// mutation stays listed.
+const SHORT_COMMAND_MS: i64 = 10_000;
 
+/// The `operation_read` tool.
 pub struct OperationRead;
 
+/// The arguments choose the action, and which operations it applies to.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -23,9 +29,10 @@ pub struct Arguments {
     wait_ms: u64,
     /// recovery hides short commands that succeeded.
     #[serde(default)]
-    view: Selection,
+    view: OperationFilter,
 }
 
+// Whether to show one operation or to list them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Action {
@@ -33,37 +40,44 @@ enum Action {
     List,
 }
 
+// Which operations `list` shows.
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Selection {
+enum OperationFilter {
     #[default]
     Recovery,
     All,
 }
 
+/// The result has `operation` for `get`, and `operations` for `list`.
 #[derive(Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
-    operation: Option<Described>,
-    operations: Option<Vec<Described>>,
+    operation: Option<OperationReport>,
+    operations: Option<Vec<OperationReport>>,
     total_results: Option<usize>,
+    /// The findings of `operation`, if that is a validation.
     validation: Option<ValidationReport>,
     next_action: Option<NextAction>,
 }
 
+/// One recorded operation. In a list, the optional fields are all left out.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Described {
+struct OperationReport {
     id: String,
     kind: OperationKind,
-    status: Status,
+    status: OperationStatus,
     summary: String,
     started_at: String,
     exit_code: Option<i32>,
     mutation_id: Option<String>,
     checkpoint_id: Option<String>,
+    /// What could be seen of a command whose outcome is unknown, and when.
     observation: Option<String>,
+    /// The reason with which such a command was reconciled.
     reason: Option<String>,
+    /// The paths that a mutation or a command changed.
     paths: Option<Vec<String>>,
 }
 
@@ -71,95 +85,135 @@ impl Tool for OperationRead {
     const NAME: &str = "operation_read";
     const DESCRIPTION: &str = "The record of mutations, commands and validations, newest first. \
         For a mutation's lines use git_diff; for a command's output, session_control.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let (commands, store) = (&call.project.commands, &call.project.store);
-        let tasks = &call.project.tasks;
-        commands.adopt_orphans()?;
-        tasks.adopt_orphans()?;
+        // Work that a dead runtime left unfinished must not be reported as still running.
+        call.project.commands.adopt_orphans()?;
+        call.project.tasks.adopt_orphans()?;
 
-        if let Action::Get = arguments.action {
-            let id = needed(arguments.operation_id, "operationId")?;
-            let time = Duration::from_millis(arguments.wait_ms);
-            match store.read(|db| Operation::get(db, &id))?.kind {
-                OperationKind::Command => commands.wait(&id, time, call.context())?,
-                OperationKind::Mutation => {}
-                OperationKind::Validation => {
-                    let validation = ValidationReport::of_run(
-                        call,
-                        tasks.wait(&id, time, call.context())?,
-                        false,
-                    )?;
-                    let next_action = validation.next_action.clone();
-                    return Ok(Output {
-                        validation: Some(validation),
-                        next_action,
-                        ..Output::of(call, &id)?
-                    });
-                }
+        match arguments.action {
+            Action::Get => {
+                let id = required(arguments.operation_id, "operationId")?;
+                get_operation(call, &id, Duration::from_millis(arguments.wait_ms))
             }
-            return Output::of(call, &id);
+            Action::List => list_operations(call, arguments.view),
         }
-
-        let is_routine = |operation: &Operation| {
-            operation.kind == OperationKind::Command
-                && operation.status == Status::Succeeded
-                && operation.duration_ms() < Some(SHORT_MS)
-        };
-        let mut operations = store.read(Operation::all)?;
-        operations.retain(|operation| arguments.view == Selection::All || !is_routine(operation));
-        Ok(Output {
-            total_results: Some(operations.len()),
-            operations: Some(operations.into_iter().map(Described::briefly).collect()),
-            ..Output::default()
-        })
     }
 }
 
 impl Output {
-    /// One operation in full.
-    pub(super) fn of(call: &Call<'_>, id: &str) -> Result<Self> {
-        let described = call.project.store.read(|db| {
+    /// Reports one operation in full, as the store has it now.
+    pub(super) fn of_operation(call: &Call<'_>, id: &str) -> Result<Self> {
+        let report = call.project.store.read(|db| {
             let operation = Operation::get(db, id)?;
-            let mut described = Described::briefly(operation.clone());
-            if operation.kind == OperationKind::Mutation {
-                let changes = operation.changes(db)?;
-                described.paths =
-                    Some(changes.iter().map(|change| change.path.to_string()).collect());
+            let mut report = OperationReport::brief(operation.clone());
+            match operation.kind {
+                OperationKind::Mutation => {
+                    let changes = operation.changes(db)?;
+                    let paths = changes.iter().map(|change| change.path.to_string());
+                    report.paths = Some(paths.collect());
+                }
+                OperationKind::Command => {
+                    report.add_command_details(CommandRecord::of(db, operation)?)
+                }
+                OperationKind::Validation => {}
             }
-            if operation.kind != OperationKind::Command {
-                return Ok(described);
-            }
-            let details = Record::of(db, operation)?.details;
-            Ok(Described {
-                exit_code: details.exit.and_then(|exit| exit.code()),
-                mutation_id: details.mutation_id,
-                checkpoint_id: details.checkpoint_id,
-                observation: details
-                    .observation
-                    .map(|seen| format!("{}: {}", time_of(seen.time), seen.finding)),
-                reason: details.reconciled_because,
-                paths: Some(details.changed_files),
-                ..described
-            })
+            Ok(report)
         })?;
-        Ok(Self { operation: Some(described), ..Self::default() })
+        Ok(Self { operation: Some(report), ..Self::default() })
     }
 }
 
-impl Described {
-    fn briefly(operation: Operation) -> Self {
+impl Report for Output {
+    fn view(&self) -> View {
+        let operations = self.operations.iter().flatten().chain(&self.operation);
+        let rows = operations.map(OperationReport::row);
+        let mut view = View::default()
+            .optional("operations", self.total_results)
+            .rows(&["id", "kind", "status", "started", "summary"], rows);
+
+        if let Some(validation) = &self.validation {
+            view = validation.add_to(view);
+        }
+        if let Some(operation) = &self.operation {
+            view = view
+                .optional("exitCode", operation.exit_code)
+                .optional("mutationId", operation.mutation_id.as_ref())
+                .optional("checkpointId", operation.checkpoint_id.as_ref())
+                .optional("observation", operation.observation.as_ref())
+                .optional("reason", operation.reason.as_ref())
+                .list("paths", operation.paths.as_deref().unwrap_or_default());
+        }
+        view
+    }
+
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        if let Some(operations) = &mut self.operations {
+            slicer.items(operations);
+        }
+        if let Some(validation) = &mut self.validation {
+            validation.slice(slicer);
+        }
+        if let Some(paths) = self.operation.as_mut().and_then(|report| report.paths.as_mut()) {
+            slicer.items(paths);
+        }
+    }
+}
+
+/// Waits up to `wait` for an operation to end, and then reports it in full.
+fn get_operation(call: &Call<'_>, id: &str, wait: Duration) -> Result<Output> {
+    let operation = call.project.store.read(|db| Operation::get(db, id))?;
+    match operation.kind {
+        OperationKind::Mutation => Output::of_operation(call, id),
+        OperationKind::Command => {
+            call.project.commands.wait(id, wait, call.context())?;
+            Output::of_operation(call, id)
+        }
+        OperationKind::Validation => {
+            let run = call.project.tasks.wait(id, wait, call.context())?;
+            let validation = ValidationReport::of_run(call, run, ChangesDetail::Counts)?;
+            Ok(Output {
+                next_action: validation.next_action.clone(),
+                validation: Some(validation),
+                ..Output::of_operation(call, id)?
+            })
+        }
+    }
+}
+
+fn list_operations(call: &Call<'_>, filter: OperationFilter) -> Result<Output> {
+    let mut operations = call.project.store.read(Operation::all)?;
+    if filter == OperationFilter::Recovery {
+        operations.retain(|operation| !is_short_successful_command(operation));
+    }
+
+    Ok(Output {
+        total_results: Some(operations.len()),
+        operations: Some(operations.into_iter().map(OperationReport::brief).collect()),
+        ..Output::default()
+    })
+}
+
+fn is_short_successful_command(operation: &Operation) -> bool {
+    operation.kind == OperationKind::Command
+        && operation.status == OperationStatus::Succeeded
+        && operation.duration_ms().is_none_or(|duration| duration < SHORT_COMMAND_MS)
+}
+
+impl OperationReport {
+    /// Reports only what all kinds of operations have.
+    fn brief(operation: Operation) -> Self {
         Self {
             id: operation.id,
             kind: operation.kind,
             status: operation.status,
             summary: operation.summary,
-            started_at: time_of(operation.started),
+            started_at: format_time(operation.started),
             exit_code: None,
             mutation_id: None,
             checkpoint_id: None,
@@ -168,35 +222,25 @@ impl Described {
             paths: None,
         }
     }
-}
 
-impl Report for Output {
-    fn view(&self) -> View {
-        let rows = self.operations.iter().flatten().chain(&self.operation).cloned();
-        let rows = rows.map(|each| {
-            [each.id, each.kind.to_string(), each.status.to_string(), each.started_at, each.summary]
-        });
-        let view = View::default()
-            .optional("operations", self.total_results)
-            .rows(&["id", "kind", "status", "started", "summary"], rows);
-
-        let view = self.validation.iter().fold(view, |view, validation| validation.add_to(view));
-        self.operation.iter().fold(view, |view, one| {
-            view.optional("exitCode", one.exit_code)
-                .optional("mutationId", one.mutation_id.as_ref())
-                .optional("checkpointId", one.checkpoint_id.as_ref())
-                .optional("observation", one.observation.as_ref())
-                .optional("reason", one.reason.as_ref())
-                .list("paths", one.paths.as_deref().unwrap_or_default())
-        })
+    fn add_command_details(&mut self, record: CommandRecord) {
+        let details = record.details;
+        self.exit_code = details.exit.and_then(|exit| exit.code());
+        self.mutation_id = details.mutation_id;
+        self.checkpoint_id = details.checkpoint_id;
+        self.observation =
+            details.observation.map(|seen| format!("{}: {}", format_time(seen.time), seen.finding));
+        self.reason = details.reconciled_because;
+        self.paths = Some(details.changed_files);
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        self.operations.iter_mut().for_each(|operations| cutter.items(operations));
-        self.validation.iter_mut().for_each(|validation| validation.cut(cutter));
-        self.operation
-            .iter_mut()
-            .flat_map(|one| &mut one.paths)
-            .for_each(|paths| cutter.items(paths));
+    fn row(&self) -> [String; 5] {
+        [
+            self.id.clone(),
+            self.kind.to_string(),
+            self.status.to_string(),
+            self.started_at.clone(),
+            self.summary.clone(),
+        ]
     }
 }

@@ -1,17 +1,22 @@
+//! The `session_control` tool follows a command that `exec_command` started. It can wait for the
+//! command, read its output, write to its stdin, or kill it.
+
 use std::time::Duration;
 
-use workgate_history::store::operations::Status;
+use workgate_history::store::operations::OperationStatus;
 
+use super::command_report::CommandReport;
 use super::exec_command::DEFAULT_WAIT_MS;
-use super::run::RunReport;
 use crate::exec::{OutputMode, Stream};
 use crate::tools::prelude::*;
 
-/// Long enough for a prompt to answer what was typed.
+/// This wait is long enough for a program at a prompt to answer what was written to it.
 const WRITE_WAIT_MS: u64 = 300;
 
+/// The `session_control` tool.
 pub struct SessionControl;
 
+/// The arguments name the command and say what to do with it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -33,6 +38,7 @@ pub struct Arguments {
     output_mode: OutputMode,
 }
 
+// What to do with the command. `Status` and `Wait` differ only in how long they wait by default.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Action {
@@ -43,28 +49,34 @@ enum Action {
     Kill,
 }
 
+/// The result has `reading` for `read`, and `run` for the other actions.
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Output {
     #[serde(flatten)]
-    run: Option<RunReport>,
+    run: Option<CommandReport>,
     #[serde(flatten)]
-    reading: Option<Reading>,
+    reading: Option<StreamPage>,
 }
 
+/// A part of a command's stdout or stderr, with its place in that stream.
+///
+/// Of a long stream only the start and the end are kept, and `text` runs from one into the other.
+/// The offsets count the bytes that were dropped in between. A cursor does not: it counts the kept
+/// bytes from the call's `offset`.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Reading {
-    status: Status,
+struct StreamPage {
+    status: OperationStatus,
     text: String,
     offset: usize,
     next_offset: usize,
     total_bytes: usize,
-    dropped: Option<Gap>,
+    dropped: Option<DroppedRange>,
 }
 
 /// The middle of a long stream, which was not kept.
 #[derive(Clone, Copy, Serialize, JsonSchema)]
-struct Gap {
+struct DroppedRange {
     offset: usize,
     bytes: usize,
 }
@@ -73,102 +85,124 @@ impl Tool for SessionControl {
     const NAME: &str = "session_control";
     const DESCRIPTION: &str = "Follow a command that exec_command started: its status, wait for \
         it, read its whole output, write to its stdin, or kill it with all it started.";
-    const SCOPE: Scope = Scope::Execution;
+    const SCOPE: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let (commands, id) = (&call.project.commands, &arguments.session_id);
-        let default_wait = match arguments.action {
-            Action::Status | Action::Read => 0,
-            Action::Wait => DEFAULT_WAIT_MS,
+        let commands = &call.project.commands;
+        let id = &arguments.session_id;
+
+        match arguments.action {
             Action::Write => {
                 if !arguments.close {
-                    needed(arguments.data.as_ref(), "data")?;
+                    required(arguments.data.as_ref(), "data")?;
                 }
                 commands.write(id, arguments.data, arguments.close)?;
-                WRITE_WAIT_MS
             }
-            Action::Kill => {
-                commands.kill(id)?;
-                DEFAULT_WAIT_MS
-            }
-        };
-        commands.wait(
-            id,
-            Duration::from_millis(arguments.wait_ms.unwrap_or(default_wait)),
-            call.context(),
-        )?;
+            Action::Kill => commands.kill(id)?,
+            Action::Status | Action::Wait | Action::Read => {}
+        }
+
+        let wait_ms = arguments.wait_ms.unwrap_or(arguments.action.default_wait_ms());
+        commands.wait(id, Duration::from_millis(wait_ms), call.context())?;
 
         if let Action::Read = arguments.action {
-            let reading = read(call, id, arguments.stream, arguments.offset)?;
-            return Ok(Output { run: None, reading: Some(reading) });
+            let page = StreamPage::read(call, id, arguments.stream, arguments.offset)?;
+            Ok(Output { run: None, reading: Some(page) })
+        } else {
+            let report = CommandReport::new(call, id, arguments.output_mode)?;
+            Ok(Output { run: Some(report), reading: None })
         }
-        Ok(Output { run: Some(RunReport::new(call, id, arguments.output_mode)?), reading: None })
-    }
-}
-
-/// The kept start and end of the stream read as one text. A cursor counts kept bytes from
-/// `offset`; offsets count the dropped ones too.
-fn read(call: &Call<'_>, id: &str, stream: Stream, offset: usize) -> Result<Reading> {
-    let record = call.project.commands.record(id)?;
-    let kept = call.project.store.read(|db| record.output(db, stream))?;
-    let (start, first) = kept.run_from(offset);
-    let rest = if start < kept.head.len() { kept.tail.as_str() } else { "" };
-
-    Ok(Reading {
-        status: record.operation.status,
-        text: [first, rest].concat(),
-        offset: start,
-        next_offset: start,
-        total_bytes: kept.len(),
-        dropped: (kept.dropped > 0).then_some(Gap { offset: kept.head.len(), bytes: kept.dropped }),
-    })
-}
-
-impl Reading {
-    fn cut(&mut self, cutter: &mut Cutter) {
-        let skipped = cutter.to_skip().min(self.text.len());
-        cutter.text(&mut self.text);
-
-        let advance = |from: usize, by: usize| {
-            let crossed = self.dropped.filter(|gap| (from + 1..=from + by).contains(&gap.offset));
-            from + by + crossed.map_or(0, |gap| gap.bytes)
-        };
-        self.offset = advance(self.offset, skipped);
-        self.next_offset = advance(self.offset, self.text.len());
     }
 }
 
 impl Report for Output {
     fn view(&self) -> View {
-        let Some(reading) = &self.reading else {
-            return self.run.as_ref().map(Report::view).unwrap_or_default();
-        };
-        let Reading { status, offset, next_offset, total_bytes, .. } = reading;
-        let place = format!("bytes {offset}-{next_offset} of {total_bytes}");
-        View::default()
-            .text(format!("[{status}; {place}; nextOffset: {next_offset}]"))
-            .optional(
-                "not kept",
-                reading.dropped.map(|gap| format!("{} bytes from {}", gap.bytes, gap.offset)),
-            )
-            .text(&reading.text)
+        match &self.reading {
+            Some(page) => page.view(),
+            None => self.run.as_ref().map(Report::view).unwrap_or_default(),
+        }
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        self.run.iter_mut().for_each(|run| run.cut(cutter));
-        self.reading.iter_mut().for_each(|reading| reading.cut(cutter));
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        if let Some(report) = &mut self.run {
+            report.slice(slicer);
+        }
+        if let Some(page) = &mut self.reading {
+            page.slice(slicer);
+        }
     }
 
-    /// Output only grows, so a place in it stays good.
-    fn window(&self) -> Option<Window> {
-        Some(Window::default())
+    /// Gives a version that never changes. Output only grows, so a cursor into it stays valid.
+    fn window(&self) -> Option<ReportWindow> {
+        Some(ReportWindow::default())
     }
 
     fn has_pages(&self) -> bool {
         self.reading.is_some()
+    }
+}
+
+impl Action {
+    fn default_wait_ms(&self) -> u64 {
+        match self {
+            Self::Status | Self::Read => 0,
+            Self::Wait | Self::Kill => DEFAULT_WAIT_MS,
+            Self::Write => WRITE_WAIT_MS,
+        }
+    }
+}
+
+impl StreamPage {
+    /// Reads all that is kept of a stream from `offset` on. [`Self::slice`] then makes a page of
+    /// that, and sets `next_offset`.
+    fn read(call: &Call<'_>, id: &str, stream: Stream, offset: usize) -> Result<Self> {
+        let record = call.project.commands.record(id)?;
+        let captured = call.project.store.read(|db| record.output(db, stream))?;
+
+        let (start, first_part) = captured.text_from(offset);
+        let starts_in_head = start < captured.head.len();
+        let second_part = if starts_in_head { captured.tail.as_str() } else { "" };
+        let dropped = DroppedRange { offset: captured.head.len(), bytes: captured.dropped };
+
+        Ok(Self {
+            status: record.operation.status,
+            text: [first_part, second_part].concat(),
+            offset: start,
+            next_offset: start,
+            total_bytes: captured.len(),
+            dropped: (dropped.bytes > 0).then_some(dropped),
+        })
+    }
+
+    fn view(&self) -> View {
+        let Self { status, offset, next_offset, total_bytes, .. } = self;
+        let place = format!("bytes {offset}-{next_offset} of {total_bytes}");
+        let dropped = self.dropped.map(|gap| format!("{} bytes from {}", gap.bytes, gap.offset));
+        View::default()
+            .text(format!("[{status}; {place}; nextOffset: {next_offset}]"))
+            .optional("not kept", dropped)
+            .text(&self.text)
+    }
+
+    /// Trims the text to the page, and moves the offsets to match.
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        let skipped_bytes = slicer.to_skip().min(self.text.len());
+        slicer.text(&mut self.text);
+
+        self.offset = self.offset_after(self.offset, skipped_bytes);
+        self.next_offset = self.offset_after(self.offset, self.text.len());
+    }
+
+    /// Returns the offset that lies `kept_bytes` after `start`, jumping over the dropped range.
+    fn offset_after(&self, start: usize, kept_bytes: usize) -> usize {
+        let end = start + kept_bytes;
+        match self.dropped {
+            Some(gap) if start < gap.offset && gap.offset <= end => end + gap.bytes,
+            _ => end,
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Reading and finding files.
+//! The tools that read and find files.
 
 mod list_dir;
 mod read_file;
@@ -7,9 +7,9 @@ mod search_text;
 mod stat_file;
 mod view_image;
 
-use workgate_workspace::Stamp;
-use workgate_workspace::search::Patterns;
-use workgate_workspace::tree::{Selected, Selection};
+use workgate_workspace::FileStamp;
+use workgate_workspace::search::PathPatterns;
+use workgate_workspace::tree::{SelectedEntries, Selection};
 
 pub use self::list_dir::ListDir;
 pub use self::read_file::ReadFile;
@@ -19,13 +19,14 @@ pub use self::stat_file::StatFile;
 pub use self::view_image::ViewImage;
 use super::prelude::*;
 
-const LEFT_OUT: &str =
+/// The hint that comes with an empty listing or search result.
+const HIDDEN_FILES_HINT: &str =
     "Hidden and ignored files are left out unless includeHidden or includeIgnored is set.";
 
-/// Which files a search takes in.
+// The arguments that say which files `search_files` and `search_text` look at.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Reach {
+struct SearchReach {
     /// Where to search.
     path: Option<String>,
     #[serde(default)]
@@ -37,30 +38,39 @@ struct Reach {
     include_ignored: bool,
 }
 
-impl Reach {
-    /// What is wanted of everything but folders. A file stands for itself. Along with an entry,
-    /// `is_wanted` gets the folder that is being searched.
-    fn files(
+impl SearchReach {
+    /// Selects the entries in reach that `is_wanted` accepts, apart from folders. If `path` names
+    /// a file, that file is the only candidate.
+    ///
+    /// `is_wanted` gets an entry's path, its stamp, and the folder that is being searched.
+    /// `patterns` matter here only in that one which names hidden files brings those into reach.
+    fn select_files(
         &self,
         call: &Call<'_>,
-        patterns: &Patterns,
-        is_wanted: impl Fn(&WorkspacePath, &Stamp, &WorkspacePath) -> bool,
-    ) -> Result<Selected> {
-        let excluded = Patterns::new(call.workspace(), &self.exclude_patterns)?;
-        let (top, stamp) = call.workspace().scope(self.path.as_deref())?;
+        patterns: &PathPatterns,
+        is_wanted: impl Fn(&WorkspacePath, &FileStamp, &WorkspacePath) -> bool,
+    ) -> Result<SelectedEntries> {
+        let excluded = PathPatterns::new(call.workspace(), &self.exclude_patterns)?;
+        let (top, stamp) = call.workspace().resolve_existing(self.path.as_deref())?;
+
         if !stamp.is_folder() {
             let folder = top.parent().unwrap_or_default();
-            let is_wanted = is_wanted(&top, &stamp, &folder);
-            return Ok(if is_wanted { Selected::one(top, stamp) } else { Selected::default() });
+            return if is_wanted(&top, &stamp, &folder) {
+                Ok(SelectedEntries::one(top, stamp))
+            } else {
+                Ok(SelectedEntries::default())
+            };
         }
 
         let selection = Selection {
-            includes_hidden: self.include_hidden || patterns.name_hidden_files,
+            includes_hidden: self.include_hidden || patterns.asks_for_hidden_files,
             includes_ignored: self.include_ignored,
             ..Selection::all_below(&top)
         };
         call.project.tree.select_where(selection, call.context(), |path, stamp| {
-            !stamp.is_folder() && is_wanted(path, stamp, &top) && !excluded.cover(path, &top)
+            !stamp.is_folder()
+                && is_wanted(path, stamp, &top)
+                && !excluded.match_path_or_ancestor(path, &top)
         })
     }
 }

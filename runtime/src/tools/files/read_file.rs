@@ -1,17 +1,26 @@
+//! The `read_file` tool returns a text file, or a range of its lines. A file above the size limit
+//! can be read only by a range, which is streamed from the disk.
+
 use std::io::{self, BufRead, BufReader, Read};
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use workgate_base::context::CallContext;
 use workgate_base::error::About;
 use workgate_base::hash::Hash;
 use workgate_workspace::text;
-use workgate_workspace::text::Form;
+use workgate_workspace::text::TextFormat;
 
 use crate::tools::prelude::*;
 
+const STREAM_BUFFER_BYTES: usize = 64 << 10;
+/// While lines are skipped, the call's deadline and cancellation are checked this often.
+const LINES_BETWEEN_CHECKS: usize = 65_536;
+
+/// The `read_file` tool.
 pub struct ReadFile;
 
+/// The arguments name the file and the lines to read.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -25,24 +34,27 @@ pub struct Arguments {
     encoding: Option<String>,
 }
 
+/// The result holds one page of the text.
 #[derive(Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     text: String,
+    /// The hash of the whole file. A streamed file has neither this nor `total_lines`.
     sha256: Option<String>,
     start_line: usize,
     end_line: usize,
     total_lines: Option<usize>,
+    /// Whether bytes that are not valid in the encoding were replaced.
     lossy: bool,
     #[serde(skip)]
-    window: Window,
+    window: ReportWindow,
 }
 
 impl Tool for ReadFile {
     const NAME: &str = "read_file";
     const DESCRIPTION: &str = "Read a text file, or a range of its lines, exactly as it is on \
         disk. To find the place first, use search_text.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
@@ -51,95 +63,40 @@ impl Tool for ReadFile {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let workspace = call.workspace();
         let (path, stamp) = workspace.readable_file(&arguments.path)?;
-        let lines = arguments.start_line.unwrap_or(1)..=arguments.end_line.unwrap_or(usize::MAX);
-        if lines.is_empty() {
-            return Err(Error::invalid("`endLine` is before `startLine`", "Both count from 1."));
-        }
-        let limit = workspace.settings.max_file_size.0;
-        let is_streamed =
-            stamp.size > limit && arguments.start_line.or(arguments.end_line).is_some();
+        let lines = arguments.line_range()?;
+        let size_limit = workspace.settings.max_file_size.0;
+        let is_within_limit = stamp.size <= size_limit;
 
-        let mut bytes = Vec::new();
+        // Of a large file, only as much is loaded as it takes to tell its encoding.
+        let bytes_to_load =
+            if is_within_limit { size_limit } else { text::BINARY_SNIFF_BYTES as u64 };
         let (mut file, _) = workspace.open_file(&path)?;
-        let wanted = if stamp.size > limit { text::SNIFFED as u64 } else { limit };
-        file.by_ref().take(wanted).read_to_end(&mut bytes).about(&path)?;
-        let form = Form::of(&bytes, arguments.encoding.as_deref())?;
+        let mut bytes = Vec::new();
+        file.by_ref().take(bytes_to_load).read_to_end(&mut bytes).about(&path)?;
+        let form = TextFormat::of(&bytes, arguments.encoding.as_deref())?;
         if form.is_binary(&bytes) {
             return Err(text::binary(&path));
         }
 
         let mut output = Output::default();
-        let lines_passed = if is_streamed {
-            let mut decoder = DecodeReaderBytesBuilder::new();
-            let decoded =
-                decoder.encoding(Some(form.encoding)).strip_bom(true).build(bytes.chain(file));
-            // A log that grows keeps its earlier lines where they are.
+        let skipped_lines = if is_within_limit {
+            output.fill_from_memory(call, &bytes, form, &lines).about(&path)?
+        } else if arguments.start_line.is_some() || arguments.end_line.is_some() {
+            // A log that grows keeps its earlier lines where they are, so a cursor stays valid for
+            // as long as the file is the same one.
             output.window.version = stamp.inode;
-            let passed = output.fill(
-                BufReader::with_capacity(64 << 10, decoded),
-                &lines,
-                call.wanted(),
-                call.context(),
-            );
-            output.lossy = output.text.contains('\u{fffd}');
-            passed
-        } else if stamp.size > limit {
-            return Err(text::too_large(&path, stamp.size, limit));
+            output.fill_from_stream(call, bytes.chain(file), form, &lines).about(&path)?
         } else {
-            let (hash, (text, is_lossy)) = (Hash::of(&bytes), form.decode(&bytes));
-            output.window.version = hash.short();
-            output.sha256 = Some(hash.to_string());
-            output.total_lines = Some(count_lines(&text));
-            output.lossy = is_lossy;
-            output.fill(text.as_bytes(), &lines, call.wanted(), call.context())
+            return Err(text::too_large(&path, stamp.size, size_limit));
         };
 
-        let lines_passed = lines_passed.about(&path)?;
-        if output.text.is_empty() && *lines.start() > 1 && output.window.start == 0 {
-            let message = format!(
-                "`startLine` is past the end: {path} has {}",
-                wording::count(lines_passed, "line")
-            );
+        let is_first_page = output.window.start == 0;
+        if output.text.is_empty() && *lines.start() > 1 && is_first_page {
+            let length = wording::count(skipped_lines, "line");
+            let message = format!("`startLine` is past the end: {path} has {length}");
             return Err(Error::invalid(message, "Lines count from 1."));
         }
         Ok(output)
-    }
-}
-
-impl Output {
-    /// Takes the `wanted` bytes of the text in `lines`, in flat memory. Returns how many lines
-    /// came before those.
-    fn fill(
-        &mut self,
-        mut source: impl BufRead,
-        lines: &RangeInclusive<usize>,
-        wanted: Range<usize>,
-        context: &CallContext,
-    ) -> io::Result<usize> {
-        let mut passed = 0;
-        while passed + 1 < *lines.start() && source.skip_until(b'\n')? > 0 {
-            passed += 1;
-            if passed % 65_536 == 0 {
-                context.check().map_err(io::Error::other)?;
-            }
-        }
-        self.start_line = passed + 1;
-        let mut earlier_pages = source.by_ref().take(wanted.start as u64);
-        while let chunk @ [_, ..] = earlier_pages.fill_buf()? {
-            let length = chunk.len();
-            self.start_line += memchr::memchr_iter(b'\n', chunk).count();
-            earlier_pages.consume(length);
-        }
-
-        // Three bytes more, so that a letter that is cut in two lies past the page's end.
-        let (mut page, mut bytes) = (source.take(wanted.len() as u64 + 3), Vec::new());
-        let mut line = self.start_line;
-        while line <= *lines.end() && page.read_until(b'\n', &mut bytes)? > 0 {
-            line += 1;
-        }
-        self.text = String::from_utf8_lossy(&bytes).into_owned();
-        self.window.start = wanted.start;
-        Ok(passed)
     }
 }
 
@@ -156,17 +113,126 @@ impl Report for Output {
         View::default().text(heading).text_if(self.lossy, warning).text(&self.text)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        self.start_line += cutter.text(&mut self.text);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        let skipped_lines = slicer.text(&mut self.text);
+        self.start_line += skipped_lines;
         self.end_line = self.start_line + count_lines(&self.text) - 1;
     }
 
-    fn window(&self) -> Option<Window> {
+    fn window(&self) -> Option<ReportWindow> {
         Some(self.window)
     }
 }
 
+impl Arguments {
+    /// Returns the numbers of the lines to read, which count from 1.
+    fn line_range(&self) -> Result<RangeInclusive<usize>> {
+        let lines = self.start_line.unwrap_or(1)..=self.end_line.unwrap_or(usize::MAX);
+        if lines.is_empty() {
+            return Err(Error::invalid("`endLine` is before `startLine`", "Both count from 1."));
+        }
+        Ok(lines)
+    }
+}
+
+impl Output {
+    /// Calls [`Self::fill`] on the `bytes` of a whole file, and notes its hash and length.
+    fn fill_from_memory(
+        &mut self,
+        call: &Call<'_>,
+        bytes: &[u8],
+        form: TextFormat,
+        lines: &RangeInclusive<usize>,
+    ) -> io::Result<usize> {
+        let hash = Hash::of(bytes);
+        let (text, is_lossy) = form.decode(bytes);
+        self.window.version = hash.short();
+        self.sha256 = Some(hash.to_string());
+        self.total_lines = Some(count_lines(&text));
+        self.lossy = is_lossy;
+        self.fill(call, text.as_bytes(), lines)
+    }
+
+    /// Calls [`Self::fill`] on a file that is decoded while it is read.
+    fn fill_from_stream(
+        &mut self,
+        call: &Call<'_>,
+        file: impl Read,
+        form: TextFormat,
+        lines: &RangeInclusive<usize>,
+    ) -> io::Result<usize> {
+        let mut builder = DecodeReaderBytesBuilder::new();
+        let decoder = builder.encoding(Some(form.encoding)).strip_bom(true).build(file);
+        let source = BufReader::with_capacity(STREAM_BUFFER_BYTES, decoder);
+
+        let skipped_lines = self.fill(call, source, lines)?;
+        self.lossy = self.text.contains(char::REPLACEMENT_CHARACTER);
+        Ok(skipped_lines)
+    }
+
+    /// Reads the call's page of the text in `lines`, without holding more than that in memory.
+    /// Returns how many lines of `source` came before the range.
+    fn fill(
+        &mut self,
+        call: &Call<'_>,
+        mut source: impl BufRead,
+        lines: &RangeInclusive<usize>,
+    ) -> io::Result<usize> {
+        // The page is a range of bytes, counted from the start of the first of the `lines`.
+        let page = call.wanted_range();
+        let skipped_lines = skip_to_line(&mut source, *lines.start(), call.context())?;
+        let lines_on_earlier_pages = skip_bytes(&mut source, page.start)?;
+        self.start_line = skipped_lines + lines_on_earlier_pages + 1;
+
+        // Three more bytes are read, so that a character which is cut in two lies past the page.
+        let mut page_source = source.take(page.len() as u64 + 3);
+        let mut bytes = Vec::new();
+        let mut line = self.start_line;
+        while line <= *lines.end() && page_source.read_until(b'\n', &mut bytes)? > 0 {
+            line += 1;
+        }
+
+        self.text = String::from_utf8_lossy(&bytes).into_owned();
+        self.window.start = page.start;
+        Ok(skipped_lines)
+    }
+}
+
+/// Advances to the start of `line`, or to the end of a shorter text. Returns how many lines it
+/// has skipped.
+fn skip_to_line(
+    source: &mut impl BufRead,
+    line: usize,
+    context: &CallContext,
+) -> io::Result<usize> {
+    let mut skipped: usize = 0;
+    while skipped + 1 < line && source.skip_until(b'\n')? > 0 {
+        skipped += 1;
+        if skipped.is_multiple_of(LINES_BETWEEN_CHECKS) {
+            context.check().map_err(io::Error::other)?;
+        }
+    }
+    Ok(skipped)
+}
+
+/// Advances by `count` bytes. Returns how many newlines were among them.
+fn skip_bytes(source: impl BufRead, count: usize) -> io::Result<usize> {
+    let mut to_skip = source.take(count as u64);
+    let mut newlines = 0;
+    loop {
+        let chunk = to_skip.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(newlines);
+        }
+        let length = chunk.len();
+        newlines += memchr::memchr_iter(b'\n', chunk).count();
+        to_skip.consume(length);
+    }
+}
+
+/// Counts the lines of a text, including a last one that has no newline.
 fn count_lines(text: &str) -> usize {
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    ends + usize::from(!text.is_empty() && !text.ends_with('\n'))
+    let newlines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+    let has_unfinished_line = !text.is_empty() && !text.ends_with('\n');
+    newlines + usize::from(has_unfinished_line)
 }

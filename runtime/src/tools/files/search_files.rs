@@ -1,29 +1,35 @@
-use workgate_workspace::search::Patterns;
+//! The `search_files` tool finds the files whose name or path matches a glob.
 
-use super::{LEFT_OUT, Reach};
+use workgate_workspace::search::PathPatterns;
+
+use super::{HIDDEN_FILES_HINT, SearchReach};
 use crate::tools::prelude::*;
 
+/// The `search_files` tool.
 pub struct SearchFiles;
 
+/// The arguments give the globs, and say where to look.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     /// Globs. One without / matches a file's name at any depth: *.py, *config*.
     patterns: Vec<String>,
     #[serde(flatten)]
-    reach: Reach,
+    reach: SearchReach,
 }
 
+/// The result lists the matching files, sorted by path.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
-    files: Vec<File>,
+    files: Vec<MatchingFile>,
     total_results: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
 }
 
+/// A file that matches one of the globs.
 #[derive(Clone, Hash, Serialize, JsonSchema)]
-struct File {
+struct MatchingFile {
     path: WorkspacePath,
 }
 
@@ -31,41 +37,45 @@ impl Tool for SearchFiles {
     const NAME: &str = "search_files";
     const DESCRIPTION: &str =
         "Find files by name or path. To search their content, use search_text.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Items { default: 100 };
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let patterns = Patterns::new(call.workspace(), &arguments.patterns)?;
+        let patterns = PathPatterns::new(call.workspace(), &arguments.patterns)?;
         if patterns.is_empty() {
             return Err(Error::invalid("`patterns` is empty", "For every file, give \"*\"."));
         }
+
         let reach = &arguments.reach;
-        let found =
-            reach.files(call, &patterns, |path, _, folder| patterns.match_path(path, folder))?;
-        let notes = Vec::from_iter(found.caveat());
-        let files: Vec<_> = found.entries.into_iter().map(|(path, _)| File { path }).collect();
+        let selected = reach
+            .select_files(call, &patterns, |path, _, folder| patterns.match_path(path, folder))?;
+
+        let notes = Vec::from_iter(selected.caveat());
+        let files: Vec<_> =
+            selected.entries.into_iter().map(|(path, _)| MatchingFile { path }).collect();
         Ok(Output { total_results: files.len(), files, notes })
     }
 }
 
 impl Report for Output {
     fn view(&self) -> View {
+        let found_nothing = self.total_results == 0;
         View::default()
             .text(wording::count(self.total_results, "file"))
             .rows(&["path"], self.files.iter().map(|file| [file.path.to_string()]))
-            .text_if(self.total_results == 0, "A pattern has to match the whole name; try *part*.")
-            .text_if(self.total_results == 0, LEFT_OUT)
+            .text_if(found_nothing, "A pattern has to match the whole name; try *part*.")
+            .text_if(found_nothing, HIDDEN_FILES_HINT)
             .notes(&self.notes)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.items(&mut self.files);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.files);
     }
 
-    fn window(&self) -> Option<Window> {
-        Some(Window::over(&self.files))
+    fn window(&self) -> Option<ReportWindow> {
+        Some(ReportWindow::versioned_by(&self.files))
     }
 }

@@ -1,3 +1,5 @@
+//! The `view_image` tool sends an image file to the model.
+
 use std::sync::Arc;
 
 use imagesize::ImageType;
@@ -6,15 +8,18 @@ use crate::call::Image;
 use crate::tools::prelude::*;
 
 /// In base64 this is 5 MiB, the most that some model providers take.
-const LARGEST_IMAGE: u64 = 15 << 18;
+const MAX_IMAGE_BYTES: u64 = 15 << 18;
 
+/// The `view_image` tool.
 pub struct ViewImage;
 
+/// The arguments name the image file.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     path: String,
 }
 
+/// The result describes the image, and carries its bytes outside of the JSON.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
@@ -29,28 +34,23 @@ pub struct Output {
 impl Tool for ViewImage {
     const NAME: &str = "view_image";
     const DESCRIPTION: &str = "Look at a PNG, JPEG, GIF or WebP file. For SVG, use read_file.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let (path, _) = call.workspace().readable_file(&arguments.path)?;
-        let bytes = call.workspace().read(&path, LARGEST_IMAGE).map_err(|mut error| {
+        let bytes = call.workspace().read(&path, MAX_IMAGE_BYTES).map_err(|mut error| {
             if error.code == Code::TooLarge {
                 error.hint = "Make a smaller copy with a command, and view that.".to_owned();
             }
             error
         })?;
 
-        let mime_type = match imagesize::image_type(&bytes) {
-            Ok(ImageType::Png) => Some("image/png"),
-            Ok(ImageType::Jpeg) => Some("image/jpeg"),
-            Ok(ImageType::Gif) => Some("image/gif"),
-            Ok(ImageType::Webp) => Some("image/webp"),
-            _ => None,
-        };
-        let Some((mime_type, size)) = mime_type.zip(imagesize::blob_size(&bytes).ok()) else {
+        let mime_type = supported_mime_type(&bytes);
+        let size = imagesize::blob_size(&bytes);
+        let (Some(mime_type), Ok(size)) = (mime_type, size) else {
             let message = format!("{path} is not a PNG, JPEG, GIF or WebP image");
             return Err(Error::invalid(message, "If it is text, such as SVG, use read_file."));
         };
@@ -70,5 +70,16 @@ impl Report for Output {
         View::default()
             .text(format!("{path}: {mime_type}, {width}×{height}"))
             .image(Image { bytes: Arc::clone(bytes), mime_type })
+    }
+}
+
+/// Tells an image's format from its content, whatever the file is called.
+fn supported_mime_type(bytes: &[u8]) -> Option<&'static str> {
+    match imagesize::image_type(bytes) {
+        Ok(ImageType::Png) => Some("image/png"),
+        Ok(ImageType::Jpeg) => Some("image/jpeg"),
+        Ok(ImageType::Gif) => Some("image/gif"),
+        Ok(ImageType::Webp) => Some("image/webp"),
+        _ => None,
     }
 }

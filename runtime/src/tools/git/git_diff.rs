@@ -1,17 +1,22 @@
+//! The `git_diff` tool shows the unstaged or staged changes, or those of one recorded mutation.
+
 use workgate_history::edit::diff;
-use workgate_history::store::{Change, Node};
+use workgate_history::store::{Change, PathState};
 use workgate_workspace::git::{Comparison, DiffContext, FileDiff, FileStatus, Git};
 
-use super::differences::Differences;
+use super::diff_report::DiffReport;
+use super::{RepositoryPaths, group_by_repository};
 use crate::tools::prelude::*;
 
+/// The `git_diff` tool.
 pub struct GitDiff;
 
+/// The arguments say which changes to show, and in how much detail.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
     #[serde(default)]
-    mode: Mode,
+    mode: DiffMode,
     #[serde(default)]
     staged: bool,
     #[serde(default)]
@@ -20,9 +25,10 @@ pub struct Arguments {
     mutation_id: Option<String>,
 }
 
+// What is shown besides the list of files: their changed symbols, nothing, or their patches.
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Mode {
+enum DiffMode {
     #[default]
     Semantic,
     Summary,
@@ -34,62 +40,101 @@ impl Tool for GitDiff {
     const DESCRIPTION: &str = "Unstaged changes and untracked files, or the staged changes, or one \
         mutation. semantic names the changed symbols, and patch gives the lines. For commits, use \
         git_history.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
-    type Output = Differences;
+    type Output = DiffReport;
 
-    fn run(call: &Call<'_>, arguments: Arguments) -> Result<Differences> {
-        let paths = paths_of(call.workspace(), &arguments.paths)?;
-        let mut files = Vec::new();
-        let diff_context = if arguments.mode == Mode::Semantic {
-            DiffContext::WHOLE_FILE
-        } else {
-            DiffContext::USUAL
+    fn run(call: &Call<'_>, arguments: Arguments) -> Result<DiffReport> {
+        let paths = workspace_paths(call.workspace(), &arguments.paths)?;
+        let diff_context = match arguments.mode {
+            DiffMode::Semantic => DiffContext::WHOLE_FILE,
+            DiffMode::Summary | DiffMode::Patch => DiffContext::USUAL,
         };
-        if let Some(id) = &arguments.mutation_id {
-            files = call.project.checkpoints.describe_mutation(id, diff_context)?;
-            files.retain(|file| {
-                file.from.iter().chain([&file.path]).any(|path| path.is_selected_by(&paths))
-            });
-        } else {
-            for (git, paths) in super::repositories(call, &paths)? {
-                if arguments.staged {
-                    files.extend(git.diff(Comparison::Staged, &paths, diff_context)?);
-                } else {
-                    files.extend(git.diff(Comparison::Unstaged, &paths, diff_context)?);
-                    files.extend(untracked(call, &git, &paths)?);
-                }
-            }
-        }
+
+        let mut files = match &arguments.mutation_id {
+            Some(id) => mutation_changes(call, id, &paths, diff_context)?,
+            None if arguments.staged => staged_changes(call, &paths, diff_context)?,
+            None => unstaged_changes(call, &paths, diff_context)?,
+        };
         files.sort_by(|a, b| a.path.cmp(&b.path));
+
         match arguments.mode {
-            Mode::Semantic => Differences::with_symbols(call, files),
-            mode => Ok(Differences::new(files, mode == Mode::Patch)),
+            DiffMode::Semantic => DiffReport::with_symbols(call, files),
+            DiffMode::Summary => Ok(DiffReport::files_only(files)),
+            DiffMode::Patch => Ok(DiffReport::with_patches(files)),
         }
     }
 }
 
-fn untracked(call: &Call<'_>, git: &Git<'_>, paths: &[WorkspacePath]) -> Result<Vec<FileDiff>> {
+/// Describes a mutation from Workgate's own record. A moved file is selected by either path.
+fn mutation_changes(
+    call: &Call<'_>,
+    id: &str,
+    paths: &[WorkspacePath],
+    diff_context: DiffContext,
+) -> Result<Vec<FileDiff>> {
+    let mut files = call.project.checkpoints.describe_mutation(id, diff_context)?;
+    files.retain(|file| {
+        file.path.is_selected_by(paths)
+            || file.from.as_ref().is_some_and(|from| from.is_selected_by(paths))
+    });
+    Ok(files)
+}
+
+fn staged_changes(
+    call: &Call<'_>,
+    paths: &[WorkspacePath],
+    diff_context: DiffContext,
+) -> Result<Vec<FileDiff>> {
+    let mut files = Vec::new();
+    for RepositoryPaths { git, paths } in group_by_repository(call, paths)? {
+        files.extend(git.diff(Comparison::Staged, &paths, diff_context)?);
+    }
+    Ok(files)
+}
+
+/// Describes the unstaged changes, and also the untracked files, which git's diff leaves out.
+fn unstaged_changes(
+    call: &Call<'_>,
+    paths: &[WorkspacePath],
+    diff_context: DiffContext,
+) -> Result<Vec<FileDiff>> {
+    let mut files = Vec::new();
+    for RepositoryPaths { git, paths } in group_by_repository(call, paths)? {
+        files.extend(git.diff(Comparison::Unstaged, &paths, diff_context)?);
+        files.extend(untracked_files(call, &git, &paths)?);
+    }
+    Ok(files)
+}
+
+/// Describes each untracked file as one that was added with its present content.
+fn untracked_files(
+    call: &Call<'_>,
+    git: &Git<'_>,
+    paths: &[WorkspacePath],
+) -> Result<Vec<FileDiff>> {
     let workspace = call.workspace();
-    let limit = workspace.settings.max_file_size.0;
+    let size_limit = workspace.settings.max_file_size.0;
+    let entries = git.status(paths)?.entries;
+
     let mut changes = Vec::new();
-    for entry in
-        git.status(paths)?.entries.into_iter().filter(|entry| entry.status == FileStatus::Untracked)
-    {
+    for entry in entries.into_iter().filter(|entry| entry.status == FileStatus::Untracked) {
         call.context().check()?;
-        let stamp =
-            workspace.stamp(&entry.path)?.filter(|stamp| stamp.size <= limit && !stamp.is_folder());
         // What is too large, unreadable or a repository of its own is listed without content.
-        let node =
-            stamp.and_then(|stamp| Node::observe_stamped(workspace, &entry.path, Some(stamp)).ok());
-        let after = node.unwrap_or(Node::Opaque { fingerprint: 0 });
-        changes.push(Change { path: entry.path, before: Node::Absent, after });
+        let node = match workspace.stamp(&entry.path)? {
+            Some(stamp) if stamp.size <= size_limit && !stamp.is_folder() => {
+                PathState::observe_stamped(workspace, &entry.path, Some(stamp)).ok()
+            }
+            _ => None,
+        };
+        let after = node.unwrap_or(PathState::Opaque { fingerprint: 0 });
+        changes.push(Change { path: entry.path, before: PathState::Absent, after });
     }
 
     let files = diff::describe(workspace, &changes, DiffContext::USUAL, |path, _| {
-        workspace.read(path, limit).ok()
+        workspace.read(path, size_limit).ok()
     });
     Ok(files.into_iter().map(|file| FileDiff { status: FileStatus::Untracked, ..file }).collect())
 }

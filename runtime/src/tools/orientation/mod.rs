@@ -1,4 +1,4 @@
-//! Where an agent is, and what it may do there.
+//! The tools that tell an agent where it is, and what it may do there.
 
 mod server_info;
 mod workspace_onboarding;

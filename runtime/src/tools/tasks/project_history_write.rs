@@ -1,10 +1,14 @@
+//! The `project_history_write` tool leaves a note for later sessions in the project's history.
+
 use workgate_base::hash::Hash;
 
-use crate::tasks::history::History;
+use crate::tasks::notes::NoteStore;
 use crate::tools::prelude::*;
 
+/// The `project_history_write` tool.
 pub struct ProjectHistoryWrite;
 
+/// The arguments name the session, and give the parts of the note.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
@@ -22,6 +26,8 @@ pub struct Arguments {
     next_steps: Vec<String>,
 }
 
+// Either action begins the session if it is new, and records the note if there is one. `Open` needs
+// a key or a title. `Checkpoint` needs a note, and by default adds it to the latest session.
 #[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Action {
@@ -29,10 +35,12 @@ enum Action {
     Checkpoint,
 }
 
+/// The result gives the key of the session that was written to.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     session_key: String,
+    /// Whether the note was there already, or for a call without a note, the session.
     duplicate: bool,
 }
 
@@ -40,54 +48,33 @@ impl Tool for ProjectHistoryWrite {
     const NAME: &str = "project_history_write";
     const DESCRIPTION: &str = "Leave notes for later sessions: open with a title, then checkpoint \
         what you learnt. It saves no files; checkpoint_write does.";
-    const SCOPE: Scope = Scope::TaskWrite;
+    const SCOPE: ToolScope = ToolScope::TaskWrite;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let (history, note) = (History(&call.project.store), arguments.note());
-        let [given_key, title] = [arguments.session_key, arguments.title]
-            .map(|text| text.filter(|text| !text.trim().is_empty()));
-        let key_of_title =
-            title.as_ref().map(|title| format!("h{:010x}", Hash::of(title).short() >> 24));
-        let session_key = match (given_key.or(key_of_title), &arguments.action) {
-            (None, Action::Checkpoint) => needed(history.latest_session()?, "sessionKey")?,
-            (key, _) => needed(key, "title")?,
+        let history = NoteStore(&call.project.store);
+        let note = arguments.note();
+        let given_key = unless_blank(arguments.session_key);
+        let title = unless_blank(arguments.title);
+
+        let key = given_key.or_else(|| title.as_deref().map(key_for_title));
+        let session_key = if key.is_none() && arguments.action == Action::Checkpoint {
+            required(history.latest_session()?, "sessionKey")?
+        } else {
+            required(key, "title")?
         };
         if arguments.action == Action::Checkpoint && note.is_empty() {
-            return Err(Error::invalid(
-                "the note is empty",
-                "Give a `summary`, or one of the lists.",
-            ));
+            let hint = "Give a `summary`, or one of the lists.";
+            return Err(Error::invalid("the note is empty", hint));
         }
 
-        let was_open = history.open(&session_key, title.as_ref().unwrap_or(&session_key))?;
+        let was_open =
+            history.open_session(&session_key, title.as_ref().unwrap_or(&session_key))?;
         let duplicate =
             if note.is_empty() { was_open } else { history.add(&session_key, &note)? };
         Ok(Output { session_key, duplicate })
-    }
-}
-
-impl Arguments {
-    fn note(&self) -> String {
-        let lists = [
-            ("Finding", &self.findings),
-            ("Change", &self.changes),
-            ("Test", &self.tests),
-            ("Next", &self.next_steps),
-        ];
-        let lines = lists
-            .into_iter()
-            .flat_map(|(label, items)| items.iter().map(move |item| format!("{label}: {item}")));
-        self.summary
-            .clone()
-            .into_iter()
-            .chain(lines)
-            .collect::<Vec<_>>()
-            .join("\n")
-            .trim()
-            .to_owned()
     }
 }
 
@@ -96,4 +83,33 @@ impl Report for Output {
         let outcome = if self.duplicate { "It was there already." } else { "Recorded." };
         View::default().text(outcome).field("sessionKey", &self.session_key)
     }
+}
+
+impl Arguments {
+    /// Writes the note's text: the summary, and then a labelled line for each item of the lists.
+    fn note(&self) -> String {
+        let lists = [
+            ("Finding", &self.findings),
+            ("Change", &self.changes),
+            ("Test", &self.tests),
+            ("Next", &self.next_steps),
+        ];
+
+        let mut lines = Vec::from_iter(self.summary.clone());
+        for (label, items) in lists {
+            for item in items {
+                lines.push(format!("{label}: {item}"));
+            }
+        }
+        lines.join("\n").trim().to_owned()
+    }
+}
+
+fn unless_blank(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+/// Derives a key from 40 bits of the title's hash, so that one title always means one session.
+fn key_for_title(title: &str) -> String {
+    format!("h{:010x}", Hash::of(title).short() >> 24)
 }

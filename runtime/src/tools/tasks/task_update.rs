@@ -1,22 +1,28 @@
-use super::suggestion;
-use super::task::TaskReport;
+//! The `task_update` tool changes the active task, and asks the completion gate to complete it.
+//! Its arguments are an [`Update`], which the `tasks` module defines.
+
+use super::suggest_remedy;
+use super::task_report::TaskReport;
 use crate::tasks::{Guard, TaskStatus, Update};
 use crate::tools::prelude::*;
 
+/// The `task_update` tool.
 pub struct TaskUpdate;
 
+/// The result shows the task, and what blocks it if it was to be completed.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     completed: bool,
-    blocking_reasons: Vec<Reason>,
+    blocking_reasons: Vec<BlockingReason>,
     task: TaskReport,
     next_action: Option<NextAction>,
 }
 
+/// One reason why the gate refused to complete the task, with the call that would remove it.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Reason {
+struct BlockingReason {
     code: Guard,
     summary: String,
     next_action: Option<NextAction>,
@@ -27,8 +33,8 @@ impl Tool for TaskUpdate {
     const DESCRIPTION: &str = "Update the active task. status=completed runs its command criteria, \
         then completes it or lists what blocks it and the call that mends each. To only look, use \
         workspace_context.";
-    const SCOPE: Scope = Scope::TaskWrite;
-    const SCOPE_AT_FULL_TIER: Scope = Scope::Execution;
+    const SCOPE: ToolScope = ToolScope::TaskWrite;
+    const SCOPE_AT_FULL_TIER: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Budget;
 
     type Arguments = Update;
@@ -36,45 +42,54 @@ impl Tool for TaskUpdate {
 
     fn run(call: &Call<'_>, update: Update) -> Result<Output> {
         let tasks = &call.project.tasks;
-        let (mut task, mut blockers) = (tasks.update(&update, call.context())?, Vec::new());
-        if update.status == Some(TaskStatus::Completed) {
-            (task, blockers) = tasks.complete(&task, &call.caller)?;
-        }
+
+        // An update applies every status but `completed`, which only the gate can give.
+        let updated = tasks.update(&update, call.context())?;
+        let (task, blockers) = if update.status == Some(TaskStatus::Completed) {
+            tasks.complete(&updated, &call.caller)?
+        } else {
+            (updated, Vec::new())
+        };
 
         let remedy = match blockers.first() {
             Some(first) => Some(first.remedy.clone()),
             None if task.is_active() && task.status != TaskStatus::Blocked => {
-                tasks.review(call.context())?.next()
+                tasks.gate_evidence(call.context())?.next_remedy()
             }
             None => None,
         };
-        let reasons = blockers.into_iter().map(|blocker| Reason {
+        let reasons = blockers.into_iter().map(|blocker| BlockingReason {
             code: blocker.guard,
             summary: blocker.summary,
-            next_action: suggestion(call, blocker.remedy),
+            next_action: suggest_remedy(call, blocker.remedy),
         });
         Ok(Output {
             completed: task.status == TaskStatus::Completed,
             blocking_reasons: reasons.collect(),
             task: TaskReport::new(task),
-            next_action: remedy.and_then(|remedy| suggestion(call, remedy)),
+            next_action: remedy.and_then(|remedy| suggest_remedy(call, remedy)),
         })
     }
 }
 
 impl Report for Output {
     fn view(&self) -> View {
-        let is_blocked = !self.blocking_reasons.is_empty();
-        let view = View::default().text_if(is_blocked, "Not completed. The task stays active.");
-        let view = self.blocking_reasons.iter().fold(view, |view, reason| {
-            view.text(format!("{}: {}", wording::variant(reason.code), reason.summary))
-                .next(&reason.next_action)
-        });
-        self.task.add_to(view).next(self.next_action.iter().filter(|_| !is_blocked))
+        if self.blocking_reasons.is_empty() {
+            return self.task.add_to(View::default()).next(&self.next_action);
+        }
+
+        // The result's own next action is that of the first reason, so it is not shown again.
+        let mut view = View::default().text("Not completed. The task stays active.");
+        for reason in &self.blocking_reasons {
+            view = view
+                .text(format!("{}: {}", wording::variant_name(reason.code), reason.summary))
+                .next(&reason.next_action);
+        }
+        self.task.add_to(view)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        cutter.items(&mut self.blocking_reasons);
-        self.task.cut(cutter);
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.blocking_reasons);
+        self.task.slice(slicer);
     }
 }

@@ -1,14 +1,19 @@
-use super::ValidationReport;
-use crate::tasks::Level;
+//! The `validate_changes` tool checks the changed files, and in full mode also runs the project's
+//! own checks.
+
+use super::{ChangesDetail, ValidationReport};
+use crate::tasks::ValidationLevel;
 use crate::tools::prelude::*;
 
+/// The `validate_changes` tool.
 pub struct ValidateChanges;
 
+/// The arguments say which changes to check, and how thoroughly.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
     #[serde(default)]
-    mode: Level,
+    mode: ValidationLevel,
     /// Check only this change's files.
     mutation_id: Option<String>,
     #[serde(default)]
@@ -20,8 +25,8 @@ impl Tool for ValidateChanges {
     const DESCRIPTION: &str = "Check the changed files. quick: new syntax and language-server \
         errors. full: also the project's typecheck, lint, build and tests. For one test, use \
         exec_command.";
-    const SCOPE: Scope = Scope::SafeWrite;
-    const SCOPE_AT_FULL_TIER: Scope = Scope::Execution;
+    const SCOPE: ToolScope = ToolScope::SafeWrite;
+    const SCOPE_AT_FULL_TIER: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;
@@ -29,13 +34,19 @@ impl Tool for ValidateChanges {
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<ValidationReport> {
         let Arguments { mode, mutation_id, include_workspace_files } = arguments;
-        // A further page is of the run that the first one showed.
-        if call.wanted().start > 0
-            && let Some(latest) = call.project.tasks.review(call.context())?.latest
+        let detail =
+            if include_workspace_files { ChangesDetail::Paths } else { ChangesDetail::Counts };
+
+        // A later page goes on with the run that the first page showed, and does not start another.
+        let is_later_page = call.wanted_range().start > 0;
+        if is_later_page
+            && let Some(latest) =
+                call.project.tasks.gate_evidence(call.context())?.latest_validation
         {
-            return ValidationReport::of_run(call, latest, include_workspace_files);
+            return ValidationReport::of_run(call, latest, detail);
         }
-        let mutation = mutation_id.as_deref().filter(|id| !id.is_empty());
-        ValidationReport::of_changes(call, mode, mutation, include_workspace_files)
+
+        let mutation_id = mutation_id.as_deref().filter(|id| !id.is_empty());
+        ValidationReport::validate(call, mode, mutation_id, detail)
     }
 }

@@ -1,39 +1,47 @@
+//! The `workspace_context` tool says where the work stands: the active task, its latest validation
+//! and the next call. It runs no checks.
+
 use workgate_base::config::Tier;
 
-use super::task::TaskReport;
-use super::{ValidationReport, suggestion};
-use crate::tasks::{Context, Level, Outcome};
+use super::task_report::TaskReport;
+use super::{ChangesDetail, ValidationReport, suggest_remedy};
+use crate::tasks::{DriftStatus, GateEvidence, ValidationLevel, ValidationOutcome, ValidationRun};
 use crate::tools::orientation::WorkspaceOnboarding;
 use crate::tools::prelude::*;
 
+/// The `workspace_context` tool.
 pub struct WorkspaceContext;
 
+/// The arguments say how much to show.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     #[serde(default)]
-    detail: Detail,
+    detail: DetailLevel,
 }
 
+// How much to show. `Full` adds the whole report of the latest validation.
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Detail {
+enum DetailLevel {
     #[default]
     Summary,
     Full,
 }
 
+/// The result shows the active task, and how near it is to completion.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     capabilities: Capabilities,
     task: Option<TaskReport>,
-    review: Evidence,
-    latest_validation: Option<Latest>,
-    /// The latest validation in full.
+    review: CompletionReadiness,
+    latest_validation: Option<ValidationSummary>,
+    /// The whole report of the latest validation, if the call asked for full detail.
     validation_detail: Option<ValidationReport>,
     next_action: Option<NextAction>,
 }
 
+/// What the workspace's tier allows.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Capabilities {
@@ -43,23 +51,26 @@ struct Capabilities {
     tier_can_execute: bool,
 }
 
+/// What the completion gate would find now, as far as that is known without running anything.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Evidence {
+struct CompletionReadiness {
+    /// Whether the latest validation saw all the changes, and the files as they are now.
     validation_fresh: bool,
-    task_context: Context,
+    task_context: DriftStatus,
     unexpected_files: Vec<String>,
-    /// The manual ones. The gate runs the others.
+    /// The ids of the manual criteria that are not yet satisfied. The gate runs the others itself.
     pending_criteria: Vec<String>,
     ready_to_attempt_completion: bool,
 }
 
+/// The outcome of a validation, without its stages.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Latest {
+struct ValidationSummary {
     operation_id: String,
-    mode: Level,
-    overall: Outcome,
+    mode: ValidationLevel,
+    overall: ValidationOutcome,
     diff_hash: String,
 }
 
@@ -68,90 +79,124 @@ impl Tool for WorkspaceContext {
     const DESCRIPTION: &str = "Where the work stands: the active task, its latest validation, what \
         is open and the next call. Runs nothing. For the project's rules, use \
         workspace_onboarding.";
-    const SCOPE: Scope = Scope::Readonly;
+    const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Budget;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let tasks = &call.project.tasks;
-        let review = tasks.review(call.context())?;
-        let is_new = review.task.is_none() && review.latest.is_none();
-        let in_full = review.latest.clone().filter(|_| arguments.detail == Detail::Full);
+        let review = call.project.tasks.gate_evidence(call.context())?;
+
+        let has_not_begun = review.task.is_none() && review.latest_validation.is_none();
+        let next_action = if has_not_begun {
+            call.suggest::<WorkspaceOnboarding>(json!({}))
+        } else {
+            review.next_remedy().and_then(|remedy| suggest_remedy(call, remedy))
+        };
+
+        let validation_detail = match &review.latest_validation {
+            Some(run) if arguments.detail == DetailLevel::Full => {
+                Some(ValidationReport::of_run(call, run.clone(), ChangesDetail::Paths)?)
+            }
+            _ => None,
+        };
 
         Ok(Output {
-            capabilities: Capabilities {
-                can_read: true,
-                can_write: call.workspace().settings.tier > Tier::Readonly,
-                can_execute: tasks.runs_commands(),
-                tier_can_execute: tasks.runs_commands(),
-            },
-            next_action: match is_new {
-                true => call.suggest::<WorkspaceOnboarding>(json!({})),
-                false => review.next().and_then(|remedy| suggestion(call, remedy)),
-            },
-            review: Evidence {
-                validation_fresh: review.is_validation_fresh(),
-                task_context: review.context(),
-                pending_criteria: review
-                    .pending_criteria()
-                    .iter()
-                    .map(|each| each.id.clone())
-                    .collect(),
-                ready_to_attempt_completion: review.is_ready(),
-                unexpected_files: review.changes.unexpected,
-            },
-            validation_detail: in_full
-                .map(|run| ValidationReport::of_run(call, run, true))
-                .transpose()?,
-            latest_validation: review.latest.map(|run| Latest {
-                mode: run.level().unwrap_or_default(),
-                overall: run.outcome(),
-                operation_id: run.id,
-                diff_hash: run.diff_hash,
-            }),
+            capabilities: Capabilities::new(call),
+            review: CompletionReadiness::new(&review),
             task: review.task.map(TaskReport::new),
+            latest_validation: review.latest_validation.map(ValidationSummary::new),
+            validation_detail,
+            next_action,
         })
     }
 }
 
 impl Report for Output {
     fn view(&self) -> View {
-        let (can, review) = (&self.capabilities, &self.review);
-        let abilities =
-            [("read", can.can_read), ("write", can.can_write), ("execute", can.can_execute)];
-        let abilities: Vec<_> =
-            abilities.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect();
-        let latest = self.latest_validation.as_ref().map(|latest| {
-            let freshness = if review.validation_fresh { "fresh" } else { "not fresh" };
-            format!(
-                "{}, {}, {freshness}",
-                wording::variant(latest.mode),
-                wording::variant(latest.overall)
-            )
-        });
+        let review = &self.review;
+        let mut view = View::default().list("can", &self.capabilities.names());
 
-        let view = View::default().list("can", &abilities);
-        let view = match &self.task {
+        view = match &self.task {
             None => view.text("No task is active."),
             Some(task) => task
                 .add_to(view)
-                .field("taskContext", wording::variant(review.task_context))
+                .field("taskContext", wording::variant_name(review.task_context))
                 .list("unexpectedFiles", &review.unexpected_files)
                 .list("pendingCriteria", &review.pending_criteria)
                 .field("readyToAttemptCompletion", review.ready_to_attempt_completion),
         };
-        let view = view.field("latestValidation", latest.as_deref().unwrap_or("none"));
-        self.validation_detail
-            .iter()
-            .fold(view, |view, detail| detail.add_to(view))
-            .next(&self.next_action)
+
+        view = view.field("latestValidation", self.describe_latest_validation());
+        if let Some(validation) = &self.validation_detail {
+            view = validation.add_to(view);
+        }
+        view.next(&self.next_action)
     }
 
-    fn cut(&mut self, cutter: &mut Cutter) {
-        self.task.iter_mut().for_each(|task| task.cut(cutter));
-        cutter.items(&mut self.review.unexpected_files);
-        self.validation_detail.iter_mut().for_each(|detail| detail.cut(cutter));
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        if let Some(task) = &mut self.task {
+            task.slice(slicer);
+        }
+        slicer.items(&mut self.review.unexpected_files);
+        if let Some(validation) = &mut self.validation_detail {
+            validation.slice(slicer);
+        }
+    }
+}
+
+impl Output {
+    fn describe_latest_validation(&self) -> String {
+        let Some(latest) = &self.latest_validation else {
+            return "none".to_owned();
+        };
+        let mode = wording::variant_name(latest.mode);
+        let outcome = wording::variant_name(latest.overall);
+        let freshness = if self.review.validation_fresh { "fresh" } else { "not fresh" };
+        format!("{mode}, {outcome}, {freshness}")
+    }
+}
+
+impl Capabilities {
+    fn new(call: &Call<'_>) -> Self {
+        let runs_commands = call.project.tasks.runs_commands();
+        Self {
+            can_read: true,
+            can_write: call.workspace().settings.tier > Tier::Readonly,
+            can_execute: runs_commands,
+            tier_can_execute: runs_commands,
+        }
+    }
+
+    /// Names what is allowed, for the text format.
+    fn names(&self) -> Vec<&'static str> {
+        let all =
+            [("read", self.can_read), ("write", self.can_write), ("execute", self.can_execute)];
+        all.into_iter().filter_map(|(name, is_allowed)| is_allowed.then_some(name)).collect()
+    }
+}
+
+impl CompletionReadiness {
+    fn new(review: &GateEvidence) -> Self {
+        let pending = review.pending_criteria();
+        Self {
+            validation_fresh: review.is_validation_fresh(),
+            task_context: review.drift_status(),
+            unexpected_files: review.changes.unexpected.clone(),
+            pending_criteria: pending.iter().map(|criterion| criterion.id.clone()).collect(),
+            ready_to_attempt_completion: review.is_ready(),
+        }
+    }
+}
+
+impl ValidationSummary {
+    fn new(run: ValidationRun) -> Self {
+        Self {
+            mode: run.level().unwrap_or_default(),
+            overall: run.outcome(),
+            operation_id: run.id,
+            diff_hash: run.diff_hash,
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! `config.toml` as the desktop shows and changes it, with the user's comments kept.
+//! Lets the desktop app show and change `config.toml`, while keeping the user's comments.
 
 use std::path::Path;
 
@@ -6,73 +6,48 @@ use clap::{Arg, ArgAction, Args};
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 use workgate_ipc_proto::Setting;
 
-use super::{Config, Home, Layer, UserPath, create_private_folder, read_text, rewrite};
+use super::{
+    Config, Home, SettingsLayer, UserPath, WORKSPACES_KEY, create_private_folder, read_text,
+    rewrite,
+};
 use crate::error::{Error, Result};
 
-const SECTIONS: &str = "workspace";
-
-/// Every setting, with what the workspace's section says of it, or else the top of the file.
+/// Lists every setting with the value that the file gives it: in the section of `workspace`, or
+/// at the top of the file if no workspace is named.
 pub fn describe(home: &Home, workspace: Option<&str>) -> Result<Vec<Setting>> {
     let file = home.settings_file();
     let document = parse_toml(&read_text(&file)?).map_err(|error| error.within(file.display()))?;
-    let section = workspace.map(|root| {
-        document.get(SECTIONS).and_then(|sections| sections.get(section_name(&document, root)))
-    });
+    let section = workspace.and_then(|root| workspace_section(&document, root));
 
-    let describe = |flag: &Arg| {
-        let key = flag.get_long().unwrap_or_default();
-        let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
-        let choices = flag.get_possible_values().into_iter().filter(|each| !each.is_hide_set());
-        let choices: Vec<_> = choices.map(|each| each.get_name().to_owned()).collect();
-        let default = match help.split_once("[default: ") {
-            Some((_, rest)) => Some(rest.trim_end_matches(']').to_owned()),
-            None => choices.iter().find(|choice| *choice == "false").cloned(),
-        };
-
-        let global = document.get(key).map(texts_of);
-        let (values, inherited) = match section {
-            Some(section) => (section.and_then(|own| own.get(key)).map(texts_of), global),
-            None => (global, None),
-        };
-        Setting {
-            key: key.to_owned(),
-            is_list: is_list(flag),
-            values: values.unwrap_or_default(),
-            inherited: inherited.unwrap_or_else(|| Vec::from_iter(default)),
-            help,
-            choices,
+    let mut settings = Vec::new();
+    for flag in setting_flags().get_arguments() {
+        let mut setting = describe_flag(flag);
+        let global_values = document.get(&setting.key).map(texts_of);
+        if workspace.is_some() {
+            let own_item = section.and_then(|section| section.get(setting.key.as_str()));
+            setting.values = own_item.map(texts_of).unwrap_or_default();
+            if let Some(global_values) = global_values {
+                setting.inherited = global_values;
+            }
+        } else {
+            setting.values = global_values.unwrap_or_default();
         }
-    };
-    Ok(flags().get_arguments().map(describe).collect())
+        settings.push(setting);
+    }
+    Ok(settings)
 }
 
-/// With no values, the key is removed. A change that would stop the next start is refused.
+/// Sets a key in the section of `workspace`, or at the top of the file if no workspace is named.
+/// With no values, the key is removed. A value that would stop Workgate from starting is refused.
 pub fn change(home: &Home, workspace: Option<&str>, key: &str, values: &[String]) -> Result<()> {
-    let value = (!values.is_empty()).then(|| value_for(key, values)).transpose()?;
+    let value = if values.is_empty() { None } else { Some(toml_value_for(key, values)?) };
+
     create_private_folder(home.path())?;
-    rewrite(&home.settings_file(), |text| {
-        let mut document = parse_toml(text)?;
-        let table = match workspace {
-            Some(root) => {
-                let name = section_name(&document, root);
-                table_in(table_in(document.as_table_mut(), SECTIONS)?, &name)?
-            }
-            None => document.as_table_mut(),
-        };
-        match (table.get_mut(key).and_then(Item::as_value_mut), value) {
-            (Some(old), Some(mut new)) => {
-                *new.decor_mut() = old.decor().clone();
-                *old = new;
-            }
-            (None, Some(new)) => drop(table.insert(key, new.into())),
-            (_, None) => return Ok(without_key(text, workspace, key)),
-        }
-        let changed = document.to_string();
-        Config::parse(&changed, Layer::default()).map(|_| changed)
-    })?;
+    rewrite(&home.settings_file(), |text| change_text(text, workspace, key, value))?;
     Ok(())
 }
 
+/// Parses TOML into a document that can be edited without losing its comments and layout.
 pub fn parse_toml(text: &str) -> Result<DocumentMut> {
     text.parse().map_err(|cause: toml_edit::TomlError| {
         Error::invalid(
@@ -82,8 +57,12 @@ pub fn parse_toml(text: &str) -> Result<DocumentMut> {
     })
 }
 
-/// Made if it is missing, and written only once it holds a value.
-pub fn table_in<'a>(parent: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike> {
+/// Returns the table with this name in `parent`. A missing table is created, but its header is
+/// written to the file only once it holds a value.
+pub fn get_or_create_table<'a>(
+    parent: &'a mut dyn TableLike,
+    name: &str,
+) -> Result<&'a mut dyn TableLike> {
     if !parent.contains_key(name) {
         let mut table = toml_edit::Table::new();
         table.set_implicit(true);
@@ -94,70 +73,172 @@ pub fn table_in<'a>(parent: &'a mut dyn TableLike, name: &str) -> Result<&'a mut
     })
 }
 
-/// By its bytes, since `toml_edit` would take the comments above the key along.
-fn without_key(text: &str, workspace: Option<&str>, key: &str) -> String {
-    let remove = || {
-        let document = toml_edit::Document::parse(text).ok()?;
-        let table = match workspace {
-            Some(root) => document.get(SECTIONS)?.get(section_name(&document, root))?,
-            None => document.as_item(),
-        };
-        let (name, value) = table.as_table_like()?.get_key_value(key)?;
-        let (mut start, mut end) = (name.span()?.start, value.span()?.end);
-        if table.is_inline_table() {
-            let rest = text[end..].trim_start();
-            return Some([&text[..start], rest.strip_prefix(',').unwrap_or(rest)].concat());
-        }
-        start = text[..start].rfind('\n').map_or(0, |before| before + 1);
-        end = text.len() - text[end..].trim_start_matches([' ', '\t']).len();
-        Some([&text[..start], text[end..].strip_prefix('\n').unwrap_or(&text[end..])].concat())
-    };
-    remove().unwrap_or_else(|| text.to_owned())
-}
+/// Describes a setting as it is while the file says nothing about it.
+fn describe_flag(flag: &Arg) -> Setting {
+    let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
+    let choices: Vec<String> = flag
+        .get_possible_values()
+        .into_iter()
+        .filter(|choice| !choice.is_hide_set())
+        .map(|choice| choice.get_name().to_owned())
+        .collect();
 
-/// The page sends text. It becomes a number or a switch where the setting takes one.
-fn value_for(key: &str, texts: &[String]) -> Result<Value> {
-    let is_list = flags().get_arguments().any(|flag| flag.get_long() == Some(key) && is_list(flag));
-    let checked = |read: fn(&String) -> Value| {
-        let value = if is_list { texts.iter().map(read).collect() } else { read(&texts[0]) };
-        let line = format!("{} = {value}", toml_edit::Key::new(key));
-        Config::parse(&line, Layer::default()).map(|_| value)
+    // Clap does not know the defaults, so they are read from the help. A boolean's help names no
+    // default, as it is always false.
+    let default = match help.split_once("[default: ") {
+        Some((_, rest)) => Some(rest.trim_end_matches(']').to_owned()),
+        None => choices.iter().find(|choice| *choice == "false").cloned(),
     };
-    checked(|text| text.into()).or_else(|_| {
-        checked(|text| match text.parse() {
-            Ok(value @ (Value::Integer(_) | Value::Boolean(_))) => value,
-            _ => text.into(),
-        })
-    })
-}
 
-/// As the user has spelt it, which may be with `~` or through a link.
-fn section_name(top: &toml_edit::Table, root: &str) -> String {
-    let is_it = |name: &&str| {
-        let real = name.parse::<UserPath>().ok().and_then(|path| dunce::canonicalize(path.0).ok());
-        real.as_deref() == Some(Path::new(root))
-    };
-    let sections = top.get(SECTIONS).and_then(Item::as_table_like);
-    let mut names = sections.into_iter().flat_map(|table| table.iter().map(|(name, _)| name));
-    names.find(is_it).unwrap_or(root).to_owned()
-}
-
-fn texts_of(item: &Item) -> Vec<String> {
-    let text = |value: &Value| match value.as_str() {
-        Some(text) => text.to_owned(),
-        None => value.clone().decorated("", "").to_string(),
-    };
-    match item.as_value() {
-        Some(Value::Array(values)) => values.iter().map(text).collect(),
-        value => value.into_iter().map(text).collect(),
+    Setting {
+        key: flag.get_long().unwrap_or_default().to_owned(),
+        is_list: takes_list(flag),
+        values: Vec::new(),
+        inherited: Vec::from_iter(default),
+        help,
+        choices,
     }
 }
 
-fn flags() -> clap::Command {
-    Layer::augment_args(clap::Command::new("workgate"))
+/// Returns the text of `config.toml` with the key set to `value`, or removed if that is `None`.
+fn change_text(
+    text: &str,
+    workspace: Option<&str>,
+    key: &str,
+    value: Option<Value>,
+) -> Result<String> {
+    let mut document = parse_toml(text)?;
+    let table: &mut dyn TableLike = match workspace {
+        Some(root) => {
+            let name = section_name(&document, root);
+            let sections = get_or_create_table(document.as_table_mut(), WORKSPACES_KEY)?;
+            get_or_create_table(sections, &name)?
+        }
+        None => document.as_table_mut(),
+    };
+
+    let Some(mut new_value) = value else {
+        return Ok(remove_key(text, workspace, key).unwrap_or_else(|| text.to_owned()));
+    };
+    if let Some(old_value) = table.get_mut(key).and_then(Item::as_value_mut) {
+        // The decor is the spacing around the value and the comment after it.
+        *new_value.decor_mut() = old_value.decor().clone();
+        *old_value = new_value;
+    } else {
+        table.insert(key, new_value.into());
+    }
+
+    let changed = document.to_string();
+    Config::parse(&changed, SettingsLayer::default())?;
+    Ok(changed)
 }
 
-fn is_list(flag: &Arg) -> bool {
+/// Returns the text without the key and its value, or `None` if the key is not there. It cuts out
+/// their bytes, since removing a key with `toml_edit` would take the comments above it along.
+fn remove_key(text: &str, workspace: Option<&str>, key: &str) -> Option<String> {
+    let document = toml_edit::Document::parse(text).ok()?;
+    let table = match workspace {
+        Some(root) => workspace_section(&document, root)?,
+        None => document.as_item(),
+    };
+    let (name, value) = table.as_table_like()?.get_key_value(key)?;
+    let before = &text[..name.span()?.start];
+    let after = &text[value.span()?.end..];
+
+    if table.is_inline_table() {
+        let after = after.trim_start();
+        let after = after.strip_prefix(',').unwrap_or(after);
+        return Some([before, after].concat());
+    }
+
+    // The whole line goes, except for a comment at its end.
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+    let after = after.trim_start_matches([' ', '\t']);
+    let after = after.strip_prefix('\n').unwrap_or(after);
+    Some([&before[..line_start], after].concat())
+}
+
+/// Converts the texts that the desktop's page sends into a valid value for the setting. They stay
+/// strings if the setting accepts those, and otherwise become numbers or booleans.
+fn toml_value_for(key: &str, texts: &[String]) -> Result<Value> {
+    let is_list = setting_flags()
+        .get_arguments()
+        .any(|flag| flag.get_long() == Some(key) && takes_list(flag));
+
+    let convert_and_check = |convert: fn(&str) -> Value| -> Result<Value> {
+        let value: Value = if is_list {
+            texts.iter().map(|text| convert(text)).collect()
+        } else {
+            convert(&texts[0])
+        };
+        let line = format!("{} = {value}", toml_edit::Key::new(key));
+        Config::parse(&line, SettingsLayer::default())?;
+        Ok(value)
+    };
+    convert_and_check(string_value).or_else(|_| convert_and_check(number_or_boolean_value))
+}
+
+fn string_value(text: &str) -> Value {
+    Value::from(text)
+}
+
+/// Reads the text as an integer or a boolean. Any other text stays a string.
+fn number_or_boolean_value(text: &str) -> Value {
+    match text.parse::<Value>() {
+        Ok(value @ (Value::Integer(_) | Value::Boolean(_))) => value,
+        _ => string_value(text),
+    }
+}
+
+/// The section of the workspace at `root`, if the file has one.
+fn workspace_section<'a>(document: &'a toml_edit::Table, root: &str) -> Option<&'a Item> {
+    document.get(WORKSPACES_KEY)?.get(section_name(document, root))
+}
+
+/// The name of the section for the workspace at `root`. The user may have spelt it with `~` or
+/// through a link. If there is no such section yet, the name is `root` itself.
+fn section_name(document: &toml_edit::Table, root: &str) -> String {
+    if let Some(sections) = document.get(WORKSPACES_KEY).and_then(Item::as_table_like) {
+        for (name, _) in sections.iter() {
+            if resolves_to(name, root) {
+                return name.to_owned();
+            }
+        }
+    }
+    root.to_owned()
+}
+
+/// Whether a folder, as the user has spelt it, has the real path `root`.
+fn resolves_to(folder: &str, root: &str) -> bool {
+    let Ok(UserPath(path)) = folder.parse::<UserPath>() else {
+        return false;
+    };
+    dunce::canonicalize(path).is_ok_and(|real| real == Path::new(root))
+}
+
+/// The item's value as the desktop shows it: one text, or one for each element of an array.
+fn texts_of(item: &Item) -> Vec<String> {
+    match item.as_value() {
+        Some(Value::Array(values)) => values.iter().map(text_of).collect(),
+        Some(value) => vec![text_of(value)],
+        None => Vec::new(),
+    }
+}
+
+/// The value as text, without quotes, surrounding space or comments.
+fn text_of(value: &Value) -> String {
+    match value.as_str() {
+        Some(text) => text.to_owned(),
+        None => value.clone().decorated("", "").to_string(),
+    }
+}
+
+/// A command with a flag for each setting. A flag's long name is the setting's key in the file.
+fn setting_flags() -> clap::Command {
+    SettingsLayer::augment_args(clap::Command::new("workgate"))
+}
+
+fn takes_list(flag: &Arg) -> bool {
     matches!(flag.get_action(), ArgAction::Append)
 }
 
@@ -166,6 +247,8 @@ fn is_list(flag: &Arg) -> bool {
 mod tests {
     use super::*;
 
+    /// Changes a file that holds `before`. `setting` is the key and then its values. `after` is the
+    /// expected text of the file, or a part of the expected error's message.
     #[track_caller]
     fn check(before: &str, workspace: Option<&str>, setting: &[&str], after: Result<&str, &str>) {
         let folder = tempfile::tempdir().unwrap();
@@ -179,10 +262,8 @@ mod tests {
             Err(part) => assert!(outcome.unwrap_err().message.contains(part)),
             Ok(_) => {
                 let settings = describe(&home, workspace).unwrap();
-                assert_eq!(
-                    settings.iter().find(|one| one.key == setting[0]).unwrap().values,
-                    values
-                );
+                let described = settings.iter().find(|found| found.key == setting[0]).unwrap();
+                assert_eq!(described.values, values);
             }
         }
     }

@@ -1,4 +1,5 @@
-//! The one folder that holds settings and state.
+//! Locates the Workgate home, which is the one folder that holds settings and state, and names the
+//! files in it.
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +7,13 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{About, Error, Result};
 
+/// A home is the absolute path of the Workgate home. The folder need not exist yet.
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
 
 impl Home {
-    pub const VARIABLE: &str = "WORKGATE_HOME";
+    /// The environment variable that moves the home elsewhere.
+    pub(crate) const VARIABLE: &str = "WORKGATE_HOME";
 
     /// Finds the home without creating it.
     pub fn locate() -> Result<Self> {
@@ -20,15 +23,11 @@ impl Home {
         Self::at(&folder)
     }
 
+    /// Uses the given folder as the home, without creating it.
     pub fn at(folder: &Path) -> Result<Self> {
-        // Links are resolved as far as the path exists, so that it compares with real paths.
         let folder = std::path::absolute(folder).about(folder.display())?;
-        let real = folder.ancestors().find_map(|existing| {
-            let mut real = dunce::canonicalize(existing).ok()?;
-            real.extend(folder.strip_prefix(existing).ok()?);
-            Some(real)
-        });
-        Ok(Self(real.unwrap_or(folder)))
+        // Links are resolved so that the home can be compared with real paths.
+        Ok(Self(resolve_existing_part(&folder).unwrap_or(folder)))
     }
 
     pub fn path(&self) -> &Path {
@@ -43,21 +42,25 @@ impl Home {
         self.0.join("trace.ndjson")
     }
 
+    /// The database of approvals, which all workspaces share.
     pub fn authority_file(&self) -> PathBuf {
         self.0.join("authority.db")
     }
 
-    /// Holds what lives only as long as a process: sockets, presence files, temp folders.
+    /// The folder for what lives only as long as a process: sockets, presence files and temp
+    /// folders.
     pub fn run_folder(&self) -> PathBuf {
         self.0.join("run")
     }
 
+    /// The folder for the state of the workspace at `root`, named after a hash of that path.
     pub fn state_folder(&self, root: &Path) -> PathBuf {
         let hash = Sha256::digest(root.as_os_str().as_encoded_bytes());
         self.0.join("workspaces").join(hex::encode(&hash[..8]))
     }
 
-    /// State inside a workspace could be read, edited and rolled back by the tools it governs.
+    /// Fails if the home and the workspace at `root` overlap. State inside a workspace could be
+    /// read, edited and rolled back by the very tools that it governs.
     pub fn keep_apart_from(&self, root: &Path) -> Result<()> {
         let relation = if self.0.starts_with(root) {
             "is inside"
@@ -66,7 +69,9 @@ impl Home {
         } else {
             return Ok(());
         };
-        let (home, root) = (self.0.display(), root.display());
+
+        let home = self.0.display();
+        let root = root.display();
         Err(Error::invalid(
             format!("the Workgate home {home} {relation} the workspace {root}"),
             "Serve a project's own folder, or set WORKGATE_HOME to a folder outside it.",
@@ -74,7 +79,16 @@ impl Home {
     }
 }
 
-/// Creates a folder, and its parents, that only the user can enter.
+/// Creates a folder and its missing parents, such that only the user can enter them.
 pub fn create_private_folder(folder: &Path) -> Result<()> {
-    crate::platform::private_folder().recursive(true).create(folder).about(folder.display())
+    crate::platform::private_folder_builder().recursive(true).create(folder).about(folder.display())
+}
+
+/// Resolves the links in as much of the path as exists, and appends the rest unchanged.
+fn resolve_existing_part(path: &Path) -> Option<PathBuf> {
+    path.ancestors().find_map(|ancestor| {
+        let mut real = dunce::canonicalize(ancestor).ok()?;
+        real.extend(path.strip_prefix(ancestor).ok()?);
+        Some(real)
+    })
 }

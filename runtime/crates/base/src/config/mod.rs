@@ -1,4 +1,7 @@
-//! Policy, which comes from the user alone: defaults, `config.toml`, environment, then flags.
+//! Loads the settings, which come from the user alone and never from a project or a tool call.
+//!
+//! Each source overrides the one before it: the defaults, the top of `config.toml`, the workspace's
+//! section in that file, the environment, and the flags.
 
 pub mod editing;
 mod home;
@@ -14,28 +17,37 @@ use serde::Deserialize;
 
 pub use self::home::{Home, create_private_folder};
 pub use self::rewrite::{read_text, rewrite};
-pub use self::settings::{Layer, Settings};
-pub use self::token::Token;
+pub use self::settings::{Settings, SettingsLayer};
+pub use self::token::BearerToken;
 pub use self::values::*;
 use crate::error::{Error, Result};
 use crate::wording;
 
-/// The layers above the defaults, read once.
+/// The table of `config.toml` that holds the workspaces' own sections, keyed by their folders.
+const WORKSPACES_KEY: &str = "workspace";
+
+/// A config holds every layer of settings above the defaults. It is read once, and gives the
+/// [`Settings`] of any workspace.
 pub struct Config {
-    global: Layer,
-    by_workspace: BTreeMap<PathBuf, Layer>,
-    invocation: Layer,
+    /// The keys at the top of `config.toml`.
+    global: SettingsLayer,
+    /// The workspaces' sections of `config.toml`, by folder. Links in a folder are not resolved.
+    by_workspace: BTreeMap<PathBuf, SettingsLayer>,
+    /// The flags and environment variables with which this process was started.
+    invocation: SettingsLayer,
 }
 
 impl Config {
-    /// `invocation` holds the flags, and the environment where no flag is given.
-    pub fn load(home: &Home, invocation: Layer) -> Result<Self> {
+    /// Reads `config.toml`. `invocation` holds the flags, and the environment where no flag is
+    /// given.
+    pub fn load(home: &Home, invocation: SettingsLayer) -> Result<Self> {
         refuse_misspelt_variables()?;
 
         let file = home.settings_file();
         Self::parse(&read_text(&file)?, invocation).map_err(|error| error.within(file.display()))
     }
 
+    /// Applies the layers in order, for the workspace whose real path is `root`.
     pub fn settings_for(&self, root: &Path) -> Settings {
         let mut settings = Settings::default();
         settings.apply(&self.global);
@@ -48,29 +60,35 @@ impl Config {
         settings
     }
 
-    fn parse(text: &str, invocation: Layer) -> Result<Self> {
+    fn parse(text: &str, invocation: SettingsLayer) -> Result<Self> {
         let mut table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
             Error::invalid(cause.to_string().trim_end(), "Correct the TOML syntax.")
         })?;
 
-        let mut by_workspace = BTreeMap::new();
-        if let Some(sections) = table.remove("workspace") {
-            let hint = r#"Write a workspace's own settings under [workspace."/its/folder"]."#;
-            let misshapen = |cause: String| Error::invalid(format!("workspace: {cause}"), hint);
-            let sections = BTreeMap::<String, toml::Table>::deserialize(sections)
-                .map_err(|cause| misshapen(cause.message().to_owned()))?;
-            for (folder, section) in sections {
-                let path: UserPath = folder.parse().map_err(misshapen)?;
-                let layer = parse_layer(section).map_err(|error| error.within(&folder))?;
-                by_workspace.insert(path.0, layer);
-            }
-        }
-
+        let by_workspace = match table.remove(WORKSPACES_KEY) {
+            Some(sections) => parse_workspace_sections(sections)?,
+            None => BTreeMap::new(),
+        };
         Ok(Self { global: parse_layer(table)?, by_workspace, invocation })
     }
 }
 
-fn parse_layer(table: toml::Table) -> Result<Layer> {
+fn parse_workspace_sections(sections: toml::Value) -> Result<BTreeMap<PathBuf, SettingsLayer>> {
+    let hint = r#"Write a workspace's own settings under [workspace."/its/folder"]."#;
+    let malformed = |cause: String| Error::invalid(format!("workspace: {cause}"), hint);
+    let sections = BTreeMap::<String, toml::Table>::deserialize(sections)
+        .map_err(|cause| malformed(cause.message().to_owned()))?;
+
+    let mut by_workspace = BTreeMap::new();
+    for (folder, section) in sections {
+        let path: UserPath = folder.parse().map_err(malformed)?;
+        let layer = parse_layer(section).map_err(|error| error.within(&folder))?;
+        by_workspace.insert(path.0, layer);
+    }
+    Ok(by_workspace)
+}
+
+fn parse_layer(table: toml::Table) -> Result<SettingsLayer> {
     serde_path_to_error::deserialize(table).map_err(|cause| {
         Error::invalid(
             format!("{}: {}", cause.path(), cause.inner().message()),
@@ -79,17 +97,24 @@ fn parse_layer(table: toml::Table) -> Result<Layer> {
     })
 }
 
-/// A slip such as `WORKGATE_TEIR=readonly` must not leave the full tier on in silence. Names that
-/// resemble no setting pass, because container tools make up variables from a service's name.
+/// Fails if an environment variable nearly has the name of a setting. A slip such as
+/// `WORKGATE_TEIR=readonly` must not silently leave the full tier on.
+///
+/// A name that resembles no setting only gets a warning, because container tools make up variables
+/// from a service's name.
 fn refuse_misspelt_variables() -> Result<()> {
-    let mut valid: Vec<String> = Layer::NAMES.iter().map(|name| Layer::variable(name)).collect();
-    valid.extend([Home::VARIABLE, Token::VARIABLE].map(str::to_owned));
+    let mut valid: Vec<String> = SettingsLayer::SETTING_NAMES
+        .iter()
+        .map(|name| SettingsLayer::variable_name(name))
+        .collect();
+    valid.extend([Home::VARIABLE, BearerToken::VARIABLE].map(str::to_owned));
 
     for (name, _) in std::env::vars_os() {
         let name = name.to_string_lossy().into_owned();
         if !name.starts_with("WORKGATE_") || valid.contains(&name) {
             continue;
         }
+
         let is_near = |known: &&String| strsim::damerau_levenshtein(known, &name) <= 2;
         if let Some(meant) = valid.iter().find(is_near) {
             return Err(Error::invalid(
@@ -106,8 +131,8 @@ fn refuse_misspelt_variables() -> Result<()> {
 mod tests {
     use super::*;
 
-    fn failure(text: &str) -> String {
-        let outcome = Config::parse(text, Layer::default());
+    fn error_message_for(text: &str) -> String {
+        let outcome = Config::parse(text, SettingsLayer::default());
         outcome.err().expect("the settings are refused").message
     }
 
@@ -115,7 +140,7 @@ mod tests {
     fn each_layer_overrides_the_one_below() {
         let text = "budget = 500\ntier = 'standard'\nformat = 'json'\n\
                     [workspace.'/']\nbudget = 600\ntier = 'readonly'";
-        let flags = Layer { tier: Some(Tier::Full), ..Layer::default() };
+        let flags = SettingsLayer { tier: Some(Tier::Full), ..SettingsLayer::default() };
         let config = Config::parse(text, flags).unwrap();
 
         let settings = config.settings_for(Path::new("/"));
@@ -127,9 +152,11 @@ mod tests {
 
     #[test]
     fn a_wrong_key_or_value_is_answered_with_the_valid_ones() {
-        assert!(failure("teir = 'full'").contains("expected one of `tier`, `tools-allow`"));
-        assert!(failure("tier = 'all'").contains("`readonly`, `standard`, `full`"));
-        assert!(failure("budget = 5").contains("256 to 64000"));
-        assert!(failure("[workspace.'here']").contains("absolute"));
+        assert!(
+            error_message_for("teir = 'full'").contains("expected one of `tier`, `tools-allow`")
+        );
+        assert!(error_message_for("tier = 'all'").contains("`readonly`, `standard`, `full`"));
+        assert!(error_message_for("budget = 5").contains("256 to 64000"));
+        assert!(error_message_for("[workspace.'here']").contains("absolute"));
     }
 }

@@ -1,4 +1,5 @@
-//! Every setting, declared once. Its flag, variable, key in `config.toml` and help are derived.
+//! Declares every setting once. Its flag, its environment variable, its key in `config.toml` and
+//! its help are all derived from that declaration.
 
 use std::path::PathBuf;
 
@@ -7,6 +8,8 @@ use serde::Deserialize;
 
 use super::values::*;
 
+/// Generates [`Settings`] and [`SettingsLayer`] from one list. Each entry has a doc comment, which
+/// is the flag's help text, then options for clap, then the name, the type and the default.
 macro_rules! settings {
     ($(
         $(#[doc = $help:literal])+
@@ -19,20 +22,22 @@ macro_rules! settings {
             $(pub $name: $type,)+
         }
 
+        // A layer is `Settings` with every field optional, so that it overrides only what it sets.
         /// What one source of settings says.
         #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
         #[command(next_help_heading = "Settings", about = None, long_about = None)]
-        pub struct Layer {
+        pub struct SettingsLayer {
             $(
                 $(#[doc = $help])+
-                #[arg(long, env = Layer::variable(stringify!($name)), $($flag)*)]
+                #[arg(long, env = SettingsLayer::variable_name(stringify!($name)), $($flag)*)]
                 pub $name: Option<$type>,
             )+
         }
 
-        impl Layer {
-            pub const NAMES: &[&str] = &[$(stringify!($name)),+];
+        impl SettingsLayer {
+            /// The names of all settings, in snake case.
+            pub(crate) const SETTING_NAMES: &[&str] = &[$(stringify!($name)),+];
         }
 
         impl Default for Settings {
@@ -42,7 +47,8 @@ macro_rules! settings {
         }
 
         impl Settings {
-            pub fn apply(&mut self, layer: &Layer) {
+            /// Overrides each setting that the layer gives a value. Lists are replaced, not joined.
+            pub fn apply(&mut self, layer: &SettingsLayer) {
                 $(if let Some(value) = &layer.$name {
                     self.$name.clone_from(value);
                 })+
@@ -90,7 +96,7 @@ settings! {
 
     /// The default time limit of a command, up to 600 [default: 30]
     #[arg(value_name = "SECONDS")]
-    command_timeout: Within<1, 600> = Within(30);
+    command_timeout: BoundedNumber<1, 600> = BoundedNumber(30);
 
     /// A loopback port of the host that commands may reach; repeatable
     #[arg(value_name = "PORT", value_delimiter = ',')]
@@ -118,11 +124,11 @@ settings! {
 
     /// The server for a language or an extension, as in python='pylsp' or .zig=zls; repeatable
     #[arg(value_name = "LANGUAGE=COMMAND")]
-    language_server: Vec<ServerChoice> = Vec::new();
+    language_server: Vec<LanguageServerChoice> = Vec::new();
 
     /// How long an unused language server keeps running [default: 600]
     #[arg(value_name = "SECONDS")]
-    language_server_idle: Within<1, 86_400> = Within(600);
+    language_server_idle: BoundedNumber<1, 86_400> = BoundedNumber(600);
 
     /// A stage of full validation, as in test='make check', in place of those found; repeatable
     #[arg(value_name = "NAME=COMMAND")]
@@ -130,7 +136,7 @@ settings! {
 
     /// The time limit of a stage of validation, or of a task's criterion [default: 180]
     #[arg(value_name = "SECONDS")]
-    stage_timeout: Within<1, 7200> = Within(180);
+    stage_timeout: BoundedNumber<1, 7200> = BoundedNumber(180);
 
     /// How results are written [default: text]
     #[arg()]
@@ -146,11 +152,11 @@ settings! {
 
     /// The default size of a result in bytes, 256 to 64000 [default: 4000]
     #[arg(value_name = "BYTES")]
-    budget: Within<256, 64_000> = Within(4000);
+    budget: BoundedNumber<256, 64_000> = BoundedNumber(4000);
 
     /// The largest file that is edited as text or read whole [default: 2097152]
     #[arg(value_name = "BYTES")]
-    max_file_size: Within<1024, 0x1000_0000> = Within(2 << 20);
+    max_file_size: BoundedNumber<1024, 0x1000_0000> = BoundedNumber(2 << 20);
 
     /// Let tools read, search and diff secret files such as .env
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true",
@@ -184,24 +190,26 @@ settings! {
     ca_file: UserPath = UserPath(PathBuf::new());
 }
 
-impl Layer {
-    /// For a subcommand that takes no settings as flags.
+impl SettingsLayer {
+    /// Reads the `WORKGATE_*` variables alone, for a subcommand that takes no settings as flags. An
+    /// invalid value ends the process with a usage error.
     pub fn from_environment() -> Self {
         use clap::{Args, FromArgMatches};
 
-        let matches =
-            Self::augment_args(clap::Command::new("workgate")).get_matches_from(["workgate"]);
+        let command = Self::augment_args(clap::Command::new("workgate"));
+        let matches = command.get_matches_from(["workgate"]);
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 
-    pub fn variable(setting: &str) -> String {
+    /// The name of the environment variable for a setting.
+    pub(crate) fn variable_name(setting: &str) -> String {
         format!("WORKGATE_{}", setting.to_ascii_uppercase())
     }
 }
 
 impl Settings {
-    /// What holds for callers from elsewhere. They can confirm nothing themselves, and their
-    /// commands do not see the folders of the other routes.
+    /// Tightens the settings for remote callers, who come through the gateway. They can confirm
+    /// nothing themselves, and their commands do not see the folders of the gateway's other routes.
     pub fn for_gateway(mut self, other_routes: impl Iterator<Item = PathBuf>) -> Self {
         self.tier = self.tier.min(self.gateway_tier);
         self.confirm = Confirm::Local;
@@ -211,13 +219,15 @@ impl Settings {
         self
     }
 
+    /// Whether a tool that needs at least `lowest_tier` is offered. The globs that allow and deny
+    /// tools may match its name with or without the prefix.
     pub fn offers(&self, tool: &str, lowest_tier: Tier) -> bool {
-        let is_in = |globs: &[NameGlob]| {
+        let matches_any = |globs: &[NameGlob]| {
             let prefixed = format!("{}{tool}", self.tool_prefix.0);
             globs.iter().any(|glob| glob.matches(tool) || glob.matches(&prefixed))
         };
         self.tier >= lowest_tier
-            && (self.tools_allow.is_empty() || is_in(&self.tools_allow))
-            && !is_in(&self.tools_deny)
+            && (self.tools_allow.is_empty() || matches_any(&self.tools_allow))
+            && !matches_any(&self.tools_deny)
     }
 }

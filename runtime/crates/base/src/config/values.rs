@@ -1,4 +1,5 @@
-//! The values that settings take. Each is checked once, where it is parsed.
+//! Defines the types of the values that settings take. Each value is checked once, when it is
+//! parsed.
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -7,6 +8,9 @@ use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Declares enums whose variants are spelt in snake case in flags, `config.toml` and results.
+///
+/// The enums have plain comments, because doc comments would end up in the help and in schemas.
 macro_rules! choices {
     ($($name:ident { $($variant:ident),+ })+) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,23 +30,32 @@ macro_rules! choices {
 }
 
 choices! {
+    // A tier is a set of tools to offer. Each tier includes the ones before it.
     Tier { Readonly, Standard, Full }
+    // The confirmation mode says who approves a high-risk call.
     Confirm { Local, Token, Elicit, None, NoneWithComputerUse }
+    // This says whether a call that was just approved is asked about again when it is repeated.
     ConfirmRepeat { Always, Auto }
+    // The network policy says whether commands and downloads reach the network.
     NetworkPolicy { Ask, Off, On }
+    // The sandbox policy says whether commands must be confined.
     SandboxPolicy { Required, Off }
+    // The format says how results are written.
     Format { Text, Table, Json }
+    // The verbosity says how much detail a result's text has.
     Verbosity { Compact, Full }
+    // A switch is a boolean that is spelt `on` or `off`.
     Switch { On, Off }
+    // The trace level says how much is recorded of each call.
     TraceLevel { Off, Basic, Detailed }
 }
 
-/// A number from `MIN` to `MAX`.
+/// A bounded number lies between `MIN` and `MAX`, both included.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "u64")]
-pub struct Within<const MIN: u64, const MAX: u64>(pub u64);
+pub struct BoundedNumber<const MIN: u64, const MAX: u64>(pub u64);
 
-impl<const MIN: u64, const MAX: u64> TryFrom<u64> for Within<MIN, MAX> {
+impl<const MIN: u64, const MAX: u64> TryFrom<u64> for BoundedNumber<MIN, MAX> {
     type Error = String;
 
     fn try_from(number: u64) -> Result<Self, String> {
@@ -54,15 +67,17 @@ impl<const MIN: u64, const MAX: u64> TryFrom<u64> for Within<MIN, MAX> {
     }
 }
 
-impl<const MIN: u64, const MAX: u64> FromStr for Within<MIN, MAX> {
+impl<const MIN: u64, const MAX: u64> FromStr for BoundedNumber<MIN, MAX> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().unwrap_or(u64::MAX).try_into()
+        // Text that is no number counts as too large, so that its error names the range too.
+        let number: u64 = text.parse().unwrap_or(u64::MAX);
+        Self::try_from(number)
     }
 }
 
-/// A glob over names of tools or variables.
+/// A name glob is a pattern for the names of tools, environment variables or hosts.
 #[derive(Clone, Debug)]
 pub struct NameGlob(GlobMatcher);
 
@@ -80,6 +95,7 @@ impl FromStr for NameGlob {
     }
 }
 
+/// A tool prefix is text that is put before every tool's name.
 #[derive(Clone, Debug, Default)]
 pub struct ToolPrefix(pub String);
 
@@ -88,8 +104,9 @@ impl FromStr for ToolPrefix {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         // Model providers accept only these characters, and 64 of them in a whole name.
-        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-        if text.len() <= 32 && text.chars().all(is_plain) {
+        let is_allowed =
+            |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
+        if text.len() <= 32 && text.chars().all(is_allowed) {
             Ok(Self(text.to_owned()))
         } else {
             Err("expected at most 32 letters, digits, `_` and `-`")
@@ -97,7 +114,8 @@ impl FromStr for ToolPrefix {
     }
 }
 
-/// An absolute path. Clients start servers without a shell, so `~` is expanded here.
+/// A user path is an absolute path from the settings. A leading `~` is expanded when it is parsed,
+/// because clients start servers without a shell.
 #[derive(Clone, Debug)]
 pub struct UserPath(pub PathBuf);
 
@@ -114,11 +132,11 @@ impl FromStr for UserPath {
     }
 }
 
-/// A command line under a name: `name=program argument …`.
+/// A named command is a command line with a name, written as `name=program argument …`.
 #[derive(Clone, Debug)]
 pub struct NamedCommand {
     pub name: String,
-    /// Never empty.
+    /// The program and its arguments. The list is never empty.
     pub words: Vec<String>,
 }
 
@@ -126,32 +144,37 @@ impl FromStr for NamedCommand {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parse = || {
-            let (name, line) = text.split_once('=')?;
-            let words = shlex::split(line).filter(|words| !words.is_empty() && !name.is_empty())?;
-            Some(Self { name: name.trim().to_owned(), words })
-        };
-        parse().ok_or_else(|| format!("expected NAME=PROGRAM ARGUMENTS, not `{text}`"))
+        let malformed = || format!("expected NAME=PROGRAM ARGUMENTS, not `{text}`");
+
+        let (name, command_line) = text.split_once('=').ok_or_else(malformed)?;
+        let words = shlex::split(command_line).ok_or_else(malformed)?;
+        if name.is_empty() || words.is_empty() {
+            return Err(malformed());
+        }
+        Ok(Self { name: name.trim().to_owned(), words })
     }
 }
 
-/// A language server under the name of a language, or of an extension with its dot.
+/// A language server choice is the command that the user wants for one language. Its name is that
+/// of the language, or a file extension with its dot.
 #[derive(Clone, Debug)]
-pub struct ServerChoice(pub NamedCommand);
+pub struct LanguageServerChoice(pub NamedCommand);
 
-impl ServerChoice {
+impl LanguageServerChoice {
+    /// The languages that can be named, separated by spaces. A test checks that they are those of
+    /// the built-in table of servers.
     pub const LANGUAGES: &str = "c cpp css dockerfile go html java javascript json markdown php \
         python rust shell typescript vue yaml";
 }
 
-impl FromStr for ServerChoice {
+impl FromStr for LanguageServerChoice {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let command: NamedCommand = text.parse()?;
-        if command.name.starts_with('.')
-            || Self::LANGUAGES.split(' ').any(|name| name == command.name)
-        {
+        let is_extension = command.name.starts_with('.');
+        let is_language = Self::LANGUAGES.split(' ').any(|name| name == command.name);
+        if is_extension || is_language {
             Ok(Self(command))
         } else {
             Err(format!("expected an extension such as .zig, or one of {}", Self::LANGUAGES))
@@ -159,6 +182,7 @@ impl FromStr for ServerChoice {
     }
 }
 
+/// Implements `Deserialize` through `FromStr`, so that `config.toml` and flags get the same checks.
 macro_rules! deserialize_by_parsing {
     ($($name:ident),+) => {$(
         impl<'de> Deserialize<'de> for $name {
@@ -169,4 +193,4 @@ macro_rules! deserialize_by_parsing {
     )+};
 }
 
-deserialize_by_parsing!(NameGlob, NamedCommand, ServerChoice, ToolPrefix, UserPath);
+deserialize_by_parsing!(NameGlob, NamedCommand, LanguageServerChoice, ToolPrefix, UserPath);

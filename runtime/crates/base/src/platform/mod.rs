@@ -1,5 +1,7 @@
-//! What files, names and processes are like on this system. Unix's notions are the common ones, and
-//! Windows stands in for those that it lacks. Watching and confining have modules of their own.
+//! Hides how files, names and processes differ between operating systems. The interface uses Unix's
+//! notions, and the Windows version stands in for those that Windows lacks.
+//!
+//! Watching files and confining processes differ too, but have modules of their own.
 
 #[cfg(unix)]
 mod unix;
@@ -11,17 +13,22 @@ pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
 
-/// What the system tells of an entry, beside its kind and size.
-pub struct Status {
+/// A file's stat is what the system records about a file or folder, apart from its kind and size.
+pub struct FileStat {
+    /// The permission bits, without the bits for the kind of file.
     pub mode: u32,
+    /// The number of hard links to the file.
     pub links: u32,
     pub inode: u64,
-    /// Nanoseconds since 1970, like `changed`.
+    /// When the content last changed (`mtime`), in nanoseconds since 1970.
     pub modified: i64,
+    /// When the content or the metadata last changed (`ctime`), in nanoseconds since 1970.
     pub changed: i64,
 }
 
-/// Of an entry outside the workspace, after following links.
-pub fn status_at(path: &std::path::Path) -> Option<Status> {
-    Some(status_of(&cap_std::fs::Metadata::from_just_metadata(path.metadata().ok()?)))
+/// Reads the stat of a path, following links, or returns `None` if that fails. It is meant for
+/// paths outside the workspace, since it does not go through the workspace's handle.
+pub fn status_at(path: &std::path::Path) -> Option<FileStat> {
+    let metadata = cap_std::fs::Metadata::from_just_metadata(path.metadata().ok()?);
+    Some(status_of(&metadata))
 }

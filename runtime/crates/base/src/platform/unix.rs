@@ -1,4 +1,4 @@
-//! Linux and macOS.
+//! Implements the platform interface for Linux and macOS.
 
 use std::ffi::OsStr;
 use std::fs::{DirBuilder, File, OpenOptions, Permissions};
@@ -14,31 +14,34 @@ use rustix::io::Errno;
 use rustix::process::Pid;
 use xattr::FileExt;
 
-use super::Status;
+use super::FileStat;
 
+/// The bytes that separate the names in a path.
 pub const SEPARATORS: &[u8] = b"/";
 
 pub fn os_str(bytes: &[u8]) -> &OsStr {
     OsStr::from_bytes(bytes)
 }
 
-/// Whether the system would take the name for another.
-pub fn is_an_alias(_: &[u8]) -> bool {
+/// Whether the system would take this file name for a different one. Only Windows has such aliases.
+pub fn is_alias_name(_: &[u8]) -> bool {
     false
 }
 
-pub fn status_of(metadata: &Metadata) -> Status {
-    let time = |seconds: i64, nanos| seconds.saturating_mul(1_000_000_000).saturating_add(nanos);
-    Status {
+pub fn status_of(metadata: &Metadata) -> FileStat {
+    let to_nanos =
+        |seconds: i64, nanos| seconds.saturating_mul(1_000_000_000).saturating_add(nanos);
+    FileStat {
         mode: metadata.mode() & 0o7777,
         links: metadata.nlink() as u32,
         inode: metadata.ino(),
-        modified: time(metadata.mtime(), metadata.mtime_nsec()),
-        changed: time(metadata.ctime(), metadata.ctime_nsec()),
+        modified: to_nanos(metadata.mtime(), metadata.mtime_nsec()),
+        changed: to_nanos(metadata.ctime(), metadata.ctime_nsec()),
     }
 }
 
-/// It can be read only by setting it.
+/// Returns the process's umask. The system reveals it only when a new one is set, so this sets a
+/// strict mask and restores the old one at once.
 pub fn umask() -> u32 {
     let mask = rustix::process::umask(Mode::RWXG | Mode::RWXO);
     rustix::process::umask(mask);
@@ -53,36 +56,40 @@ pub fn set_folder_mode(root: &Dir, folder: &Path, mode: u32) -> io::Result<()> {
     root.set_permissions(folder, cap_std::fs::Permissions::from_std(Permissions::from_mode(mode)))
 }
 
-/// What these create, only the user can open.
-pub fn private_file() -> OpenOptions {
+/// Options for creating a file that only the user can open.
+pub fn private_file_options() -> OpenOptions {
     File::options().mode(0o600).clone()
 }
 
-pub fn private_file_beneath() -> cap_std::fs::OpenOptions {
+/// Like [`private_file_options`], for a file that is created beneath a [`Dir`] handle.
+pub fn private_file_options_beneath() -> cap_std::fs::OpenOptions {
     cap_std::fs::OpenOptions::new().mode(0o600).clone()
 }
 
-pub fn private_folder() -> DirBuilder {
+/// A builder for folders that only the user can open.
+pub fn private_folder_builder() -> DirBuilder {
     let mut builder = DirBuilder::new();
     builder.mode(0o700);
     builder
 }
 
+/// Lets only the user open an existing file or socket.
 pub fn make_private(path: &Path) -> io::Result<()> {
     std::fs::set_permissions(path, Permissions::from_mode(0o600))
 }
 
-/// With these, neither a FIFO nor a terminal holds up the opening.
-pub fn without_waiting() -> cap_std::fs::OpenOptions {
+/// Options with which opening a file does not block, even if it is a FIFO or a terminal.
+pub fn nonblocking_open_options() -> cap_std::fs::OpenOptions {
     let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
     cap_std::fs::OpenOptions::new().custom_flags(flags.bits().cast_signed()).clone()
 }
 
-/// A handle that can be locked in the folder's name.
-pub fn lock_of(folder: &Path) -> io::Result<File> {
+/// Opens a handle whose lock stands for a lock on the folder. The caller still has to lock it.
+pub fn open_folder_lock(folder: &Path) -> io::Result<File> {
     File::open(folder)
 }
 
+/// Flushes the folder's entries to disk, so that new and renamed files survive a loss of power.
 pub fn sync_folder(root: &Dir, folder: &Path) -> io::Result<()> {
     root.open(folder)?.sync_all()
 }
@@ -91,41 +98,68 @@ pub fn check_writable(root: &Dir, path: &Path) -> io::Result<()> {
     Ok(rustix::fs::accessat(root, path, Access::WRITE_OK, AtFlags::empty())?)
 }
 
+/// Creates a symbolic link at `link` that points to `target`.
 pub fn make_link(root: &Dir, target: &Path, link: &Path) -> io::Result<()> {
     root.symlink_contents(target, link)
 }
 
-/// Fails where the new name is taken, and as unsupported where it cannot make sure of that.
-pub fn rename_to_vacancy(from: (&Dir, &OsStr), to: (&Dir, &OsStr)) -> io::Result<()> {
-    match rustix::fs::renameat_with(from.0, from.1, to.0, to.1, RenameFlags::NOREPLACE) {
+/// Renames a file, and fails if the new name is taken. Each side is a folder and a name in it.
+///
+/// The error is `Unsupported` where the file system cannot guarantee that nothing is replaced.
+pub fn rename_without_replacing(from: (&Dir, &OsStr), to: (&Dir, &OsStr)) -> io::Result<()> {
+    let (from_folder, from_name) = from;
+    let (to_folder, to_name) = to;
+    let flags = RenameFlags::NOREPLACE;
+    match rustix::fs::renameat_with(from_folder, from_name, to_folder, to_name, flags) {
         // Some network file systems know only the plain rename.
         Err(Errno::INVAL) => Err(io::ErrorKind::Unsupported.into()),
         outcome => Ok(outcome?),
     }
 }
 
+/// Gives the new file the group and the owner of the old one.
 pub fn copy_owner(old: &File, new: &File) -> io::Result<()> {
-    let (wanted, present) = (old.metadata()?, new.metadata()?);
+    let wanted = old.metadata()?;
+    let present = new.metadata()?;
     let if_different = |wanted: u32, present: u32| (wanted != present).then_some(wanted);
-    // Apart, because a user may often set the group but never the owner.
+
+    // The group is set by itself and first, because a user may often set it but never the owner.
     std::os::unix::fs::fchown(new, None, if_different(wanted.gid(), present.gid()))?;
     std::os::unix::fs::fchown(new, if_different(wanted.uid(), present.uid()), None)
 }
 
+/// Copies the old file's extended attributes to the new one. It tries all of them, and then
+/// returns the first failure.
 pub fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
-    // A file system without them cannot list them either.
-    let names = old.list_xattr().into_iter().flatten();
-    let copies = names
-        .map(|name| old.get_xattr(&name)?.map_or(Ok(()), |value| new.set_xattr(&name, &value)));
-    copies.fold(Ok(()), Result::and)
+    // A file system without extended attributes cannot list them either.
+    let Ok(names) = old.list_xattr() else {
+        return Ok(());
+    };
+
+    let mut outcome: io::Result<()> = Ok(());
+    for name in names {
+        let copied = copy_attribute(old, new, &name);
+        outcome = outcome.and(copied);
+    }
+    outcome
 }
 
-/// False where it cannot be told.
-pub fn is_gone(process: u32) -> bool {
-    Pid::from_raw(process.cast_signed()).map(rustix::process::test_kill_process)
-        == Some(Err(Errno::SRCH))
+/// Whether it is certain that no process has this id. When in doubt, the answer is `false`.
+pub fn is_process_gone(process_id: u32) -> bool {
+    let Some(pid) = Pid::from_raw(process_id.cast_signed()) else {
+        return false;
+    };
+    rustix::process::test_kill_process(pid) == Err(Errno::SRCH)
 }
 
+/// Discards what the user has typed ahead at the terminal, so that it cannot answer a prompt.
 pub fn discard_typed_input() {
     let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+}
+
+fn copy_attribute(old: &File, new: &File, name: &OsStr) -> io::Result<()> {
+    match old.get_xattr(name)? {
+        Some(value) => new.set_xattr(name, &value),
+        None => Ok(()),
+    }
 }

@@ -1,5 +1,8 @@
-//! Windows has no modes, inodes or time of change. A mode says only whether a file is read-only,
-//! the time of creation stands for the inode, and privacy is inherited from the user's profile.
+//! Implements the platform interface for Windows. `unix.rs` says what each function is for.
+//!
+//! Windows has no modes, inodes or `ctime`. So a mode says only whether a file is read-only, the
+//! time of creation stands in for the inode, and files are private because they inherit that from
+//! the user's profile.
 
 use std::ffi::OsStr;
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -11,34 +14,39 @@ use std::time::UNIX_EPOCH;
 use cap_std::fs::{Dir, Metadata};
 use cap_std::time::SystemTime;
 
-use super::Status;
+use super::FileStat;
 
 pub const SEPARATORS: &[u8] = b"/\\";
 
-/// Bytes that are not text name nothing here.
+/// Bytes that are not UTF-8 cannot name a file on Windows, so they become a name that no file has.
 pub fn os_str(bytes: &[u8]) -> &OsStr {
     OsStr::new(str::from_utf8(bytes).unwrap_or("\0"))
 }
 
-/// Each of `.git.`, `.git::$INDEX_ALLOCATION` and `GIT~1` means `.git`.
-pub fn is_an_alias(name: &[u8]) -> bool {
-    let is_short =
+/// Whether Windows would take this file name for a different one. For example, each of `.git.`,
+/// `.git::$INDEX_ALLOCATION` and `GIT~1` means `.git`.
+pub fn is_alias_name(name: &[u8]) -> bool {
+    let is_short_name =
         name.len() <= 12 && name.array_windows().any(|pair| matches!(pair, [b'~', b'1'..=b'9']));
-    is_short || name.contains(&b':') || matches!(name, [.., b'.' | b' '])
+    let names_a_stream = name.contains(&b':');
+    let has_ignored_ending = matches!(name, [.., b'.' | b' ']);
+    is_short_name || names_a_stream || has_ignored_ending
 }
 
-pub fn status_of(metadata: &Metadata) -> Status {
-    let nanos = |time: io::Result<SystemTime>| {
+pub fn status_of(metadata: &Metadata) -> FileStat {
+    let to_nanos = |time: io::Result<SystemTime>| {
         let age = time.ok().and_then(|time| time.into_std().duration_since(UNIX_EPOCH).ok());
         age.unwrap_or_default().as_nanos() as u64
     };
-    let mode = match metadata.permissions().readonly() {
-        _ if metadata.is_dir() => 0o755,
-        true => 0o444,
-        false => 0o644,
+    let mode = if metadata.is_dir() {
+        0o755
+    } else if metadata.permissions().readonly() {
+        0o444
+    } else {
+        0o644
     };
-    let modified = nanos(metadata.modified()).cast_signed();
-    Status { mode, links: 1, inode: nanos(metadata.created()), modified, changed: modified }
+    let modified = to_nanos(metadata.modified()).cast_signed();
+    FileStat { mode, links: 1, inode: to_nanos(metadata.created()), modified, changed: modified }
 }
 
 pub fn umask() -> u32 {
@@ -55,15 +63,15 @@ pub fn set_folder_mode(_: &Dir, _: &Path, _: u32) -> io::Result<()> {
     Ok(())
 }
 
-pub fn private_file() -> OpenOptions {
+pub fn private_file_options() -> OpenOptions {
     File::options()
 }
 
-pub fn private_file_beneath() -> cap_std::fs::OpenOptions {
+pub fn private_file_options_beneath() -> cap_std::fs::OpenOptions {
     cap_std::fs::OpenOptions::new()
 }
 
-pub fn private_folder() -> DirBuilder {
+pub fn private_folder_builder() -> DirBuilder {
     DirBuilder::new()
 }
 
@@ -71,24 +79,25 @@ pub fn make_private(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub fn without_waiting() -> cap_std::fs::OpenOptions {
+pub fn nonblocking_open_options() -> cap_std::fs::OpenOptions {
     cap_std::fs::OpenOptions::new()
 }
 
-/// A folder cannot be locked.
-pub fn lock_of(folder: &Path) -> io::Result<File> {
+/// Windows cannot lock a folder, so a file in the folder stands in for it.
+pub fn open_folder_lock(folder: &Path) -> io::Result<File> {
     File::options().write(true).create(true).truncate(false).open(folder.join("folder.lock"))
 }
 
-/// Nor can it be synced.
+/// Does nothing, since Windows cannot sync a folder.
 pub fn sync_folder(_: &Dir, _: &Path) -> io::Result<()> {
     Ok(())
 }
 
 pub fn check_writable(root: &Dir, path: &Path) -> io::Result<()> {
-    match root.metadata(path)?.permissions().readonly() {
-        true => Err(io::ErrorKind::PermissionDenied.into()),
-        false => Ok(()),
+    if root.metadata(path)?.permissions().readonly() {
+        Err(io::ErrorKind::PermissionDenied.into())
+    } else {
+        Ok(())
     }
 }
 
@@ -96,11 +105,11 @@ pub fn make_link(root: &Dir, target: &Path, link: &Path) -> io::Result<()> {
     root.symlink_file(target, link)
 }
 
-pub fn rename_to_vacancy(_: (&Dir, &OsStr), _: (&Dir, &OsStr)) -> io::Result<()> {
+pub fn rename_without_replacing(_: (&Dir, &OsStr), _: (&Dir, &OsStr)) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// A new file takes its owner and its access list from its folder.
+/// Does nothing, since a new file takes its owner and its access list from its folder.
 pub fn copy_owner(_: &File, _: &File) -> io::Result<()> {
     Ok(())
 }
@@ -109,10 +118,11 @@ pub fn copy_attributes(_: &File, _: &File) -> io::Result<()> {
     Ok(())
 }
 
-/// A command's job ends with the runtime that held it.
-pub fn is_gone(_: u32) -> bool {
+/// Always true, since a command's job object ends with the runtime that held it.
+pub fn is_process_gone(_: u32) -> bool {
     true
 }
 
-/// The standard library cannot, so an answer that was typed ahead counts.
+/// Does nothing, since the standard library cannot discard input. So on Windows an answer that was
+/// typed ahead counts.
 pub fn discard_typed_input() {}

@@ -1,5 +1,7 @@
-//! The facts of each file in SQLite, for the next start and for other runtimes. All of it can be
-//! made again, so trouble here costs time and nothing else.
+//! Stores the facts of each file in SQLite, for the next start and for other runtimes.
+//!
+//! Everything here can be made again from the workspace, so a failure costs only time. Errors are
+//! logged and never returned.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
@@ -14,88 +16,110 @@ use workgate_workspace::WorkspacePath;
 
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema/1.sql"))];
 
-pub struct Cache(Database);
+/// The cache is the database `index.db`, which has one row for each source file.
+pub(super) struct FactsCache(Database);
 
-pub struct Row {
+/// A row holds the facts of one file, and identifies the content from which they were made.
+pub(super) struct CacheRow {
+    /// The fingerprint of the file's stamp, if the stamp was old enough to vouch for the content.
     pub fingerprint: Option<i64>,
+    /// The hash of the file's content.
     pub hash: Hash,
-    packed: Vec<u8>,
-    seal: i64,
+    /// The facts in postcard's format. This is empty for a file that could not be parsed.
+    packed_facts: Vec<u8>,
+    /// The result of [`checksum_of`] when the row was made. Its column is named `seal`.
+    checksum: i64,
 }
 
-impl Row {
-    pub fn new(fingerprint: Option<i64>, hash: Hash, facts: Option<&Facts>) -> Self {
-        let pack = |facts| postcard::to_stdvec(facts).expect("facts are plain data");
-        let packed = facts.map(pack).unwrap_or_default();
-        Self { fingerprint, hash, seal: seal_of(hash, &packed), packed }
+impl CacheRow {
+    pub(super) fn new(fingerprint: Option<i64>, hash: Hash, facts: Option<&Facts>) -> Self {
+        let packed_facts = match facts {
+            Some(facts) => postcard::to_stdvec(facts).expect("facts are plain data"),
+            None => Vec::new(),
+        };
+        let checksum = checksum_of(hash, &packed_facts);
+        Self { fingerprint, hash, packed_facts, checksum }
     }
 
-    /// False if the row is damaged, or was written by another version.
-    pub fn is_sound(&self) -> bool {
-        self.seal == seal_of(self.hash, &self.packed)
+    /// Whether the row is undamaged, and was written with the present revision of the grammars.
+    pub(crate) fn is_valid(&self) -> bool {
+        self.checksum == checksum_of(self.hash, &self.packed_facts)
     }
 
-    pub fn facts(&self) -> Option<Facts> {
-        postcard::from_bytes(&self.packed).ok()
+    pub(super) fn facts(&self) -> Option<Facts> {
+        postcard::from_bytes(&self.packed_facts).ok()
     }
 }
 
-impl Cache {
-    pub fn new(state_folder: &Path) -> Self {
+impl FactsCache {
+    pub(super) fn new(state_folder: &Path) -> Self {
         Self(Database::new(state_folder.join("index.db"), MIGRATIONS).expendable())
     }
 
-    pub fn close(&self) {
+    pub(super) fn close(&self) {
         self.0.close();
     }
 
-    pub fn rows(&self, paths: &[WorkspacePath]) -> Vec<Option<Row>> {
-        let rows = self.0.read(|db| paths.iter().map(|path| row(db, path)).collect());
-        logged(rows).unwrap_or_else(|| paths.iter().map(|_| None).collect())
+    /// Returns the row of each path, in the order of the paths. If the database cannot be read,
+    /// every path gets `None`.
+    pub(super) fn load(&self, paths: &[WorkspacePath]) -> Vec<Option<CacheRow>> {
+        let rows = self.0.read(|db| paths.iter().map(|path| select_row(db, path)).collect());
+        ok_or_log(rows).unwrap_or_else(|| paths.iter().map(|_| None).collect())
     }
 
-    pub fn save(&self, rows: &[(&WorkspacePath, Row)]) {
+    /// Writes rows in one transaction, replacing any that their paths already have.
+    pub(super) fn save(&self, rows: &[(&WorkspacePath, CacheRow)]) {
         if rows.is_empty() {
             return;
         }
-        logged(self.0.write(Durability::Deferred, |db| {
+
+        let outcome = self.0.write(Durability::Deferred, |db| {
             let mut insert = db.prepare_cached("REPLACE INTO files VALUES (?, ?, ?, ?, ?)")?;
             for (path, row) in rows {
-                insert.execute((path, row.fingerprint, row.hash.0, &row.packed, row.seal))?;
+                let values = (path, row.fingerprint, row.hash.0, &row.packed_facts, row.checksum);
+                insert.execute(values)?;
             }
             Ok(())
-        }));
+        });
+        ok_or_log(outcome);
     }
 
-    pub fn keep_only(&self, is_kept: impl Fn(&WorkspacePath) -> bool) {
-        if self.0.identity().is_none() {
+    /// Deletes the rows of the paths that `should_keep` rejects.
+    pub(super) fn retain(&self, should_keep: impl Fn(&WorkspacePath) -> bool) {
+        let database_exists = self.0.file_identity().is_some();
+        if !database_exists {
             return;
         }
-        logged(self.0.write(Durability::Deferred, |db| {
+
+        let outcome = self.0.write(Durability::Deferred, |db| {
             let mut select = db.prepare("SELECT path FROM files")?;
-            let paths: Vec<_> =
+            let paths: Vec<WorkspacePath> =
                 select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-            for path in paths.iter().filter(|path| !is_kept(path)) {
+            for path in paths.iter().filter(|path| !should_keep(path)) {
                 db.prepare_cached("DELETE FROM files WHERE path = ?")?.execute([path])?;
             }
             Ok(())
-        }));
+        });
+        ok_or_log(outcome);
     }
 }
 
-fn row(db: &Connection, path: &WorkspacePath) -> Result<Option<Row>> {
+fn select_row(db: &Connection, path: &WorkspacePath) -> Result<Option<CacheRow>> {
     let sql = "SELECT fingerprint, hash, facts, seal FROM files WHERE path = ?";
     let found = db.prepare_cached(sql)?.query_row([path], |row| {
-        let (fingerprint, hash, packed, seal) = row.try_into()?;
-        Ok(Row { fingerprint, hash: Hash(hash), packed, seal })
+        let (fingerprint, hash, packed_facts, checksum) = row.try_into()?;
+        Ok(CacheRow { fingerprint, hash: Hash(hash), packed_facts, checksum })
     });
     Ok(found.optional()?)
 }
 
-fn seal_of(hash: Hash, packed: &[u8]) -> i64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((REVISION, hash, packed)).cast_signed()
+/// Returns a checksum of a row's content. It includes the revision of the grammars, so that facts
+/// from another revision are rejected just as damaged ones are.
+fn checksum_of(hash: Hash, packed_facts: &[u8]) -> i64 {
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    hasher.hash_one((REVISION, hash, packed_facts)).cast_signed()
 }
 
-fn logged<T>(outcome: Result<T>) -> Option<T> {
+fn ok_or_log<T>(outcome: Result<T>) -> Option<T> {
     outcome.inspect_err(|error| tracing::warn!("the stored index: {}", error.message)).ok()
 }

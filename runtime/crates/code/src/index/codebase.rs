@@ -1,4 +1,4 @@
-//! The facts of all files, with the tables that lead from a name to them.
+//! Holds the facts of all source files in memory, with the tables that lead from a name to them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
@@ -10,99 +10,122 @@ use workgate_base::hash::Hash;
 use workgate_grammars::{Expr, Facts, Language, Symbol, SymbolId, language_of};
 use workgate_workspace::{Workspace, WorkspacePath, text};
 
-use super::layout::Layout;
-use super::postings::{Posting, Postings};
-use super::{Link, Status, Summary};
+use super::layout::WorkspaceLayout;
+use super::name_table::{NameEntry, NameTable};
+use super::{DependencyEdge, IndexStatus, IndexSummary};
 
-const MOST_SKIPPED_NAMED: usize = 3;
+/// A summary names at most this many of the skipped files.
+const MAX_SKIPPED_FILES_LISTED: usize = 3;
 
+/// A blanket implementation, `impl<T> Trait for T`, names no type. It is listed among the
+/// attachments under this key.
+pub(super) const BLANKET_IMPL_KEY: &str = "";
+
+/// A `FileId` identifies a source file within a [`Codebase`].
+///
 /// Ids follow the order in which files were first seen, so no answer may depend on their order.
 pub type FileId = u32;
 
-/// One definition.
+/// A definition site identifies one definition or declaration in the project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
+pub struct DefinitionSite {
     pub file: FileId,
     pub id: SymbolId,
 }
 
+/// A file entry is the result of reading one version of a source file.
 #[derive(Clone)]
-pub struct Entry {
-    /// Of the file's stamp, if that can vouch for its content.
+pub(super) struct FileEntry {
+    /// The fingerprint of the file's stamp, if the stamp was old enough to vouch for the content.
     pub fingerprint: Option<i64>,
+    /// The hash of the file's content.
     pub hash: Hash,
-    /// `None` for a file that was skipped.
+    /// The file's facts, or `None` if the file was skipped.
     pub facts: Option<Arc<Facts>>,
 }
 
-pub struct File {
+/// This is a source file that the index has seen at some time.
+pub(super) struct SourceFile {
     pub path: WorkspacePath,
     pub language: &'static Language,
-    /// `None` once the file is gone. Its id is kept for its return.
-    entry: Option<Entry>,
+    /// This is `None` once the file is gone. The file keeps its id in case it comes back.
+    entry: Option<FileEntry>,
 }
 
+/// The codebase is all that the index knows of a project at one moment.
+///
+/// The sibling modules add the queries, as further methods.
 pub struct Codebase {
     workspace: Arc<Workspace>,
-    files: Vec<File>,
-    ids: BTreeMap<WorkspacePath, FileId>,
-    pub(super) layout: Layout,
-    /// Symbols by their name.
-    pub(super) definitions: Postings,
-    /// Symbols that are written outside of their type, by that type's name; an empty one for
-    /// `impl<T> … for T`.
-    pub(super) attachments: Postings,
-    /// Imports by the name that they bind.
-    pub(super) bindings: Postings,
-    /// The names that references and imports spell.
-    pub(super) mentions: Postings,
+    /// The files, indexed by [`FileId`].
+    files: Vec<SourceFile>,
+    file_ids: BTreeMap<WorkspacePath, FileId>,
+    pub(super) layout: WorkspaceLayout,
+
+    /// The symbols, under their names. An entry's index is a symbol id.
+    pub(super) definitions: NameTable,
+    /// The symbols that are written outside of their type, such as Rust's `impl` blocks and Go's
+    /// methods, under the name of that type. An entry's index is a symbol id.
+    pub(super) attachments: NameTable,
+    /// The imports, under the names that they bind. An entry's index is into the file's imports.
+    pub(super) imports: NameTable,
+    /// The names that references and imports spell, once for each file. An entry's index is the id
+    /// of the name among the file's texts.
+    pub(super) used_names: NameTable,
+
+    /// Whether no file is waiting to be read.
     pub(super) is_complete: bool,
-    pub(super) links: OnceLock<Vec<Link>>,
-    modules: Mutex<FxHashMap<(FileId, String), Vec<WorkspacePath>>>,
-    files_by_language: BTreeMap<&'static str, usize>,
+    /// The dependency graph, which is built on demand and dropped when a change may affect it.
+    pub(super) cached_edges: OnceLock<Vec<DependencyEdge>>,
+    /// The results of [`Self::locate_module`], by the importing file and the module's spelling.
+    located_modules: Mutex<FxHashMap<(FileId, String), Vec<WorkspacePath>>>,
+
+    file_count_by_language: BTreeMap<&'static str, usize>,
     symbol_count: usize,
+    /// The source files that are too large, unreadable or too slow to parse.
     skipped: BTreeSet<WorkspacePath>,
 }
 
 impl Codebase {
     pub(super) fn new(workspace: Arc<Workspace>) -> Self {
         Self {
-            layout: Layout::new(workspace.clone()),
+            layout: WorkspaceLayout::new(workspace.clone()),
             workspace,
             files: Vec::new(),
-            ids: BTreeMap::new(),
-            definitions: Postings::default(),
-            attachments: Postings::default(),
-            bindings: Postings::default(),
-            mentions: Postings::default(),
+            file_ids: BTreeMap::new(),
+            definitions: NameTable::default(),
+            attachments: NameTable::default(),
+            imports: NameTable::default(),
+            used_names: NameTable::default(),
             is_complete: false,
-            links: OnceLock::new(),
-            modules: Mutex::default(),
-            files_by_language: BTreeMap::new(),
+            cached_edges: OnceLock::new(),
+            located_modules: Mutex::default(),
+            file_count_by_language: BTreeMap::new(),
             symbol_count: 0,
             skipped: BTreeSet::new(),
         }
     }
 
-    pub fn summary(&self) -> Summary {
-        let present = self.files_by_language.iter().filter(|(_, count)| **count > 0);
-        Summary {
-            status: if self.is_complete { Status::Indexed } else { Status::Indexing },
-            file_count: self.files_by_language.values().sum(),
+    pub fn summary(&self) -> IndexSummary {
+        let languages_in_use = self.file_count_by_language.iter().filter(|(_, count)| **count > 0);
+        IndexSummary {
+            status: if self.is_complete { IndexStatus::Indexed } else { IndexStatus::Indexing },
+            file_count: self.file_count_by_language.values().sum(),
             symbol_count: self.symbol_count,
-            languages: present.map(|(name, _)| *name).collect(),
-            skipped: self.skipped.iter().take(MOST_SKIPPED_NAMED).cloned().collect(),
+            languages: languages_in_use.map(|(name, _)| *name).collect(),
+            skipped: self.skipped.iter().take(MAX_SKIPPED_FILES_LISTED).cloned().collect(),
             skipped_count: self.skipped.len(),
         }
     }
 
-    /// The files that have facts, by path.
+    /// Returns the files that have facts, sorted by path.
     pub fn files(&self) -> impl Iterator<Item = FileId> {
-        self.ids.values().copied().filter(|id| self.has_facts(*id))
+        self.file_ids.values().copied().filter(|id| self.has_facts(*id))
     }
 
-    pub fn id_of(&self, path: &WorkspacePath) -> Option<FileId> {
-        self.ids.get(path).copied().filter(|id| self.has_facts(*id))
+    /// Returns the id of the file at a path, provided that the file has facts.
+    pub(crate) fn id_of(&self, path: &WorkspacePath) -> Option<FileId> {
+        self.file_ids.get(path).copied().filter(|id| self.has_facts(*id))
     }
 
     pub fn path(&self, file: FileId) -> &WorkspacePath {
@@ -118,31 +141,33 @@ impl Codebase {
         entry.and_then(|entry| entry.facts.as_ref()).expect("only files with facts are handed out")
     }
 
-    pub fn symbol(&self, site: Site) -> &Symbol {
+    pub fn symbol(&self, site: DefinitionSite) -> &Symbol {
         self.facts(site.file).symbol(site.id)
     }
 
-    pub fn name(&self, site: Site) -> &str {
+    pub fn name(&self, site: DefinitionSite) -> &str {
         self.facts(site.file).name_of(site.id)
     }
 
-    pub fn qualified_name(&self, site: Site) -> String {
+    pub fn qualified_name(&self, site: DefinitionSite) -> String {
         self.facts(site.file).qualified_name(site.id)
     }
 
-    pub fn parent(&self, site: Site) -> Option<Site> {
-        self.symbol(site).parent.map(|id| Site { id, ..site })
+    /// Returns the symbol in whose body a symbol is written.
+    pub fn parent(&self, site: DefinitionSite) -> Option<DefinitionSite> {
+        self.symbol(site).parent.map(|id| DefinitionSite { file: site.file, id })
     }
 
-    /// The text from which a file's facts were taken, and the hash of its bytes.
+    /// Reads the text from which a file's facts were taken, and returns it with the hash of its
+    /// bytes. It is an error if the file has changed since, as the facts' positions would be wrong.
     pub fn source(&self, file: FileId) -> Result<(String, Hash)> {
         let path = self.path(file);
         let bytes = self.workspace.read(path, self.workspace.settings.max_file_size.0)?;
         let hash = Hash::of(&bytes);
+        let is_unchanged = self.entry(path).is_some_and(|entry| entry.hash == hash);
+
         match text::readable(&bytes) {
-            Some(source) if self.entry(path).is_some_and(|entry| entry.hash == hash) => {
-                Ok((source.into_owned(), hash))
-            }
+            Some(source) if is_unchanged => Ok((source.into_owned(), hash)),
             _ => Err(Error::new(
                 Code::Conflict,
                 format!("{path} changed just now"),
@@ -151,62 +176,92 @@ impl Codebase {
         }
     }
 
-    /// The symbols in a list of postings, by path and place.
-    pub(super) fn sites(&self, postings: &[Posting]) -> Vec<Site> {
-        let mut sites: Vec<_> = postings.iter().map(|&(file, id)| Site { file, id }).collect();
-        sites.sort_by_key(|site| (self.path(site.file), site.id));
-        sites
+    /// Returns all the symbols with a name, sorted by path and then in source order.
+    pub(super) fn definitions_named(&self, name: &str) -> Vec<DefinitionSite> {
+        self.sites_of(self.definitions.get(name))
     }
 
-    /// The files of a module, as an import in `from` spells it.
-    pub(super) fn locate(&self, from: FileId, module: &str) -> Vec<FileId> {
-        let mut modules = self.modules.lock();
-        let paths = modules.entry((from, module.to_owned())).or_insert_with(|| {
-            let found =
-                (self.language(from).locate)(&self.path(from).to_string(), module, &self.layout);
+    /// Returns the symbols that are written outside of a type with this name, sorted by path and
+    /// then in source order.
+    pub(super) fn attachments_named(&self, type_name: &str) -> Vec<DefinitionSite> {
+        self.sites_of(self.attachments.get(type_name))
+    }
+
+    /// Returns the symbols that entries point to, sorted by path and then in source order.
+    pub(super) fn sites_of(&self, entries: &[NameEntry]) -> Vec<DefinitionSite> {
+        let sorted = self.sorted_by_path(entries);
+        sorted
+            .into_iter()
+            .map(|entry| DefinitionSite { file: entry.file, id: entry.index })
+            .collect()
+    }
+
+    /// Returns entries in an order that does not depend on file ids.
+    pub(super) fn sorted_by_path(&self, entries: &[NameEntry]) -> Vec<NameEntry> {
+        let mut sorted = entries.to_vec();
+        sorted.sort_by_key(|entry| (self.path(entry.file), entry.index));
+        sorted
+    }
+
+    /// Returns the files of a module, given the way in which an import in `from` spells it.
+    pub(super) fn locate_module(&self, from: FileId, module: &str) -> Vec<FileId> {
+        let mut located_modules = self.located_modules.lock();
+        let paths = located_modules.entry((from, module.to_owned())).or_insert_with(|| {
+            let locate = self.language(from).locate;
+            let found = locate(&self.path(from).to_string(), module, &self.layout);
             found.iter().filter_map(|path| self.layout.path(path)).cloned().collect()
         });
         paths.iter().filter_map(|path| self.id_of(path)).collect()
     }
 
-    pub(super) fn entry(&self, path: &WorkspacePath) -> Option<&Entry> {
-        self.files[*self.ids.get(path)? as usize].entry.as_ref()
+    pub(super) fn entry(&self, path: &WorkspacePath) -> Option<&FileEntry> {
+        let id = *self.file_ids.get(path)?;
+        self.files[id as usize].entry.as_ref()
     }
 
-    pub(super) fn note_presence(&mut self, path: &WorkspacePath, exists: bool) {
-        if self.layout.note(path, exists) {
-            self.modules.get_mut().clear();
-            self.links.take();
+    /// Records that a source file or a manifest may have changed, and whether it now exists.
+    pub(super) fn update_layout(&mut self, path: &WorkspacePath, exists: bool) {
+        let may_affect_imports = self.layout.record_change(path, exists);
+        if may_affect_imports {
+            self.located_modules.get_mut().clear();
+            self.cached_edges.take();
         }
     }
 
-    pub(super) fn set(&mut self, path: &WorkspacePath, entry: Option<Entry>) {
+    /// Replaces a source file's entry, and updates the tables. `None` says that the file is gone.
+    pub(super) fn set_entry(&mut self, path: &WorkspacePath, entry: Option<FileEntry>) {
         let Some(language) = language_of(path.as_bytes()) else { return };
-        let id = *self.ids.entry(path.clone()).or_insert_with(|| {
-            self.files.push(File { path: path.clone(), language, entry: None });
+        let id = *self.file_ids.entry(path.clone()).or_insert_with(|| {
+            self.files.push(SourceFile { path: path.clone(), language, entry: None });
             self.files.len() as FileId - 1
         });
-        match &entry {
-            Some(Entry { facts: None, .. }) => self.skipped.insert(path.clone()),
-            _ => self.skipped.remove(path),
-        };
 
-        let new = entry.as_ref().and_then(|entry| entry.facts.clone());
-        let old =
-            std::mem::replace(&mut self.files[id as usize].entry, entry).and_then(|old| old.facts);
-        if old.as_ref().map(Arc::as_ptr) == new.as_ref().map(Arc::as_ptr) {
+        let is_skipped = entry.as_ref().is_some_and(|entry| entry.facts.is_none());
+        if is_skipped {
+            self.skipped.insert(path.clone());
+        } else {
+            self.skipped.remove(path);
+        }
+
+        let new_facts = entry.as_ref().and_then(|entry| entry.facts.clone());
+        let old_entry = std::mem::replace(&mut self.files[id as usize].entry, entry);
+        let old_facts = old_entry.and_then(|entry| entry.facts);
+
+        // A file with unchanged content keeps the same `Arc`, and the tables are still right.
+        if old_facts.as_ref().map(Arc::as_ptr) == new_facts.as_ref().map(Arc::as_ptr) {
             return;
         }
-        self.links.take();
-        if let Some(old) = old {
-            self.post(id, &old, Postings::remove);
-            self.symbol_count -= old.shown().count();
-            *self.files_by_language.entry(language.name).or_default() -= 1;
+
+        self.cached_edges.take();
+        if let Some(facts) = old_facts {
+            self.update_name_tables(id, &facts, NameTable::remove);
+            self.symbol_count -= facts.shown_symbols().count();
+            *self.file_count_by_language.entry(language.name).or_default() -= 1;
         }
-        if let Some(new) = new {
-            self.post(id, &new, Postings::add);
-            self.symbol_count += new.shown().count();
-            *self.files_by_language.entry(language.name).or_default() += 1;
+        if let Some(facts) = new_facts {
+            self.update_name_tables(id, &facts, NameTable::add);
+            self.symbol_count += facts.shown_symbols().count();
+            *self.file_count_by_language.entry(language.name).or_default() += 1;
         }
     }
 
@@ -214,29 +269,50 @@ impl Codebase {
         self.files[file as usize].entry.as_ref().is_some_and(|entry| entry.facts.is_some())
     }
 
-    /// Adds all of a file's postings, or removes them.
-    fn post(&mut self, file: FileId, facts: &Facts, change: fn(&mut Postings, &str, Posting)) {
-        for (id, symbol) in (0..).zip(&facts.symbols) {
-            change(&mut self.definitions, facts.text(symbol.name), (file, id));
-            let owner = symbol.owner.and_then(|owner| match facts.expression(owner) {
-                Expr::Parameter { .. } => Some(""),
-                _ => facts.last_name(owner),
-            });
-            owner.into_iter().for_each(|name| change(&mut self.attachments, name, (file, id)));
-        }
-        for (number, import) in (0..).zip(&facts.imports) {
-            if let Some(name) = import.name {
-                change(&mut self.bindings, facts.text(name), (file, number));
+    /// Applies `update`, which adds or removes one entry, to all of a file's entries in the tables.
+    fn update_name_tables(
+        &mut self,
+        file: FileId,
+        facts: &Facts,
+        update: fn(&mut NameTable, &str, NameEntry),
+    ) {
+        for (index, symbol) in (0..).zip(&facts.symbols) {
+            let entry = NameEntry { file, index };
+            update(&mut self.definitions, facts.text(symbol.name), entry);
+            if let Some(key) = attachment_key(facts, symbol) {
+                update(&mut self.attachments, key, entry);
             }
         }
 
-        let imported = facts.imports.iter().filter_map(|import| facts.last_name_id(import.target));
-        let mut is_posted = Vec::new();
-        for name in facts.references.iter().map(|reference| reference.name).chain(imported) {
-            is_posted.resize(is_posted.len().max(name as usize + 1), false);
-            if !std::mem::replace(&mut is_posted[name as usize], true) {
-                change(&mut self.mentions, facts.text(name), (file, name));
+        for (index, import) in (0..).zip(&facts.imports) {
+            if let Some(name) = import.name {
+                update(&mut self.imports, facts.text(name), NameEntry { file, index });
             }
         }
+
+        // A name gets one entry however often the file uses it. `is_seen` is indexed by text id.
+        let referenced = facts.references.iter().map(|reference| reference.name);
+        let imported = facts.imports.iter().filter_map(|import| facts.last_name_id(import.target));
+        let mut is_seen = Vec::new();
+        for name in referenced.chain(imported) {
+            let position = name as usize;
+            if is_seen.len() <= position {
+                is_seen.resize(position + 1, false);
+            }
+            if !is_seen[position] {
+                is_seen[position] = true;
+                update(&mut self.used_names, facts.text(name), NameEntry { file, index: name });
+            }
+        }
+    }
+}
+
+/// Returns the name under which a symbol is listed among the attachments, or `None` if the symbol
+/// is not written outside of a type.
+fn attachment_key<'a>(facts: &'a Facts, symbol: &Symbol) -> Option<&'a str> {
+    let owner = symbol.owner?;
+    match facts.expression(owner) {
+        Expr::TypeParameter { .. } => Some(BLANKET_IMPL_KEY),
+        _ => facts.last_name(owner),
     }
 }

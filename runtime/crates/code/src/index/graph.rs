@@ -1,29 +1,33 @@
-//! Every resolved reference of the project, as links between symbols and files.
+//! Builds the project's dependency graph, in which every resolved reference counts towards an edge
+//! between two symbols or files.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
-use workgate_grammars::{Expr, Kind, SymbolId, Usage};
+use workgate_grammars::{Expr, SymbolId, SymbolKind, Usage};
 
-use super::resolver::{Resolver, Thing};
-use super::{Codebase, FileId};
+use super::resolver::{ResolvedValue, Resolver};
+use super::{Codebase, DefinitionSite, FileId};
 
-/// The files that share one resolver. It is fixed, so that results do not depend on the cores.
-const FILES_AT_ONCE: usize = 256;
+/// This many files share one resolver and its caches. The number is fixed, so that results do not
+/// depend on the number of cores.
+const FILES_PER_RESOLVER: usize = 256;
 
-/// A symbol, or with none the top level of a file.
-pub type End = (FileId, Option<SymbolId>);
+/// A node of the graph is a symbol of a file, or with `None` the top level of that file.
+pub(super) type GraphNode = (FileId, Option<SymbolId>);
 
+/// An edge says that one node of the graph uses another.
 #[derive(Clone, Copy)]
-pub struct Link {
-    pub from: End,
-    pub to: End,
+pub struct DependencyEdge {
+    pub from: GraphNode,
+    pub to: GraphNode,
     pub relation: Relation,
+    /// The number of uses that the edge stands for.
     pub count: u32,
 }
 
-/// The most telling comes first.
+/// A relation is the way in which one node uses another. The most informative sorts first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Relation {
@@ -33,92 +37,135 @@ pub enum Relation {
     Reference,
 }
 
+/// The collector gathers the edges that start in one file.
+struct EdgeCollector<'c> {
+    code: &'c Codebase,
+    file: FileId,
+    edges: Vec<DependencyEdge>,
+    /// The position in `edges` of the edge with a given start, end and relation.
+    positions: FxHashMap<(GraphNode, GraphNode, Relation), usize>,
+}
+
 impl Codebase {
-    /// By the file that they come from. They are worked out once for each state of the index.
-    pub fn links(&self) -> &[Link] {
-        self.links.get_or_init(|| {
+    /// Returns all edges of the graph, sorted by the path of the file in which they start. They are
+    /// worked out once for each state of the index.
+    pub fn dependency_edges(&self) -> &[DependencyEdge] {
+        self.cached_edges.get_or_init(|| {
             let files: Vec<_> = self.files().collect();
-            let links_of = |files: &[FileId]| {
-                let mut resolver = Resolver::new(self);
-                files
-                    .iter()
-                    .flat_map(|file| self.links_from(*file, &mut resolver))
-                    .collect::<Vec<_>>()
-            };
-            files.par_chunks(FILES_AT_ONCE).flat_map_iter(links_of).collect()
+            let chunks = files.par_chunks(FILES_PER_RESOLVER);
+            chunks.flat_map_iter(|chunk| self.edges_from(chunk)).collect()
         })
     }
 
-    fn links_from<'c>(&'c self, file: FileId, resolver: &mut Resolver<'c>) -> Vec<Link> {
-        let facts = self.facts(file);
-        let (mut links, mut places) = (Vec::<Link>::new(), FxHashMap::default());
-        let mut add = |within: Option<SymbolId>, meaning: &[Thing<'c>], relation| {
-            let ends =
-                meaning.iter().filter(|_| !meaning.contains(&Thing::Doubt)).filter_map(|thing| {
-                    match *thing {
-                        Thing::Symbol(site, _) if self.symbol(site).is_shown() => {
-                            Some((site.file, Some(site.id)))
-                        }
-                        Thing::File(other) if relation == Relation::Import && other != file => {
-                            Some((other, None))
-                        }
-                        _ => None,
-                    }
-                });
-            for to in ends {
-                let place = *places.entry((within, to, relation)).or_insert_with(|| {
-                    links.push(Link { from: (file, within), to, relation, count: 0 });
-                    links.len() - 1
-                });
-                links[place].count += 1;
-            }
-        };
+    fn edges_from(&self, files: &[FileId]) -> Vec<DependencyEdge> {
+        let mut resolver = Resolver::new(self);
+        let mut edges = Vec::new();
+        for &file in files {
+            let mut collector = EdgeCollector::new(self, file);
+            collector.add_imports(&mut resolver);
+            collector.add_inheritance(&mut resolver);
+            collector.add_references(&mut resolver);
+            edges.extend(collector.edges);
+        }
+        edges
+    }
+}
 
-        // The files of one package see each other without depending on each other.
-        let is_own_package = |target| match facts.expression(target) {
-            Expr::Module(spelling) => facts.text(spelling) == ".",
-            _ => false,
-        };
-        for import in facts.imports.iter().filter(|import| !is_own_package(import.target)) {
-            add(None, &resolver.evaluate(file, import.target), Relation::Import);
+impl<'c> EdgeCollector<'c> {
+    fn new(code: &'c Codebase, file: FileId) -> Self {
+        Self { code, file, edges: Vec::new(), positions: FxHashMap::default() }
+    }
+
+    fn add_imports(&mut self, resolver: &mut Resolver<'c>) {
+        let facts = self.code.facts(self.file);
+        for import in &facts.imports {
+            // The files of a Go package see each other through an implied import of `.`, but do
+            // not depend on each other for that.
+            if let Expr::Module(spelling) = facts.expression(import.target)
+                && facts.text(spelling) == "."
+            {
+                continue;
+            }
+
+            let targets = resolver.evaluate(self.file, import.target);
+            self.add(None, &targets, Relation::Import);
         }
-        for (id, symbol) in (0..)
-            .zip(&facts.symbols)
-            .filter(|(_, symbol)| !symbol.is_local && !symbol.bases.is_empty())
-        {
-            let heir = match symbol.kind {
-                Kind::Extension => resolver
-                    .owners(super::Site { file, id })
-                    .iter()
-                    .find(|owner| owner.file == file)
-                    .map(|owner| owner.id),
-                _ => Some(id),
+    }
+
+    fn add_inheritance(&mut self, resolver: &mut Resolver<'c>) {
+        let file = self.file;
+        let facts = self.code.facts(file);
+        for (id, symbol) in (0..).zip(&facts.symbols) {
+            if symbol.is_local || symbol.bases.is_empty() {
+                continue;
+            }
+
+            // For `impl Trait for User`, the edge starts at `User` if that is defined in this
+            // file, and otherwise at the file's top level.
+            let subtype = if symbol.kind == SymbolKind::Extension {
+                let owners = resolver.owners(DefinitionSite { file, id });
+                owners.into_iter().find(|owner| owner.file == file).map(|owner| owner.id)
+            } else {
+                Some(id)
             };
-            for base in &symbol.bases {
-                add(heir, &resolver.evaluate(file, *base), Relation::Inherit);
+            for &base in &symbol.bases {
+                let targets = resolver.evaluate(file, base);
+                self.add(subtype, &targets, Relation::Inherit);
             }
         }
+    }
+
+    fn add_references(&mut self, resolver: &mut Resolver<'c>) {
+        let code = self.code;
+        let facts = code.facts(self.file);
         for reference in &facts.references {
+            // A name that the project neither defines nor imports is not worth resolving.
+            let target_name = facts.last_name(reference.target).unwrap_or_default();
+            let may_be_in_project = code.definitions.contains(target_name)
+                || code.imports.contains(facts.text(reference.name));
+            if !may_be_in_project {
+                continue;
+            }
+
             let relation = match reference.usage {
                 Usage::Call => Relation::Call,
                 Usage::Import => Relation::Import,
                 Usage::Reference => Relation::Reference,
             };
-            if !self
-                .definitions
-                .all(facts.last_name(reference.target).unwrap_or_default())
-                .is_empty()
-                || !self.bindings.all(facts.text(reference.name)).is_empty()
-            {
-                add(reference.within, &resolver.target_of(file, reference), relation);
-            }
+            let targets = resolver.target_of(self.file, reference);
+            self.add(reference.within, &targets, relation);
         }
-        links
+    }
+
+    /// Counts one use of each target by the symbol `within`, unless the targets are uncertain.
+    fn add(&mut self, within: Option<SymbolId>, targets: &[ResolvedValue<'c>], relation: Relation) {
+        if targets.contains(&ResolvedValue::Uncertain) {
+            return;
+        }
+
+        let from = (self.file, within);
+        for target in targets {
+            let to = match *target {
+                ResolvedValue::Symbol(site, _) if self.code.symbol(site).is_shown() => {
+                    (site.file, Some(site.id))
+                }
+                ResolvedValue::File(file) if relation == Relation::Import && file != self.file => {
+                    (file, None)
+                }
+                _ => continue,
+            };
+
+            let position = *self.positions.entry((from, to, relation)).or_insert_with(|| {
+                self.edges.push(DependencyEdge { from, to, relation, count: 0 });
+                self.edges.len() - 1
+            });
+            self.edges[position].count += 1;
+        }
     }
 }
 
 impl std::fmt::Display for Relation {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
     }
 }

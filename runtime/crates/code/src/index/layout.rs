@@ -1,4 +1,4 @@
-//! The source files and manifests among which imports are looked for.
+//! Lists the source files and manifests among which each language looks for imported modules.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,82 +8,96 @@ use rustc_hash::FxHashMap;
 use workgate_grammars::language_of;
 use workgate_workspace::{Workspace, WorkspacePath};
 
+/// A file whose path has one of these endings may say where imports lead.
 const MANIFEST_ENDINGS: [&str; 3] = [".json", "Cargo.toml", "go.mod"];
 
-pub struct Layout {
+/// The layout holds the paths of a workspace's source files and manifests. It answers the questions
+/// that the grammars crate, which does no I/O, asks while it locates a module.
+pub(super) struct WorkspaceLayout {
     workspace: Arc<Workspace>,
+    /// Each path, under the string by which the grammars crate knows it.
     paths: BTreeMap<String, WorkspacePath>,
-    by_name: FxHashMap<String, BTreeSet<String>>,
-    manifests: Mutex<FxHashMap<String, Option<String>>>,
+    paths_by_file_name: FxHashMap<String, BTreeSet<String>>,
+    /// The text of each manifest that has been asked for, or `None` if it could not be read.
+    manifest_texts: Mutex<FxHashMap<String, Option<String>>>,
 }
 
-pub fn is_of_interest(path: &WorkspacePath) -> bool {
+pub(crate) fn is_source_or_manifest(path: &WorkspacePath) -> bool {
     language_of(path.as_bytes()).is_some() || is_manifest(path)
+}
+
+impl WorkspaceLayout {
+    pub(super) fn new(workspace: Arc<Workspace>) -> Self {
+        Self {
+            workspace,
+            paths: BTreeMap::new(),
+            paths_by_file_name: FxHashMap::default(),
+            manifest_texts: Mutex::default(),
+        }
+    }
+
+    pub(super) fn paths(&self) -> Vec<WorkspacePath> {
+        self.paths.values().cloned().collect()
+    }
+
+    /// Returns the path that a string from the grammars crate stands for, if that file exists.
+    pub(super) fn path(&self, text: &str) -> Option<&WorkspacePath> {
+        self.paths.get(text)
+    }
+
+    /// Records that a file may have changed. Returns whether an import may now lead elsewhere,
+    /// which is so if the file was added or removed, or is a manifest that has been consulted.
+    pub(crate) fn record_change(&mut self, path: &WorkspacePath, exists: bool) -> bool {
+        let text = path.to_string();
+        let was_consulted = self.manifest_texts.get_mut().remove(&text).is_some();
+
+        let same_name = self.paths_by_file_name.entry(file_name(&text).to_owned()).or_default();
+        let was_added_or_removed = if exists {
+            same_name.insert(text.clone());
+            self.paths.insert(text, path.clone()).is_none()
+        } else {
+            same_name.remove(&text);
+            self.paths.remove(&text).is_some()
+        };
+        was_added_or_removed || was_consulted
+    }
+}
+
+impl workgate_grammars::ProjectLayout for WorkspaceLayout {
+    fn has_file(&self, path: &str) -> bool {
+        self.paths.contains_key(path)
+    }
+
+    fn files_in(&self, folder: &str) -> Vec<String> {
+        // The paths are sorted, so those below the folder are next to each other.
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let from_prefix_on = self.paths.range(prefix.clone()..).map(|(path, _)| path);
+        let below_folder = from_prefix_on.take_while(|path| path.starts_with(&prefix));
+        below_folder.filter(|path| !path[prefix.len()..].contains('/')).cloned().collect()
+    }
+
+    fn files_ending(&self, ending: &str) -> Vec<String> {
+        let Some(same_name) = self.paths_by_file_name.get(file_name(ending)) else {
+            return Vec::new();
+        };
+        same_name.iter().filter(|path| ends_with_components(path, ending)).cloned().collect()
+    }
+
+    fn manifest(&self, path: &str) -> Option<String> {
+        let read = || self.workspace.read_text(self.paths.get(path)?);
+        self.manifest_texts.lock().entry(path.to_owned()).or_insert_with(read).clone()
+    }
 }
 
 fn is_manifest(path: &WorkspacePath) -> bool {
     MANIFEST_ENDINGS.iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()))
 }
 
-impl Layout {
-    pub fn new(workspace: Arc<Workspace>) -> Self {
-        Self {
-            workspace,
-            paths: BTreeMap::new(),
-            by_name: FxHashMap::default(),
-            manifests: Mutex::default(),
-        }
-    }
-
-    pub fn paths(&self) -> Vec<WorkspacePath> {
-        self.paths.values().cloned().collect()
-    }
-
-    pub fn path(&self, text: &str) -> Option<&WorkspacePath> {
-        self.paths.get(text)
-    }
-
-    /// Notes that a file may have changed. Returns whether an import may now lead elsewhere.
-    pub fn note(&mut self, path: &WorkspacePath, exists: bool) -> bool {
-        let text = path.to_string();
-        let was_read = self.manifests.get_mut().remove(&text).is_some();
-        let namesakes = self.by_name.entry(name_of(&text).to_owned()).or_default();
-        let came_or_went = if exists {
-            namesakes.insert(text.clone());
-            self.paths.insert(text, path.clone()).is_none()
-        } else {
-            namesakes.remove(&text);
-            self.paths.remove(&text).is_some()
-        };
-        came_or_went || was_read
-    }
-}
-
-impl workgate_grammars::Layout for Layout {
-    fn has_file(&self, path: &str) -> bool {
-        self.paths.contains_key(path)
-    }
-
-    fn files_in(&self, folder: &str) -> Vec<String> {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let from_there = self.paths.range(prefix.clone()..).map(|(path, _)| path);
-        let below = from_there.take_while(|path| path.starts_with(&prefix));
-        below.filter(|path| !path[prefix.len()..].contains('/')).cloned().collect()
-    }
-
-    fn files_ending(&self, ending: &str) -> Vec<String> {
-        let fits = |path: &&String| {
-            path.strip_suffix(ending).is_some_and(|start| start.is_empty() || start.ends_with('/'))
-        };
-        self.by_name.get(name_of(ending)).into_iter().flatten().filter(fits).cloned().collect()
-    }
-
-    fn manifest(&self, path: &str) -> Option<String> {
-        let read = || self.workspace.read_text(self.paths.get(path)?);
-        self.manifests.lock().entry(path.to_owned()).or_insert_with(read).clone()
-    }
-}
-
-fn name_of(path: &str) -> &str {
+fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether a path ends with these whole components. `a/b/c.h` ends with `b/c.h`; `ab/c.h` does not.
+fn ends_with_components(path: &str, ending: &str) -> bool {
+    path.strip_suffix(ending).is_some_and(|start| start.is_empty() || start.ends_with('/'))
 }

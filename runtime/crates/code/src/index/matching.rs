@@ -1,108 +1,163 @@
-//! Symbols by a name that is only roughly known.
+//! Searches for symbols by a name that is only roughly known.
 
 use workgate_workspace::WorkspacePath;
 
-use super::entity::dotted;
-use super::{Codebase, Site};
+use super::symbol_query::to_dotted_name;
+use super::{Codebase, DefinitionSite};
 
-/// How well a name fits a query, best first.
+/// A query of fewer bytes than this is never matched fuzzily.
+const MIN_FUZZY_QUERY_BYTES: usize = 4;
+/// A fuzzy match allows one typo for each this many bytes of the query.
+const QUERY_BYTES_PER_TYPO: usize = 5;
+
+/// This says how well a name matches a query. A better match sorts first.
+///
+/// The examples are queries that match the name `readFile`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
+enum MatchQuality {
     Exact,
-    ButForCase,
+    /// The name differs only in case: `readfile`.
+    IgnoringCase,
+    /// The name starts with the query: `read`.
     Prefix,
-    Words,
+    /// The name contains all the words of the query: `file read`.
+    AllWords,
+    /// The query is a misspelling or an abbreviation of the name: `raedFile` or `rdfl`.
     Fuzzy,
 }
 
-struct Query<'a> {
+/// This is a search text, in each of the forms with which names are compared.
+struct NamePattern<'a> {
     text: &'a str,
-    folded: String,
+    lowercase: String,
+    /// The words of the text, in lower case.
     words: Vec<String>,
-    /// The words run together.
-    letters: String,
+    /// The words with nothing between them.
+    joined_words: String,
 }
 
 impl Codebase {
-    /// Best first, with one site for each entity. Guesses appear only when nothing else fits.
-    pub fn matching(&self, query: &str, within: &WorkspacePath) -> Vec<Site> {
-        let dotted = dotted(query);
-        let (owner, name) = dotted.rsplit_once('.').unwrap_or(("", &dotted));
-        let (query, owner) = (Query::new(name), owner.to_lowercase());
-        let is_wanted = |site: &Site| {
-            let has_the_owner = || {
-                let whole = self.facts(site.file).full_name(site.id).to_lowercase();
-                whole.rsplit_once('.').is_some_and(|(owners, _)| owners.ends_with(&owner))
-            };
-            self.symbol(*site).is_shown()
+    /// Returns the symbols at or below `within` that match a query, best first, with one site for
+    /// each logical symbol. Fuzzy matches are returned only if there are no others.
+    ///
+    /// In a qualified query such as `User.save`, the first part must be the end of the name of the
+    /// type or module around the symbol.
+    pub fn search_symbols(&self, query: &str, within: &WorkspacePath) -> Vec<DefinitionSite> {
+        let dotted = to_dotted_name(query);
+        let (qualifier, name) = dotted.rsplit_once('.').unwrap_or(("", &dotted));
+        let pattern = NamePattern::new(name);
+        let qualifier = qualifier.to_lowercase();
+        let is_eligible = |site: DefinitionSite| {
+            self.symbol(site).is_shown()
                 && self.path(site.file).is_within(within)
-                && (owner.is_empty() || has_the_owner())
+                && (qualifier.is_empty() || self.has_qualifier(site, &qualifier))
         };
 
-        let find = |fit_of: &dyn Fn(&str) -> Option<Fit>| {
-            let mut found = Vec::new();
-            for (name, fit) in
-                self.definitions.names().filter_map(|name| Some((name, fit_of(name)?)))
-            {
-                let sites = self.definitions.all(name).iter().map(|&(file, id)| Site { file, id });
-                found.extend(sites.filter(is_wanted).map(|site| (fit, site)));
-            }
-            found
-        };
-        let mut found = find(&|name| query.fit(name));
-        if found.is_empty() {
-            found = find(&|name| query.resembles(name).then_some(Fit::Fuzzy));
+        let mut matches = self.collect_matches(|name| pattern.match_quality(name), &is_eligible);
+        if matches.is_empty() {
+            matches = self.collect_matches(
+                |name| pattern.matches_fuzzily(name).then_some(MatchQuality::Fuzzy),
+                &is_eligible,
+            );
         }
 
-        found.sort_by_cached_key(|&(fit, site)| {
-            let (symbol, path) = (self.symbol(site), self.path(site.file));
-            let plainness = (path.is_test(), symbol.kind.is_data(), symbol.is_declaration);
-            (fit, plainness, self.name(site).len(), path, self.name(site), site.id)
+        // Among equally good matches, those in tests, data and mere declarations come later.
+        matches.sort_by_cached_key(|&(quality, site)| {
+            let symbol = self.symbol(site);
+            let path = self.path(site.file);
+            let name = self.name(site);
+            let penalties = (path.is_test(), symbol.kind.is_data(), symbol.is_declaration);
+            (quality, penalties, name.len(), path, name, site.id)
         });
-        let mut sites: Vec<_> = found.into_iter().map(|(_, site)| site).collect();
-        sites.dedup_by(|a, b| self.are_one(*a, *b));
+
+        let mut sites: Vec<_> = matches.into_iter().map(|(_, site)| site).collect();
+        sites.dedup_by(|a, b| self.are_same_symbol(*a, *b));
         sites
+    }
+
+    /// Returns the eligible definitions of all the names to which `quality_of` gives a quality.
+    fn collect_matches(
+        &self,
+        quality_of: impl Fn(&str) -> Option<MatchQuality>,
+        is_eligible: &impl Fn(DefinitionSite) -> bool,
+    ) -> Vec<(MatchQuality, DefinitionSite)> {
+        let mut matches = Vec::new();
+        for name in self.definitions.names() {
+            let Some(quality) = quality_of(name) else { continue };
+            for entry in self.definitions.get(name) {
+                let site = DefinitionSite { file: entry.file, id: entry.index };
+                if is_eligible(site) {
+                    matches.push((quality, site));
+                }
+            }
+        }
+        matches
+    }
+
+    /// Whether the dotted names of the types and modules around a symbol end with this text.
+    fn has_qualifier(&self, site: DefinitionSite, lowercase_qualifier: &str) -> bool {
+        let full_name = self.facts(site.file).full_name(site.id).to_lowercase();
+        full_name.rsplit_once('.').is_some_and(|(outer, _)| outer.ends_with(lowercase_qualifier))
     }
 }
 
-impl<'a> Query<'a> {
+impl<'a> NamePattern<'a> {
     fn new(text: &'a str) -> Self {
-        let mut spaced = String::new();
-        let mut last = ' ';
-        for letter in text.chars() {
-            spaced.extend((letter.is_uppercase() && last.is_lowercase()).then_some(' '));
-            spaced.extend(letter.to_lowercase());
-            last = letter;
-        }
-        let words = spaced.split([' ', '_', '-']).filter(|word| !word.is_empty());
-        let words: Vec<_> = words.map(str::to_owned).collect();
-        Self { text, folded: text.to_lowercase(), letters: words.concat(), words }
+        let words = lowercase_words(text);
+        Self { text, lowercase: text.to_lowercase(), joined_words: words.concat(), words }
     }
 
-    fn fit(&self, name: &str) -> Option<Fit> {
-        let folded = name.to_lowercase();
-        let has_the_words =
-            || !self.words.is_empty() && self.words.iter().all(|word| folded.contains(word));
-        match folded.strip_prefix(&self.folded) {
-            Some("") if name == self.text => Some(Fit::Exact),
-            Some("") => Some(Fit::ButForCase),
-            Some(_) => Some(Fit::Prefix),
-            None => has_the_words().then_some(Fit::Words),
+    /// Returns how well a name matches, without considering fuzzy matches.
+    fn match_quality(&self, name: &str) -> Option<MatchQuality> {
+        let lowercase_name = name.to_lowercase();
+        match lowercase_name.strip_prefix(&self.lowercase) {
+            Some("") if name == self.text => Some(MatchQuality::Exact),
+            Some("") => Some(MatchQuality::IgnoringCase),
+            Some(_) => Some(MatchQuality::Prefix),
+            None => {
+                let has_all_words = !self.words.is_empty()
+                    && self.words.iter().all(|word| lowercase_name.contains(word));
+                has_all_words.then_some(MatchQuality::AllWords)
+            }
         }
     }
 
-    /// A slip of the fingers, or an abbreviation that keeps half of the letters.
-    fn resembles(&self, name: &str) -> bool {
-        let (given, name) = (&self.letters, name.replace('_', "").to_lowercase());
-        let slips = given.len() / 5;
-        let is_abbreviation = || {
-            let mut letters = name.chars();
-            name.len() <= 2 * given.len()
-                && given.chars().all(|wanted| letters.any(|letter| letter == wanted))
-        };
-        let is_misspelt = || {
-            name.len().abs_diff(given.len()) <= slips && strsim::osa_distance(given, &name) <= slips
-        };
-        given.len() > 3 && (is_abbreviation() || is_misspelt())
+    /// Whether the pattern is an abbreviation or a misspelling of a name.
+    fn matches_fuzzily(&self, name: &str) -> bool {
+        let query = &self.joined_words;
+        if query.len() < MIN_FUZZY_QUERY_BYTES {
+            return false;
+        }
+
+        let name = name.replace('_', "").to_lowercase();
+        is_abbreviation(query, &name) || is_misspelling(query, &name)
     }
+}
+
+/// Splits a text into words at spaces, underscores, hyphens, and the capitals of camel case.
+fn lowercase_words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for character in text.chars() {
+        if character.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.extend(character.to_lowercase());
+        previous = character;
+    }
+
+    spaced.split([' ', '_', '-']).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+/// Whether the query consists of at least half of the name's characters, in their order.
+fn is_abbreviation(query: &str, name: &str) -> bool {
+    let mut rest_of_name = name.chars();
+    name.len() <= 2 * query.len()
+        && query.chars().all(|wanted| rest_of_name.any(|character| character == wanted))
+}
+
+fn is_misspelling(query: &str, name: &str) -> bool {
+    let max_typos = query.len() / QUERY_BYTES_PER_TYPO;
+    // Comparing the lengths first spares most names the costly edit distance.
+    name.len().abs_diff(query.len()) <= max_typos && strsim::osa_distance(query, name) <= max_typos
 }

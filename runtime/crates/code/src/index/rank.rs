@@ -1,71 +1,118 @@
-//! How much each file and symbol matters: PageRank over the links between files.
+//! Ranks files and symbols by how much they matter, with PageRank over the dependencies between
+//! files. A file ranks high if files of high rank use it.
 
 use rustc_hash::FxHashMap;
 
-use super::{Codebase, FileId, Site};
+use super::{Codebase, DefinitionSite, DependencyEdge, FileId};
 
+/// In each iteration, a file passes this share of its rank on to the files that it uses.
 const DAMPING: f64 = 0.85;
-/// With a focus, the walk returns to it sooner, so that its neighbours outrank the project's core.
+/// With a focus, less rank is passed on, so that the focus's neighbours outrank the project's core.
 const FOCUSED_DAMPING: f64 = 0.5;
-const ROUNDS: usize = 30;
+const ITERATIONS: usize = 30;
 /// Tests are many, and say less than other code about what a project is built on.
-const WEIGHT_OF_TESTS: f64 = 0.1;
+const TEST_FILE_WEIGHT: f64 = 0.1;
+/// With a focus, the initial rank of every other file is divided by this.
+const UNFOCUSED_DIVISOR: f64 = 100.0;
 
+/// A ranking says which files and symbols of a project matter most.
 pub struct Ranking {
-    /// The most important first.
+    /// All files. Those in the focus come first, and then the others by falling rank.
     pub files: Vec<FileId>,
     /// The rank that flows into each symbol from other files.
-    pub symbols: FxHashMap<Site, f64>,
+    pub symbols: FxHashMap<DefinitionSite, f64>,
+}
+
+/// A flow is a path along which one file passes rank to another. Its ends are file ids.
+struct Flow {
+    from: usize,
+    to: usize,
+    weight: f64,
 }
 
 impl Codebase {
+    /// Ranks the project as seen from the files in `focus`, or as a whole if that is empty.
     pub fn rank(&self, focus: &[FileId]) -> Ranking {
-        let files: Vec<_> = self.files().collect();
-        let size = files.iter().max().map_or(0, |last| *last as usize + 1);
-        let links = || self.links().iter().filter(|link| link.from.0 != link.to.0);
+        // The vectors below are indexed by file id.
+        let mut files: Vec<_> = self.files().collect();
+        let id_count = files.iter().max().map_or(0, |highest| *highest as usize + 1);
 
-        let mut flows = Vec::new();
-        for link in links() {
-            let (from, to, weight) =
-                (link.from.0 as usize, link.to.0 as usize, f64::from(link.count).sqrt());
-            flows.push((from, to, weight));
-            // What uses the focus matters to it as well.
-            flows.extend(focus.contains(&link.to.0).then_some((to, from, weight / 2.0)));
+        let flows = self.flows(focus);
+        let mut total_outflow = vec![0.0; id_count];
+        for flow in &flows {
+            total_outflow[flow.from] += flow.weight;
         }
-        let mut outflow = vec![0.0; size];
-        flows.iter().for_each(|&(from, _, weight)| outflow[from] += weight);
 
-        let mut start = vec![0.0; size];
-        for &file in &files {
-            let weight = if self.path(file).is_test() { WEIGHT_OF_TESTS } else { 1.0 };
-            start[file as usize] =
-                weight / files.len() as f64 / if focus.is_empty() { 1.0 } else { 100.0 };
-        }
-        focus.iter().for_each(|file| start[*file as usize] = 1.0 / focus.len() as f64);
-
+        let initial_ranks = self.initial_ranks(&files, focus, id_count);
         let damping = if focus.is_empty() { DAMPING } else { FOCUSED_DAMPING };
-        let mut ranks = start.clone();
-        for _ in 0..ROUNDS {
-            let mut next: Vec<_> = start.iter().map(|share| share * (1.0 - damping)).collect();
-            for &(from, to, weight) in &flows {
-                next[to] += damping * ranks[from] * weight / outflow[from];
-            }
-            ranks = next;
-        }
+        let ranks = page_rank(&initial_ranks, &flows, &total_outflow, damping);
 
         let mut symbols = FxHashMap::default();
-        for link in links() {
-            let (from, (file, symbol)) = (link.from.0 as usize, link.to);
-            let flow = ranks[from] * f64::from(link.count).sqrt() / outflow[from];
-            symbol
-                .into_iter()
-                .for_each(|id| *symbols.entry(Site { file, id }).or_default() += flow);
+        for edge in self.edges_between_files() {
+            let (file, Some(id)) = edge.to else { continue };
+            let from = edge.from.0 as usize;
+            let inflow = ranks[from] * weight_of(edge) / total_outflow[from];
+            *symbols.entry(DefinitionSite { file, id }).or_insert(0.0) += inflow;
         }
-        let mut files = files;
+
         files.sort_by(|a, b| {
+            let by_focus = focus.contains(b).cmp(&focus.contains(a));
             let by_rank = ranks[*b as usize].total_cmp(&ranks[*a as usize]);
-            focus.contains(b).cmp(&focus.contains(a)).then(by_rank)
+            by_focus.then(by_rank)
         });
         Ranking { files, symbols }
     }
+
+    fn edges_between_files(&self) -> impl Iterator<Item = &DependencyEdge> {
+        self.dependency_edges().iter().filter(|edge| edge.from.0 != edge.to.0)
+    }
+
+    fn flows(&self, focus: &[FileId]) -> Vec<Flow> {
+        let mut flows = Vec::new();
+        for edge in self.edges_between_files() {
+            let from = edge.from.0 as usize;
+            let to = edge.to.0 as usize;
+            let weight = weight_of(edge);
+            flows.push(Flow { from, to, weight });
+
+            // The files that use the focus matter to it as well, so some rank flows back to them.
+            if focus.contains(&edge.to.0) {
+                flows.push(Flow { from: to, to: from, weight: weight / 2.0 });
+            }
+        }
+        flows
+    }
+
+    /// Returns the rank that each file has before any has been passed on.
+    fn initial_ranks(&self, files: &[FileId], focus: &[FileId], id_count: usize) -> Vec<f64> {
+        let divisor = if focus.is_empty() { 1.0 } else { UNFOCUSED_DIVISOR };
+        let mut ranks = vec![0.0; id_count];
+        for &file in files {
+            let weight = if self.path(file).is_test() { TEST_FILE_WEIGHT } else { 1.0 };
+            ranks[file as usize] = weight / files.len() as f64 / divisor;
+        }
+        for &file in focus {
+            ranks[file as usize] = 1.0 / focus.len() as f64;
+        }
+        ranks
+    }
+}
+
+/// Returns the rank of each file after a fixed number of iterations. A file divides the rank that
+/// it passes on among its flows, in proportion to their weights.
+fn page_rank(initial: &[f64], flows: &[Flow], total_outflow: &[f64], damping: f64) -> Vec<f64> {
+    let mut ranks = initial.to_vec();
+    for _ in 0..ITERATIONS {
+        let mut next: Vec<f64> = initial.iter().map(|rank| rank * (1.0 - damping)).collect();
+        for flow in flows {
+            next[flow.to] += damping * ranks[flow.from] * flow.weight / total_outflow[flow.from];
+        }
+        ranks = next;
+    }
+    ranks
+}
+
+/// Returns an edge's weight, to which each further reference adds less than the one before.
+fn weight_of(edge: &DependencyEdge) -> f64 {
+    f64::from(edge.count).sqrt()
 }

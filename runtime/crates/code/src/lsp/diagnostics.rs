@@ -1,4 +1,7 @@
-//! A file's diagnostics as they are now. Silence is never taken to mean that there are none.
+//! Gets a file's current diagnostics from a server, in whichever of three ways the server supports:
+//! through tsserver's own commands, by a pull request, or by waiting for the server to publish.
+//!
+//! A server's silence is never taken to mean that a file has no diagnostics.
 
 use std::time::Duration;
 
@@ -8,133 +11,152 @@ use async_lsp::lsp_types::{
     NumberOrString, Position, Range,
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use workgate_base::context::CallContext;
 use workgate_workspace::WorkspacePath;
 
-use super::connection::Heard;
-use super::session::{Answer, Session};
+use super::connection::PublishedDiagnostics;
+use super::session::{LspResult, OpenDocument, Session};
 
-const TSSERVER_REQUEST: &str = "typescript.tsserverRequest";
-/// Some servers publish in rounds, first on syntax and then on types.
-const LAST_ROUND: Duration = Duration::from_millis(250);
+/// The command with which `typescript-language-server` passes a request on to tsserver.
+const TSSERVER_REQUEST_COMMAND: &str = "typescript.tsserverRequest";
 
+/// Some servers publish in rounds, first for syntax and then for types. A round counts as the last
+/// if no other follows it within this time.
+const PUBLISH_QUIET_PERIOD: Duration = Duration::from_millis(250);
+
+/// A diagnostic in tsserver's own format.
 #[derive(Deserialize)]
 struct TsserverDiagnostic {
-    start: TsserverPlace,
+    start: TsserverPosition,
     text: String,
     code: Option<i32>,
     category: String,
 }
 
-/// Both count from 1.
+/// A position in tsserver's own format, in which both the line and the offset in it count from 1.
 #[derive(Deserialize)]
-struct TsserverPlace {
+struct TsserverPosition {
     line: u32,
     offset: u32,
 }
 
 impl Session {
-    /// Of a document that has been shown to the server.
-    pub(super) fn raw_diagnostics(
+    /// Returns a file's diagnostics in the protocol's format. The file must be open in the server.
+    pub(super) fn protocol_diagnostics(
         &mut self,
         path: &WorkspacePath,
         context: &CallContext,
-    ) -> Answer<Vec<Diagnostic>> {
-        self.wait_until(context, |heard| !heard.is_busy())?;
-        if self.offers_command(TSSERVER_REQUEST) {
-            return self.asked_of_tsserver(path, context);
+    ) -> LspResult<Vec<Diagnostic>> {
+        self.wait_until(context, |notifications| !notifications.is_busy())?;
+        if self.offers_command(TSSERVER_REQUEST_COMMAND) {
+            return self.tsserver_diagnostics(path, context);
         }
-        if !self.can_pull()
-            && let Some(published) = self.published(path, context)?
+
+        let supports_pull = self.connection.notifications.lock().supports_pull_diagnostics();
+        if !supports_pull
+            && let Some(published) = self.wait_for_published_diagnostics(path, context)?
         {
             return Ok(published);
         }
+        self.pull_diagnostics(path, context)
+    }
 
+    /// Returns whether the server's capabilities list a command for `workspace/executeCommand`.
+    pub(super) fn offers_command(&self, command: &str) -> bool {
+        let notifications = self.connection.notifications.lock();
+        let Some(capabilities) = &notifications.capabilities else { return false };
+        let commands = capabilities["executeCommandProvider"]["commands"].as_array();
+        commands.is_some_and(|commands| commands.iter().any(|offered| offered == command))
+    }
+
+    fn pull_diagnostics(
+        &mut self,
+        path: &WorkspacePath,
+        context: &CallContext,
+    ) -> LspResult<Vec<Diagnostic>> {
         let parameters = json!({ "textDocument": { "uri": self.uri(path) } });
         match self.ask::<DocumentDiagnosticRequest>(&parameters, context)? {
             DocumentDiagnosticReportResult::Report(DocumentDiagnosticReport::Full(report)) => {
                 Ok(report.full_document_diagnostic_report.items)
             }
-            _ => Err(self.failure("gave only part of its diagnostics")),
+            _ => Err(self.server_error("gave only part of its diagnostics")),
         }
     }
 
-    pub(super) fn offers_command(&self, command: &str) -> bool {
-        let heard = self.connection.heard.lock();
-        let commands = heard
-            .capabilities
-            .as_ref()
-            .and_then(|all| all["executeCommandProvider"]["commands"].as_array());
-        commands.is_some_and(|commands| commands.iter().any(|offered| offered == command))
-    }
-
-    fn can_pull(&self) -> bool {
-        can_pull(&self.connection.heard.lock())
-    }
-
-    /// `None` if the server turns out to want to be asked instead.
-    fn published(
+    /// Waits until the server has published its final diagnostics for the file's current text.
+    ///
+    /// Returns `None` if the server registers for pull diagnostics meanwhile, and so must be asked.
+    fn wait_for_published_diagnostics(
         &mut self,
         path: &WorkspacePath,
         context: &CallContext,
-    ) -> Answer<Option<Vec<Diagnostic>>> {
-        // A change to any file may have changed this one's.
-        if self.documents[path].sent < self.last_change {
-            self.resend(path);
+    ) -> LspResult<Option<Vec<Diagnostic>>> {
+        // A change to any other file may have changed this file's diagnostics.
+        if self.open_documents[path].sent_at < self.last_change {
+            self.send_new_version(path);
         }
-        let (document, file) = (&self.documents[path], self.workspace.absolute(path));
-        self.wait_until(context, |heard| {
-            let is_final = heard.published.get(&file).is_some_and(|published| {
-                published.time > document.sent
-                    && published.version.is_none_or(|version| version >= document.version)
-                    && published.time.elapsed() > LAST_ROUND
-            });
-            can_pull(heard) || (is_final && !heard.is_busy())
+
+        let document = &self.open_documents[path];
+        let absolute_path = self.workspace.absolute(path);
+        self.wait_until(context, |notifications| {
+            let published = notifications.published_diagnostics.get(&absolute_path);
+            let is_final = published.is_some_and(|published| is_final_for(published, document));
+            notifications.supports_pull_diagnostics() || (is_final && !notifications.is_busy())
         })?;
-        let heard = self.connection.heard.lock();
-        Ok((!can_pull(&heard)).then(|| heard.published[&file].diagnostics.clone()))
+
+        let notifications = self.connection.notifications.lock();
+        if notifications.supports_pull_diagnostics() {
+            return Ok(None);
+        }
+        Ok(Some(notifications.published_diagnostics[&absolute_path].diagnostics.clone()))
     }
 
-    /// That server publishes without versions, and not at all when nothing has changed.
-    fn asked_of_tsserver(
+    /// Asks tsserver directly. What `typescript-language-server` publishes cannot be waited for,
+    /// because it has no versions, and nothing is published if the diagnostics have not changed.
+    fn tsserver_diagnostics(
         &mut self,
         path: &WorkspacePath,
         context: &CallContext,
-    ) -> Answer<Vec<Diagnostic>> {
+    ) -> LspResult<Vec<Diagnostic>> {
         let mut diagnostics = Vec::new();
         for request in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
             let arguments = json!([request, { "file": self.uri(path) }]);
-            let parameters = json!({ "command": TSSERVER_REQUEST, "arguments": arguments });
+            let parameters = json!({ "command": TSSERVER_REQUEST_COMMAND, "arguments": arguments });
             let mut answer = self.ask::<ExecuteCommand>(&parameters, context)?.unwrap_or_default();
-            let body = answer.get_mut("body").map(serde_json::Value::take).unwrap_or_default();
-            let found: Vec<TsserverDiagnostic> =
-                serde_json::from_value(body).map_err(|_| self.failure("gave no diagnostics"))?;
-            diagnostics.extend(found.into_iter().map(Diagnostic::from));
+
+            let body = answer.get_mut("body").map(Value::take).unwrap_or_default();
+            let reported: Vec<TsserverDiagnostic> = serde_json::from_value(body)
+                .map_err(|_| self.server_error("gave no diagnostics"))?;
+            diagnostics.extend(reported.into_iter().map(Diagnostic::from));
         }
         Ok(diagnostics)
     }
 }
 
-fn can_pull(heard: &Heard) -> bool {
-    heard.has_registered_pull
-        || heard.capabilities.as_ref().is_some_and(|all| all["diagnosticProvider"].is_object())
-}
-
 impl From<TsserverDiagnostic> for Diagnostic {
-    fn from(found: TsserverDiagnostic) -> Self {
-        let start =
-            Position::new(found.start.line.saturating_sub(1), found.start.offset.saturating_sub(1));
+    fn from(reported: TsserverDiagnostic) -> Self {
+        let TsserverPosition { line, offset } = reported.start;
+        let start = Position::new(line.saturating_sub(1), offset.saturating_sub(1));
+        let severity = if reported.category == "error" {
+            DiagnosticSeverity::ERROR
+        } else {
+            DiagnosticSeverity::WARNING
+        };
+
         Self {
             range: Range::new(start, start),
-            severity: Some(if found.category == "error" {
-                DiagnosticSeverity::ERROR
-            } else {
-                DiagnosticSeverity::WARNING
-            }),
-            code: found.code.map(NumberOrString::Number),
-            message: found.text,
+            severity: Some(severity),
+            code: reported.code.map(NumberOrString::Number),
+            message: reported.text,
             ..Self::default()
         }
     }
+}
+
+/// Returns whether these diagnostics are for the document's current version, and the last round.
+fn is_final_for(published: &PublishedDiagnostics, document: &OpenDocument) -> bool {
+    published.received_at > document.sent_at
+        && published.version.is_none_or(|version| version >= document.version)
+        && published.received_at.elapsed() > PUBLISH_QUIET_PERIOD
 }

@@ -1,102 +1,144 @@
-//! Finds a server's program, and starts it where it can write nothing of the user's.
+//! Finds a language server's program, and starts it in a sandbox where it cannot write to the
+//! user's files.
+//!
+//! Below the `full` tier a project's own code must not run. So its programs are not considered,
+//! and the known ways in which it could make a server run its code are turned off.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::Value;
-use workgate_base::config::Tier;
+use workgate_base::config::{Tier, create_private_folder};
 use workgate_base::context::CallContext;
-use workgate_base::error::{About, Code, Error, Result};
-use workgate_sandbox::{Environment, Exit, Launch, Mechanism, Process, Sandbox};
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::hash::Hash;
+use workgate_sandbox::{Environment, Exit, LaunchSpec, Mechanism, Process, Sandbox, SandboxPlan};
 use workgate_workspace::Workspace;
-use workgate_workspace::tree::Tree;
+use workgate_workspace::tree::FileList;
 
-use super::table::Server;
+use super::table::ServerDefinition;
 
-const PROJECT_BINS: [&str; 4] = ["node_modules/.bin", ".venv/bin", ".venv/Scripts", "venv/bin"];
+/// The folders, relative to the workspace, into which a project's own tools are installed.
+const PROJECT_BIN_FOLDERS: [&str; 4] =
+    ["node_modules/.bin", ".venv/bin", ".venv/Scripts", "venv/bin"];
 
+const TSSERVER_SCRIPT: &str = "node_modules/typescript/lib/tsserver.js";
+
+/// How long a program may take to answer a probe such as `--version`.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A launcher finds and starts the language servers of one workspace.
 pub struct Launcher<'a> {
     pub workspace: &'a Workspace,
     pub sandbox: &'a Sandbox,
-    pub tree: &'a Tree,
+    pub tree: &'a FileList,
 }
 
-/// A server's program with its arguments.
-pub struct Installed {
+/// The command that starts a server, with a program that was found on this machine.
+pub(crate) struct ServerCommand {
     pub program: PathBuf,
     arguments: Vec<String>,
 }
 
 impl Launcher<'_> {
-    /// The user's choice; else the project's own, where project code may run; else the PATH's.
-    pub fn find(&self, server: &Server) -> Result<Installed> {
-        let built_in =
-            server.commands.iter().map(|line| line.split(' ').map(str::to_owned).collect());
-        let commands: Vec<Vec<String>> =
-            server.chosen.clone().map_or_else(|| built_in.collect(), |chosen| vec![chosen]);
+    /// Finds the command that the user has chosen, or else one of the built-in commands.
+    ///
+    /// The project's own programs come first, if its code may run, and then those on the `PATH`.
+    pub(crate) fn find_command(&self, definition: &ServerDefinition) -> Result<ServerCommand> {
+        let candidates: Vec<Vec<String>> = match &definition.chosen {
+            Some(chosen) => vec![chosen.clone()],
+            None => definition.commands.iter().map(|line| split_command_line(line)).collect(),
+        };
 
-        let (own, general) = (self.project_bins(), self.general_bins());
-        for folders in [own, general] {
-            for words in &commands {
-                let programs =
-                    folders.iter().filter_map(|folder| which::which(folder.join(&words[0])).ok());
-                if let Some(program) = programs.into_iter().find(|program| self.is_usable(program))
-                {
-                    return Ok(Installed { program, arguments: words[1..].to_vec() });
+        for folders in [self.project_bin_folders(), self.path_folders()] {
+            for words in &candidates {
+                if let Some(program) = self.find_usable_program(&words[0], &folders) {
+                    return Ok(ServerCommand { program, arguments: words[1..].to_vec() });
                 }
             }
         }
-        let hint = match server.chosen {
-            Some(_) => "Ask the user to check the language-server setting.".to_owned(),
-            None => format!("Ask the user to run: {}", server.install),
-        };
-        Err(Error::new(
-            Code::LspUnavailable,
-            format!("`{}` is not installed", commands[0][0]),
-            format!(
-                "{hint}\nMeanwhile find_references, read_symbol and code_search work without it."
-            ),
-        ))
+        Err(not_installed_error(definition, &candidates[0][0]))
     }
 
-    /// Returns the process, and the options to initialise it with.
-    pub fn start(&self, server: &Server) -> Result<(Process, Value)> {
-        let Installed { program, arguments } = self.find(server)?;
-        let (workspace, is_trusting) = (self.workspace, self.runs_project_code());
-        let policy = workspace.read_only_policy(self.tree.listing().repositories.values());
-        let mut plan = self.sandbox.plan(&policy)?;
-        let search_path = [self.project_bins(), self.general_bins()].concat();
-        for folder in
-            search_path.iter().filter_map(|bin| bin.parent()).chain(program.ancestors().nth(2))
-        {
-            plan.keep_visible(folder);
-        }
+    /// Starts a server. Returns its process, and the options with which to initialize it.
+    pub fn start(&self, definition: &ServerDefinition) -> Result<(Process, Value)> {
+        let ServerCommand { program, arguments } = self.find_command(definition)?;
+        let search_path = [self.project_bin_folders(), self.path_folders()].concat();
+        let plan = self.sandbox_plan(&program, &search_path)?;
+        let build_folder = self.create_build_folder(definition, &plan)?;
 
-        let name = format!(
-            "language-server-{}",
-            workgate_base::hash::Hash::of(format!("{:?}", (workspace.root(), &server.languages)))
-                .short()
-        );
-        workgate_base::config::create_private_folder(&plan.temp().join(&name))?;
-        let has_own_tmp = self.sandbox.require(&workspace.settings)? == Mechanism::Namespaces;
-        let build = if has_own_tmp { Path::new("/tmp") } else { plan.temp() }.join(name);
-        let typescript = self.typescript_for(&program).unwrap_or_default();
-        let fill = |text: &str| {
-            text.replace("{build}", &build.to_string_lossy())
-                .replace("{typescript}", &typescript.to_string_lossy())
+        let tsserver = tsserver_installed_with(&program).unwrap_or_default();
+        let fill_placeholders = |text: &str| {
+            text.replace("{build}", &build_folder.to_string_lossy())
+                .replace("{typescript}", &tsserver.to_string_lossy())
         };
 
-        let mut environment = Environment::inherited(&workspace.settings.pass_env);
-        environment.set_path(&search_path);
-        for (variable, folder) in
-            [("CARGO_TARGET_DIR", "target"), ("GOCACHE", "go"), ("XDG_CACHE_HOME", "cache")]
-        {
-            environment.set(variable, build.join(folder));
+        let mut options = if self.may_run_project_code() || definition.restricted.is_null() {
+            definition.options.clone()
+        } else {
+            definition.restricted.clone()
+        };
+        replace_strings(&mut options, &fill_placeholders);
+
+        let launch = LaunchSpec {
+            program: program.into(),
+            args: arguments.iter().map(|argument| fill_placeholders(argument).into()).collect(),
+            cwd: self.workspace.root().into(),
+            environment: self.server_environment(&search_path, &build_folder),
+        };
+        let process = self.sandbox.spawn(&self.workspace.settings, launch, plan)?;
+        Ok((process, options))
+    }
+
+    /// Plans a sandbox in which the workspace is read-only, and there is no network.
+    fn sandbox_plan(&self, program: &Path, search_path: &[PathBuf]) -> Result<SandboxPlan> {
+        let policy = self.workspace.read_only_policy(self.tree.listing().repositories.values());
+        let mut plan = self.sandbox.plan(&policy)?;
+
+        // The sandbox replaces the system's temp folder, which would hide tools that are installed
+        // there. An installation is taken to be the parent of a folder of programs.
+        for installation in search_path.iter().filter_map(|folder| folder.parent()) {
+            plan.keep_visible(installation);
         }
+        if let Some(installation) = program.ancestors().nth(2) {
+            plan.keep_visible(installation);
+        }
+        Ok(plan)
+    }
+
+    /// Creates the private folder for a server's build output and caches. Returns the path at which
+    /// the server sees that folder.
+    fn create_build_folder(
+        &self,
+        definition: &ServerDefinition,
+        plan: &SandboxPlan,
+    ) -> Result<PathBuf> {
+        let identity = format!("{:?}", (self.workspace.root(), &definition.languages));
+        let name = format!("language-server-{}", Hash::of(identity).short());
+        create_private_folder(&plan.temp_folder().join(&name))?;
+
+        // In a mount namespace, the plan's temp folder appears as `/tmp`.
+        let has_own_tmp =
+            self.sandbox.require_mechanism(&self.workspace.settings)? == Mechanism::Namespaces;
+        let temp_folder = if has_own_tmp { Path::new("/tmp") } else { plan.temp_folder() };
+        Ok(temp_folder.join(name))
+    }
+
+    fn server_environment(&self, search_path: &[PathBuf], build_folder: &Path) -> Environment {
+        let mut environment = Environment::inherited(&self.workspace.settings.pass_env);
+        environment.set_path(search_path);
+
+        // The server can neither write to the usual places nor download anything.
+        environment.set("CARGO_TARGET_DIR", build_folder.join("target"));
+        environment.set("GOCACHE", build_folder.join("go"));
+        environment.set("XDG_CACHE_HOME", build_folder.join("cache"));
         environment.set("CARGO_NET_OFFLINE", "true");
         environment.set("GOPROXY", "off");
-        if !is_trusting {
-            // A project's `.cargo/config.toml` or `rust-toolchain.toml` could name programs here.
-            if let Some(toolchain) = self.default_toolchain() {
+
+        if !self.may_run_project_code() {
+            // These variables override the programs that a project could name in files such as
+            // `.cargo/config.toml` and `rust-toolchain.toml`.
+            if let Some(toolchain) = self.default_rust_toolchain() {
                 environment.set("RUSTUP_TOOLCHAIN", toolchain);
             }
             environment.set("GOTOOLCHAIN", "local");
@@ -104,103 +146,130 @@ impl Launcher<'_> {
             environment.set("RUSTC_WRAPPER", "");
             environment.set("RUSTC_WORKSPACE_WRAPPER", "");
         }
-
-        let mut options = if is_trusting || server.restricted.is_null() {
-            &server.options
-        } else {
-            &server.restricted
-        }
-        .clone();
-        fill_texts(&mut options, &fill);
-        let launch = Launch {
-            program: program.into(),
-            args: arguments.iter().map(|word| fill(word).into()).collect(),
-            cwd: workspace.root().into(),
-            environment,
-        };
-        Ok((self.sandbox.spawn(&workspace.settings, launch, plan)?, options))
+        environment
     }
 
-    fn runs_project_code(&self) -> bool {
+    fn may_run_project_code(&self) -> bool {
         self.workspace.settings.tier == Tier::Full
     }
 
-    fn project_bins(&self) -> Vec<PathBuf> {
-        let bins = PROJECT_BINS.iter().filter(|_| self.runs_project_code());
-        bins.map(|bin| self.workspace.root().join(bin)).filter(|bin| bin.is_dir()).collect()
+    /// Returns the project's own folders of programs, or none if its code may not run.
+    fn project_bin_folders(&self) -> Vec<PathBuf> {
+        if !self.may_run_project_code() {
+            return Vec::new();
+        }
+        let folders = PROJECT_BIN_FOLDERS.iter().map(|folder| self.workspace.root().join(folder));
+        folders.filter(|folder| folder.is_dir()).collect()
     }
 
-    fn general_bins(&self) -> Vec<PathBuf> {
-        let is_allowed = |folder: &&PathBuf| {
-            self.runs_project_code() || !folder.starts_with(self.workspace.root())
-        };
-        self.sandbox.search_path().iter().filter(is_allowed).cloned().collect()
+    /// Returns the folders on the `PATH`. Those inside the workspace are left out, unless the
+    /// project's code may run.
+    fn path_folders(&self) -> Vec<PathBuf> {
+        let mut folders = self.sandbox.search_path().to_vec();
+        if !self.may_run_project_code() {
+            folders.retain(|folder| !folder.starts_with(self.workspace.root()));
+        }
+        folders
     }
 
-    /// Some programs are there under the right name, and yet cannot serve.
+    fn find_usable_program(&self, name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+        folders
+            .iter()
+            .filter_map(|folder| which::which(folder.join(name)).ok())
+            .find(|program| self.is_usable(program))
+    }
+
+    /// Rules out the programs that exist under a server's name, and yet cannot act as that server.
     fn is_usable(&self, program: &Path) -> bool {
         match program.file_name().and_then(|name| name.to_str()) {
-            // Up to version 6 TypeScript has tsserver, and from 7 on it serves by itself.
-            Some("tsc") => {
-                let package = dunce::canonicalize(program)
-                    .ok()
-                    .and_then(|real| Some(real.ancestors().nth(2)?.to_owned()));
-                package.is_some_and(|package| !package.join("lib/tsserver.js").exists())
-            }
+            Some("tsc") => is_tsc_with_language_server(program),
+            // This server is only a front for tsserver, so it needs a TypeScript that has one.
             Some("typescript-language-server") => {
-                let in_project =
-                    self.workspace.root().join("node_modules/typescript/lib/tsserver.js");
-                (self.runs_project_code() && in_project.exists())
-                    || self.typescript_for(program).is_some()
+                let can_use_projects_tsserver = self.may_run_project_code()
+                    && self.workspace.root().join(TSSERVER_SCRIPT).exists();
+                can_use_projects_tsserver || tsserver_installed_with(program).is_some()
             }
-            // Rustup's shim fails where the component is missing.
+            // Rustup's shim exists even where the component is missing, and then fails.
             Some("rust-analyzer") if program.with_file_name("rustup").exists() => {
-                self.answer_of(program, "--version").is_some()
+                self.probe(program, "--version").is_some()
             }
             _ => true,
         }
     }
 
-    fn default_toolchain(&self) -> Option<String> {
-        let rustup = self
-            .general_bins()
-            .into_iter()
-            .map(|bin| bin.join("rustup"))
-            .find(|path| path.exists())?;
-        let answer = self.answer_of(&rustup, "default")?;
-        Some(answer.split_whitespace().next()?.to_owned())
+    /// Returns the toolchain that rustup uses where no project names another.
+    fn default_rust_toolchain(&self) -> Option<String> {
+        let mut candidates = self.path_folders().into_iter().map(|folder| folder.join("rustup"));
+        let rustup = candidates.find(|path| path.exists())?;
+        let output = self.probe(&rustup, "default")?;
+        output.split_whitespace().next().map(str::to_owned)
     }
 
-    /// What a program of the user's own prints, away from the project, if it succeeds.
-    fn answer_of(&self, program: &Path, argument: &str) -> Option<String> {
-        if !self.workspace.is_foreign(program) {
+    /// Runs a program with one argument, and returns its output if it succeeds.
+    ///
+    /// The program runs outside the sandbox. So one that belongs to the project is refused, and the
+    /// working folder is `/`, where no project's settings apply.
+    fn probe(&self, program: &Path, argument: &str) -> Option<String> {
+        if !self.workspace.is_external_program(program) {
             return None;
         }
-        let environment = Environment::inherited(&[]);
-        let launch = Launch {
+
+        let launch = LaunchSpec {
             program: program.into(),
             args: vec![argument.into()],
             cwd: "/".into(),
-            environment,
+            environment: Environment::inherited(&[]),
         };
-        let context = CallContext::with_timeout(std::time::Duration::from_secs(5));
-        let output = Sandbox::run_trusted(launch).ok()?.collect(&context).ok()?;
-        (output.exit == Exit::Code(0)).then(|| String::from_utf8_lossy(&output.stdout).into_owned())
-    }
-
-    /// The TypeScript that was installed beside a program.
-    fn typescript_for(&self, program: &Path) -> Option<PathBuf> {
-        let real = dunce::canonicalize(program).about(program.display()).ok()?;
-        let candidates =
-            real.ancestors().map(|folder| folder.join("node_modules/typescript/lib/tsserver.js"));
-        candidates.into_iter().find(|candidate| candidate.exists())
+        let context = CallContext::with_timeout(PROBE_TIMEOUT);
+        let output = Sandbox::run_trusted(launch).ok()?.collect_output(&context).ok()?;
+        if output.exit != Exit::Code(0) {
+            return None;
+        }
+        Some(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }
 
-fn fill_texts(value: &mut Value, fill: &impl Fn(&str) -> String) {
+fn split_command_line(line: &str) -> Vec<String> {
+    line.split(' ').map(str::to_owned).collect()
+}
+
+fn not_installed_error(definition: &ServerDefinition, program: &str) -> Error {
+    let remedy = match definition.chosen {
+        Some(_) => "Ask the user to check the language-server setting.".to_owned(),
+        None => format!("Ask the user to run: {}", definition.install),
+    };
+    Error::new(
+        Code::LspUnavailable,
+        format!("`{program}` is not installed"),
+        format!(
+            "{remedy}\nMeanwhile find_references, read_symbol and code_search work without it."
+        ),
+    )
+}
+
+/// Returns whether `tsc` is from TypeScript 7 or later, where it is a language server itself. Up to
+/// version 6, the package has a separate tsserver instead.
+fn is_tsc_with_language_server(tsc: &Path) -> bool {
+    let Ok(real_path) = dunce::canonicalize(tsc) else { return false };
+    let Some(package) = real_path.ancestors().nth(2) else { return false };
+    !package.join("lib/tsserver.js").exists()
+}
+
+/// Finds the tsserver of the TypeScript that was installed beside a program.
+fn tsserver_installed_with(program: &Path) -> Option<PathBuf> {
+    let real_path = dunce::canonicalize(program).ok()?;
+    real_path.ancestors().map(|folder| folder.join(TSSERVER_SCRIPT)).find(|path| path.exists())
+}
+
+/// Applies `replace` to a string, or to the strings in an object at any depth. Arrays are skipped.
+fn replace_strings(value: &mut Value, replace: &impl Fn(&str) -> String) {
     match value {
-        Value::String(text) => *text = fill(text),
-        Value::Object(fields) => fields.values_mut().for_each(|field| fill_texts(field, fill)),
+        Value::String(text) => *text = replace(text),
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                replace_strings(field, replace);
+            }
+        }
         _ => {}
     }
 }

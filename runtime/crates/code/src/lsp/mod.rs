@@ -1,63 +1,79 @@
-//! Language servers: started on demand in the sandbox, told of every change, and stopped when idle.
+//! Runs a workspace's language servers, and asks them about its code.
+//!
+//! A server starts in the sandbox when it is first needed, is told of every change on disk before
+//! each use, and is stopped when it has been idle for a while. The way in is
+//! [`LanguageServers::with_session`].
 
 mod connection;
 mod diagnostics;
 mod launch;
-mod questions;
+mod queries;
 mod session;
 mod table;
 
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use schemars::JsonSchema;
 use serde::Serialize;
 use workgate_base::clock::Clock;
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{Code, Error};
 use workgate_sandbox::Sandbox;
-use workgate_workspace::tree::Tree;
+use workgate_workspace::tree::FileList;
 use workgate_workspace::{Workspace, WorkspacePath};
 
+use self::connection::ServerNotifications;
 use self::launch::Launcher;
-pub use self::questions::{Finding, Severity, Source};
-pub use self::session::{Answer, Session, Unanswered};
-use self::table::Server;
+pub use self::queries::{AnnotatedLocation, Severity, TextDocument};
+pub use self::session::{LspError, LspResult, Session};
+use self::table::ServerDefinition;
 
-const READINESS_LASTS: Duration = Duration::from_secs(20);
+const STATUS_CACHE_LIFETIME: Duration = Duration::from_secs(20);
 
+/// All language servers of one workspace, whether they are running or not.
 pub struct LanguageServers {
-    last_readiness: Mutex<Option<(Instant, Vec<Readiness>)>>,
     workspace: Arc<Workspace>,
-    tree: Arc<Tree>,
+    tree: Arc<FileList>,
     sandbox: Arc<Sandbox>,
     clock: Clock,
-    slots: OnceLock<Vec<(Server, Arc<Slot>)>>,
+    /// A slot for each known server, built on first use.
+    slots: OnceLock<Vec<ServerSlot>>,
+    /// The statuses that [`Self::cached_statuses`] last looked up, and when it did so.
+    status_cache: Mutex<Option<(Instant, Vec<ServerStatus>)>>,
 }
 
-type Slot = Mutex<Option<Session>>;
-
+/// A report on whether one language server can be used.
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct Readiness {
+pub struct ServerStatus {
+    /// The languages that the server handles, separated by spaces. This also serves as its name.
     pub languages: String,
-    pub state: State,
-    /// For a missing one, the command that installs it.
+    pub state: ServerState,
+    /// The command that installs a missing server, unless the user has chosen another program.
     pub install: Option<String>,
 }
 
+/// The state of a language server: its program was not found, was found, or is running.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum ServerState {
     Missing,
     Installed,
     Running,
 }
 
+/// A known server, with its session while it runs.
+struct ServerSlot {
+    definition: ServerDefinition,
+    /// A caller holds this lock for as long as it uses the server.
+    session: Arc<Mutex<Option<Session>>>,
+}
+
 impl LanguageServers {
     pub fn new(
         workspace: Arc<Workspace>,
-        tree: Arc<Tree>,
+        tree: Arc<FileList>,
         sandbox: Arc<Sandbox>,
         clock: Clock,
     ) -> Self {
@@ -67,128 +83,180 @@ impl LanguageServers {
             sandbox,
             clock,
             slots: OnceLock::new(),
-            last_readiness: Mutex::default(),
+            status_cache: Mutex::default(),
         }
     }
 
-    /// Lends out the file's server, which has heard of every change and has been shown the file.
-    pub fn with<T>(
+    /// Calls `work` with sole use of the server for `document`, starting that server if need be.
+    ///
+    /// By then the server has been told of every change on disk, and has the document's text. If a
+    /// server that was already running turns out to have crashed, `work` is repeated on a new one.
+    pub fn with_session<T>(
         &self,
-        source: Source<'_>,
+        document: TextDocument<'_>,
         context: &CallContext,
-        work: impl Fn(&mut Session) -> Answer<T>,
-    ) -> Answer<T> {
-        let (server, slot) = self.slot_for(source.path).ok_or_else(|| {
-            Error::new(
-                Code::LspUnavailable,
-                format!("no language server is known for {}", source.path),
-                "The user can name one with --language-server .EXTENSION=COMMAND.",
-            )
-        })?;
-        let mut held = loop {
-            match slot.try_lock_for(POLL_INTERVAL) {
-                Some(held) => break held,
-                None if context.is_over() => return Err(Unanswered::StillLoading),
-                None => {}
-            }
-        };
-        context.report(format!("waiting for the language server for {}", server.languages));
+        work: impl Fn(&mut Session) -> LspResult<T>,
+    ) -> LspResult<T> {
+        let slot = self.slot_for(document.path).ok_or_else(|| no_server_error(document.path))?;
+        let mut current = slot.lock_session(context)?;
+        let languages = &slot.definition.languages;
+        context.report(format!("waiting for the language server for {languages}"));
 
         loop {
-            held.take_if(|session| !session.catch_up(&self.tree));
-            let is_new = held.is_none();
-            let session = match &mut *held {
+            // Dropping a session that cannot catch up stops its server.
+            if let Some(session) = current.as_mut()
+                && !session.catch_up(&self.tree)
+            {
+                *current = None;
+            }
+
+            let is_new = current.is_none();
+            let session = match &mut *current {
                 Some(session) => session,
                 None => {
-                    let session = Session::start(self.workspace.clone(), &self.launcher(), server)?;
-                    stop_when_idle(
-                        Arc::downgrade(slot),
-                        session.connection.heard.clone(),
-                        self.idle_time(),
-                        self.clock.clone(),
-                    );
-                    held.insert(session)
+                    let session = self.start_session(slot)?;
+                    current.insert(session)
                 }
             };
 
-            let answer =
-                session.wait_until(context, |heard| heard.capabilities.is_some()).and_then(|()| {
-                    session.show(source.path, source.text);
-                    work(session)
-                });
+            let initialized = session.wait_until(context, ServerNotifications::is_initialized);
+            let result = initialized.and_then(|()| {
+                session.sync_document(document.path, document.text);
+                work(session)
+            });
             session.last_use = self.clock.now();
-            // One that was found to have crashed gets a second life at once.
-            if is_new || answer.is_ok() || !session.connection.heard.lock().has_ended {
-                return answer;
+
+            let should_retry = !is_new && result.is_err() && session.connection.has_ended();
+            if !should_retry {
+                return result;
             }
         }
     }
 
-    /// Its languages, as [`Readiness::languages`] has them.
+    /// Returns the name of the server for a file, in the form of [`ServerStatus::languages`].
     pub fn server_name(&self, path: &WorkspacePath) -> Option<&str> {
-        self.slot_for(path).map(|(server, _)| server.languages.as_str())
+        self.slot_for(path).map(|slot| slot.definition.languages.as_str())
     }
 
-    /// What the silence of the file's server does not vouch for.
+    /// Returns a note on what the server for a file does not check, so that nobody takes its lack
+    /// of diagnostics for more than it means.
     pub fn caveat(&self, path: &WorkspacePath) -> Option<&str> {
-        self.slot_for(path)?.0.caveat.as_deref()
+        self.slot_for(path)?.definition.caveat.as_deref()
     }
 
-    /// For those who poll. Looking for the servers starts programs, so it is not done each time.
-    pub fn recent_readiness(&self) -> Vec<Readiness> {
-        let mut known = self.last_readiness.lock();
-        known.take_if(|(time, _)| self.clock.since(*time) > READINESS_LASTS);
-        known.get_or_insert_with(|| (self.clock.now(), self.readiness())).1.clone()
+    /// Looks up the status of every known server. Checking for a server can start programs.
+    pub fn statuses(&self) -> Vec<ServerStatus> {
+        self.slots().iter().map(|slot| self.status_of(slot)).collect()
     }
 
-    pub fn readiness(&self) -> Vec<Readiness> {
-        let describe = |(server, slot): &(Server, Arc<Slot>)| {
-            let is_running = slot.try_lock().is_none_or(|held| {
-                held.as_ref().is_some_and(|session| !session.connection.heard.lock().has_ended)
-            });
-            let state = match is_running {
-                true => State::Running,
-                false if self.launcher().find(server).is_ok() => State::Installed,
-                false => State::Missing,
-            };
-            let install = (state == State::Missing && server.chosen.is_none())
-                .then(|| server.install.clone());
-            Readiness { languages: server.languages.clone(), state, install }
+    /// Returns [`Self::statuses`] from a short-lived cache, for callers that poll.
+    pub fn cached_statuses(&self) -> Vec<ServerStatus> {
+        let mut cache = self.status_cache.lock();
+        if let Some((checked_at, statuses)) = &*cache
+            && self.clock.since(*checked_at) <= STATUS_CACHE_LIFETIME
+        {
+            return statuses.clone();
+        }
+
+        let checked_at = self.clock.now();
+        let statuses = self.statuses();
+        *cache = Some((checked_at, statuses.clone()));
+        statuses
+    }
+
+    fn status_of(&self, slot: &ServerSlot) -> ServerStatus {
+        let definition = &slot.definition;
+        let state = if slot.is_running() {
+            ServerState::Running
+        } else if self.launcher().find_command(definition).is_ok() {
+            ServerState::Installed
+        } else {
+            ServerState::Missing
         };
-        self.slots().iter().map(describe).collect()
+
+        let can_suggest_install = state == ServerState::Missing && definition.chosen.is_none();
+        let install = can_suggest_install.then(|| definition.install.clone());
+        ServerStatus { languages: definition.languages.clone(), state, install }
     }
 
-    fn slot_for(&self, path: &WorkspacePath) -> Option<&(Server, Arc<Slot>)> {
-        self.slots().iter().find(|(server, _)| server.language_of(path).is_some())
+    /// Starts the slot's server, and the thread that stops it once it is idle.
+    fn start_session(&self, slot: &ServerSlot) -> LspResult<Session> {
+        let session = Session::start(self.workspace.clone(), &self.launcher(), &slot.definition)?;
+        spawn_idle_watchdog(
+            Arc::downgrade(&slot.session),
+            session.connection.notifications.clone(),
+            Duration::from_secs(self.workspace.settings.language_server_idle.0),
+            self.clock.clone(),
+        );
+        Ok(session)
     }
 
-    fn slots(&self) -> &[(Server, Arc<Slot>)] {
-        let servers = || table::servers(&self.workspace.settings).into_iter();
-        self.slots.get_or_init(|| servers().map(|server| (server, Arc::default())).collect())
+    fn slot_for(&self, path: &WorkspacePath) -> Option<&ServerSlot> {
+        self.slots().iter().find(|slot| slot.definition.language_of(path).is_some())
+    }
+
+    fn slots(&self) -> &[ServerSlot] {
+        self.slots.get_or_init(|| {
+            table::server_definitions(&self.workspace.settings)
+                .into_iter()
+                .map(|definition| ServerSlot { definition, session: Arc::default() })
+                .collect()
+        })
     }
 
     fn launcher(&self) -> Launcher<'_> {
         Launcher { workspace: &self.workspace, sandbox: &self.sandbox, tree: &self.tree }
     }
+}
 
-    fn idle_time(&self) -> Duration {
-        Duration::from_secs(self.workspace.settings.language_server_idle.0)
+impl ServerSlot {
+    /// Waits until no other caller uses the server, or until the call is over.
+    fn lock_session(&self, context: &CallContext) -> LspResult<MutexGuard<'_, Option<Session>>> {
+        loop {
+            if let Some(guard) = self.session.try_lock_for(POLL_INTERVAL) {
+                return Ok(guard);
+            }
+            if context.is_over() {
+                return Err(LspError::StillLoading);
+            }
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        // A server that a caller is using counts as running, so this never waits for the lock.
+        let Some(current) = self.session.try_lock() else { return true };
+        current.as_ref().is_some_and(|session| !session.connection.has_ended())
     }
 }
 
-fn stop_when_idle(
-    slot: Weak<Slot>,
-    heard: Arc<Mutex<connection::Heard>>,
-    idle_time: Duration,
+fn no_server_error(path: &WorkspacePath) -> Error {
+    Error::new(
+        Code::LspUnavailable,
+        format!("no language server is known for {path}"),
+        "The user can name one with --language-server .EXTENSION=COMMAND.",
+    )
+}
+
+/// Starts a thread that drops the slot's session, and so stops its server, once it has been unused
+/// for `idle_timeout`. The thread ends after that server has ended, or the slot is gone.
+fn spawn_idle_watchdog(
+    slot: Weak<Mutex<Option<Session>>>,
+    notifications: Arc<Mutex<ServerNotifications>>,
+    idle_timeout: Duration,
     clock: Clock,
 ) {
     let mut last_check = clock.now();
     std::thread::spawn(move || {
-        while !heard.lock().has_ended {
-            clock.sleep_until(last_check + idle_time / 4);
+        while !notifications.lock().has_ended {
+            clock.sleep_until(last_check + idle_timeout / 4);
             last_check = clock.now();
+
             let Some(slot) = slot.upgrade() else { return };
-            slot.lock().take_if(|session| clock.since(session.last_use) > idle_time);
+            let mut current = slot.lock();
+            if current.as_ref().is_some_and(|session| clock.since(session.last_use) > idle_timeout)
+            {
+                *current = None;
+            }
         }
     });
 }

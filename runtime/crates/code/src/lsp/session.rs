@@ -1,4 +1,5 @@
-//! One running server: what it has been told of the disk, and when its answers are final.
+//! A session with one running language server. It keeps the server's view of the files in step with
+//! the disk, and decides when an answer from the server can be trusted to be final.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -13,75 +14,96 @@ use async_lsp::lsp_types::{FileChangeType, Url};
 use serde_json::{Value, json};
 use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
-use workgate_workspace::tree::{Bookmark, Changes, Listing, Tree};
+use workgate_workspace::tree::{ChangeBookmark, FileList, Listing, ListingChanges};
 use workgate_workspace::{Workspace, WorkspacePath};
 
-use super::connection::{Connection, Heard};
+use super::connection::{Connection, ServerNotifications};
 use super::launch::Launcher;
-use super::table::Server;
+use super::table::ServerDefinition;
 
-/// Past this many changed files, a server that does not follow the disk is started anew.
-const MOST_OPENED_AT_ONCE: usize = 50;
-const MOST_KEPT_OPEN: usize = 200;
-/// Work that a message sets off is announced within this time, and after a start within the next.
-const QUIET: Duration = Duration::from_millis(150);
-const QUIET_AFTER_START: Duration = Duration::from_millis(400);
-const NAP: Duration = Duration::from_millis(5);
+/// The most changed files that are opened as documents in one go. If more have changed, a server
+/// that does not follow the disk is restarted.
+const MAX_DOCUMENTS_OPENED_AT_ONCE: usize = 50;
 
+/// A server with more open documents than this is restarted.
+const MAX_OPEN_DOCUMENTS: usize = 200;
+
+/// If a message makes a server start some work, the server announces that within this time.
+const QUIET_PERIOD: Duration = Duration::from_millis(150);
+
+/// A server that has just started announces its first work within this time.
+const QUIET_PERIOD_AFTER_START: Duration = Duration::from_millis(400);
+
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+
+/// The errors with which a server drops a request that may succeed if it is sent again.
+const RETRYABLE_ERROR_CODES: [ErrorCode; 3] =
+    [ErrorCode::CONTENT_MODIFIED, ErrorCode::SERVER_CANCELLED, ErrorCode::REQUEST_CANCELLED];
+
+/// A running language server, with a record of what it has been told about the workspace. Dropping
+/// the session stops the server.
 pub struct Session {
     pub(super) workspace: Arc<Workspace>,
-    pub(super) server: Server,
+    pub(super) definition: ServerDefinition,
     pub(super) connection: Connection,
-    pub(super) documents: HashMap<WorkspacePath, Document>,
-    /// When it was last told of any change.
+    pub(super) open_documents: HashMap<WorkspacePath, OpenDocument>,
+    /// When the server was last told of a change to any file.
     pub(super) last_change: Instant,
+    /// When a caller last finished with the session, which decides when it is stopped as idle.
     pub(super) last_use: Instant,
+    /// Whether the server has given a final answer since it started.
     has_answered: bool,
-    bookmark: Bookmark,
-    /// The files that it serves, as it knows them.
-    files: HashMap<WorkspacePath, i64>,
+    /// The point in the tree's changes up to which the server has been told of them.
+    bookmark: ChangeBookmark,
+    /// The source files and manifests that the server knows to exist, each with the fingerprint
+    /// that its stamp had when the server was last told of it.
+    known_files: HashMap<WorkspacePath, i64>,
 }
 
-pub struct Document {
+/// A file that is open in the server. The server uses the text that it was sent, not the disk's.
+pub(super) struct OpenDocument {
     pub version: i32,
-    pub sent: Instant,
+    /// When this version was sent to the server.
+    pub(crate) sent_at: Instant,
     text: String,
-    /// Whether the text is not the disk's.
-    is_pretended: bool,
+    /// Whether the text came from [`Session::override_document`], and so is not the file's own.
+    is_overridden: bool,
 }
 
-/// Why there is no final answer.
-pub enum Unanswered {
+/// The reason why a language server gave no final answer.
+pub enum LspError {
+    /// The call was over before the server was ready or free. Asking again later may succeed.
     StillLoading,
+    /// The server is unknown or missing, has stopped, or answered with an error.
     Failed(Error),
 }
 
-pub type Answer<T> = Result<T, Unanswered>;
+/// A language server's final answer, or the reason why there is none. This keeps "no answer yet"
+/// from being mistaken for an empty answer.
+pub type LspResult<T> = Result<T, LspError>;
+
+/// A file that was created, changed or deleted since the server was last told of the disk.
+struct FileEvent {
+    path: WorkspacePath,
+    kind: FileChangeType,
+}
 
 impl Session {
+    /// Starts a server. It may still be initializing when this returns.
     pub fn start(
         workspace: Arc<Workspace>,
         launcher: &Launcher<'_>,
-        server: &Server,
+        definition: &ServerDefinition,
     ) -> Result<Self> {
-        let (listing, _, bookmark) = launcher.tree.changes_since(Bookmark::default());
-        let (process, options) = launcher.start(server)?;
-        let root = Url::from_directory_path(workspace.root()).expect("the root is absolute");
-        let greeting = json!({
-            // Its own process ids are not ours, and it would take us for gone.
-            "processId": null,
-            "clientInfo": { "name": "workgate" },
-            "rootUri": root,
-            "workspaceFolders": [{ "uri": root, "name": workspace.name() }],
-            "initializationOptions": if options.is_null() { json!({}) } else { options },
-            "capabilities": serde_json::from_str::<Value>(include_str!("capabilities.json"))
-                .expect("it is JSON"),
-        });
+        let (listing, _, bookmark) = launcher.tree.changes_since(ChangeBookmark::default());
+        let (process, options) = launcher.start(definition)?;
+        let parameters = initialize_parameters(&workspace, options);
+
         Ok(Self {
-            connection: Connection::open(process, server, greeting),
-            files: relevant_files(server, &listing).collect(),
-            server: server.clone(),
-            documents: HashMap::new(),
+            connection: Connection::open(process, definition, parameters),
+            known_files: relevant_files(definition, &listing).collect(),
+            definition: definition.clone(),
+            open_documents: HashMap::new(),
             last_change: Instant::now(),
             last_use: Instant::now(),
             has_answered: false,
@@ -90,174 +112,146 @@ impl Session {
         })
     }
 
-    /// Tells it of every change on disk. False if it has to be started anew instead.
-    pub fn catch_up(&mut self, tree: &Tree) -> bool {
+    /// Tells the server of every change on disk since the last call, and ends all overrides.
+    /// Returns `false` if the server has to be restarted instead.
+    pub(crate) fn catch_up(&mut self, tree: &FileList) -> bool {
         let (listing, changes, bookmark) = tree.changes_since(self.bookmark);
         self.bookmark = bookmark;
-        let paths: BTreeSet<_> = match changes {
-            Changes::Paths(paths) => {
-                paths.into_iter().filter(|path| is_relevant(&self.server, path)).collect()
+
+        let changed_paths: BTreeSet<WorkspacePath> = match changes {
+            ListingChanges::Paths(paths) => {
+                paths.into_iter().filter(|path| is_relevant(&self.definition, path)).collect()
             }
-            Changes::Unknown => {
-                let mut gone = self.files.clone();
-                let differing = relevant_files(&self.server, &listing)
-                    .filter(|(path, stamp)| gone.remove(path) != Some(*stamp));
-                differing
-                    .map(|(path, _)| path)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .chain(gone.into_keys())
-                    .collect()
-            }
+            ListingChanges::Unknown => self.paths_that_differ_from(&listing),
+        };
+        let events = self.update_known_files(changed_paths, &listing);
+        if self.needs_restart(&events) {
+            return false;
+        }
+
+        self.send_file_events(&events);
+        self.reload_stale_documents(&events);
+        true
+    }
+
+    /// Makes the server see `text` in a file that has other contents on disk. The override lasts
+    /// until the file is synced again, or the next caller gets the session.
+    pub fn override_document(&mut self, path: &WorkspacePath, text: &str) {
+        self.sync_document(path, text);
+        if let Some(document) = self.open_documents.get_mut(path) {
+            document.is_overridden = true;
+        }
+    }
+
+    /// Gives the server a file's current text, and opens the file if need be. Nothing is sent if
+    /// the server already has that text.
+    pub fn sync_document(&mut self, path: &WorkspacePath, text: &str) {
+        let Some(document) = self.open_documents.get_mut(path) else {
+            self.open_document(path, text);
+            return;
         };
 
-        let mut events = Vec::new();
-        for path in paths {
-            let entry = listing
-                .entries
-                .get(&path)
-                .filter(|entry| entry.stamp.is_file() && !entry.is_ignored);
-            let kind = match entry {
-                Some(entry)
-                    if self.files.insert(path.clone(), entry.stamp.fingerprint()).is_some() =>
-                {
-                    FileChangeType::CHANGED
-                }
-                Some(_) => FileChangeType::CREATED,
-                None if self.files.remove(&path).is_some() => FileChangeType::DELETED,
-                None => continue,
-            };
-            events.push((path, kind));
+        document.is_overridden = false;
+        if document.text != text {
+            text.clone_into(&mut document.text);
+            self.last_change = Instant::now();
+            self.send_new_version(path);
         }
-        let is_too_much = events.len() > MOST_OPENED_AT_ONCE
-            || events.iter().any(|(_, kind)| *kind == FileChangeType::DELETED);
-        let heard = self.connection.heard.lock();
-        let needs_restart = heard.has_ended
-            || (heard.capabilities.is_none() && !events.is_empty())
-            || (is_too_much && !self.server.follows_disk)
-            || self.documents.len() > MOST_KEPT_OPEN
-            || events.iter().any(|(path, _)| self.server.is_manifest(path));
-        drop(heard);
-        if !needs_restart {
-            self.tell(&events);
-        }
-        !needs_restart
     }
 
-    /// Makes the server see this text in a file, until it is next used.
-    pub fn pretend(&mut self, path: &WorkspacePath, text: &str) {
-        self.show(path, text);
-        self.documents.entry(path.clone()).and_modify(|document| document.is_pretended = true);
-    }
-
-    pub fn show(&mut self, path: &WorkspacePath, text: &str) {
-        if let Some(document) = self.documents.get_mut(path) {
-            document.is_pretended = false;
-            if document.text != text {
-                text.clone_into(&mut document.text);
-                self.last_change = Instant::now();
-                self.resend(path);
-            }
-            return;
-        }
-        let language = self.server.language_of(path);
-        let opened =
-            json!({ "uri": self.uri(path), "languageId": language, "version": 1, "text": text });
-        self.last_change = Instant::now();
-        self.documents.insert(
-            path.clone(),
-            Document {
-                version: 1,
-                sent: self.last_change,
-                text: text.to_owned(),
-                is_pretended: false,
-            },
-        );
-        self.connection.notify::<DidOpenTextDocument>(json!({ "textDocument": opened }));
-    }
-
-    /// Sends an open document again under a new version, which makes the server check it again.
-    pub(super) fn resend(&mut self, path: &WorkspacePath) {
+    /// Sends an open document's text under a new version, which makes the server check it again.
+    pub(super) fn send_new_version(&mut self, path: &WorkspacePath) {
         let uri = self.uri(path);
-        let Some(document) = self.documents.get_mut(path) else { return };
-        (document.version, document.sent) = (document.version + 1, Instant::now());
+        let Some(document) = self.open_documents.get_mut(path) else { return };
+        document.version += 1;
+        document.sent_at = Instant::now();
+
         self.connection.notify::<DidChangeTextDocument>(json!({
             "textDocument": { "uri": uri, "version": document.version },
             "contentChanges": [{ "text": document.text }],
-            // Without these, clangd does nothing for a text that it has seen.
+            // Without these two fields, clangd does nothing for a text that it has already seen.
             "wantDiagnostics": true,
             "forceRebuild": true,
         }));
     }
 
-    /// An answer counts only if the server was idle before it, and stayed so for a moment after.
-    /// Some report progress on the question itself, so a second try need only begin when it is
-    /// idle.
+    /// Sends a request, and repeats it until the answer is final.
+    ///
+    /// A server that is at work on something else can give an incomplete answer that looks final.
+    /// So an answer counts only if the server was idle before the request, and stayed idle until a
+    /// quiet period had passed since the last change.
+    ///
+    /// Some servers report progress on the request itself, and would never meet that rule. So a
+    /// later try need only begin while the server is idle, and end while it is not loading.
     pub(super) fn ask<R: Request>(
         &mut self,
         parameters: &Value,
         context: &CallContext,
-    ) -> Answer<R::Result> {
-        let is_calm = |heard: &Heard, time| !heard.is_busy() && heard.last_stir.elapsed() > time;
+    ) -> LspResult<R::Result> {
         if !self.has_answered {
-            self.wait_until(context, |heard| is_calm(heard, QUIET_AFTER_START))?;
+            self.wait_until_idle_for(QUIET_PERIOD_AFTER_START, context)?;
         }
+
         let mut is_first_try = true;
         loop {
-            self.wait_until(context, |heard| !heard.is_busy())?;
-            let asked = Instant::now();
-            let outcome = self.connection.request::<R>(parameters.clone(), context);
-            let outcome = outcome.ok_or(Unanswered::StillLoading)?;
-            let is_overtaken = |heard: &Heard| {
-                heard.is_loading || (is_first_try && (heard.is_busy() || heard.last_stir > asked))
+            self.wait_until(context, |notifications| !notifications.is_busy())?;
+            let asked_at = Instant::now();
+            let response = self.connection.request::<R>(parameters.clone(), context);
+            let response = response.ok_or(LspError::StillLoading)?;
+
+            let may_be_incomplete = |notifications: &ServerNotifications| {
+                let was_active = notifications.is_busy() || notifications.last_activity > asked_at;
+                notifications.is_loading || (is_first_try && was_active)
             };
-            self.wait_until(context, |heard| {
-                is_overtaken(heard) || self.last_change.elapsed() > QUIET
+            self.wait_until(context, |notifications| {
+                may_be_incomplete(notifications) || self.last_change.elapsed() > QUIET_PERIOD
             })?;
 
-            match outcome {
+            match response {
                 Err(async_lsp::Error::Response(error))
-                    if [
-                        ErrorCode::CONTENT_MODIFIED,
-                        ErrorCode::SERVER_CANCELLED,
-                        ErrorCode::REQUEST_CANCELLED,
-                    ]
-                    .contains(&error.code) =>
+                    if RETRYABLE_ERROR_CODES.contains(&error.code) =>
                 {
-                    std::thread::sleep(NAP);
+                    std::thread::sleep(POLL_INTERVAL);
                 }
-                _ if is_overtaken(&self.connection.heard.lock()) => {
-                    self.wait_until(context, |heard| is_calm(heard, QUIET))?;
+                _ if may_be_incomplete(&self.connection.notifications.lock()) => {
+                    self.wait_until_idle_for(QUIET_PERIOD, context)?;
                     is_first_try = false;
                 }
                 Ok(answer) => {
                     self.has_answered = true;
                     return Ok(answer);
                 }
+                // This wait fails once the process has ended, with the server's error output.
                 Err(async_lsp::Error::ServiceStopped) => self.wait_until(context, |_| false)?,
                 Err(error) => {
-                    return Err(self.failure(&format!("could not answer {}: {error}", R::METHOD)));
+                    let problem = format!("could not answer {}: {error}", R::METHOD);
+                    return Err(self.server_error(&problem));
                 }
             }
         }
     }
 
+    /// Polls until `condition` holds. Fails if the server ends, or the call is over, before that.
     pub(super) fn wait_until(
         &self,
         context: &CallContext,
-        holds: impl Fn(&Heard) -> bool,
-    ) -> Answer<()> {
+        condition: impl Fn(&ServerNotifications) -> bool,
+    ) -> LspResult<()> {
         loop {
-            let heard = self.connection.heard.lock();
-            if heard.has_ended {
-                return Err(self.failure(&format!("stopped. {}", heard.last_words.trim())));
-            } else if holds(&heard) {
-                return Ok(());
-            } else if context.is_over() {
-                return Err(Unanswered::StillLoading);
+            let notifications = self.connection.notifications.lock();
+            if notifications.has_ended {
+                let problem = format!("stopped. {}", notifications.error_output.trim());
+                return Err(self.server_error(&problem));
             }
-            drop(heard);
-            std::thread::sleep(NAP);
+            if condition(&notifications) {
+                return Ok(());
+            }
+            if context.is_over() {
+                return Err(LspError::StillLoading);
+            }
+
+            drop(notifications);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 
@@ -265,66 +259,172 @@ impl Session {
         Url::from_file_path(self.workspace.absolute(path)).expect("the path is absolute")
     }
 
-    pub(super) fn failure(&self, what: &str) -> Unanswered {
-        Unanswered::Failed(Error::new(
+    /// Makes an error in which `problem` completes the sentence "the language server for X …".
+    pub(super) fn server_error(&self, problem: &str) -> LspError {
+        LspError::Failed(Error::new(
             Code::LspUnavailable,
-            format!("the language server for {} {what}", self.server.languages),
+            format!("the language server for {} {problem}", self.definition.languages),
             "One that stopped is started anew by the next call. find_references and read_symbol \
              need none.",
         ))
     }
 
-    /// Servers read the disk in their own time, so a changed file is also handed over as a
-    /// document.
-    fn tell(&mut self, events: &[(WorkspacePath, FileChangeType)]) {
-        if !events.is_empty() {
-            let changes: Vec<_> = events
-                .iter()
-                .map(|(path, kind)| json!({ "uri": self.uri(path), "type": kind }))
-                .collect();
-            self.connection.notify::<DidChangeWatchedFiles>(json!({ "changes": changes }));
-            self.last_change = Instant::now();
-        }
-        let changed = events.iter().enumerate().filter(|(place, (path, _))| {
-            *place < MOST_OPENED_AT_ONCE || self.documents.contains_key(path)
-        });
-        let pretended = self.documents.iter().filter(|(_, document)| document.is_pretended);
-        let stale: Vec<_> = changed
-            .map(|(_, (path, _))| path)
-            .chain(pretended.map(|(path, _)| path))
-            .cloned()
-            .collect();
+    fn wait_until_idle_for(&self, duration: Duration, context: &CallContext) -> LspResult<()> {
+        self.wait_until(context, |notifications| notifications.has_been_idle_for(duration))
+    }
 
-        for path in stale {
+    /// Finds the changed paths by comparing fingerprints, for when the tree cannot name them.
+    fn paths_that_differ_from(&self, listing: &Listing) -> BTreeSet<WorkspacePath> {
+        let mut differing = BTreeSet::new();
+        let mut unlisted = self.known_files.clone();
+        for (path, fingerprint) in relevant_files(&self.definition, listing) {
+            if unlisted.remove(&path) != Some(fingerprint) {
+                differing.insert(path);
+            }
+        }
+        differing.extend(unlisted.into_keys());
+        differing
+    }
+
+    /// Brings `known_files` up to date for these paths, and returns what happened to each file.
+    fn update_known_files(
+        &mut self,
+        changed_paths: BTreeSet<WorkspacePath>,
+        listing: &Listing,
+    ) -> Vec<FileEvent> {
+        let mut events = Vec::new();
+        for path in changed_paths {
+            let file = listing
+                .entries
+                .get(&path)
+                .filter(|entry| entry.stamp.is_file() && !entry.is_ignored);
+
+            if let Some(file) = file {
+                let previous = self.known_files.insert(path.clone(), file.stamp.fingerprint());
+                let kind = match previous {
+                    Some(_) => FileChangeType::CHANGED,
+                    None => FileChangeType::CREATED,
+                };
+                events.push(FileEvent { path, kind });
+            } else if self.known_files.remove(&path).is_some() {
+                events.push(FileEvent { path, kind: FileChangeType::DELETED });
+            }
+        }
+        events
+    }
+
+    fn needs_restart(&self, events: &[FileEvent]) -> bool {
+        // Opening documents cannot convey a deletion, or very many changes. For those the server
+        // must be one that follows the disk.
+        let relies_on_file_events = events.len() > MAX_DOCUMENTS_OPENED_AT_ONCE
+            || events.iter().any(|event| event.kind == FileChangeType::DELETED);
+
+        let notifications = self.connection.notifications.lock();
+        notifications.has_ended
+            || (!notifications.is_initialized() && !events.is_empty())
+            || (relies_on_file_events && !self.definition.follows_disk)
+            || self.open_documents.len() > MAX_OPEN_DOCUMENTS
+            || events.iter().any(|event| self.definition.is_manifest(&event.path))
+    }
+
+    fn send_file_events(&mut self, events: &[FileEvent]) {
+        if events.is_empty() {
+            return;
+        }
+        let changes: Vec<Value> = events
+            .iter()
+            .map(|event| json!({ "uri": self.uri(&event.path), "type": event.kind }))
+            .collect();
+        self.connection.notify::<DidChangeWatchedFiles>(json!({ "changes": changes }));
+        self.last_change = Instant::now();
+    }
+
+    /// Sends the text on disk of the changed files, and of the documents that were overridden.
+    ///
+    /// A file event is not enough for a changed file, because servers read the disk in their own
+    /// time.
+    fn reload_stale_documents(&mut self, events: &[FileEvent]) {
+        let mut stale_paths = Vec::new();
+        for (index, event) in events.iter().enumerate() {
+            let is_open = self.open_documents.contains_key(&event.path);
+            if is_open || index < MAX_DOCUMENTS_OPENED_AT_ONCE {
+                stale_paths.push(event.path.clone());
+            }
+        }
+        for (path, document) in &self.open_documents {
+            if document.is_overridden {
+                stale_paths.push(path.clone());
+            }
+        }
+
+        for path in stale_paths {
             match self.workspace.read_text(&path) {
-                Some(text) => self.show(&path, &text),
-                None if self.documents.remove(&path).is_some() => {
-                    self.connection.notify::<DidCloseTextDocument>(
-                        json!({ "textDocument": { "uri": self.uri(&path) } }),
-                    );
-                }
-                None => {}
+                Some(text) => self.sync_document(&path, &text),
+                None => self.close_document(&path),
             }
         }
     }
+
+    fn open_document(&mut self, path: &WorkspacePath, text: &str) {
+        let language = self.definition.language_of(path);
+        let item =
+            json!({ "uri": self.uri(path), "languageId": language, "version": 1, "text": text });
+
+        self.last_change = Instant::now();
+        let document = OpenDocument {
+            version: 1,
+            sent_at: self.last_change,
+            text: text.to_owned(),
+            is_overridden: false,
+        };
+        self.open_documents.insert(path.clone(), document);
+        self.connection.notify::<DidOpenTextDocument>(json!({ "textDocument": item }));
+    }
+
+    fn close_document(&mut self, path: &WorkspacePath) {
+        if self.open_documents.remove(path).is_some() {
+            let parameters = json!({ "textDocument": { "uri": self.uri(path) } });
+            self.connection.notify::<DidCloseTextDocument>(parameters);
+        }
+    }
 }
 
-fn is_relevant(server: &Server, path: &WorkspacePath) -> bool {
-    server.language_of(path).is_some() || server.is_manifest(path)
-}
-
-fn relevant_files(
-    server: &Server,
-    listing: &Listing,
-) -> impl Iterator<Item = (WorkspacePath, i64)> {
-    let files = listing.entries.iter().filter(|(path, entry)| {
-        entry.stamp.is_file() && !entry.is_ignored && is_relevant(server, path)
-    });
-    files.map(|(path, entry)| (path.clone(), entry.stamp.fingerprint()))
-}
-
-impl From<Error> for Unanswered {
+impl From<Error> for LspError {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
+}
+
+fn initialize_parameters(workspace: &Workspace, options: Value) -> Value {
+    let root = Url::from_directory_path(workspace.root()).expect("the root is absolute");
+    let options = if options.is_null() { json!({}) } else { options };
+    let capabilities: Value =
+        serde_json::from_str(include_str!("capabilities.json")).expect("it is JSON");
+
+    json!({
+        // A server exits when this process is gone. In its own PID namespace it could not see the
+        // runtime's id, and would take the runtime for gone.
+        "processId": null,
+        "clientInfo": { "name": "workgate" },
+        "rootUri": root,
+        "workspaceFolders": [{ "uri": root, "name": workspace.name() }],
+        "initializationOptions": options,
+        "capabilities": capabilities,
+    })
+}
+
+/// Returns whether a path is one of the server's source files or manifests.
+fn is_relevant(definition: &ServerDefinition, path: &WorkspacePath) -> bool {
+    definition.language_of(path).is_some() || definition.is_manifest(path)
+}
+
+/// Returns the relevant files that are not ignored, each with the fingerprint of its stamp.
+fn relevant_files(
+    definition: &ServerDefinition,
+    listing: &Listing,
+) -> impl Iterator<Item = (WorkspacePath, i64)> {
+    let files = listing.entries.iter().filter(|(path, entry)| {
+        entry.stamp.is_file() && !entry.is_ignored && is_relevant(definition, path)
+    });
+    files.map(|(path, entry)| (path.clone(), entry.stamp.fingerprint()))
 }

@@ -10,72 +10,85 @@ use workgate_grammars::Shorthand;
 use workgate_workspace::text::Text;
 use workgate_workspace::{ByteEdit, WorkspacePath};
 
-use super::{as_source, occurrences};
+use super::{same_length_text, word_offsets};
 
+// This says whether a rename fails because of uncertain places, changes them or leaves them. The
+// doc comment below is part of a tool's schema.
 /// What becomes of the places that may or may not mean the symbol.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Uncertain {
+pub enum UncertainPlacePolicy {
     #[default]
     Refuse,
     Include,
     Skip,
 }
 
+/// A renaming is a prepared rename: the old and new names, and the places to change in each file.
 pub struct Renaming {
     pub old: String,
     pub(super) new: String,
     pub(super) files: BTreeMap<WorkspacePath, FileRenaming>,
+    /// Remarks for the caller, such as which uncertain places were changed or left.
     pub notes: Vec<String>,
 }
 
-/// Places are counted among the occurrences of the name, which other renames leave as they are.
-pub struct FileRenaming {
+/// This holds the places that a rename changes in one file.
+///
+/// A place is identified by its index among the occurrences of the old name. Unlike an offset, that
+/// index stays valid when another rename changes the file first.
+pub(super) struct FileRenaming {
+    /// The hash of the content in which the places were found.
     pub hash: Hash,
-    pub occurrences: usize,
+    /// The number of times that the old name occurs in that content, whatever it means there.
+    pub(crate) occurrence_count: usize,
+    /// The indexes of the occurrences to change. Where an occurrence is a shorthand, as in
+    /// `Point { x }`, the value says whether its key or its value is renamed.
     pub places: BTreeMap<usize, Option<Shorthand>>,
 }
 
 impl Renaming {
-    /// The files to edit, each with the hash of the content in which its places were found.
+    /// Returns the files to edit, each with the hash of the content in which its places were found.
     pub fn files(&self) -> impl Iterator<Item = (&WorkspacePath, Hash)> {
         self.files.iter().map(|(path, file)| (path, file.hash))
     }
 
-    /// The places were found on disk, so an earlier operation of the same patch must not have
-    /// touched them or made new ones. `text` is what that operation has left in the file.
+    /// Checks a file that an earlier operation of the same patch has changed. The places were found
+    /// on disk, so that operation must not have touched any of them or made new ones. `text` is
+    /// what it has left in the file.
     pub fn check_earlier_change(&self, path: &WorkspacePath, text: Option<&str>) -> Result<()> {
-        let has_the_name = text.is_some_and(|text| occurrences(text, &self.old).next().is_some());
+        let has_the_name = text.is_some_and(|text| word_offsets(text, &self.old).next().is_some());
         if has_the_name || self.files.contains_key(path) {
             return Err(self.out_of_order(path));
         }
         Ok(())
     }
 
-    /// The edits of one of [`Self::files`], given its present text.
+    /// Returns the edits for one of [`Self::files`], given its present text.
     pub fn edits_in(&self, path: &WorkspacePath, text: &Text) -> Result<Vec<ByteEdit>> {
         let Self { old, new, .. } = self;
-        text.accept(new.as_bytes())?;
+        text.check_new_text(new.as_bytes())?;
 
         let file = &self.files[path];
-        let starts: Vec<_> = occurrences(&as_source(&text.body), old).collect();
-        if starts.len() != file.occurrences {
+        let starts: Vec<_> = word_offsets(&same_length_text(&text.body), old).collect();
+        if starts.len() != file.occurrence_count {
             return Err(self.out_of_order(path));
         }
 
         let mut edits = Vec::new();
-        for (ordinal, shorthand) in &file.places {
+        for (index, shorthand) in &file.places {
             let spelling = match shorthand {
                 None => new.clone(),
                 Some(Shorthand::Key) => format!("{new}: {old}"),
                 Some(Shorthand::Value) => format!("{old}: {new}"),
             };
-            let start = starts[*ordinal];
+            let start = starts[*index];
             edits.push(ByteEdit { range: start..start + old.len(), replacement: spelling.into() });
         }
         Ok(edits)
     }
 
+    /// Builds the error for a rename that comes too late in its patch.
     fn out_of_order(&self, path: &WorkspacePath) -> Error {
         Error::new(
             Code::Conflict,

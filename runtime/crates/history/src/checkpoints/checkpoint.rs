@@ -1,4 +1,5 @@
-//! A checkpoint's record. This module owns the tables `checkpoints` and `checkpoint_entries`.
+//! Stores and loads checkpoints. This module owns the tables `checkpoints` and
+//! `checkpoint_entries`.
 
 use std::collections::BTreeMap;
 
@@ -9,42 +10,47 @@ use workgate_base::database::{now_millis, timestamp};
 use workgate_base::error::{Code, Error, Result};
 use workgate_workspace::WorkspacePath;
 
-use super::generations::{Generation, all_at};
-use crate::store::Node;
+use super::generations::{Generation, all_states_at};
+use crate::store::PathState;
 use crate::store::operations::Operation;
 
-const MOST_CHECKPOINTS: usize = 50;
+const MAX_CHECKPOINTS: usize = 50;
 
+/// A saved state of the workspace, or of some paths in it, that can be restored.
 #[derive(Clone)]
 pub struct Checkpoint {
     number: i64,
     pub id: String,
     pub label: String,
     pub created: Timestamp,
-    /// The number of the last operation before it.
+    /// The number of the last operation that began before the checkpoint was made.
     pub(super) follows: i64,
-    pub(super) extent: Extent,
+    pub(super) scope: CheckpointScope,
 }
 
+/// The part of the workspace that a checkpoint has saved.
 #[derive(Clone)]
-pub(super) enum Extent {
-    Whole(Generation),
+pub(super) enum CheckpointScope {
+    /// The whole workspace is saved, as this generation of the baseline.
+    Workspace(Generation),
+    /// These paths and all below them are saved, in the table `checkpoint_entries`.
     Paths(Vec<WorkspacePath>),
 }
 
 impl Checkpoint {
-    /// Empty for the whole workspace.
+    /// Returns the paths that were saved. There are none if the whole workspace was.
     pub fn paths(&self) -> &[WorkspacePath] {
-        match &self.extent {
-            Extent::Whole(_) => &[],
-            Extent::Paths(paths) => paths,
+        match &self.scope {
+            CheckpointScope::Workspace(_) => &[],
+            CheckpointScope::Paths(paths) => paths,
         }
     }
 
-    pub(super) fn insert(db: &Connection, label: &str, extent: Extent) -> Result<Self> {
-        let (generation, scope) = match &extent {
-            Extent::Whole(generation) => (Some(*generation), None),
-            Extent::Paths(paths) => {
+    /// Records a checkpoint, and deletes the oldest ones beyond [`MAX_CHECKPOINTS`].
+    pub(super) fn insert(db: &Connection, label: &str, scope: CheckpointScope) -> Result<Self> {
+        let (generation, joined_paths) = match &scope {
+            CheckpointScope::Workspace(generation) => (Some(*generation), None),
+            CheckpointScope::Paths(paths) => {
                 (None, Some(bstr::join("\0", paths.iter().map(WorkspacePath::as_bytes))))
             }
         };
@@ -55,13 +61,13 @@ impl Checkpoint {
             now_millis(),
             Operation::latest_number(db)?,
             generation,
-            scope,
+            joined_paths,
         );
         let sql = "INSERT INTO checkpoints VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING *";
         let checkpoint = db.prepare_cached(sql)?.query_row(values, Self::from_row)?;
 
         db.prepare_cached("DELETE FROM checkpoints WHERE number <= ? - ?")?
-            .execute((checkpoint.number, MOST_CHECKPOINTS))?;
+            .execute((checkpoint.number, MAX_CHECKPOINTS))?;
         Ok(checkpoint)
     }
 
@@ -76,9 +82,9 @@ impl Checkpoint {
         })
     }
 
-    pub(super) fn entries(&self, db: &Connection) -> Result<BTreeMap<WorkspacePath, Node>> {
-        if let Extent::Whole(generation) = self.extent {
-            return all_at(db, generation);
+    pub(super) fn entries(&self, db: &Connection) -> Result<BTreeMap<WorkspacePath, PathState>> {
+        if let CheckpointScope::Workspace(generation) = self.scope {
+            return all_states_at(db, generation);
         }
         let mut select =
             db.prepare("SELECT path, node FROM checkpoint_entries WHERE checkpoint = ?")?;
@@ -89,25 +95,25 @@ impl Checkpoint {
         &self,
         db: &Connection,
         path: &WorkspacePath,
-        node: &Node,
+        state: &PathState,
     ) -> Result<()> {
         let mut insert = db.prepare_cached("INSERT INTO checkpoint_entries VALUES (?, ?, ?)")?;
-        insert.execute((self.number, path, node))?;
+        insert.execute((self.number, path, state))?;
         Ok(())
     }
 
-    /// Every checkpoint, newest first.
+    /// Returns every checkpoint, newest first.
     pub(super) fn all(db: &Connection) -> Result<Vec<Self>> {
         let mut select = db.prepare("SELECT * FROM checkpoints ORDER BY number DESC")?;
         Ok(select.query_map([], Self::from_row)?.collect::<Result<_, _>>()?)
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
-        let extent = match row.get::<_, Option<Vec<u8>>>("scope")? {
-            Some(scope) => Extent::Paths(
-                scope.split_str("\0").filter_map(|path| WorkspacePath::root().join(path)).collect(),
+        let scope = match row.get::<_, Option<Vec<u8>>>("scope")? {
+            Some(paths) => CheckpointScope::Paths(
+                paths.split_str("\0").filter_map(|path| WorkspacePath::root().join(path)).collect(),
             ),
-            None => Extent::Whole(row.get("generation")?),
+            None => CheckpointScope::Workspace(row.get("generation")?),
         };
         Ok(Self {
             number: row.get("number")?,
@@ -115,7 +121,7 @@ impl Checkpoint {
             label: row.get("label")?,
             created: timestamp(row.get("created")?),
             follows: row.get("follows")?,
-            extent,
+            scope,
         })
     }
 }

@@ -7,21 +7,24 @@ use workgate_workspace::{ByteEdit, WorkspacePath, splice};
 
 use crate::edit::diff::differing_lines;
 
-/// Applies to `base` both what `undone` and what `current` differ by. Fails with the number of
-/// the first line that both touch, or with none if the files are not text.
-pub fn merge(
+/// Merges three versions of a file: `base` as the change left it, `undone` as it was before the
+/// change, and `current` as it is now. Fails with the number of the first line that both `undone`
+/// and `current` change, or with `None` if the files are not text.
+pub(super) fn merge(
     path: &WorkspacePath,
     [base, undone, current]: [&[u8]; 3],
 ) -> Result<Vec<u8>, Option<usize>> {
     let decode = |bytes| Text::new(path, bytes, None).map_err(|_| None);
-    let (base, undone, mut current) = (decode(base)?, decode(undone)?, decode(current)?);
+    let base = decode(base)?;
+    let undone = decode(undone)?;
+    let mut current = decode(current)?;
 
     let mut edits = Vec::new();
     for side in [&undone.body, &current.body] {
         let differences = differing_lines(&base.body, side).into_iter();
-        edits.extend(differences.map(|(removed, added)| ByteEdit {
-            range: removed,
-            replacement: side[added].to_vec(),
+        edits.extend(differences.map(|difference| ByteEdit {
+            range: difference.old,
+            replacement: side[difference.new].to_vec(),
         }));
     }
     edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
@@ -35,13 +38,13 @@ pub fn merge(
             return Err(Some(base.body[..first.range.start].lines().count() + 1));
         }
     }
-    current.form = choose(base.form, undone.form, current.form);
+    current.format = merge_property(base.format, undone.format, current.format);
     current.body = splice(&base.body, edits);
     current.into_bytes().map_err(|_| None)
 }
 
-/// A later change of a property outlives the undo.
-pub fn choose<T: PartialEq>(base: T, undone: T, current: T) -> T {
+/// Merges a property such as a file's mode. The undo takes it back unless it has changed since.
+pub(crate) fn merge_property<T: PartialEq>(base: T, undone: T, current: T) -> T {
     if current == base { undone } else { current }
 }
 

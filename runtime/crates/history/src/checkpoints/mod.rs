@@ -1,4 +1,5 @@
-//! Going back: the baseline, checkpoints that stand on it, and undo.
+//! Takes changes back. The *baseline* is a stored copy of the workspace with its history, a
+//! checkpoint saves a state to restore later, and undo reverses a single mutation.
 
 mod baseline;
 mod checkpoint;
@@ -18,36 +19,38 @@ use workgate_base::clock::Clock;
 use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
 use workgate_base::error::{About, Code, Error, Result};
-use workgate_workspace::tree::{Selection, Tree};
+use workgate_workspace::tree::{FileList, Selection};
 use workgate_workspace::{LastLink, Workspace, WorkspacePath};
 
-pub use self::baseline::LARGEST_FILE;
-use self::baseline::Progress;
+pub use self::baseline::MAX_BASELINE_FILE_BYTES;
+use self::baseline::RefreshProgress;
 pub use self::checkpoint::Checkpoint;
-use self::checkpoint::Extent;
-pub use self::generations::{Generation, all_at};
+use self::checkpoint::CheckpointScope;
+pub use self::generations::{Generation, all_states_at};
 pub use self::retention::OtherRecords;
-pub use self::undo::changes_of;
+pub use self::undo::changes_of_mutation;
 use crate::edit::Editor;
-use crate::store::blobs::Packed;
-use crate::store::{Node, Store, blobs};
+use crate::store::blobs::CompressedBlob;
+use crate::store::{PathState, Store, blobs};
 
-const MOST_NEW_DATA: u64 = 64 << 20;
+/// A checkpoint of some paths adds at most this much compressed content to the store.
+const MAX_NEW_BYTES_PER_CHECKPOINT: u64 = 64 << 20;
 
+/// The service that keeps one workspace's baseline and checkpoints, and undoes its mutations.
 pub struct Checkpoints {
     workspace: Arc<Workspace>,
-    tree: Arc<Tree>,
+    tree: Arc<FileList>,
     store: Arc<Store>,
     editor: Arc<Editor>,
     clock: Clock,
-    progress: Mutex<Progress>,
-    last_pruning: Mutex<Option<retention::Pruning>>,
+    progress: Mutex<RefreshProgress>,
+    last_pruning: Mutex<Option<retention::LastPruning>>,
 }
 
 impl Checkpoints {
     pub fn new(
         workspace: Arc<Workspace>,
-        tree: Arc<Tree>,
+        tree: Arc<FileList>,
         store: Arc<Store>,
         editor: Arc<Editor>,
         clock: Clock,
@@ -63,7 +66,8 @@ impl Checkpoints {
         }
     }
 
-    /// Of the given paths, or with none of the whole workspace. Also returns what it leaves out.
+    /// Creates a checkpoint of the given paths, or of the whole workspace if none are given. Also
+    /// returns the paths whose content the checkpoint does not cover.
     pub fn create(
         &self,
         label: &str,
@@ -75,8 +79,9 @@ impl Checkpoints {
         if paths.is_empty() {
             let (generation, _lock) = self.refresh(context)?;
             return store.write(Durability::Synced, |db| {
-                let checkpoint = Checkpoint::insert(db, label, Extent::Whole(generation))?;
-                Ok((checkpoint, generations::opaque_now(db)?))
+                let checkpoint =
+                    Checkpoint::insert(db, label, CheckpointScope::Workspace(generation))?;
+                Ok((checkpoint, generations::opaque_paths(db)?))
             });
         }
 
@@ -91,32 +96,37 @@ impl Checkpoints {
         let _lock = self.editor.lock(context)?;
         let members = self.members_of(&paths, context)?;
         store.write(Durability::Synced, |db| {
-            let checkpoint = Checkpoint::insert(db, label, Extent::Paths(paths))?;
-            let mut room = MOST_NEW_DATA;
+            let checkpoint = Checkpoint::insert(db, label, CheckpointScope::Paths(paths))?;
+            let mut room = MAX_NEW_BYTES_PER_CHECKPOINT;
             let mut not_covered = Vec::new();
             for (path, is_covered) in members {
                 context.check()?;
-                let node = match is_covered {
-                    true => self.capture(db, &path, &mut room)?,
-                    false => generations::IGNORED_FOLDER,
+                let state = if is_covered {
+                    self.capture(db, &path, &mut room)?
+                } else {
+                    generations::IGNORED_FOLDER
                 };
-                checkpoint.add_entry(db, &path, &node)?;
-                not_covered.extend(node.is_opaque().then_some(path));
+                checkpoint.add_entry(db, &path, &state)?;
+                if state.is_opaque() {
+                    not_covered.push(path);
+                }
             }
             Ok((checkpoint, not_covered))
         })
     }
 
-    /// Newest first.
+    /// Returns the checkpoints, newest first.
     pub fn list(&self) -> Result<Vec<Checkpoint>> {
         self.store.read(Checkpoint::all)
     }
 
-    pub fn entries(&self, id: &str) -> Result<BTreeMap<WorkspacePath, Node>> {
+    /// Returns the state that a checkpoint has saved for each path.
+    pub fn entries(&self, id: &str) -> Result<BTreeMap<WorkspacePath, PathState>> {
         self.store.read(|db| Checkpoint::get(db, id)?.entries(db))
     }
 
-    /// Empty if the whole workspace is among them.
+    /// Resolves the links in the paths that a caller named. The result is empty, which selects
+    /// everything, if one of the paths is the whole workspace.
     fn real_paths(&self, paths: &[WorkspacePath]) -> Result<Vec<WorkspacePath>> {
         let mut real = Vec::new();
         for path in paths {
@@ -132,8 +142,8 @@ impl Checkpoints {
         Ok(if real.iter().any(WorkspacePath::is_root) { Vec::new() } else { real })
     }
 
-    /// All that the paths take in, and whether each is covered: an ignored folder is not, unless
-    /// it was named.
+    /// Returns the paths and all that lies below them, and says for each whether a checkpoint
+    /// covers it. An ignored folder is not covered, unless it was named.
     fn members_of(
         &self,
         paths: &[WorkspacePath],
@@ -159,18 +169,20 @@ impl Checkpoints {
         Ok(members)
     }
 
-    fn capture(&self, db: &Connection, path: &WorkspacePath, room: &mut u64) -> Result<Node> {
+    /// Returns a path's present state, and stores a file's content. `room` is the number of bytes
+    /// that may still be stored; a file that does not fit gets an opaque state.
+    fn capture(&self, db: &Connection, path: &WorkspacePath, room: &mut u64) -> Result<PathState> {
         let workspace = &self.workspace;
         let stamp = workspace.stamp(path)?;
         let Some(stamp) = stamp.filter(|stamp| stamp.is_file()) else {
-            return Node::observe_stamped(workspace, path, stamp);
+            return PathState::observe_stamped(workspace, path, stamp);
         };
-        let uncovered = Node::Opaque { fingerprint: stamp.fingerprint() };
-        if stamp.size > MOST_NEW_DATA {
+        let uncovered = PathState::Opaque { fingerprint: stamp.fingerprint() };
+        if stamp.size > MAX_NEW_BYTES_PER_CHECKPOINT {
             return Ok(uncovered);
         }
 
-        let content = Packed::new(workspace.open_file(path)?.0).about(path)?;
+        let content = CompressedBlob::new(workspace.open_file(path)?.0).about(path)?;
         if !blobs::contains(db, content.hash)? {
             let Some(rest) = room.checked_sub(content.stored_size()) else {
                 return Ok(uncovered);
@@ -178,6 +190,6 @@ impl Checkpoints {
             *room = rest;
             content.insert(db)?;
         }
-        Ok(content.node(stamp.mode))
+        Ok(content.file_state(stamp.mode))
     }
 }

@@ -1,11 +1,24 @@
-//! Carries a plan out. New content is staged beside its place and old files are only set aside,
-//! so until the journal says that the commit is complete, renames alone can take it back.
+//! Carries a plan out. New content is staged in temp files beside its place, and old files are only
+//! set aside. Until the journal says that the commit is complete, renames alone can therefore take
+//! it back. Recovery from a crash depends on the order of the writes, syncs and renames here.
+//!
+//! 1. Verify that every path that the plan looked at is unchanged, and mark the lock file.
+//! 2. Store the old contents and the journal in one synced transaction.
+//! 3. Write and sync the new contents as `.workgate-*.new` files, then verify again.
+//! 4. Keep each old file as `.workgate-*.old`. A replaced file is hard-linked, so that its name
+//!    never vanishes.
+//! 5. Rename the new files into place, and sync the folders.
+//! 6. Record the mutation as succeeded, synced. This is the commit point.
+//! 7. Remove the temp files, the journal and the mark.
+//!
+//! Whoever next takes the lock settles a journal that was left: by rollback before step 6, and by
+//! clean-up after it.
 
 #![expect(clippy::disallowed_methods, reason = "this is the write path that the ban points to")]
 
 use std::collections::{BTreeSet, HashMap};
+use std::io;
 use std::io::ErrorKind::{AlreadyExists, Unsupported};
-use std::io::{self};
 
 use rusqlite::Connection;
 use workgate_base::database::Durability;
@@ -14,155 +27,220 @@ use workgate_base::platform;
 use workgate_base::platform::os_str;
 use workgate_workspace::{Workspace, WorkspacePath};
 
-use super::journal::{Journal, Step};
-use super::plan::{Plan, changed_meanwhile};
-use super::stage;
-use crate::store::blobs::Packed;
-use crate::store::{Node, WriteLock, blobs};
+use super::journal::{Journal, JournalStep};
+use super::{ContentSource, Plan, changed_meanwhile, stage};
+use crate::store::blobs::CompressedBlob;
+use crate::store::{PathState, WriteLock, blobs};
 
-/// Returns the mutation's id, and remarks on what could not be kept as it was.
-pub fn commit(
-    plan: &Plan<'_>,
-    summary: &str,
-    lock: &WriteLock<'_>,
-) -> Result<(String, Vec<String>)> {
+/// The outcome of a commit that succeeded.
+pub(super) struct Committed {
+    pub mutation_id: String,
+    /// Notes on what could not be carried over from the old files, such as an owner.
+    pub notes: Vec<String>,
+}
+
+/// Makes the files on disk match the plan, and records that as a mutation. If a step fails, the
+/// steps before it are rolled back.
+pub(super) fn commit(plan: &Plan<'_>, summary: &str, lock: &WriteLock<'_>) -> Result<Committed> {
     verify(plan)?;
+
     lock.mark_commit(true)?;
     let begun = plan.store.write(Durability::Synced, |db| {
-        keep_contents(plan, db)?;
-        Journal::begin(db, summary, steps(plan))
+        store_contents_for_undo(plan, db)?;
+        Journal::begin(db, summary, journal_steps(plan))
     });
     let mut journal = match begun {
         Ok(journal) => journal,
-        Err(error) => return lock.mark_commit(false).and(Err(error)),
+        Err(error) => {
+            lock.mark_commit(false)?;
+            return Err(error);
+        }
     };
 
-    let outcome = stage::stage(plan, &journal).and_then(|notes| {
-        // Staging takes time, in which the user may have saved a file.
-        verify(plan)?;
-        swap(plan.workspace, &journal)?;
-        journal.complete(plan.store)?;
-        Ok(notes)
-    });
-    let id = journal.operation.id.clone();
-    match (journal.settle(plan.workspace, plan.store), &outcome) {
-        (Ok(_), _) => lock.mark_commit(false)?,
-        // The mark stays, so the next call tries again.
-        (Err(trouble), Ok(_)) => tracing::warn!("temp files are left: {}", trouble.message),
-        (Err(trouble), Err(_)) => tracing::error!("could not roll back: {}", trouble.message),
+    let outcome = stage_and_swap(plan, &mut journal);
+
+    let mutation_id = journal.operation.id.clone();
+    match journal.settle(plan.workspace, plan.store) {
+        Ok(_) => lock.mark_commit(false)?,
+        // After an error the mark stays, so the next call tries to settle the journal again.
+        Err(error) if outcome.is_ok() => tracing::warn!("temp files are left: {}", error.message),
+        Err(error) => tracing::error!("could not roll back: {}", error.message),
     }
-    outcome.map(|notes| (id, notes))
+    Ok(Committed { mutation_id, notes: outcome? })
 }
 
-/// Fails unless everything that the plan looked at is still as it was.
+/// Fails unless every path that the plan looked at is still as it was, and every file whose content
+/// will change may be written.
 fn verify(plan: &Plan<'_>) -> Result<()> {
-    for (path, slot) in &plan.slots {
+    for (path, tracked) in &plan.paths {
+        // As in planning, nothing counts as present below a link.
         let is_in_a_folder =
-            path.parent().is_none_or(|parent| plan.slots[&parent].before.is_folder());
+            path.parent().is_none_or(|parent| plan.paths[&parent].before.is_folder());
         let stamp = if is_in_a_folder { plan.workspace.stamp(path)? } else { None };
-        let is_vouched_for = slot.is_settled && stamp == slot.stamp;
-        if !is_vouched_for && Node::observe_stamped(plan.workspace, path, stamp)? != slot.before {
+
+        let is_surely_unchanged = tracked.is_stamp_reliable && stamp == tracked.stamp;
+        if !is_surely_unchanged
+            && PathState::observe_stamped(plan.workspace, path, stamp)? != tracked.before
+        {
             return Err(changed_meanwhile(path));
         }
 
-        // A rename would succeed, but the user has marked the file as not to be written.
-        if slot.before.hash().zip(slot.after.node.hash()).is_some_and(|(old, new)| old != new) {
+        // A rename would replace even a read-only file, which the user does not want written.
+        if let Some(old_hash) = tracked.before.hash()
+            && let Some(new_hash) = tracked.after.state.hash()
+            && old_hash != new_hash
+        {
             platform::check_writable(plan.workspace.handle(), path.as_ref()).about(path)?;
         }
     }
     Ok(())
 }
 
-/// Stores what undo needs: the old content, and the new as far as it can be merged and shown.
-fn keep_contents(plan: &Plan<'_>, db: &Connection) -> Result<()> {
+/// Stores what undo needs: each file's old content, and also its new content if that is small
+/// enough to be merged and shown in a diff.
+fn store_contents_for_undo(plan: &Plan<'_>, db: &Connection) -> Result<()> {
     let too_large = plan.too_large_to_keep();
-    let is_missing = |node: &Node| {
-        node.hash().map_or(Ok(false), |hash| blobs::contains(db, hash).map(|has| !has))
-    };
 
-    for (path, slot) in plan.changed() {
+    for (path, tracked) in plan.changed() {
         plan.context.check()?;
-        if !too_large.contains(path) && is_missing(&slot.before)? {
-            let old = Packed::new(plan.workspace.open_file(path)?.0).about(path)?;
-            if Some(old.hash) != slot.before.hash() {
+
+        if !too_large.contains(path) && lacks_blob(db, &tracked.before)? {
+            let (file, _) = plan.workspace.open_file(path)?;
+            let old_content = CompressedBlob::new(file).about(path)?;
+            if Some(old_content.hash) != tracked.before.hash() {
                 return Err(changed_meanwhile(path));
             }
-            old.insert(db)?;
+            old_content.insert(db)?;
         }
 
         let limit = plan.workspace.settings.max_file_size.0;
-        let is_small = matches!(slot.after.node, Node::File { size, .. } if size <= limit);
-        let is_at_hand = !matches!(slot.after.content, super::Content::Stored);
-        if is_small && is_at_hand && is_missing(&slot.after.node)? {
-            Packed::new(&*plan.bytes_of(&slot.after)?).about(path)?.insert(db)?;
+        let is_small = matches!(tracked.after.state, PathState::File { size, .. } if size <= limit);
+        let comes_from_the_store = matches!(tracked.after.content, ContentSource::Stored);
+        if is_small && !comes_from_the_store && lacks_blob(db, &tracked.after.state)? {
+            let new_content = plan.bytes_of(&tracked.after)?;
+            CompressedBlob::new(&*new_content).about(path)?.insert(db)?;
         }
     }
     Ok(())
 }
 
-fn steps(plan: &Plan<'_>) -> Vec<Step> {
-    let mut unclaimed: HashMap<_, _> = plan.changed().map(|(path, _)| path).zip(0..).collect();
+/// Whether `state` is a regular file whose content is not in the store.
+fn lacks_blob(db: &Connection, state: &PathState) -> Result<bool> {
+    match state.hash() {
+        Some(hash) => Ok(!blobs::contains(db, hash)?),
+        None => Ok(false),
+    }
+}
+
+/// Makes one step for each changed path, sorted by path.
+fn journal_steps(plan: &Plan<'_>) -> Vec<JournalStep> {
+    // An old file can be renamed to only one new path, so a step leaves this map once it is used as
+    // a source.
+    let mut unused_sources: HashMap<&WorkspacePath, usize> =
+        plan.changed().map(|(path, _)| path).zip(0..).collect();
     let stays_a_folder = |folder: &WorkspacePath| {
-        let slot = &plan.slots[folder];
-        slot.before.is_folder() && slot.after.node.is_folder()
+        let tracked = &plan.paths[folder];
+        tracked.before.is_folder() && tracked.after.state.is_folder()
     };
-    let steps = plan.changed().zip(plan.changes()).map(|((path, slot), change)| Step {
-        change,
-        folder: path.ancestors().find(stays_a_folder).unwrap_or_default(),
-        source: plan.moved_from(slot).and_then(|source| unclaimed.remove(source)),
-    });
-    steps.collect()
+
+    let mut steps = Vec::new();
+    for ((path, tracked), change) in plan.changed().zip(plan.changes()) {
+        let temp_folder = path.ancestors().find(stays_a_folder).unwrap_or_default();
+        let source_step = plan.moved_from(tracked).and_then(|source| unused_sources.remove(source));
+        steps.push(JournalStep { change, temp_folder, source_step });
+    }
+    steps
 }
 
-fn swap(workspace: &Workspace, journal: &Journal) -> Result<()> {
+/// Takes a commit from its recorded journal to its completion. Returns the notes from staging.
+fn stage_and_swap(plan: &Plan<'_>, journal: &mut Journal) -> Result<Vec<String>> {
+    let notes = stage::stage(plan, journal)?;
+    // Staging takes time, in which the user may have saved a file.
+    verify(plan)?;
+
+    let hard_linked = back_up_old_files(plan.workspace, journal)?;
+    journal.sync_folders(plan.workspace)?;
+
+    remove_old_folders(plan.workspace, journal)?;
+    put_new_entries_in_place(plan.workspace, journal, &hard_linked)?;
+    journal.sync_folders(plan.workspace)?;
+
+    journal.mark_complete(plan.store)?;
+    Ok(notes)
+}
+
+/// Sets each old file aside under its backup path. A file that is being replaced is hard-linked
+/// there if possible, so that its own name is never missing; any other file is renamed. Returns the
+/// numbers of the steps whose files were linked.
+fn back_up_old_files(workspace: &Workspace, journal: &Journal) -> Result<BTreeSet<usize>> {
     let root = workspace.handle();
-    let sources: BTreeSet<usize> = journal.steps.iter().filter_map(|step| step.source).collect();
+    let source_steps: BTreeSet<usize> =
+        journal.steps.iter().filter_map(|step| step.source_step).collect();
 
-    // A file that is replaced gets a second name, so that its own is never missing.
-    let mut linked = BTreeSet::new();
-    for (number, step) in journal.numbered().filter(|(_, step)| step.change.before.is_leaf()) {
-        let (path, old) = (&step.change.path, journal.old(number));
-        let is_replaced = step.change.after.is_leaf() && !sources.contains(&number);
-        if is_replaced && root.hard_link(path, root, &old).is_ok() {
-            linked.insert(number);
-        } else {
-            root.rename(path, root, &old).about(path)?;
+    let mut hard_linked = BTreeSet::new();
+    for (number, step) in journal.numbered_steps() {
+        if !step.change.before.is_leaf() {
+            continue;
         }
-    }
-    journal.sync(workspace)?;
-
-    for change in journal.changes().rev().filter(|change| change.before.is_folder()) {
-        if !change.after.is_folder() {
-            root.remove_dir(&change.path).about(&change.path)?;
-        }
-    }
-    for (number, step) in journal.numbered() {
         let path = &step.change.path;
-        let incoming =
-            step.source.map_or_else(|| journal.new_file(number), |source| journal.old(source));
-        match &step.change.after {
-            Node::Absent => {}
-            Node::Folder { mode } => stage::put_folder(workspace, &step.change, *mode)?,
-            _ if linked.contains(&number) => root.rename(&incoming, root, path).about(path)?,
-            _ => rename_to_vacancy(workspace, &incoming, path)?,
+        let backup = journal.backup_path(number);
+        let is_replaced = step.change.after.is_leaf() && !source_steps.contains(&number);
+        if is_replaced && root.hard_link(path, root, &backup).is_ok() {
+            hard_linked.insert(number);
+        } else {
+            root.rename(path, root, &backup).about(path)?;
         }
     }
-    journal.sync(workspace)
+    Ok(hard_linked)
 }
 
-/// Never replaces a file that has appeared since the plan was verified.
-fn rename_to_vacancy(
+/// Removes the folders that the commit deletes or replaces, each after the folders inside it.
+fn remove_old_folders(workspace: &Workspace, journal: &Journal) -> Result<()> {
+    for change in journal.changes().rev() {
+        if change.before.is_folder() && !change.after.is_folder() {
+            workspace.handle().remove_dir(&change.path).about(&change.path)?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes the new folders, and renames the new files and links to their paths. Only the steps in
+/// `hard_linked` still have an old file there to replace.
+fn put_new_entries_in_place(
+    workspace: &Workspace,
+    journal: &Journal,
+    hard_linked: &BTreeSet<usize>,
+) -> Result<()> {
+    let root = workspace.handle();
+    for (number, step) in journal.numbered_steps() {
+        let path = &step.change.path;
+        let incoming = journal.incoming_path(number);
+        match &step.change.after {
+            PathState::Absent => {}
+            PathState::Folder { mode } => stage::put_folder(workspace, &step.change, *mode)?,
+            _ if hard_linked.contains(&number) => root.rename(&incoming, root, path).about(path)?,
+            _ => rename_without_replacing(workspace, &incoming, path)?,
+        }
+    }
+    Ok(())
+}
+
+/// Renames a file, but never over one that has appeared at `to` since the plan was verified. Where
+/// the system cannot check and rename in one step, the check comes just before the rename.
+fn rename_without_replacing(
     workspace: &Workspace,
     from: &WorkspacePath,
     to: &WorkspacePath,
 ) -> Result<()> {
     let root = workspace.handle();
-    let folder_of =
+    let open_parent =
         |path: &WorkspacePath| root.open_dir(path.parent().unwrap_or_default()).about(path);
-    let (source, destination) = (folder_of(from)?, folder_of(to)?);
-    let outcome = platform::rename_to_vacancy(
-        (&source, os_str(from.name())),
-        (&destination, os_str(to.name())),
+    let source_folder = open_parent(from)?;
+    let destination_folder = open_parent(to)?;
+
+    let outcome = platform::rename_without_replacing(
+        (&source_folder, os_str(from.name())),
+        (&destination_folder, os_str(to.name())),
     );
     match outcome.as_ref().map_err(io::Error::kind) {
         Err(Unsupported) if !workspace.exists(to) => root.rename(from, root, to).about(to),

@@ -1,6 +1,6 @@
 //! Shows changes as git would, so that `git apply` and `apply_patch` can read them back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -12,126 +12,154 @@ use workgate_workspace::git::quoting::{diff_header, quote};
 use workgate_workspace::git::{DiffContext, FileDiff, FileStatus};
 use workgate_workspace::{Workspace, WorkspacePath, text};
 
-use crate::store::{Change, Node};
+use crate::store::{Change, PathState};
 
-/// After this, a diff is still right but no longer the shortest.
-const DIFF_TIME: Duration = Duration::from_secs(1);
+/// A comparison that takes longer than this still gives a correct diff, but not the shortest one.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// One diff for each file. `load` gives the content of a node, if it is to be had.
+/// A run of adjacent lines in which two texts differ, as a range of bytes in each text.
+pub struct DifferingLines {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+/// Returns one diff for each changed file, where the two halves of a rename count as one file.
+/// `load` gives the content that a path has in a state, or `None` if that is not available.
 pub fn describe(
     workspace: &Workspace,
     changes: &[Change],
     context: DiffContext,
-    load: impl Fn(&WorkspacePath, &Node) -> Option<Vec<u8>>,
+    load: impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
 ) -> Vec<FileDiff> {
-    let sources = renames(changes);
-    let renamed: std::collections::HashSet<_> = sources.values().collect();
-    let text_of = |path, node: &Node| match node {
-        Node::Absent | Node::Folder { .. } => Some(String::new()),
-        Node::Link { target } => Some(target.display().to_string()),
-        Node::File { size, .. } if *size <= workspace.settings.max_file_size.0 => {
-            Some(text::readable(&load(path, node)?)?.into_owned())
+    let renames = find_renames(changes);
+    let old_names: HashSet<&WorkspacePath> = renames.values().copied().collect();
+
+    let mut files = Vec::new();
+    for change in changes {
+        let path = &change.path;
+        if !change.affects_a_file() || old_names.contains(path) {
+            continue;
         }
-        _ => None,
-    };
 
-    let shown =
-        changes.iter().filter(|change| change.is_of_a_file() && !renamed.contains(&&change.path));
-    let files = shown.map(|Change { path, before, after }| {
-        let from = sources.get(path).copied();
-        let mut patch = diff_header(from.unwrap_or(path).as_bytes(), path.as_bytes());
-        patch.push(b'\n');
-        let mut patch = patch.to_str_lossy().into_owned();
+        let renamed_from = renames.get(path).copied();
+        let header = diff_header(renamed_from.unwrap_or(path).as_bytes(), path.as_bytes());
+        let mut patch = format!("{}\n", header.to_str_lossy());
 
-        let status = match (from, git_mode(before), git_mode(after)) {
-            (Some(from), ..) => {
-                let _ =
-                    write!(patch, "rename from {}\nrename to {}\n", name("", from), name("", path));
-                FileStatus::Renamed
+        let status = if let Some(from) = renamed_from {
+            let _ = writeln!(patch, "rename from {}", quoted_path("", from));
+            let _ = writeln!(patch, "rename to {}", quoted_path("", path));
+            FileStatus::Renamed
+        } else {
+            let status = write_modes(&mut patch, change);
+            let old_hash = change.before.hash();
+            let has_same_content = old_hash.is_some() && old_hash == change.after.hash();
+            if !has_same_content {
+                let old_text = text_of(workspace, path, &change.before, &load);
+                let new_text = text_of(workspace, path, &change.after, &load);
+                write_hunks(&mut patch, change, context, old_text, new_text);
             }
-            (None, old_mode, new_mode) => {
-                let status = write_modes(&mut patch, old_mode, new_mode);
-                let label = |prefix, mode: Option<_>| {
-                    mode.map_or("/dev/null".into(), |_| name(prefix, path))
-                };
-                let labels = [label("a/", old_mode), label("b/", new_mode)];
-                if before.hash().is_none() || before.hash() != after.hash() {
-                    write_hunks(
-                        &mut patch,
-                        labels,
-                        context,
-                        text_of(path, before).zip(text_of(path, after)),
-                    );
-                }
-                status
-            }
+            status
         };
-        FileDiff::new(workspace, (from.cloned(), path.clone()), status, patch)
-    });
-    files.collect()
+        files.push(FileDiff::new(workspace, (renamed_from.cloned(), path.clone()), status, patch));
+    }
+    files
 }
 
-/// For each path that got the very content which another lost, that other path.
-pub fn renames(changes: &[Change]) -> HashMap<&WorkspacePath, &WorkspacePath> {
-    let mut gone = HashMap::<&Node, Vec<&WorkspacePath>>::new();
-    for change in
-        changes.iter().rev().filter(|change| change.before.is_leaf() && !change.after.is_leaf())
-    {
-        gone.entry(&change.before).or_default().push(&change.path);
+/// Finds the renames among some changes, and maps each new path to the old one. A file counts as
+/// renamed if it appeared in exactly the state in which another file disappeared.
+pub fn find_renames(changes: &[Change]) -> HashMap<&WorkspacePath, &WorkspacePath> {
+    // Each list is in reverse order, so that its earliest path is taken from the end.
+    let mut removed = HashMap::<&PathState, Vec<&WorkspacePath>>::new();
+    for change in changes.iter().rev() {
+        if change.before.is_leaf() && !change.after.is_leaf() {
+            removed.entry(&change.before).or_default().push(&change.path);
+        }
     }
 
-    let arrived = changes.iter().filter(|change| !change.before.is_leaf());
-    let pairs = arrived.filter_map(|change| {
-        let candidates = gone.get_mut(&change.after).filter(|paths| !paths.is_empty())?;
-        let namesake = candidates.iter().rposition(|path| path.name() == change.path.name());
-        Some((&change.path, candidates.remove(namesake.unwrap_or(candidates.len() - 1))))
-    });
-    pairs.collect()
+    let mut renames = HashMap::new();
+    for change in changes {
+        if !change.before.is_leaf()
+            && let Some(candidates) = removed.get_mut(&change.after)
+            && !candidates.is_empty()
+        {
+            // Among equal files, one with the same name is the likeliest source.
+            let same_name = candidates.iter().rposition(|path| path.name() == change.path.name());
+            let index = same_name.unwrap_or(candidates.len() - 1);
+            renames.insert(&change.path, candidates.remove(index));
+        }
+    }
+    renames
 }
 
-/// "3 files (+41 −7): a, b, c".
-pub fn tally(files: &[FileDiff]) -> String {
-    let (additions, deletions) = totals(files);
-    let paths = wording::some_of(files.iter().map(|file| &file.path), 10);
+/// Sums some diffs up in one line, such as "3 files (+41 −7): a, b, c".
+pub fn summarize(files: &[FileDiff]) -> String {
+    let (additions, deletions) = line_totals(files);
+    let paths = wording::list_at_most(files.iter().map(|file| &file.path), 10);
     format!("{} (+{additions} −{deletions}): {paths}", wording::count(files.len(), "file"))
 }
 
-pub fn totals(files: &[FileDiff]) -> (usize, usize) {
-    files.iter().fold((0, 0), |sum, file| (sum.0 + file.additions, sum.1 + file.deletions))
+/// Returns the number of added lines and the number of deleted lines in all the diffs.
+pub fn line_totals(files: &[FileDiff]) -> (usize, usize) {
+    let additions = files.iter().map(|file| file.additions).sum();
+    let deletions = files.iter().map(|file| file.deletions).sum();
+    (additions, deletions)
 }
 
-/// Each run of lines that differs, as a range of the old bytes and one of the new.
-pub fn differing_lines(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
-    let [old, new] = [old, new].map(|text| text.lines_with_terminator().collect::<Vec<_>>());
-    let mut differences: Vec<(Range<usize>, Range<usize>)> = Vec::new();
-    let (mut removed, mut added) = (0..0, 0..0);
+/// Compares two texts line by line, and returns the runs of lines that differ, in order.
+pub(crate) fn differing_lines(old: &[u8], new: &[u8]) -> Vec<DifferingLines> {
+    let old_lines: Vec<_> = old.lines_with_terminator().collect();
+    let new_lines: Vec<_> = new.lines_with_terminator().collect();
+    let byte_length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum::<usize>();
 
-    for step in compare_lines(&old, &new) {
-        let length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum::<usize>();
-        removed = removed.end..removed.end + length(&old[step.old_range()]);
-        added = added.end..added.end + length(&new[step.new_range()]);
-        match differences.last_mut() {
-            _ if step.tag() == DiffTag::Equal => {}
-            Some(last) if last.0.end == removed.start => {
-                (last.0.end, last.1.end) = (removed.end, added.end)
-            }
-            _ => differences.push((removed.clone(), added.clone())),
+    let mut differences: Vec<DifferingLines> = Vec::new();
+    let mut old_bytes = 0..0;
+    let mut new_bytes = 0..0;
+    for step in compare_lines(&old_lines, &new_lines) {
+        old_bytes = old_bytes.end..old_bytes.end + byte_length(&old_lines[step.old_range()]);
+        new_bytes = new_bytes.end..new_bytes.end + byte_length(&new_lines[step.new_range()]);
+        if step.tag() == DiffTag::Equal {
+            continue;
+        }
+
+        if let Some(last) = differences.last_mut()
+            && last.old.end == old_bytes.start
+        {
+            last.old.end = old_bytes.end;
+            last.new.end = new_bytes.end;
+        } else {
+            differences.push(DifferingLines { old: old_bytes.clone(), new: new_bytes.clone() });
         }
     }
     differences
 }
 
 fn compare_lines<T: Eq + Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(
-        Algorithm::Myers,
-        old,
-        new,
-        Some(Instant::now() + DIFF_TIME),
-    )
+    let deadline = Instant::now() + DIFF_TIMEOUT;
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
 }
 
-fn write_modes(patch: &mut String, old: Option<&str>, new: Option<&str>) -> FileStatus {
-    let (header, status) = match (old, new) {
+/// Returns the text that a diff shows for one side of a change. There is none for a file that is
+/// binary, too large or not available.
+fn text_of(
+    workspace: &Workspace,
+    path: &WorkspacePath,
+    state: &PathState,
+    load: &impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
+) -> Option<String> {
+    match state {
+        PathState::Absent | PathState::Folder { .. } => Some(String::new()),
+        PathState::Link { target } => Some(target.display().to_string()),
+        PathState::File { size, .. } if *size <= workspace.settings.max_file_size.0 => {
+            let bytes = load(path, state)?;
+            Some(text::readable(&bytes)?.into_owned())
+        }
+        _ => None,
+    }
+}
+
+/// Writes the header lines about a file's mode, if any are needed, and returns the file's status.
+fn write_modes(patch: &mut String, change: &Change) -> FileStatus {
+    let (header, status) = match (git_mode(&change.before), git_mode(&change.after)) {
         (None, Some(new)) => (format!("new file mode {new}\n"), FileStatus::Added),
         (Some(old), None) => (format!("deleted file mode {old}\n"), FileStatus::Deleted),
         (Some(old), Some(new)) if old != new => {
@@ -143,25 +171,32 @@ fn write_modes(patch: &mut String, old: Option<&str>, new: Option<&str>) -> File
     status
 }
 
+/// Writes the `---` and `+++` lines and the hunks. If either side has no text, it writes git's line
+/// for binary files instead.
 fn write_hunks(
     patch: &mut String,
-    [old_label, new_label]: [String; 2],
+    change: &Change,
     context: DiffContext,
-    texts: Option<(String, String)>,
+    old_text: Option<String>,
+    new_text: Option<String>,
 ) {
-    let Some((old, new)) = texts else {
+    let old_label = side_label("a/", &change.path, &change.before);
+    let new_label = side_label("b/", &change.path, &change.after);
+    let (Some(old_text), Some(new_text)) = (old_text, new_text) else {
         let _ = writeln!(patch, "Binary files {old_label} and {new_label} differ");
         return;
     };
-    let [old, new] = [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let groups = similar::group_diff_ops(compare_lines(&old, &new), context.0);
-    if !groups.is_empty() {
+
+    let old_lines: Vec<_> = old_text.split_inclusive('\n').collect();
+    let new_lines: Vec<_> = new_text.split_inclusive('\n').collect();
+    let hunks = similar::group_diff_ops(compare_lines(&old_lines, &new_lines), context.0);
+    if !hunks.is_empty() {
         let _ = write!(patch, "--- {old_label}\n+++ {new_label}\n");
     }
 
-    for group in groups {
-        let _ = writeln!(patch, "{}", similar::udiff::UnifiedHunkHeader::new(&group));
-        for line in group.iter().flat_map(|step| step.iter_changes(&old, &new)) {
+    for hunk in hunks {
+        let _ = writeln!(patch, "{}", similar::udiff::UnifiedHunkHeader::new(&hunk));
+        for line in hunk.iter().flat_map(|step| step.iter_changes(&old_lines, &new_lines)) {
             let _ = write!(patch, "{}{}", line.tag(), line.value());
             if !patch.ends_with('\n') {
                 patch.push_str("\n\\ No newline at end of file\n");
@@ -170,15 +205,21 @@ fn write_hunks(
     }
 }
 
-fn git_mode(node: &Node) -> Option<&'static str> {
-    match node {
-        Node::Absent | Node::Folder { .. } => None,
-        Node::Link { .. } => Some("120000"),
-        Node::File { mode, .. } if mode & 0o100 != 0 => Some("100755"),
-        Node::File { .. } | Node::Opaque { .. } => Some("100644"),
+/// Returns the mode that git would record, or `None` where git sees no file.
+fn git_mode(state: &PathState) -> Option<&'static str> {
+    match state {
+        PathState::Absent | PathState::Folder { .. } => None,
+        PathState::Link { .. } => Some("120000"),
+        PathState::File { mode, .. } if mode & 0o100 != 0 => Some("100755"),
+        PathState::File { .. } | PathState::Opaque { .. } => Some("100644"),
     }
 }
 
-fn name(prefix: &str, path: &WorkspacePath) -> String {
+/// Returns the name that a diff gives to one side of a change.
+fn side_label(prefix: &str, path: &WorkspacePath, state: &PathState) -> String {
+    if state.is_leaf() { quoted_path(prefix, path) } else { "/dev/null".to_owned() }
+}
+
+fn quoted_path(prefix: &str, path: &WorkspacePath) -> String {
     quote(&[prefix.as_bytes(), path.as_bytes()].concat()).to_str_lossy().into_owned()
 }

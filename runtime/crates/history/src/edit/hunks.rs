@@ -1,4 +1,5 @@
-//! Finds where the hunks of a diff belong, and applies them. It never guesses between two places.
+//! Finds where the hunks of a diff belong in a text, and applies them. A hunk that fits two places
+//! equally well is refused, since a guess could edit the wrong one.
 
 use std::ops::Range;
 
@@ -8,20 +9,32 @@ use workgate_base::wording;
 use workgate_workspace::text::{BOM, Text};
 use workgate_workspace::{ByteEdit, line_ending_at, splice};
 
-use super::indents::Indents;
+use super::indents::IndentMap;
 use super::nearest;
 
+/// One block of a diff: the lines that it changes, the lines around them, and hints on where in the
+/// file they are. Its *old lines* are the context and the removed lines.
 #[derive(Clone, Debug, Default)]
 pub struct Hunk {
-    /// How many lines of the old file precede it, if the diff says.
-    pub stated_start: Option<usize>,
-    /// Lines that lead to it, outermost first, such as a class's and then a method's first line.
-    pub anchors: Vec<String>,
-    pub ends_the_file: bool,
-    /// Each with its line end, unless the diff says that the file has none there.
-    pub lines: Vec<(Sign, String)>,
+    /// The number of lines in the old file that precede the hunk, if the diff says.
+    pub(crate) stated_start: Option<usize>,
+    /// Lines of the file that lead to the hunk, outermost first, such as the first line of a class
+    /// and then that of a method.
+    pub(crate) anchors: Vec<String>,
+    /// Whether the diff says that the hunk is at the end of the file.
+    pub(crate) ends_the_file: bool,
+    pub lines: Vec<HunkLine>,
 }
 
+/// One line in the body of a hunk.
+#[derive(Clone, Debug)]
+pub struct HunkLine {
+    pub sign: Sign,
+    /// The text after the sign. It has its line end, unless the diff says that the file has none.
+    pub text: String,
+}
+
+/// The meaning of the space, `-` or `+` that begins a line of a hunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
     Context,
@@ -32,191 +45,232 @@ pub enum Sign {
 /// How closely a hunk's old lines have to agree with the file's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Strictness {
-    ButForLineEnds,
-    ButForWhiteSpace,
+    IgnoreLineEnds,
+    IgnoreWhiteSpace,
 }
 
-struct File<'a> {
+/// The text that the hunks apply to, split into lines.
+struct FileLines<'a> {
     body: &'a [u8],
+    /// The lines, each with its line end.
     lines: Vec<&'a [u8]>,
-    /// Where each line begins, and then where the text ends.
+    /// The offset at which each line begins, followed by the length of the text.
     offsets: Vec<usize>,
 }
 
-/// All hunks refer to the text as it is before any of them.
-pub fn apply(text: &mut Text, hunks: &[Hunk]) -> Result<Option<String>> {
+/// Applies the hunks, all of which refer to the text as it was before any of them. Returns a remark
+/// if some hunk matched only when white space was ignored.
+pub(super) fn apply(text: &mut Text, hunks: &[Hunk]) -> Result<Option<String>> {
     // Git sees a BOM as part of the first line, and its diffs can add or remove one.
-    let mut lines = hunks.iter().flat_map(|hunk| &hunk.lines);
-    if text.form.has_bom && lines.any(|(sign, line)| *sign != Sign::Added && line.starts_with(BOM))
-    {
-        text.form.has_bom = false;
+    let mut old_lines = hunks.iter().flat_map(|hunk| hunk.old_lines());
+    if text.format.has_bom && old_lines.any(|line| line.starts_with(BOM.as_bytes())) {
+        text.format.has_bom = false;
         text.body.splice(..0, BOM.bytes());
     }
 
-    let file = File::new(&text.body);
+    let file = FileLines::new(&text.body);
     let mut placed: Vec<(Range<usize>, &Hunk)> = Vec::new();
-    let mut loose = Vec::new();
+    let mut loose_line_numbers = Vec::new();
     for (number, hunk) in (1..).zip(hunks) {
-        hunk.added_lines().try_for_each(|line| text.accept(line))?;
+        for line in hunk.added_lines() {
+            text.check_new_text(line)?;
+        }
 
         let previous_end = placed.last().map_or(0, |(range, _)| range.end);
         let (start, strictness) = file.locate(hunk, previous_end, &format!("hunk {number}"))?;
         placed.push((start..start + hunk.old_lines().count(), hunk));
-        loose.extend((strictness == Strictness::ButForWhiteSpace).then_some(start + 1));
+        if strictness == Strictness::IgnoreWhiteSpace {
+            loose_line_numbers.push(start + 1);
+        }
     }
 
     let mut edits: Vec<_> =
-        placed.iter().map(|(lines, hunk)| file.edit(lines.clone(), hunk)).collect();
+        placed.into_iter().map(|(place, hunk)| file.byte_edit(place, hunk)).collect();
     edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
     if edits.windows(2).any(|pair| pair[0].range.end > pair[1].range.start) {
         return Err(Error::invalid("two hunks change the same lines", "Join them into one hunk."));
     }
     text.body = splice(&text.body, edits);
 
-    let lines = wording::list(&loose);
-    Ok((!loose.is_empty()).then(|| format!("loose match, ignoring white space, at line {lines}")))
+    if loose_line_numbers.is_empty() {
+        return Ok(None);
+    }
+    let lines = wording::list(loose_line_numbers);
+    Ok(Some(format!("loose match, ignoring white space, at line {lines}")))
 }
 
 impl Hunk {
+    /// Returns the text that the hunk leaves: its context and its added lines.
     pub fn new_text(&self) -> String {
-        let kept = self.lines.iter().filter(|(sign, _)| *sign != Sign::Removed);
-        kept.map(|(_, line)| line.as_str()).collect()
+        let kept = self.lines.iter().filter(|line| line.sign != Sign::Removed);
+        kept.map(|line| line.text.as_str()).collect()
     }
 
     pub(super) fn added_lines(&self) -> impl Iterator<Item = &[u8]> {
-        let added = self.lines.iter().filter(|(sign, _)| *sign == Sign::Added);
-        added.map(|(_, line)| line.as_bytes())
+        let added = self.lines.iter().filter(|line| line.sign == Sign::Added);
+        added.map(|line| line.text.as_bytes())
     }
 
     pub(super) fn old_lines(&self) -> impl Iterator<Item = &[u8]> {
-        let old = self.lines.iter().filter(|(sign, _)| *sign != Sign::Added);
-        old.map(|(_, line)| line.as_bytes())
+        let old = self.lines.iter().filter(|line| line.sign != Sign::Added);
+        old.map(|line| line.text.as_bytes())
     }
 }
 
 impl Strictness {
-    fn equates(self, a: &[u8], b: &[u8]) -> bool {
+    fn lines_match(self, a: &[u8], b: &[u8]) -> bool {
         match self {
-            Self::ButForLineEnds => without_ending(a) == without_ending(b),
-            Self::ButForWhiteSpace => {
+            Self::IgnoreLineEnds => without_ending(a) == without_ending(b),
+            Self::IgnoreWhiteSpace => {
                 a.fields_with(char::is_whitespace).eq(b.fields_with(char::is_whitespace))
             }
         }
     }
 }
 
-impl<'a> File<'a> {
+impl<'a> FileLines<'a> {
     fn new(body: &'a [u8]) -> Self {
         let lines: Vec<_> = body.lines_with_terminator().collect();
-        let ends = lines.iter().scan(0, |end, line| {
-            *end += line.len();
-            Some(*end)
-        });
-        let offsets = [0].into_iter().chain(ends).collect();
+        let mut offsets = vec![0];
+        let mut end = 0;
+        for line in &lines {
+            end += line.len();
+            offsets.push(end);
+        }
         Self { body, lines, offsets }
     }
 
-    /// The line at which the hunk's old lines begin.
+    /// Returns the index of the line at which the hunk's old lines begin, and how closely they
+    /// match there. `previous_end` is the index of the line after the previous hunk, and `name` is
+    /// what errors call this hunk.
     fn locate(&self, hunk: &Hunk, previous_end: usize, name: &str) -> Result<(usize, Strictness)> {
+        let line_count = self.lines.len();
         let old: Vec<&[u8]> = hunk.old_lines().collect();
         let block = self.block_under(&hunk.anchors, name)?;
         if old.is_empty() {
-            let after_anchor =
-                (!hunk.anchors.is_empty() && !hunk.ends_the_file).then_some(block.start + 1);
-            let start = hunk.stated_start.or(after_anchor).unwrap_or(self.lines.len());
-            return Ok((start.min(self.lines.len()), Strictness::ButForLineEnds));
+            return Ok((self.insertion_point(hunk, block.start), Strictness::IgnoreLineEnds));
         }
 
-        for strictness in [Strictness::ButForLineEnds, Strictness::ButForWhiteSpace] {
-            let fits = |start: &usize| {
-                let lines = self.lines.get(*start..).and_then(|rest| rest.get(..old.len()));
-                lines.is_some_and(|lines| {
-                    lines.iter().zip(&old).all(|(a, b)| strictness.equates(a, b))
-                })
-            };
-            let last = hunk.ends_the_file.then(|| self.lines.len().saturating_sub(old.len()));
-            if let Some(start) = hunk.stated_start.into_iter().chain(last).find(fits) {
+        for strictness in [Strictness::IgnoreLineEnds, Strictness::IgnoreWhiteSpace] {
+            let fits = |start: &usize| self.has_lines_at(*start, &old, strictness);
+
+            // A place that the diff names is taken even if the hunk also fits elsewhere.
+            let at_the_end = hunk.ends_the_file.then(|| line_count.saturating_sub(old.len()));
+            if let Some(start) = hunk.stated_start.filter(fits).or_else(|| at_the_end.filter(fits))
+            {
                 return Ok((start, strictness));
             }
 
-            // Hunks come in order, and an anchor's own block is closer than what follows it.
+            // Hunks usually come in order, and within their anchor's block. The search widens from
+            // there: first past the end of the block, and then back before the previous hunk.
             let from = block.start.max(previous_end);
-            for region in [from..block.end, from..self.lines.len(), block.start..self.lines.len()] {
-                match region.filter(fits).collect::<Vec<_>>()[..] {
+            for region in [from..block.end, from..line_count, block.start..line_count] {
+                let starts: Vec<usize> = region.filter(fits).collect();
+                match starts[..] {
                     [] => {}
                     [start] => return Ok((start, strictness)),
-                    ref starts => return Err(ambiguous(name, starts)),
+                    _ => return Err(ambiguous(name, &starts)),
                 }
             }
         }
         Err(nearest::no_match(&format!("the text of {name}"), self.body, &old.concat()))
     }
 
-    /// The last anchor's line with those indented under it; without anchors, the whole file.
+    /// Returns the index of the line before which a hunk without old lines is inserted.
+    fn insertion_point(&self, hunk: &Hunk, anchor_line: usize) -> usize {
+        let start = match hunk.stated_start {
+            Some(start) => start,
+            None if !hunk.anchors.is_empty() && !hunk.ends_the_file => anchor_line + 1,
+            None => self.lines.len(),
+        };
+        start.min(self.lines.len())
+    }
+
+    fn has_lines_at(&self, start: usize, expected: &[&[u8]], strictness: Strictness) -> bool {
+        let actual = self.lines.get(start..).and_then(|rest| rest.get(..expected.len()));
+        actual.is_some_and(|actual| {
+            actual.iter().zip(expected).all(|(a, b)| strictness.lines_match(a, b))
+        })
+    }
+
+    /// Returns the range of the last anchor's line and the lines that are indented under it.
+    /// Without anchors, that is the whole file.
     fn block_under(&self, anchors: &[String], name: &str) -> Result<Range<usize>> {
         let mut block = 0..self.lines.len();
-        for anchor in anchors.iter().map(|anchor| anchor.trim().as_bytes()) {
-            let find = |test: fn(&[u8], &[u8]) -> bool, region: Range<usize>| {
-                let found: Vec<usize> =
-                    region.filter(|&at| test(self.lines[at].trim(), anchor)).collect();
-                (!found.is_empty()).then_some(found)
-            };
-            let regions = [block.clone(), block.start..self.lines.len()];
-            let found = regions.into_iter().find_map(|region| {
-                let begins_so = || find(<[u8]>::starts_with, region.clone());
-                find(|line, anchor| line == anchor, region.clone()).or_else(begins_so)
-            });
-            let Some(found) = found else {
-                return Err(nearest::no_match(
-                    &format!("the @@ line of {name}"),
-                    self.body,
-                    anchor,
-                ));
+        for anchor in anchors {
+            let anchor = anchor.trim().as_bytes();
+            let mut found = self.find_anchor(anchor, block.clone());
+            if found.is_empty() {
+                found = self.find_anchor(anchor, block.start..self.lines.len());
+            }
+            let (Some(&first), Some(&last)) = (found.first(), found.last()) else {
+                let subject = format!("the @@ line of {name}");
+                return Err(nearest::no_match(&subject, self.body, anchor));
             };
 
-            // An anchor that fits several lines narrows less, and the hunk's text has to decide.
-            let last = found[found.len() - 1];
-            let indent = |at: usize| self.lines[at].len() - self.lines[at].trim_start().len();
-            let leaves =
-                |at: &usize| !self.lines[*at].trim().is_empty() && indent(*at) <= indent(last);
-            block = found[0]..(last + 1..self.lines.len()).find(leaves).unwrap_or(self.lines.len());
+            // If the anchor matches several lines, the range spans all of their blocks, and the
+            // hunk's text has to decide.
+            block = first..self.end_of_block(last);
         }
         Ok(block)
     }
 
-    /// The bytes that the hunk replaces, and with what. Context keeps the file's own bytes.
-    fn edit(&self, place: Range<usize>, hunk: &Hunk) -> ByteEdit {
-        let old = &self.lines[place.clone()];
-        // A diff that has the file's very line ends also means those of its new lines.
-        let is_exact = hunk.old_lines().eq(old.iter().copied())
-            && old.iter().any(|line| line.ends_with(b"\n"));
-        let ending = line_ending_at(self.body, self.offsets[place.start]).as_bytes();
-
-        let mut old_lines = old.iter();
-        let mut new: Vec<Vec<u8>> = Vec::new();
-        let indents = Indents::between(hunk, old);
-        for (sign, line) in &hunk.lines {
-            let line = &*indents.translate(line.as_bytes());
-            match sign {
-                Sign::Removed => drop(old_lines.next()),
-                Sign::Context => new.extend(old_lines.next().map(|kept| kept.to_vec())),
-                Sign::Added if is_exact || line.ends_with(b"\r\n") || !line.ends_with(b"\n") => {
-                    new.push(line.to_vec());
-                }
-                Sign::Added => new.push([without_ending(line), ending].concat()),
-            }
+    /// Returns the indexes of the lines in `region` that equal the anchor when trimmed. If none
+    /// does, it returns those that begin with the anchor.
+    fn find_anchor(&self, anchor: &[u8], region: Range<usize>) -> Vec<usize> {
+        let equal: Vec<usize> =
+            region.clone().filter(|&index| self.lines[index].trim() == anchor).collect();
+        if !equal.is_empty() {
+            return equal;
         }
+        region.filter(|&index| self.lines[index].trim().starts_with(anchor)).collect()
+    }
 
+    /// Returns the index of the first line after `header` that is neither blank nor indented more
+    /// deeply than `header`, or else the number of lines.
+    fn end_of_block(&self, header: usize) -> usize {
+        let indent = |index: usize| self.lines[index].len() - self.lines[index].trim_start().len();
+        let is_outside = |&index: &usize| {
+            !self.lines[index].trim().is_empty() && indent(index) <= indent(header)
+        };
+        (header + 1..self.lines.len()).find(is_outside).unwrap_or(self.lines.len())
+    }
+
+    /// Turns a hunk whose old lines matched the lines at `place` into an edit of bytes.
+    fn byte_edit(&self, place: Range<usize>, hunk: &Hunk) -> ByteEdit {
+        let new_bytes = self.new_bytes(&place, hunk);
+
+        // Neighbouring hunks may share context, so the edit leaves out the context at both ends.
+        let is_context = |line: &&HunkLine| line.sign == Sign::Context;
+        let leading_lines = hunk.lines.iter().take_while(is_context).count().min(place.len());
+        let trailing_lines =
+            hunk.lines.iter().rev().take_while(is_context).count().min(place.len() - leading_lines);
+
+        let start = self.offsets[place.start];
+        let end = self.offsets[place.end];
+        let leading_bytes =
+            (self.offsets[place.start + leading_lines] - start).min(new_bytes.len());
+        let trailing_bytes = end - self.offsets[place.end - trailing_lines];
+        ByteEdit {
+            range: start + leading_bytes..end - trailing_bytes,
+            replacement: new_bytes[leading_bytes..new_bytes.len() - trailing_bytes].to_vec(),
+        }
+    }
+
+    /// Returns the bytes that the lines at `place` become, context included.
+    fn new_bytes(&self, place: &Range<usize>, hunk: &Hunk) -> Vec<u8> {
+        let ending = line_ending_at(self.body, self.offsets[place.start]).as_bytes();
         // A missing final newline stays missing, unless the diff shows that it knows of it.
-        let is_unterminated = |line: &[u8]| !line.is_empty() && !line.ends_with(b"\n");
         let stays_unterminated = place.end == self.lines.len()
             && is_unterminated(self.body)
             && !hunk.old_lines().any(is_unterminated);
+
         let mut bytes = Vec::new();
-        if old.is_empty() && stays_unterminated {
+        if place.is_empty() && stays_unterminated {
+            // The hunk appends to the file, whose last line has to be ended first.
             bytes.extend(ending);
         }
-        for line in new {
+        for line in new_lines(hunk, &self.lines[place.clone()], ending) {
             if is_unterminated(&bytes) {
                 bytes.extend(ending);
             }
@@ -225,20 +279,47 @@ impl<'a> File<'a> {
         if stays_unterminated {
             bytes.truncate(without_ending(&bytes).len());
         }
+        bytes
+    }
+}
 
-        // Neighbouring hunks may share context, so what stays as it is belongs to neither.
-        let is_context = |(sign, _): &&(Sign, String)| *sign == Sign::Context;
-        let leading = hunk.lines.iter().take_while(is_context).count().min(old.len());
-        let trailing =
-            hunk.lines.iter().rev().take_while(is_context).count().min(old.len() - leading);
-        let (start, end) = (self.offsets[place.start], self.offsets[place.end]);
-        let head = (self.offsets[place.start + leading] - start).min(bytes.len());
-        let tail = end - self.offsets[place.end - trailing];
-        ByteEdit {
-            range: start + head..end - tail,
-            replacement: bytes[head..bytes.len() - tail].to_vec(),
+/// Returns the lines that a hunk makes of the file's lines `matched`. Context keeps the file's own
+/// bytes, and added lines are adapted to the file's indentation and to its line `ending`.
+fn new_lines(hunk: &Hunk, matched: &[&[u8]], ending: &[u8]) -> Vec<Vec<u8>> {
+    // If the diff has exactly the file's line ends, those of its added lines are meant too.
+    let has_exact_line_ends = hunk.old_lines().eq(matched.iter().copied())
+        && matched.iter().any(|line| line.ends_with(b"\n"));
+    let indents = IndentMap::between(hunk, matched);
+
+    let mut file_lines = matched.iter();
+    let mut lines = Vec::new();
+    for line in &hunk.lines {
+        match line.sign {
+            Sign::Removed => {
+                file_lines.next();
+            }
+            Sign::Context => {
+                if let Some(kept) = file_lines.next() {
+                    lines.push(kept.to_vec());
+                }
+            }
+            Sign::Added => {
+                let added = indents.translate(line.text.as_bytes());
+                let ends_with_bare_lf = added.ends_with(b"\n") && !added.ends_with(b"\r\n");
+                if ends_with_bare_lf && !has_exact_line_ends {
+                    lines.push([without_ending(&added), ending].concat());
+                } else {
+                    lines.push(added.into_owned());
+                }
+            }
         }
     }
+    lines
+}
+
+/// Whether the text ends in a line that has no line end.
+fn is_unterminated(text: &[u8]) -> bool {
+    !text.is_empty() && !text.ends_with(b"\n")
 }
 
 fn without_ending(line: &[u8]) -> &[u8] {
@@ -247,7 +328,7 @@ fn without_ending(line: &[u8]) -> &[u8] {
 }
 
 fn ambiguous(name: &str, starts: &[usize]) -> Error {
-    let lines = wording::some_of(starts.iter().map(|start| start + 1), 10);
+    let lines = wording::list_at_most(starts.iter().map(|start| start + 1), 10);
     Error::new(
         Code::Ambiguous,
         format!("{name} fits {} times, at lines {lines}", starts.len()),

@@ -1,6 +1,8 @@
-//! The durable record of a commit in progress, and how one is settled: cleaned up if it was
-//! complete, rolled back if not. Both read the disk to see what is left to do, so they can
-//! themselves be interrupted and run again.
+//! Keeps the durable record of a commit in progress, and settles that record afterwards: a complete
+//! commit is cleaned up, and an incomplete one is rolled back. Both read the disk to see what is
+//! left to do, so they can themselves be interrupted and run again.
+//!
+//! This module owns the table `journal`.
 
 #![expect(clippy::disallowed_methods, reason = "this is the write path that the ban points to")]
 
@@ -14,39 +16,52 @@ use workgate_base::wording;
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::stage;
-use crate::store::operations::{Operation, OperationKind, Status};
-use crate::store::{Change, Node, Store, WriteLock};
+use crate::store::operations::{Operation, OperationKind, OperationStatus};
+use crate::store::{Change, PathState, Store, WriteLock};
 
-pub struct Journal {
+/// The record of one commit, from which any runtime can find its temp files and roll it back.
+pub(super) struct Journal {
+    /// The commit's entry in the log. Its status says whether the commit is complete.
     pub operation: Operation,
-    /// By path, so each folder comes before its content.
-    pub steps: Vec<Step>,
+    /// The steps, sorted by path so that each folder comes before its content. A step's number is
+    /// its index here.
+    pub steps: Vec<JournalStep>,
 }
 
-pub struct Step {
+/// The part of a commit that changes one path.
+pub(super) struct JournalStep {
     pub change: Change,
-    /// Holds the step's temp files: the nearest folder that exists both before and after.
-    pub folder: WorkspacePath,
-    /// The step whose old file is renamed to this path.
-    pub source: Option<usize>,
+    /// The folder for the step's temp files. It is the nearest folder above the path that exists
+    /// both before and after the commit.
+    pub(crate) temp_folder: WorkspacePath,
+    /// If a file is moved to this path, the number of the step at its old path.
+    pub(crate) source_step: Option<usize>,
 }
 
 /// Settles the commits of runtimes that died. Returns a notice for each that was rolled back.
-pub fn recover(workspace: &Workspace, store: &Store, lock: &WriteLock<'_>) -> Result<Vec<String>> {
+pub(super) fn recover(
+    workspace: &Workspace,
+    store: &Store,
+    lock: &WriteLock<'_>,
+) -> Result<Vec<String>> {
     let mut notices = Vec::new();
-    for journal in store.read(Journal::open_ones)? {
+    for journal in store.read(Journal::load_unsettled)? {
         let was_complete = journal.is_complete();
-        let kept = journal.settle(workspace, store)?;
-        if !was_complete {
-            let exception = match kept.is_empty() {
-                true => String::new(),
-                false => format!(", except in {}, which was edited since", wording::list(kept)),
-            };
-            let notice = format!("A change that a crash interrupted was rolled back{exception}.");
-            tracing::warn!("{notice}");
-            notices.push(notice);
+        let edited_paths = journal.settle(workspace, store)?;
+        if was_complete {
+            continue;
         }
+
+        let exception = if edited_paths.is_empty() {
+            String::new()
+        } else {
+            format!(", except in {}, which was edited since", wording::list(edited_paths))
+        };
+        let notice = format!("A change that a crash interrupted was rolled back{exception}.");
+        tracing::warn!("{notice}");
+        notices.push(notice);
     }
+
     if store.has_open_commit() {
         lock.mark_commit(false)?;
     }
@@ -54,80 +69,97 @@ pub fn recover(workspace: &Workspace, store: &Store, lock: &WriteLock<'_>) -> Re
 }
 
 impl Journal {
-    pub fn begin(db: &Connection, summary: &str, steps: Vec<Step>) -> Result<Self> {
-        let journal =
-            Self { operation: Operation::begin(db, OperationKind::Mutation, summary)?, steps };
+    /// Adds a running mutation to the log, and records its changes and steps.
+    pub(super) fn begin(db: &Connection, summary: &str, steps: Vec<JournalStep>) -> Result<Self> {
+        let operation = Operation::begin(db, OperationKind::Mutation, summary)?;
+        let journal = Self { operation, steps };
         journal.operation.set_changes(db, journal.changes())?;
+
         let mut insert = db.prepare_cached("INSERT INTO journal VALUES (?, ?, ?, ?, ?)")?;
-        for (number, step) in journal.numbered() {
-            let Step { change, folder, source } = step;
-            insert.execute((journal.operation.number, number, &change.path, folder, source))?;
+        for (number, step) in journal.numbered_steps() {
+            let JournalStep { change, temp_folder, source_step } = step;
+            let values = (journal.operation.number, number, &change.path, temp_folder, source_step);
+            insert.execute(values)?;
         }
         Ok(journal)
     }
 
-    /// The point of no return.
-    pub fn complete(&mut self, store: &Store) -> Result<()> {
+    /// Durably records the mutation as succeeded. From here on, the commit is never rolled back.
+    pub(crate) fn mark_complete(&mut self, store: &Store) -> Result<()> {
+        // The status is set on a copy, so that the journal stays incomplete if the write fails.
         let mut operation = self.operation.clone();
-        store.write(Durability::Synced, |db| operation.set_status(db, Status::Succeeded))?;
+        store
+            .write(Durability::Synced, |db| operation.set_status(db, OperationStatus::Succeeded))?;
         self.operation = operation;
         Ok(())
     }
 
-    /// Leaves no temp file and no journal. Returns the paths that were not rolled back because
-    /// the user has changed them; their old content stays available to undo.
-    pub fn settle(mut self, workspace: &Workspace, store: &Store) -> Result<Vec<WorkspacePath>> {
-        let kept = if self.is_complete() { Vec::new() } else { self.roll_back(workspace)? };
-        for (number, step) in self.numbered() {
-            // In this order, since an old file without a new one reads as a step that was taken.
-            let old = step.change.before.is_leaf().then(|| self.old(number));
-            let new = (!self.is_complete()).then(|| self.new_file(number));
-            for temp in old.into_iter().chain(new) {
-                unless_missing(workspace.handle().remove_file(&temp)).about(&temp)?;
-            }
-        }
-        self.sync(workspace)?;
+    /// Rolls the commit back unless it is complete, and then removes its temp files and its
+    /// journal. Returns the paths that were not rolled back because the user has changed them.
+    /// Those stay in the log as a failed mutation, so their old content is still available to undo.
+    pub(super) fn settle(
+        mut self,
+        workspace: &Workspace,
+        store: &Store,
+    ) -> Result<Vec<WorkspacePath>> {
+        let not_rolled_back =
+            if self.is_complete() { Vec::new() } else { self.roll_back(workspace)? };
+        self.remove_temp_files(workspace)?;
+        self.sync_folders(workspace)?;
 
         store.write(Durability::Deferred, |db| {
             db.prepare_cached("DELETE FROM journal WHERE operation = ?")?
                 .execute([self.operation.number])?;
             if self.is_complete() {
                 Ok(())
-            } else if kept.is_empty() {
+            } else if not_rolled_back.is_empty() {
                 self.operation.delete(db)
             } else {
-                self.operation.set_changes(db, &kept)?;
-                self.operation.set_status(db, Status::Failed)
+                self.operation.set_changes(db, &not_rolled_back)?;
+                self.operation.set_status(db, OperationStatus::Failed)
             }
         })?;
-        Ok(kept.into_iter().map(|change| change.path).collect())
+        Ok(not_rolled_back.into_iter().map(|change| change.path).collect())
     }
 
-    pub fn numbered(&self) -> impl DoubleEndedIterator<Item = (usize, &Step)> {
+    pub(crate) fn numbered_steps(&self) -> impl DoubleEndedIterator<Item = (usize, &JournalStep)> {
         self.steps.iter().enumerate()
     }
 
-    pub fn changes(&self) -> impl DoubleEndedIterator<Item = &Change> {
+    pub(super) fn changes(&self) -> impl DoubleEndedIterator<Item = &Change> {
         self.steps.iter().map(|step| &step.change)
     }
 
-    /// Where a step's new content waits.
-    pub fn new_file(&self, step: usize) -> WorkspacePath {
-        self.temp(step, "new")
+    /// Returns the temp path at which a step's new content is staged.
+    pub(crate) fn staged_path(&self, step: usize) -> WorkspacePath {
+        self.temp_path(step, "new")
     }
 
-    /// Where a step's old file is set aside.
-    pub fn old(&self, step: usize) -> WorkspacePath {
-        self.temp(step, "old")
+    /// Returns the temp path at which a step's old file is set aside.
+    pub(crate) fn backup_path(&self, step: usize) -> WorkspacePath {
+        self.temp_path(step, "old")
     }
 
-    /// Makes every rename so far durable.
-    pub fn sync(&self, workspace: &Workspace) -> Result<()> {
-        let touched = self
-            .steps
-            .iter()
-            .flat_map(|step| [step.change.path.parent(), Some(step.folder.clone())]);
-        for folder in touched.flatten().collect::<BTreeSet<_>>() {
+    /// Returns the temp path from which a step's new file is renamed into place. For a moved file,
+    /// that is the backup made at its old path.
+    pub(crate) fn incoming_path(&self, step: usize) -> WorkspacePath {
+        match self.steps[step].source_step {
+            Some(source_step) => self.backup_path(source_step),
+            None => self.staged_path(step),
+        }
+    }
+
+    /// Syncs every folder that the commit touches, which makes the renames so far durable.
+    pub(crate) fn sync_folders(&self, workspace: &Workspace) -> Result<()> {
+        let mut folders = BTreeSet::new();
+        for step in &self.steps {
+            if let Some(parent) = step.change.path.parent() {
+                folders.insert(parent);
+            }
+            folders.insert(step.temp_folder.clone());
+        }
+
+        for folder in folders {
             // A folder that is not there, yet or any more, has nothing to sync.
             if workspace.stamp(&folder)?.is_some_and(|stamp| stamp.is_folder()) {
                 workgate_base::platform::sync_folder(workspace.handle(), folder.as_ref())
@@ -138,94 +170,147 @@ impl Journal {
     }
 
     fn is_complete(&self) -> bool {
-        self.operation.status == Status::Succeeded
+        self.operation.status == OperationStatus::Succeeded
     }
 
-    fn temp(&self, step: usize, extension: &str) -> WorkspacePath {
-        self.steps[step].folder.child(format!(".workgate-{}-{step}.{extension}", self.operation.id))
+    fn temp_path(&self, step: usize, extension: &str) -> WorkspacePath {
+        let name = format!(".workgate-{}-{step}.{extension}", self.operation.id);
+        self.steps[step].temp_folder.child(name)
     }
 
-    fn open_ones(db: &Connection) -> Result<Vec<Self>> {
+    /// Loads every journal that is still in the database, oldest first.
+    fn load_unsettled(db: &Connection) -> Result<Vec<Self>> {
         let mut select =
             db.prepare_cached("SELECT DISTINCT operation FROM journal ORDER BY operation")?;
         let mut journals = Vec::new();
         for number in select.query_map([], |row| row.get(0))? {
-            let operation = Operation::with_number(db, number?)?;
-            let sql = "SELECT folder, source FROM journal WHERE operation = ? ORDER BY step";
-            let mut select = db.prepare(sql)?;
-            let rows = select.query_map([operation.number], |row| row.try_into())?;
-
-            let mut steps = Vec::new();
-            for (change, row) in operation.changes(db)?.into_iter().zip(rows) {
-                let (folder, source) = row?;
-                steps.push(Step { change, folder, source });
-            }
-            journals.push(Self { operation, steps });
+            journals.push(Self::load(db, number?)?);
         }
         Ok(journals)
     }
 
-    /// Returns the changes that stay because the user has built on them.
-    fn roll_back(&self, workspace: &Workspace) -> Result<Vec<Change>> {
-        let root = workspace.handle();
-        let has_arrived = |number, step: &Step| {
-            let waiting =
-                step.source.map_or_else(|| self.new_file(number), |source| self.old(source));
-            !workspace.exists(&waiting)
-        };
-        let is_ours = |number, step: &Step| {
-            let now = Node::observe(workspace, &step.change.path);
-            step.change.after.is_leaf()
-                && has_arrived(number, step)
-                && now.is_ok_and(|now| now == step.change.after)
-        };
+    fn load(db: &Connection, operation_number: i64) -> Result<Self> {
+        let operation = Operation::with_number(db, operation_number)?;
+        let sql = "SELECT folder, source FROM journal WHERE operation = ? ORDER BY step";
+        let mut select = db.prepare(sql)?;
+        let rows = select.query_map([operation.number], |row| row.try_into())?;
 
-        for (number, step) in self.numbered() {
-            if let Some(source) = step.source.filter(|_| is_ours(number, step)) {
-                root.rename(&step.change.path, root, self.old(source)).about(&step.change.path)?;
+        // The changes and the steps are both sorted by path, so they pair up.
+        let mut steps = Vec::new();
+        for (change, row) in operation.changes(db)?.into_iter().zip(rows) {
+            let (temp_folder, source_step) = row?;
+            steps.push(JournalStep { change, temp_folder, source_step });
+        }
+        Ok(Self { operation, steps })
+    }
+
+    fn remove_temp_files(&self, workspace: &Workspace) -> Result<()> {
+        for (number, step) in self.numbered_steps() {
+            // The backup goes first. After a crash in between, a backup without a staged file would
+            // look like a step that was carried out.
+            if step.change.before.is_leaf() {
+                remove_if_present(workspace, &self.backup_path(number))?;
+            }
+            if !self.is_complete() {
+                remove_if_present(workspace, &self.staged_path(number))?;
             }
         }
-        for (number, step) in self.numbered().rev() {
+        Ok(())
+    }
+
+    /// Takes back whichever steps were carried out. Returns the changes that stay because the user
+    /// has changed their paths since.
+    fn roll_back(&self, workspace: &Workspace) -> Result<Vec<Change>> {
+        self.return_moved_files_to_backups(workspace)?;
+        self.remove_new_entries(workspace)?;
+        self.restore_old_entries(workspace)
+    }
+
+    /// Renames each moved file back to the backup path of the step that it came from.
+    fn return_moved_files_to_backups(&self, workspace: &Workspace) -> Result<()> {
+        let root = workspace.handle();
+        for (number, step) in self.numbered_steps() {
+            if let Some(source_step) = step.source_step
+                && self.holds_committed_file(workspace, number)
+            {
+                let path = &step.change.path;
+                root.rename(path, root, self.backup_path(source_step)).about(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the files and folders that the commit put in place, each folder after its content. A
+    /// file that has a backup is replaced by it in one rename.
+    fn remove_new_entries(&self, workspace: &Workspace) -> Result<()> {
+        let root = workspace.handle();
+        for (number, step) in self.numbered_steps().rev() {
             let Change { path, before, after } = &step.change;
-            if is_ours(number, step) && workspace.exists(&self.old(number)) {
-                root.rename(self.old(number), root, path).about(path)?;
-            } else if is_ours(number, step) {
+            let backup = self.backup_path(number);
+            if self.holds_committed_file(workspace, number) && workspace.exists(&backup) {
+                root.rename(&backup, root, path).about(path)?;
+            } else if self.holds_committed_file(workspace, number) {
                 root.remove_file(path).about(path)?;
             } else if after.is_folder() && !before.is_folder() {
-                // It stays if the user has put something into it.
+                // This fails, and the folder stays, if the user has put something into it.
                 let _ = root.remove_dir(path);
             }
         }
+        Ok(())
+    }
 
-        let mut kept = Vec::new();
-        for (number, step) in self.numbered() {
+    /// Brings back the old folders and the remaining backups, each folder before its content.
+    /// Returns the changes whose backups cannot go back because the user has changed their paths.
+    fn restore_old_entries(&self, workspace: &Workspace) -> Result<Vec<Change>> {
+        let root = workspace.handle();
+        let mut not_rolled_back = Vec::new();
+        for (number, step) in self.numbered_steps() {
             let Change { path, before, after } = &step.change;
-            let (old, now) = (self.old(number), Node::observe(workspace, path)?);
-            let has_a_place = path.parent().is_some_and(|parent| {
-                workspace
-                    .stamp(&parent)
-                    .is_ok_and(|stamp| stamp.is_some_and(|stamp| stamp.is_folder()))
-            });
-            match before {
-                Node::Folder { mode } if has_a_place && (!now.exists() || now == *after) => {
-                    let back = Change { path: path.clone(), before: now, after: before.clone() };
-                    stage::put_folder(workspace, &back, *mode)?;
+            let backup = self.backup_path(number);
+            let current = PathState::observe(workspace, path)?;
+            let has_parent = path.parent().is_some_and(|parent| is_folder(workspace, &parent));
+
+            if let PathState::Folder { mode } = before
+                && has_parent
+                && (!current.exists() || current == *after)
+            {
+                let reverse = Change { path: path.clone(), before: current, after: before.clone() };
+                stage::put_folder(workspace, &reverse, *mode)?;
+            } else if workspace.exists(&backup) {
+                if has_parent && !current.exists() {
+                    root.rename(&backup, root, path).about(path)?;
+                } else if current != *before && self.was_put_in_place(workspace, number) {
+                    not_rolled_back.push(step.change.clone());
                 }
-                _ if !workspace.exists(&old) => {}
-                _ if has_a_place && !now.exists() => root.rename(&old, root, path).about(path)?,
-                _ if now != *before && has_arrived(number, step) => kept.push(step.change.clone()),
-                _ => {}
             }
         }
-        Ok(kept)
+        Ok(not_rolled_back)
+    }
+
+    /// Whether no file waits under a temp path to be renamed to the step's path.
+    fn was_put_in_place(&self, workspace: &Workspace, step: usize) -> bool {
+        !workspace.exists(&self.incoming_path(step))
+    }
+
+    /// Whether the step's path holds the file or link that the commit put there, unchanged.
+    fn holds_committed_file(&self, workspace: &Workspace, step: usize) -> bool {
+        let change = &self.steps[step].change;
+        let current = PathState::observe(workspace, &change.path);
+        change.after.is_leaf()
+            && self.was_put_in_place(workspace, step)
+            && current.is_ok_and(|current| current == change.after)
     }
 }
 
-fn unless_missing(outcome: io::Result<()>) -> io::Result<()> {
+fn is_folder(workspace: &Workspace, path: &WorkspacePath) -> bool {
+    matches!(workspace.stamp(path), Ok(Some(stamp)) if stamp.is_folder())
+}
+
+fn remove_if_present(workspace: &Workspace, path: &WorkspacePath) -> Result<()> {
     use io::ErrorKind::{NotADirectory, NotFound};
 
-    match outcome {
-        Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(()),
-        outcome => outcome,
+    match workspace.handle().remove_file(path) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(()),
+        outcome => outcome.about(path),
     }
 }

@@ -1,7 +1,9 @@
-//! The one way to change the user's files: plan in memory, journal, then commit by renames.
+//! This module is the only way to change the user's files. A change is first built in memory as a
+//! [`Plan`], then recorded in a journal, and then committed by renaming files into place.
 
 mod commit;
 pub mod diff;
+mod entry;
 mod hunks;
 mod indents;
 mod journal;
@@ -24,64 +26,71 @@ use workgate_base::wording;
 use workgate_workspace::Workspace;
 use workgate_workspace::git::FileDiff;
 
-pub use self::operation::{Action, Operation};
-pub use self::plan::{Content, Plan, Target, changed_meanwhile};
+pub use self::entry::{ContentSource, PlannedEntry};
+pub use self::operation::{PatchAction, PatchOperation};
+pub use self::plan::{Plan, changed_meanwhile};
 use crate::store::{Change, Store, WriteLock};
 
-/// Whoever wants a change to the files. The editor knows nothing of policy or of approvers: it asks
-/// through this trait before it commits a risky change.
+/// The party that wants a change to the files. The editor knows nothing of policy or of approvers:
+/// it asks through this trait before it commits a risky change.
 pub trait Requester {
-    /// The deadline and cancellation of the call that wants the change.
+    /// Returns the deadline and cancellation of the call that wants the change.
     fn context(&self) -> &CallContext;
 
     /// Succeeds if the change may go ahead. It can block until a person has answered.
     fn seek_approval(&self, risk: &Risk, consequences: &Consequences) -> Result<()>;
 }
 
-/// Carries out changes to one workspace's files, each wholly or not at all, and records them.
+/// The editor changes one workspace's files and records each change. A change happens wholly or not
+/// at all.
 pub struct Editor {
     workspace: Arc<Workspace>,
     store: Arc<Store>,
-    /// What recovery did, until a caller has been told.
-    notices: Mutex<Vec<String>>,
+    /// Messages about commits that were rolled back after a crash, kept until a caller takes them.
+    recovery_notices: Mutex<Vec<String>>,
 }
 
+/// Whether a change is carried out or only previewed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum EditMode {
     Apply,
     DryRun,
 }
 
-/// What a transaction did, or in a dry run would do.
+/// A report of what a transaction did, or in a dry run would do.
 pub struct Mutation {
-    /// `None` for a dry run, and when nothing had to change.
+    /// The id in the log of operations. It is `None` for a dry run, and when nothing had to change.
     pub id: Option<String>,
+    /// The change to each path, folders included, sorted by path.
     pub changes: Vec<Change>,
+    /// The diff of each changed file.
     pub files: Vec<FileDiff>,
+    /// Messages for the caller about what the diffs do not show.
     pub notes: Vec<String>,
 }
 
-impl Mode {
-    pub fn dry_if(is_dry_run: bool) -> Self {
+impl EditMode {
+    pub fn dry_run_if(is_dry_run: bool) -> Self {
         if is_dry_run { Self::DryRun } else { Self::Apply }
     }
 }
 
 impl Editor {
     pub fn new(workspace: Arc<Workspace>, store: Arc<Store>) -> Self {
-        Self { workspace, store, notices: Mutex::default() }
+        Self { workspace, store, recovery_notices: Mutex::default() }
     }
 
-    /// Takes the write lock, and first settles any commit whose runtime died.
+    /// Takes the write lock, and then cleans up or rolls back any commit whose runtime died.
     pub fn lock(&self, context: &CallContext) -> Result<WriteLock<'_>> {
         let lock = self.store.lock(context)?;
         let notices = journal::recover(&self.workspace, &self.store, &lock)?;
-        self.notices.lock().extend(notices);
+        self.recovery_notices.lock().extend(notices);
         Ok(lock)
     }
 
+    /// Returns the messages about rollbacks that no caller has taken yet.
     pub fn take_notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.notices.lock())
+        std::mem::take(&mut self.recovery_notices.lock())
     }
 
     /// Plans a change with `build` and carries it out, wholly or not at all. Planning happens
@@ -90,7 +99,7 @@ impl Editor {
         &self,
         requester: &dyn Requester,
         summary: &str,
-        mode: Mode,
+        mode: EditMode,
         build: impl FnOnce(&mut Plan<'_>) -> Result<()>,
     ) -> Result<Mutation> {
         let mut lock = self.lock(requester.context())?;
@@ -99,39 +108,44 @@ impl Editor {
 
         let mut mutation = plan.preview();
         let hazards = plan.hazards();
-        if mode == Mode::DryRun {
-            let warnings =
-                hazards.iter().map(|(_, effect)| format!("Needs approval: it {effect}."));
-            mutation.notes.extend(warnings);
+        if mode == EditMode::DryRun {
+            for (_, effect) in &hazards {
+                mutation.notes.push(format!("Needs approval: it {effect}."));
+            }
+            return Ok(mutation);
         }
-        if mode == Mode::DryRun || mutation.changes.is_empty() {
+        if mutation.changes.is_empty() {
             return Ok(mutation);
         }
 
         if !hazards.is_empty() {
-            // A person takes their time, and other calls must not wait for that.
+            // A person may take long to answer, and other calls must not wait for that. The commit
+            // fails if the planned files have changed in the meantime.
             drop(lock);
             ask_for_approval(requester, summary, &plan, &mutation, hazards)?;
             lock = self.lock(requester.context())?;
         }
-        let (id, notes) = commit::commit(&plan, summary, &lock)?;
-        mutation.id = Some(id);
-        mutation.notes.extend(notes);
+
+        let committed = commit::commit(&plan, summary, &lock)?;
+        mutation.id = Some(committed.mutation_id);
+        mutation.notes.extend(committed.notes);
         Ok(mutation)
     }
 
-    /// Looks at a plan that is then thrown away.
-    pub fn rehearse<T>(
+    /// Runs `inspect` on a new plan under the lock, and discards the plan. A caller can learn in
+    /// this way whether a change would be refused, before it does slow work for that change.
+    pub fn with_trial_plan<T>(
         &self,
         context: &CallContext,
-        look: impl FnOnce(&mut Plan<'_>) -> Result<T>,
+        inspect: impl FnOnce(&mut Plan<'_>) -> Result<T>,
     ) -> Result<T> {
         let _lock = self.lock(context)?;
-        look(&mut Plan::new(&self.workspace, &self.store, context))
+        inspect(&mut Plan::new(&self.workspace, &self.store, context))
     }
 
-    /// For a change that takes a danger away, and so asks nobody. Returns the mutation's id.
-    pub(crate) fn enforce(
+    /// Plans and commits a change without asking anyone, whatever its hazards. This is meant for
+    /// changes that remove a danger. Returns the mutation's id.
+    pub(crate) fn transact_without_approval(
         &self,
         summary: &str,
         build: impl FnOnce(&mut Plan<'_>) -> Result<()>,
@@ -140,10 +154,11 @@ impl Editor {
         let lock = self.lock(&context)?;
         let mut plan = Plan::new(&self.workspace, &self.store, &context);
         build(&mut plan)?;
-        Ok(commit::commit(&plan, summary, &lock)?.0)
+        Ok(commit::commit(&plan, summary, &lock)?.mutation_id)
     }
 }
 
+/// Describes a risky plan to the requester, and succeeds if the plan is approved.
 fn ask_for_approval(
     requester: &dyn Requester,
     summary: &str,
@@ -152,14 +167,14 @@ fn ask_for_approval(
     hazards: Vec<(Category, String)>,
 ) -> Result<()> {
     let (categories, mut effects): (Vec<_>, Vec<_>) = hazards.into_iter().unzip();
-    effects.push(format!("changes {}", diff::tally(&mutation.files)));
-    let paths = wording::some_of(mutation.files.iter().map(|file| &file.path), 10);
+    effects.push(format!("changes {}", diff::summarize(&mutation.files)));
+    let paths = wording::list_at_most(mutation.files.iter().map(|file| &file.path), 10);
     let risk = Risk::new(format!("{summary}: {paths}"), categories);
 
     let consequences = Consequences {
         effects,
-        state: plan.fingerprint(),
-        is_undoable: plan.unkept().is_empty(),
+        state_hash: plan.fingerprint(),
+        is_undoable: plan.unrecoverable_files().is_empty(),
         command: None,
         diff: Some(mutation.files.iter().map(|file| file.patch.as_str()).collect()),
     };

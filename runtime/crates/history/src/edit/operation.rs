@@ -1,23 +1,28 @@
-//! The operations of a patch, and what each does to a plan.
+//! Defines the operations that a patch is made of, and applies each of them to a plan.
 
 use workgate_base::error::{Code, Error, Result};
-use workgate_workspace::text::{Form, Text};
+use workgate_base::hash::Hash;
+use workgate_workspace::text::{Text, TextFormat};
 use workgate_workspace::{ByteEdit, LastLink, WorkspacePath, splice};
 
 use super::hunks::{self, Hunk};
-use super::{Plan, Target, replace};
-use crate::store::Node;
+use super::{Plan, PlannedEntry, replace};
+use crate::store::PathState;
 
-pub struct Operation {
-    /// For a move or a copy, the source.
+/// One step of a patch: an action on one path.
+pub struct PatchOperation {
+    /// The path as the caller named it. For a move or a copy, this is the source.
     pub path: WorkspacePath,
-    pub action: Action,
-    /// Of the file at `path`, as it is on disk or as earlier operations have left it.
+    pub action: PatchAction,
+    /// The hash that the file at `path` must have, either on disk or after the earlier operations.
     pub expected_sha256: Option<String>,
+    /// The name of the file's text encoding, if the caller gave one.
     pub encoding: Option<String>,
 }
 
-pub enum Action {
+/// What a [`PatchOperation`] does to its path. The variants from `ApplyHunks` on come only from
+/// patches that are given as text.
+pub enum PatchAction {
     Write {
         content: String,
         overwrite: bool,
@@ -41,7 +46,7 @@ pub enum Action {
     MakeFolder,
     /// Applies byte edits that a higher layer works out from the file's text.
     EditBytes(FindEdits),
-    /// The remaining actions come from diffs.
+    /// Edits a text file as the hunks of a diff describe.
     ApplyHunks(Vec<Hunk>),
     /// Makes the path a link, or gives the link a new target.
     Link {
@@ -52,66 +57,76 @@ pub enum Action {
     /// Deletes a file, provided that the hunks take all of its text away.
     DeleteMatching(Vec<Hunk>),
     /// Removes the folders above a path that is gone, as far as they are empty.
-    Prune,
+    RemoveEmptyParents,
 }
 
-/// Works out the edits of a text, in order and without overlaps.
-pub type FindEdits = Box<dyn Fn(&Text) -> Result<Vec<ByteEdit>>>;
+/// A function that works out the edits to a text. They must be in order, and must not overlap.
+pub(super) type FindEdits = Box<dyn Fn(&Text) -> Result<Vec<ByteEdit>>>;
 
-impl Operation {
-    pub fn new(path: WorkspacePath, action: Action) -> Self {
+impl PatchOperation {
+    pub fn new(path: WorkspacePath, action: PatchAction) -> Self {
         Self { path, action, expected_sha256: None, encoding: None }
     }
 
+    /// Adds the effect of this operation to the plan.
     pub fn apply(&self, plan: &mut Plan<'_>) -> Result<()> {
         plan.expect_hash(&self.path, self.expected_sha256.as_deref())?;
-        let (named, encoding) = (&self.path, self.encoding.as_deref());
+
+        let named = &self.path;
+        let encoding = self.encoding.as_deref();
         match &self.action {
-            Action::Write { content, overwrite } => self.write(plan, content, *overwrite),
-            Action::Replace { search, replacement, replace_all } => {
+            PatchAction::Write { content, overwrite } => self.write(plan, content, *overwrite),
+            PatchAction::Replace { search, replacement, replace_all } => {
                 plan.edit_text(named, encoding, |text| {
                     replace::replace(text, search, replacement, *replace_all)
                 })
             }
-            Action::EditBytes(find_edits) => plan.edit_bytes(named, encoding, find_edits),
-            Action::ApplyHunks(hunks) => {
+            PatchAction::EditBytes(find_edits) => plan.edit_bytes(named, encoding, find_edits),
+            PatchAction::ApplyHunks(hunks) => {
                 plan.edit_text(named, encoding, |text| hunks::apply(text, hunks))
             }
-            Action::Delete { recursive } => delete(plan, named, *recursive),
-            Action::DeleteMatching(hunks) => self.delete_matching(plan, hunks),
-            Action::Move { to, overwrite } => relocate(plan, named, to, *overwrite),
-            Action::Copy { to, overwrite } => copy(plan, named, to, *overwrite),
-            Action::MakeFolder => make_folder(plan, named),
-            Action::Link { target, overwrite } => {
-                let path = plan.vacancy(named, LastLink::Keep, *overwrite)?;
-                plan.set(&path, Target::stored(Node::Link { target: target.into() }))
+            PatchAction::Delete { recursive } => delete(plan, named, *recursive),
+            PatchAction::DeleteMatching(hunks) => self.delete_matching(plan, hunks),
+            PatchAction::Move { to, overwrite } => move_path(plan, named, to, *overwrite),
+            PatchAction::Copy { to, overwrite } => copy_file(plan, named, to, *overwrite),
+            PatchAction::MakeFolder => make_folder(plan, named),
+            PatchAction::Link { target, overwrite } => {
+                let path = plan.locate_destination(named, LastLink::Keep, *overwrite)?;
+                plan.set(&path, PlannedEntry::stored(PathState::Link { target: target.into() }))
             }
-            Action::SetExecutable(is_executable) => set_executable(plan, named, *is_executable),
-            Action::Prune => prune(plan, named),
+            PatchAction::SetExecutable(is_executable) => {
+                set_executable(plan, named, *is_executable)
+            }
+            PatchAction::RemoveEmptyParents => remove_empty_parents(plan, named),
         }
     }
 
     fn write(&self, plan: &mut Plan<'_>, content: &str, overwrite: bool) -> Result<()> {
-        let path = plan.vacancy(&self.path, LastLink::Follow, overwrite)?;
+        let path = plan.locate_destination(&self.path, LastLink::Follow, overwrite)?;
+
         // A BOM is invisible to the caller, so the file keeps it, and the encoding that it marks.
-        let old = match plan.node(&path)? {
-            Node::File { .. } if self.encoding.is_none() => plan.read(&path).unwrap_or_default(),
+        let old_bytes = match plan.planned_state(&path)? {
+            PathState::File { .. } if self.encoding.is_none() => {
+                plan.read(&path).unwrap_or_default()
+            }
             _ => Vec::new(),
         };
-        if let Ok(old) = Text::new(&path, &old, None) {
-            old.accept(content.as_bytes()).map_err(|error| error.within(&path))?;
+        if let Ok(old_text) = Text::new(&path, &old_bytes, None) {
+            old_text.check_new_text(content.as_bytes()).map_err(|error| error.within(&path))?;
         }
-        let mut form = Form::of(&old, self.encoding.as_deref())?;
+        let mut form = TextFormat::of(&old_bytes, self.encoding.as_deref())?;
+        // Without a BOM, a file in UTF-16 would be taken for binary.
         form.has_bom |= !form.encoding.is_ascii_compatible();
 
-        let target = plan.target(&path)?.with_bytes(form.encode(content)?);
-        plan.set(&path, target)
+        let entry = plan.planned_entry(&path)?.with_bytes(form.encode(content)?);
+        plan.set(&path, entry)
     }
 
     fn delete_matching(&self, plan: &mut Plan<'_>, hunks: &[Hunk]) -> Result<()> {
         let path = plan.locate(&self.path, LastLink::Keep)?;
-        let is_checked = !hunks.is_empty() && !plan.workspace.hides(&path);
-        if is_checked && plan.node(&path)?.hash().is_some() {
+        // A secret file is not compared, since a match would give its content away.
+        let should_compare = !hunks.is_empty() && !plan.workspace.hides_as_secret(&path);
+        if should_compare && plan.planned_state(&path)?.hash().is_some() {
             let mut text = Text::new(&path, &plan.read(&path)?, None)?;
             hunks::apply(&mut text, hunks).map_err(|error| error.within(&path))?;
             if !text.body.is_empty() {
@@ -127,19 +142,25 @@ impl Operation {
 }
 
 impl Plan<'_> {
+    /// Fails unless the file has the hash `sha256`, if one is given.
     pub fn expect_hash(&mut self, named: &WorkspacePath, sha256: Option<&str>) -> Result<()> {
         let Some(expected) = sha256 else {
             return Ok(());
         };
         let path = self.locate(named, LastLink::Follow)?;
-        // A caller knows only the hash that it read, also for its second edit of one file.
-        let hashes = [self.node(&path)?.hash(), self.slots[&path].before.hash()];
-        if hashes.iter().flatten().any(|hash| hash.to_string().eq_ignore_ascii_case(expected)) {
+
+        // The hash on disk is accepted too, because a caller that edits one file twice in a patch
+        // knows only the hash that it read.
+        let planned_hash = self.planned_state(&path)?.hash();
+        let hash_on_disk = self.paths[&path].before.hash();
+        let is_expected = |hash: Hash| hash.to_string().eq_ignore_ascii_case(expected);
+        if planned_hash.is_some_and(is_expected) || hash_on_disk.is_some_and(is_expected) {
             return Ok(());
         }
-        let now = match hashes[0] {
+
+        let now = match planned_hash {
             None => "is not a file now".to_owned(),
-            Some(_) if self.workspace.hides(&path) => "has another hash".to_owned(),
+            Some(_) if self.workspace.hides_as_secret(&path) => "has another hash".to_owned(),
             Some(hash) => format!("has sha256 {hash}"),
         };
         Err(Error::new(
@@ -162,7 +183,8 @@ impl Plan<'_> {
         })
     }
 
-    /// `edit` returns a remark on how the edit went, if there is one to make.
+    /// Decodes a file, lets `edit` change the text, and plans to write the result. `edit` may
+    /// return a remark on how it went, which becomes a note of the plan.
     fn edit_text(
         &mut self,
         named: &WorkspacePath,
@@ -170,7 +192,8 @@ impl Plan<'_> {
         edit: impl FnOnce(&mut Text) -> Result<Option<String>>,
     ) -> Result<()> {
         let path = self.locate(named, LastLink::Follow)?;
-        // Whether a search matches would give the content away.
+        // Secret files cannot be edited, since whether a search matches would give their content
+        // away.
         self.workspace.refuse_secret(named)?;
         self.workspace.refuse_secret(&path)?;
 
@@ -178,122 +201,137 @@ impl Plan<'_> {
         if let Some(remark) = edit(&mut text).map_err(|error| error.within(&path))? {
             self.note(format!("{path}: {remark}"));
         }
-        let target = self.target(&path)?.with_bytes(text.into_bytes()?);
-        self.set(&path, target)
+
+        let entry = self.planned_entry(&path)?.with_bytes(text.into_bytes()?);
+        self.set(&path, entry)
     }
 
-    /// The real path of a place where a file may be put.
-    pub fn vacancy(
+    /// Works like [`Self::locate`], for a path at which a file is to be put. Fails if something is
+    /// there already, unless that is a file or link and `overwrite` is set.
+    pub fn locate_destination(
         &mut self,
         named: &WorkspacePath,
         last: LastLink,
         overwrite: bool,
     ) -> Result<WorkspacePath> {
         let path = self.locate(named, last)?;
-        let (what, hint) = match self.node(&path)? {
-            Node::Absent => return Ok(path),
-            Node::File { .. } | Node::Link { .. } if overwrite => return Ok(path),
-            Node::Folder { .. } => {
+        let (problem, hint) = match self.planned_state(&path)? {
+            PathState::Absent => return Ok(path),
+            PathState::File { .. } | PathState::Link { .. } if overwrite => return Ok(path),
+            PathState::Folder { .. } => {
                 ("is a folder", "Give the whole new path, with the file's name.")
             }
-            Node::Opaque { .. } => ("is a FIFO, socket or device", "Delete it first."),
+            PathState::Opaque { .. } => ("is a FIFO, socket or device", "Delete it first."),
             _ => (
                 "already exists",
                 "To replace all of it, pass overwrite: true; in a patch text, delete it first.",
             ),
         };
-        Err(Error::new(Code::AlreadyExists, format!("{path} {what}"), hint))
+        Err(Error::new(Code::AlreadyExists, format!("{path} {problem}"), hint))
     }
 
-    fn existing(&mut self, named: &WorkspacePath, last: LastLink) -> Result<WorkspacePath> {
+    /// Works like [`Self::locate`], but fails if the path is absent after the steps so far.
+    fn locate_existing(&mut self, named: &WorkspacePath, last: LastLink) -> Result<WorkspacePath> {
         let path = self.locate(named, last)?;
-        match self.node(&path)? {
-            Node::Absent if self.slots[&path].before.exists() => Err(Error::new(
+        match self.planned_state(&path)? {
+            PathState::Absent if self.paths[&path].before.exists() => Err(Error::new(
                 Code::NotFound,
                 format!("{path} was moved or deleted by an earlier operation"),
                 "Operations run in order; each sees what those before it did.",
             )),
-            Node::Absent => Err(self.workspace.not_found(&path)),
+            PathState::Absent => Err(self.workspace.not_found(&path)),
             _ => Ok(path),
         }
     }
 
-    /// Under an ordinary name, a secret file could be read.
-    fn keep_secret(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<()> {
+    /// Refuses to move or copy a secret file to an ordinary name, under which it could be read.
+    fn refuse_exposing_secret(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<()> {
         if to.is_secret() { Ok(()) } else { self.workspace.refuse_secret(from) }
     }
 }
 
 fn delete(plan: &mut Plan<'_>, named: &WorkspacePath, recursive: bool) -> Result<()> {
-    let path = plan.existing(named, LastLink::Keep)?;
-    if !recursive && plan.node(&path)?.is_folder() && !plan.is_empty_folder(&path)? {
+    let path = plan.locate_existing(named, LastLink::Keep)?;
+    if !recursive && plan.planned_state(&path)?.is_folder() && !plan.is_empty_folder(&path)? {
         return Err(Error::invalid(
             format!("{path} is a folder that is not empty"),
             "To delete it with all that it holds, pass recursive: true.",
         ));
     }
+
     plan.remove(&path)?;
-    plan.descendants(&path)?.iter().try_for_each(|inner| plan.remove(inner))
+    for descendant in plan.descendants(&path)? {
+        plan.remove(&descendant)?;
+    }
+    Ok(())
 }
 
-fn relocate(
+fn move_path(
     plan: &mut Plan<'_>,
     from: &WorkspacePath,
     to: &WorkspacePath,
     overwrite: bool,
 ) -> Result<()> {
-    let from = plan.existing(from, LastLink::Keep)?;
+    let from = plan.locate_existing(from, LastLink::Keep)?;
     let is_into_itself = plan.locate(to, LastLink::Keep)?.is_within(&from);
-    if from.is_root() || is_into_itself && (from == *to || plan.node(&from)?.is_folder()) {
+    // Only a file may move below its own path, where a folder then takes its place.
+    let is_impossible = from.is_root()
+        || (is_into_itself && (from == *to || plan.planned_state(&from)?.is_folder()));
+    if is_impossible {
         return Err(Error::invalid(format!("{from} cannot be moved into itself"), "Check `to`."));
     }
 
-    let mut moving = vec![(from.clone(), plan.target(&from)?)];
+    let mut moving = vec![(from.clone(), plan.planned_entry(&from)?)];
     for path in plan.descendants(&from)? {
-        moving.push((path.clone(), plan.target(&path)?));
+        let entry = plan.planned_entry(&path)?;
+        moving.push((path, entry));
     }
-    moving.iter().try_for_each(|(path, _)| plan.remove(path))?;
+    for (path, _) in &moving {
+        plan.remove(path)?;
+    }
 
-    let to = plan.vacancy(to, LastLink::Keep, overwrite)?;
-    for (path, target) in moving {
-        let new = path.below(&from).and_then(|rest| to.join(rest)).expect("it lies below `from`");
-        if target.node.is_leaf() {
-            plan.keep_secret(&path, &new)?;
+    let to = plan.locate_destination(to, LastLink::Keep, overwrite)?;
+    for (path, entry) in moving {
+        let new_path =
+            path.below(&from).and_then(|rest| to.join(rest)).expect("it lies below `from`");
+        if entry.state.is_leaf() {
+            plan.refuse_exposing_secret(&path, &new_path)?;
         }
-        plan.set(&new, target)?;
+        plan.set(&new_path, entry)?;
     }
     Ok(())
 }
 
-fn copy(
+fn copy_file(
     plan: &mut Plan<'_>,
     named: &WorkspacePath,
     to: &WorkspacePath,
     overwrite: bool,
 ) -> Result<()> {
-    let from = plan.existing(named, LastLink::Follow)?;
-    let source = plan.target(&from)?;
-    let Node::File { hash, size, mode } = source.node else {
+    let from = plan.locate_existing(named, LastLink::Follow)?;
+    let source = plan.planned_entry(&from)?;
+    let PathState::File { hash, size, mode } = source.state else {
         let hint = "Copy the files of a folder one by one.";
         return Err(Error::invalid(format!("{from} is not a regular file"), hint));
     };
-    let to = plan.vacancy(to, LastLink::Follow, overwrite)?;
-    plan.keep_secret(named, &to)?;
-    plan.keep_secret(&from, &to)?;
 
-    // Like `cp`: a new file takes the source's mode, and an existing one keeps its own.
-    let mut target = plan.target(&to)?;
-    if !target.node.exists() {
-        target.node = Node::File { hash, size, mode: mode & 0o777 };
+    let to = plan.locate_destination(to, LastLink::Follow, overwrite)?;
+    plan.refuse_exposing_secret(named, &to)?;
+    plan.refuse_exposing_secret(&from, &to)?;
+
+    // As with `cp`, a new file takes the source's mode, and an existing file keeps its own.
+    let mut entry = plan.planned_entry(&to)?;
+    if !entry.state.exists() {
+        entry.state = PathState::File { hash, size, mode: mode & 0o777 };
     }
-    plan.set(&to, target.with_content(hash, size, source.content))
+    plan.set(&to, entry.with_content(hash, size, source.content))
 }
 
 fn make_folder(plan: &mut Plan<'_>, named: &WorkspacePath) -> Result<()> {
     let path = plan.locate(named, LastLink::Follow)?;
-    match plan.node(&path)? {
-        Node::Folder { .. } => Ok(()),
-        Node::Absent => plan.set(&path, Target::folder()),
+    match plan.planned_state(&path)? {
+        PathState::Folder { .. } => Ok(()),
+        PathState::Absent => plan.set(&path, PlannedEntry::folder()),
         _ => {
             let message = format!("{path} exists, and is not a folder");
             Err(Error::new(Code::AlreadyExists, message, "Choose another name."))
@@ -302,16 +340,20 @@ fn make_folder(plan: &mut Plan<'_>, named: &WorkspacePath) -> Result<()> {
 }
 
 fn set_executable(plan: &mut Plan<'_>, named: &WorkspacePath, is_executable: bool) -> Result<()> {
-    let path = plan.existing(named, LastLink::Follow)?;
-    let mut target = plan.target(&path)?;
-    if let Node::File { mode, .. } = &mut target.node {
-        // Whoever may read it may now run it.
-        *mode = if is_executable { *mode | (*mode & 0o444) >> 2 } else { *mode & !0o111 };
+    let path = plan.locate_existing(named, LastLink::Follow)?;
+    let mut entry = plan.planned_entry(&path)?;
+    if let PathState::File { mode, .. } = &mut entry.state {
+        if is_executable {
+            // Each read bit is copied to its execute bit, so whoever may read the file may run it.
+            *mode |= (*mode & 0o444) >> 2;
+        } else {
+            *mode &= !0o111;
+        }
     }
-    plan.set(&path, target)
+    plan.set(&path, entry)
 }
 
-fn prune(plan: &mut Plan<'_>, named: &WorkspacePath) -> Result<()> {
+fn remove_empty_parents(plan: &mut Plan<'_>, named: &WorkspacePath) -> Result<()> {
     for folder in named.ancestors().filter(|folder| !folder.is_root()) {
         if plan.is_empty_folder(&folder)? {
             plan.remove(&folder)?;

@@ -1,11 +1,11 @@
-//! A change that exists only in memory: the tree as it is, overlaid with what it will be.
+//! Builds a change in memory, as an overlay on the files on disk. Nothing here writes to the
+//! workspace.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash as _, Hasher};
-use std::io::{self, Seek, Write};
-use std::sync::{Arc, LazyLock};
+use std::io::{Seek, Write};
 
 use workgate_base::context::CallContext;
 use workgate_base::error::{About, Code, Error, Result};
@@ -13,79 +13,39 @@ use workgate_base::hash::Hash;
 use workgate_base::risk::Category;
 use workgate_base::wording;
 use workgate_workspace::git::DiffContext;
-use workgate_workspace::{LastLink, PathMap, Stamp, Workspace, WorkspacePath, text};
+use workgate_workspace::{FileStamp, LastLink, PathMap, Workspace, WorkspacePath, text};
 
-use super::{Mutation, diff};
-use crate::store::{Change, Node, Store, blobs};
+use super::{ContentSource, Mutation, PlannedEntry, diff};
+use crate::store::{Change, PathState, Store, blobs};
 
-/// Old content is kept for undo up to these sizes, of one file and of one mutation.
-const LARGEST_KEPT_FILE: u64 = 128 << 20;
-const MOST_KEPT: u64 = 512 << 20;
-const MOST_PATHS: usize = 100_000;
+/// The old content of a larger file is not kept for undo.
+const MAX_UNDO_BYTES_PER_FILE: u64 = 128 << 20;
+/// One mutation keeps at most this much old content for undo.
+const MAX_UNDO_BYTES_PER_MUTATION: u64 = 512 << 20;
+const MAX_TRACKED_PATHS: usize = 100_000;
 
-static UMASK: LazyLock<u32> = LazyLock::new(workgate_base::platform::umask);
-
+/// A change to the workspace that exists only in memory. Reading through a plan shows the files as
+/// they will be, so each step of a change sees what the earlier steps did.
 pub struct Plan<'a> {
     pub(crate) workspace: &'a Workspace,
     pub(crate) store: &'a Store,
     pub(super) context: &'a CallContext,
-    /// Every path that was looked at, and the folders above it.
-    pub(super) slots: BTreeMap<WorkspacePath, Slot>,
+    /// Every path that the plan has looked at, changed or not, and the folders above those paths.
+    pub(super) paths: BTreeMap<WorkspacePath, TrackedPath>,
     notes: Vec<String>,
-    hazards: Vec<(Category, String)>,
+    /// The hazards from [`Self::add_hazard`]. [`Self::hazards`] finds others in the changes.
+    added_hazards: Vec<(Category, String)>,
 }
 
-pub(super) struct Slot {
-    pub before: Node,
-    pub stamp: Option<Stamp>,
-    /// Whether an equal stamp proves that the content is unchanged.
-    pub is_settled: bool,
-    pub after: Target,
-}
-
-/// What a path is to become.
-#[derive(Clone)]
-pub struct Target {
-    pub node: Node,
-    pub content: Content,
-    /// The present file that this one continues, and whose owner and attributes it keeps.
-    pub origin: Option<WorkspacePath>,
-}
-
-/// Where a file's bytes come from.
-#[derive(Clone)]
-pub enum Content {
-    Bytes(Arc<Vec<u8>>),
-    /// A file of the workspace, as it is before the commit.
-    Disk(WorkspacePath),
-    /// A file outside the workspace.
-    Spooled(Arc<File>),
-    /// The blob that the node names. Also for nodes that have no content.
-    Stored,
-}
-
-impl Target {
-    pub fn stored(node: Node) -> Self {
-        Self { node, content: Content::Stored, origin: None }
-    }
-
-    pub fn folder() -> Self {
-        Self::stored(Node::Folder { mode: 0o777 & !*UMASK })
-    }
-
-    /// The same file with other bytes, or a new file if this is none.
-    pub fn with_bytes(self, bytes: Vec<u8>) -> Self {
-        let (hash, size) = (Hash::of(&bytes), bytes.len() as u64);
-        self.with_content(hash, size, Content::Bytes(Arc::new(bytes)))
-    }
-
-    pub fn with_content(self, hash: Hash, size: u64, content: Content) -> Self {
-        let (mode, origin) = match self.node {
-            Node::File { mode, .. } => (mode, self.origin),
-            _ => (0o666 & !*UMASK, None),
-        };
-        Self { node: Node::File { hash, mode, size }, content, origin }
-    }
+/// What a plan knows of one path: what was on disk when it first looked, and what is to be there.
+pub(super) struct TrackedPath {
+    pub before: PathState,
+    /// The metadata that the path had when `before` was read.
+    pub stamp: Option<FileStamp>,
+    /// Whether an equal stamp proves that the content is unchanged. It does not for a file that had
+    /// just been written, which could be written again within one tick of the file system's clock.
+    pub(crate) is_stamp_reliable: bool,
+    pub after: PlannedEntry,
 }
 
 impl<'a> Plan<'a> {
@@ -98,36 +58,42 @@ impl<'a> Plan<'a> {
             workspace,
             store,
             context,
-            slots: BTreeMap::new(),
+            paths: BTreeMap::new(),
             notes: Vec::new(),
-            hazards: Vec::new(),
+            added_hazards: Vec::new(),
         }
     }
 
-    /// The real path that a caller's path will have once the steps so far are done.
+    /// Resolves the links in a path that a caller named, as they will be once the steps so far are
+    /// done. Returns the real path, and refuses one that belongs to git.
     pub fn locate(&mut self, named: &WorkspacePath, last: LastLink) -> Result<WorkspacePath> {
         refuse_git_data(named)?;
-        let real = self.workspace.resolve_with(named, last, |step| match self.node(step)? {
-            Node::Link { target } => Ok(Some(target)),
-            _ => Ok(None),
-        })?;
+        let real =
+            self.workspace.resolve_with(named, last, |path| match self.planned_state(path)? {
+                PathState::Link { target } => Ok(Some(target)),
+                _ => Ok(None),
+            })?;
         refuse_git_data(&real)?;
+
+        // `hazards` sees only real paths, and would miss a hook that is a link to an ordinary file.
         if named.runs_code() && !real.runs_code() {
-            self.flag(Category::CodeExecution, runs_code([named]));
+            self.add_hazard(Category::CodeExecution, describe_hook_writes([named]));
         }
         Ok(real)
     }
 
-    pub fn node(&mut self, path: &WorkspacePath) -> Result<Node> {
-        Ok(self.slot(path)?.after.node.clone())
+    /// Returns the state that a path will have once the steps so far are done.
+    pub(crate) fn planned_state(&mut self, path: &WorkspacePath) -> Result<PathState> {
+        Ok(self.track(path)?.after.state.clone())
     }
 
-    pub fn target(&mut self, path: &WorkspacePath) -> Result<Target> {
-        Ok(self.slot(path)?.after.clone())
+    /// Returns the entry that a path will have once the steps so far are done.
+    pub fn planned_entry(&mut self, path: &WorkspacePath) -> Result<PlannedEntry> {
+        Ok(self.track(path)?.after.clone())
     }
 
-    /// Makes any missing folders above the path.
-    pub fn set(&mut self, path: &WorkspacePath, target: Target) -> Result<()> {
+    /// Plans to put `entry` at `path`, and to make any folders that are missing above it.
+    pub fn set(&mut self, path: &WorkspacePath, entry: PlannedEntry) -> Result<()> {
         refuse_git_data(path)?;
         let Some(parent) = path.parent() else {
             return Err(Error::new(
@@ -136,148 +102,95 @@ impl<'a> Plan<'a> {
                 "Name a path inside it.",
             ));
         };
-        match self.node(&parent)? {
-            _ if !target.node.exists() => {}
-            Node::Folder { .. } => {}
-            Node::Absent => self.set(&parent, Target::folder())?,
-            _ => {
-                let message = format!("{parent} is not a folder, so {path} cannot be made");
-                return Err(Error::new(Code::AlreadyExists, message, "Choose another path."));
+
+        let parent_state = self.planned_state(&parent)?;
+        if entry.state.exists() {
+            match parent_state {
+                PathState::Folder { .. } => {}
+                PathState::Absent => self.set(&parent, PlannedEntry::folder())?,
+                _ => {
+                    let message = format!("{parent} is not a folder, so {path} cannot be made");
+                    return Err(Error::new(Code::AlreadyExists, message, "Choose another path."));
+                }
             }
         }
-        self.slot(path)?.after = target;
+
+        self.track(path)?.after = entry;
         Ok(())
     }
 
+    /// Plans to remove one path. The content of a folder has to be removed separately.
     pub fn remove(&mut self, path: &WorkspacePath) -> Result<()> {
-        self.set(path, Target::stored(Node::Absent))
+        self.set(path, PlannedEntry::stored(PathState::Absent))
     }
 
-    pub fn is_empty_folder(&mut self, folder: &WorkspacePath) -> Result<bool> {
-        if !self.node(folder)?.is_folder() {
+    /// Whether the path will be an empty folder once the steps so far are done.
+    pub(crate) fn is_empty_folder(&mut self, folder: &WorkspacePath) -> Result<bool> {
+        if !self.planned_state(folder)?.is_folder() {
             return Ok(false);
         }
-        let has_unseen =
-            self.children_on_disk(folder)?.iter().any(|path| !self.slots.contains_key(path));
-        Ok(!has_unseen && self.slots.inside(folder).all(|(_, slot)| !slot.after.node.exists()))
+        let children = self.children_on_disk(folder)?;
+        if children.iter().any(|child| !self.paths.contains_key(child)) {
+            return Ok(false);
+        }
+        Ok(self.paths.inside(folder).all(|(_, tracked)| !tracked.after.state.exists()))
     }
 
-    /// All that will be below a path, each folder before its content.
-    pub fn descendants(&mut self, top: &WorkspacePath) -> Result<Vec<WorkspacePath>> {
-        let mut folders = vec![top.clone()];
-        while let Some(folder) = folders.pop() {
-            for path in self.children_on_disk(&folder)? {
-                refuse_git_data(&path)?;
-                folders.extend(self.slot(&path)?.before.is_folder().then_some(path));
+    /// Returns every path that will exist below `top`, each folder before its content.
+    pub(crate) fn descendants(&mut self, top: &WorkspacePath) -> Result<Vec<WorkspacePath>> {
+        let mut unread_folders = vec![top.clone()];
+        while let Some(folder) = unread_folders.pop() {
+            for child in self.children_on_disk(&folder)? {
+                refuse_git_data(&child)?;
+                if self.track(&child)?.before.is_folder() {
+                    unread_folders.push(child);
+                }
             }
         }
-        let present = self.slots.inside(top).filter(|(_, slot)| slot.after.node.exists());
+
+        let present = self.paths.inside(top).filter(|(_, tracked)| tracked.after.state.exists());
         Ok(present.map(|(path, _)| path.clone()).collect())
     }
 
-    /// The bytes that a file will have, if they are few enough to be edited as text.
+    /// Returns the bytes that a file will have. Fails if it is too large to be edited as text.
     pub fn read(&mut self, path: &WorkspacePath) -> Result<Vec<u8>> {
-        let target = self.target(path)?;
+        let entry = self.planned_entry(path)?;
         let limit = self.workspace.settings.max_file_size.0;
-        match target.node {
-            Node::File { size, .. } if size > limit => Err(text::too_large(path, size, limit)),
-            Node::File { .. } => self.bytes_of(&target).map(Cow::into_owned),
-            Node::Absent => Err(self.workspace.not_found(path)),
+        match entry.state {
+            PathState::File { size, .. } if size > limit => Err(text::too_large(path, size, limit)),
+            PathState::File { .. } => self.bytes_of(&entry).map(Cow::into_owned),
+            PathState::Absent => Err(self.workspace.not_found(path)),
             _ => Err(Error::invalid(format!("{path} is not a regular file"), "Name a text file.")),
         }
     }
 
-    /// Tells the caller something that the diff does not show.
+    /// Adds a note that tells the caller something that the diff does not show.
     pub fn note(&mut self, note: String) {
         self.notes.push(note);
     }
 
-    /// Makes the plan high risk. `effect` continues "It …".
-    pub fn flag(&mut self, category: Category, effect: String) {
-        self.hazards.push((category, effect));
+    /// Makes the plan high risk, so that it needs approval. `effect` continues the sentence "It …".
+    pub(crate) fn add_hazard(&mut self, category: Category, effect: String) {
+        self.added_hazards.push((category, effect));
     }
 
-    pub fn changed_paths(&self) -> Vec<WorkspacePath> {
-        self.changed().map(|(path, _)| path.clone()).collect()
-    }
-
-    /// Whatever the steps so far make of the file.
-    pub fn hash_on_disk(&mut self, path: &WorkspacePath) -> Result<Option<Hash>> {
-        Ok(self.slot(path)?.before.hash())
-    }
-
-    /// Each file whose bytes the plan has written, with its new text and the path of its old one.
-    pub fn written_texts(
-        &self,
-    ) -> impl Iterator<Item = (&WorkspacePath, Cow<'_, str>, Option<&WorkspacePath>)> {
-        self.changed().filter_map(|(path, slot)| match &slot.after.content {
-            Content::Bytes(bytes) => {
-                Some((path, text::readable(bytes)?, slot.after.origin.as_ref()))
-            }
-            _ => None,
-        })
-    }
-
-    pub(super) fn changed(&self) -> impl Iterator<Item = (&WorkspacePath, &Slot)> {
-        self.slots.iter().filter(|(_, slot)| slot.before != slot.after.node)
-    }
-
-    pub(super) fn changes(&self) -> Vec<Change> {
-        let changes = self.changed().map(|(path, slot)| Change {
-            path: path.clone(),
-            before: slot.before.clone(),
-            after: slot.after.node.clone(),
-        });
-        changes.collect()
-    }
-
-    /// The path whose present file can simply be renamed to give this slot its content.
-    pub(super) fn moved_from(&self, slot: &'a Slot) -> Option<&'a WorkspacePath> {
-        let origin = slot.after.origin.as_ref()?;
-        let source = &self.slots[origin];
-        (source.before == slot.after.node && source.before != source.after.node).then_some(origin)
-    }
-
-    /// The files whose present content is too large to be stored.
-    pub(super) fn too_large_to_keep(&self) -> BTreeSet<&WorkspacePath> {
-        let mut room = MOST_KEPT;
-        let is_left_out = |(_, slot): &(_, &Slot)| match slot.before {
-            Node::File { size, .. } if size > room.min(LARGEST_KEPT_FILE) => true,
-            Node::File { size, .. } => {
-                room -= size;
-                false
-            }
-            _ => false,
-        };
-        self.changed().filter(is_left_out).map(|(path, _)| path).collect()
-    }
-
-    /// The files whose present content would be gone for good.
-    pub(super) fn unkept(&self) -> BTreeSet<&WorkspacePath> {
-        let mut lost = self.too_large_to_keep();
-        for source in self.changed().filter_map(|(_, slot)| self.moved_from(slot)) {
-            lost.remove(source);
-        }
-        lost
-    }
-
-    /// Why the plan is high risk, if it is.
+    /// Returns the reasons why the plan is high risk, each as a category and an effect that
+    /// continues the sentence "It …". A plan without hazards needs no approval.
     pub fn hazards(&self) -> Vec<(Category, String)> {
-        let mut hazards = self.hazards.clone();
-        let is_hook = |(path, slot): &(&WorkspacePath, &Slot)| {
-            // A link in a hook's place, or above it, would turn some other file into the hook.
-            let hides_a_hook =
-                matches!(slot.after.node, Node::Link { .. }) && path.may_hold_a_code_hook();
-            (path.runs_code() && (slot.before.is_leaf() || slot.after.node.is_leaf()))
-                || hides_a_hook
-        };
-        let hooks: Vec<_> = self.changed().filter(is_hook).map(|(path, _)| path).collect();
+        let mut hazards = self.added_hazards.clone();
+
+        let hooks: Vec<_> = self
+            .changed()
+            .filter(|(path, tracked)| affects_a_hook(path, tracked))
+            .map(|(path, _)| path)
+            .collect();
         if !hooks.is_empty() {
-            hazards.push((Category::CodeExecution, runs_code(hooks)));
+            hazards.push((Category::CodeExecution, describe_hook_writes(hooks)));
         }
-        let lost = self.unkept();
-        if !lost.is_empty() {
-            let files = wording::some_of(lost, 5);
+
+        let unrecoverable = self.unrecoverable_files();
+        if !unrecoverable.is_empty() {
+            let files = wording::list_at_most(unrecoverable, 5);
             let effect =
                 format!("loses for good the content of {files}, which is too large to keep");
             hazards.push((Category::DestructiveChange, effect));
@@ -285,94 +198,178 @@ impl<'a> Plan<'a> {
         hazards
     }
 
-    /// Differs whenever the change, or what it replaces, does.
+    pub fn changed_paths(&self) -> Vec<WorkspacePath> {
+        self.changed().map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Returns the hash that a file has on disk, whatever the steps so far make of the file.
+    pub fn hash_on_disk(&mut self, path: &WorkspacePath) -> Result<Option<Hash>> {
+        Ok(self.track(path)?.before.hash())
+    }
+
+    /// Lists the text files whose new bytes the plan holds in memory. Each item is a file's path,
+    /// its new text, and the path at which its old text is on disk, if it has any.
+    pub fn written_texts(
+        &self,
+    ) -> impl Iterator<Item = (&WorkspacePath, Cow<'_, str>, Option<&WorkspacePath>)> {
+        self.changed().filter_map(|(path, tracked)| match &tracked.after.content {
+            ContentSource::Bytes(bytes) => {
+                Some((path, text::readable(bytes)?, tracked.after.origin.as_ref()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Lists the paths whose planned state differs from their state on disk, sorted by path.
+    pub(super) fn changed(&self) -> impl Iterator<Item = (&WorkspacePath, &TrackedPath)> {
+        self.paths.iter().filter(|(_, tracked)| tracked.before != tracked.after.state)
+    }
+
+    pub(super) fn changes(&self) -> Vec<Change> {
+        let changes = self.changed().map(|(path, tracked)| Change {
+            path: path.clone(),
+            before: tracked.before.clone(),
+            after: tracked.after.state.clone(),
+        });
+        changes.collect()
+    }
+
+    /// Returns the path of a file on disk that can simply be renamed to give `tracked` its planned
+    /// state, because that file already has the state and does not stay where it is.
+    pub(super) fn moved_from(&self, tracked: &'a TrackedPath) -> Option<&'a WorkspacePath> {
+        let origin = tracked.after.origin.as_ref()?;
+        let source = &self.paths[origin];
+        let arrives_unchanged = source.before == tracked.after.state;
+        let leaves_its_path = source.before != source.after.state;
+        (arrives_unchanged && leaves_its_path).then_some(origin)
+    }
+
+    /// Returns the changed files whose old content is too large to be stored for undo.
+    pub(super) fn too_large_to_keep(&self) -> BTreeSet<&WorkspacePath> {
+        let mut remaining_bytes = MAX_UNDO_BYTES_PER_MUTATION;
+        let mut too_large = BTreeSet::new();
+        for (path, tracked) in self.changed() {
+            let PathState::File { size, .. } = tracked.before else {
+                continue;
+            };
+            if size > remaining_bytes.min(MAX_UNDO_BYTES_PER_FILE) {
+                too_large.insert(path);
+            } else {
+                remaining_bytes -= size;
+            }
+        }
+        too_large
+    }
+
+    /// Returns the files whose old content would be gone for good, as it is too large to store and
+    /// is not just moved to another path.
+    pub(super) fn unrecoverable_files(&self) -> BTreeSet<&WorkspacePath> {
+        let mut lost = self.too_large_to_keep();
+        for source in self.changed().filter_map(|(_, tracked)| self.moved_from(tracked)) {
+            lost.remove(source);
+        }
+        lost
+    }
+
+    /// Hashes the state of every changed path before and after, so that an approval can be tied to
+    /// exactly this change of exactly these files.
     pub(super) fn fingerprint(&self) -> Hash {
         let mut hasher = DefaultHasher::new();
-        for (path, slot) in self.changed() {
-            (path, &slot.before, &slot.after.node).hash(&mut hasher);
+        for (path, tracked) in self.changed() {
+            (path, &tracked.before, &tracked.after.state).hash(&mut hasher);
         }
         Hash::of(hasher.finish().to_le_bytes())
     }
 
+    /// Describes what committing the plan would do.
     pub(super) fn preview(&self) -> Mutation {
         let changes = self.changes();
-        let files = diff::describe(self.workspace, &changes, DiffContext::USUAL, |path, node| {
-            let slot = &self.slots[path];
-            match *node == slot.before {
-                true => self.workspace.read(path, u64::from(u32::MAX)).ok(),
-                false => self.bytes_of(&slot.after).ok().map(Cow::into_owned),
+        let files = diff::describe(self.workspace, &changes, DiffContext::USUAL, |path, state| {
+            let tracked = &self.paths[path];
+            if *state == tracked.before {
+                self.workspace.read(path, u64::from(u32::MAX)).ok()
+            } else {
+                self.bytes_of(&tracked.after).ok().map(Cow::into_owned)
             }
         });
         Mutation { id: None, changes, files, notes: self.notes.clone() }
     }
 
-    /// Writes a file's new content out, and fails if it is not what was planned.
-    pub(super) fn write_content(&self, target: &Target, out: &mut impl Write) -> Result<()> {
-        let expected = target.node.hash().expect("only files have content");
-        let mut copy = |file: &File| Hash::of_stream(file, |piece| out.write_all(piece));
-        match &target.content {
-            Content::Bytes(bytes) => out.write_all(bytes).about("the new content"),
-            Content::Stored => self.store.read(|db| blobs::copy(db, expected, out)),
-            Content::Spooled(file) => {
+    /// Writes a planned file's content to `out`. Fails if content from the workspace or the store
+    /// does not have the planned hash.
+    pub(super) fn write_content(&self, entry: &PlannedEntry, out: &mut impl Write) -> Result<()> {
+        let expected = entry.state.hash().expect("only files have content");
+        match &entry.content {
+            ContentSource::Bytes(bytes) => out.write_all(bytes).about("the new content"),
+            ContentSource::Stored => self.store.read(|db| blobs::copy(db, expected, out)),
+            ContentSource::Spooled(file) => {
                 let mut file: &File = file;
-                let copied: io::Result<_> = file.rewind().and_then(|()| copy(file));
-                copied.map(drop).about("the new content")
+                file.rewind().about("the new content")?;
+                Hash::of_stream(file, |piece| out.write_all(piece)).about("the new content")?;
+                Ok(())
             }
-            Content::Disk(path) => {
-                let (hash, _) = copy(&self.workspace.open_file(path)?.0).about(path)?;
+            ContentSource::Disk(path) => {
+                let (file, _) = self.workspace.open_file(path)?;
+                let (hash, _) = Hash::of_stream(file, |piece| out.write_all(piece)).about(path)?;
                 if hash == expected { Ok(()) } else { Err(changed_meanwhile(path)) }
             }
         }
     }
 
-    pub(super) fn bytes_of<'t>(&self, target: &'t Target) -> Result<Cow<'t, [u8]>> {
-        if let Content::Bytes(bytes) = &target.content {
+    /// Returns a planned file's content, whatever its size.
+    pub(super) fn bytes_of<'e>(&self, entry: &'e PlannedEntry) -> Result<Cow<'e, [u8]>> {
+        if let ContentSource::Bytes(bytes) = &entry.content {
             return Ok(Cow::Borrowed(bytes));
         }
         let mut bytes = Vec::new();
-        self.write_content(target, &mut bytes)?;
+        self.write_content(entry, &mut bytes)?;
         Ok(Cow::Owned(bytes))
     }
 
     fn children_on_disk(&mut self, folder: &WorkspacePath) -> Result<Vec<WorkspacePath>> {
-        if !self.slot(folder)?.before.is_folder() {
+        if !self.track(folder)?.before.is_folder() {
             return Ok(Vec::new());
         }
         Ok(self.workspace.children(folder)?.into_iter().map(|(path, _)| path).collect())
     }
 
-    fn slot(&mut self, path: &WorkspacePath) -> Result<&mut Slot> {
-        if !self.slots.contains_key(path) {
-            let slot = self.observe(path)?;
-            self.slots.insert(path.clone(), slot);
+    /// Returns the plan's record of a path, which is read from the disk on first use.
+    fn track(&mut self, path: &WorkspacePath) -> Result<&mut TrackedPath> {
+        if !self.paths.contains_key(path) {
+            let tracked = self.observe(path)?;
+            self.paths.insert(path.clone(), tracked);
         }
-        Ok(self.slots.get_mut(path).expect("the slot was just made"))
+        Ok(self.paths.get_mut(path).expect("the path was just tracked"))
     }
 
-    fn observe(&mut self, path: &WorkspacePath) -> Result<Slot> {
+    /// Reads a path from the disk, and returns a record that plans no change to it.
+    fn observe(&mut self, path: &WorkspacePath) -> Result<TrackedPath> {
         self.context.check()?;
-        if self.slots.len() >= MOST_PATHS {
-            let message = format!("one change takes at most {MOST_PATHS} files and folders");
+        if self.paths.len() >= MAX_TRACKED_PATHS {
+            let message = format!("one change takes at most {MAX_TRACKED_PATHS} files and folders");
             return Err(Error::new(Code::TooLarge, message, "Do it in parts."));
         }
-        // Below a link there is nothing, although the system would follow it and find something.
+
+        // A path below a link counts as absent, although the system would follow the link and might
+        // find something there.
         let is_in_a_folder = match path.parent() {
-            Some(parent) => self.slot(&parent)?.before.is_folder(),
+            Some(parent) => self.track(&parent)?.before.is_folder(),
             None => true,
         };
         let stamp = if is_in_a_folder { self.workspace.stamp(path)? } else { None };
-        let is_settled = stamp.is_some_and(|stamp| stamp.settled_fingerprint().is_some());
-        let before = Node::observe_stamped(self.workspace, path, stamp)?;
+        let is_stamp_reliable = stamp.is_some_and(|stamp| stamp.settled_fingerprint().is_some());
+        let before = PathState::observe_stamped(self.workspace, path, stamp)?;
 
-        let after = Target {
-            node: before.clone(),
-            content: Content::Disk(path.clone()),
+        let after = PlannedEntry {
+            state: before.clone(),
+            content: ContentSource::Disk(path.clone()),
             origin: before.is_leaf().then(|| path.clone()),
         };
-        Ok(Slot { before, stamp, is_settled, after })
+        Ok(TrackedPath { before, stamp, is_stamp_reliable, after })
     }
 }
 
+/// Returns the error for a path that someone else changed between planning and committing.
 pub fn changed_meanwhile(path: &WorkspacePath) -> Error {
     Error::new(
         Code::Conflict,
@@ -392,7 +389,17 @@ fn refuse_git_data(path: &WorkspacePath) -> Result<()> {
     ))
 }
 
-fn runs_code<'a>(paths: impl IntoIterator<Item = &'a WorkspacePath>) -> String {
-    let paths = wording::some_of(paths, 5);
+/// Whether the change to a path affects a hook: a file from which an editor, shell or agent runs
+/// code outside the sandbox.
+fn affects_a_hook(path: &WorkspacePath, tracked: &TrackedPath) -> bool {
+    let after = &tracked.after.state;
+    let is_hook = path.runs_code() && (tracked.before.is_leaf() || after.is_leaf());
+    // A link in place of a hook's folder would turn some other file into the hook.
+    let redirects_a_hook = matches!(after, PathState::Link { .. }) && path.may_hold_a_code_hook();
+    is_hook || redirects_a_hook
+}
+
+fn describe_hook_writes<'a>(paths: impl IntoIterator<Item = &'a WorkspacePath>) -> String {
+    let paths = wording::list_at_most(paths, 5);
     format!("writes {paths}, from which your editor, shell or agent runs code outside the sandbox")
 }

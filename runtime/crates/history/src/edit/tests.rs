@@ -1,4 +1,4 @@
-//! Edits of one file, through the real write path.
+//! Tests edits and patches of one file, named `f`, through the real write path.
 
 #![expect(clippy::disallowed_methods, reason = "the tests play the user")]
 
@@ -9,12 +9,13 @@ use workgate_workspace::WorkspacePath;
 
 use super::*;
 
-struct Bench {
+/// An empty workspace in a temporary folder, with an editor for it.
+struct TestProject {
     editor: Editor,
     _folder: tempfile::TempDir,
 }
 
-impl Bench {
+impl TestProject {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join("project");
@@ -26,12 +27,15 @@ impl Bench {
         Self { editor: Editor::new(workspace, store), _folder: folder }
     }
 
-    /// Applies the operations to the file `f`, and returns its new bytes with the mutation.
-    fn edit(&self, before: &[u8], operations: &[Operation]) -> Result<(Vec<u8>, Mutation)> {
+    /// Writes `before` to the file `f` and applies the operations. Returns the new bytes of the
+    /// file, and the mutation.
+    fn edit(&self, before: &[u8], operations: &[PatchOperation]) -> Result<(Vec<u8>, Mutation)> {
         let file = self.editor.workspace.root().join("f");
         std::fs::write(&file, before).unwrap();
-        let build = |plan: &mut Plan<'_>| operations.iter().try_for_each(|each| each.apply(plan));
-        let mutation = self.editor.transact(&NeverAsked::default(), "test", Mode::Apply, build)?;
+        let build =
+            |plan: &mut Plan<'_>| operations.iter().try_for_each(|operation| operation.apply(plan));
+        let mutation =
+            self.editor.transact(&NoApprovalExpected::default(), "test", EditMode::Apply, build)?;
         Ok((std::fs::read(file).unwrap(), mutation))
     }
 
@@ -40,11 +44,11 @@ impl Bench {
     }
 }
 
-/// Requests changes that hold no risk.
+/// A requester that fails the test if the editor asks it for approval.
 #[derive(Default)]
-struct NeverAsked(CallContext);
+struct NoApprovalExpected(CallContext);
 
-impl Requester for NeverAsked {
+impl Requester for NoApprovalExpected {
     fn context(&self) -> &CallContext {
         &self.0
     }
@@ -58,29 +62,32 @@ fn file_f() -> WorkspacePath {
     WorkspacePath::root().child("f")
 }
 
-fn replace(search: &str, replacement: &str) -> Operation {
-    let (search, replacement) = (search.to_owned(), replacement.to_owned());
-    Operation::new(file_f(), Action::Replace { search, replacement, replace_all: false })
+fn replace(search: &str, replacement: &str) -> PatchOperation {
+    let search = search.to_owned();
+    let replacement = replacement.to_owned();
+    PatchOperation::new(file_f(), PatchAction::Replace { search, replacement, replace_all: false })
 }
 
 #[track_caller]
-fn check(before: impl AsRef<[u8]>, operation: Operation, after: impl AsRef<[u8]>) {
-    let (bytes, _) = Bench::new().edit(before.as_ref(), &[operation]).unwrap();
+fn check_edit(before: impl AsRef<[u8]>, operation: PatchOperation, after: impl AsRef<[u8]>) {
+    let (bytes, _) = TestProject::new().edit(before.as_ref(), &[operation]).unwrap();
     assert_eq!(bstr::BStr::new(&bytes), bstr::BStr::new(after.as_ref()));
 }
 
 #[track_caller]
 fn check_hunks(before: &str, hunks: &str, after: &str) {
-    let (bytes, _) = Bench::new().patch(before.as_bytes(), &unified(hunks)).unwrap();
+    let (bytes, _) = TestProject::new().patch(before.as_bytes(), &unified(hunks)).unwrap();
     assert_eq!(String::from_utf8(bytes).unwrap(), after);
 }
 
-fn refusal(before: impl AsRef<[u8]>, operation: Operation) -> String {
-    Bench::new().edit(before.as_ref(), &[operation]).err().expect("it is refused").to_string()
+/// Returns the error with which the operation is refused.
+fn refusal(before: impl AsRef<[u8]>, operation: PatchOperation) -> String {
+    TestProject::new().edit(before.as_ref(), &[operation]).err().expect("it is refused").to_string()
 }
 
+/// Returns the error with which the patch is refused.
 fn patch_refusal(before: &str, text: &str) -> String {
-    Bench::new().patch(before.as_bytes(), text).err().expect("it is refused").to_string()
+    TestProject::new().patch(before.as_bytes(), text).err().expect("it is refused").to_string()
 }
 
 fn unified(hunks: &str) -> String {
@@ -97,43 +104,47 @@ fn utf16(text: &str) -> Vec<u8> {
 
 #[test]
 fn line_ends_stay_as_the_file_has_them() {
-    check("red\r\nblue\r\n", replace("red\nblue", "red\ngreen\nblue"), "red\r\ngreen\r\nblue\r\n");
-    check("red\nblue\n", replace("red\r\nblue", "red\r\ngreen"), "red\ngreen\n");
-    check("k=1\nm=2\r\nn=3\n", replace("k=1", "k=9"), "k=9\nm=2\r\nn=3\n");
-    check("k=1\nm=2\r\nn=3\n", replace("k=1\nm=2\nn=3", "k=9\nm=2\nn=9"), "k=9\nm=2\r\nn=9\n");
-    check("left\nright", replace("left", "up"), "up\nright");
+    check_edit(
+        "red\r\nblue\r\n",
+        replace("red\nblue", "red\ngreen\nblue"),
+        "red\r\ngreen\r\nblue\r\n",
+    );
+    check_edit("red\nblue\n", replace("red\r\nblue", "red\r\ngreen"), "red\ngreen\n");
+    check_edit("k=1\nm=2\r\nn=3\n", replace("k=1", "k=9"), "k=9\nm=2\r\nn=3\n");
+    check_edit("k=1\nm=2\r\nn=3\n", replace("k=1\nm=2\nn=3", "k=9\nm=2\nn=9"), "k=9\nm=2\r\nn=9\n");
+    check_edit("left\nright", replace("left", "up"), "up\nright");
 }
 
 #[test]
 fn an_edit_of_line_ends_alone_is_taken_literally() {
-    check("a\r\nb\r\n", replace("a\r\n", "a\n"), "a\nb\r\n");
+    check_edit("a\r\nb\r\n", replace("a\r\n", "a\n"), "a\nb\r\n");
 }
 
 #[test]
 fn a_bom_and_the_encoding_that_it_marks_stay() {
-    check("\u{feff}one\ntwo\n", replace("one", "1"), "\u{feff}1\ntwo\n");
-    check("\u{feff}one\n", replace("\u{feff}one", "\u{feff}1"), "\u{feff}1\n");
-    check(utf16("\u{feff}größe\r\n"), replace("öß", "oss\n"), utf16("\u{feff}gross\r\ne\r\n"));
+    check_edit("\u{feff}one\ntwo\n", replace("one", "1"), "\u{feff}1\ntwo\n");
+    check_edit("\u{feff}one\n", replace("\u{feff}one", "\u{feff}1"), "\u{feff}1\n");
+    check_edit(utf16("\u{feff}größe\r\n"), replace("öß", "oss\n"), utf16("\u{feff}gross\r\ne\r\n"));
 
-    let write = Action::Write { content: "ü".into(), overwrite: true };
-    check(utf16("\u{feff}old"), Operation::new(file_f(), write), utf16("\u{feff}ü"));
+    let write = PatchAction::Write { content: "ü".into(), overwrite: true };
+    check_edit(utf16("\u{feff}old"), PatchOperation::new(file_f(), write), utf16("\u{feff}ü"));
 }
 
 #[test]
 fn a_file_in_an_unknown_encoding_takes_ascii_edits_and_others_only_with_its_name() {
     let before = b"size=4\n# gr\xFCn\n";
-    check(before, replace("4", "5"), b"size=5\n# gr\xFCn\n");
+    check_edit(before, replace("4", "5"), b"size=5\n# gr\xFCn\n");
     assert!(refusal(before, replace("4", "ü")).contains("`encoding`"));
 
-    let declared = |edit| Operation { encoding: Some("windows-1252".into()), ..edit };
-    check(before, declared(replace("grün", "weiß")), b"size=4\n# wei\xDF\n");
+    let declared = |edit| PatchOperation { encoding: Some("windows-1252".into()), ..edit };
+    check_edit(before, declared(replace("grün", "weiß")), b"size=4\n# wei\xDF\n");
     assert!(refusal(before, declared(replace("4", "日"))).contains("windows-1252 lacks"));
 }
 
 #[test]
 fn a_replacement_is_literal() {
     let replacement = r"kill $$; echo $1 $& C:\new\1";
-    check("x\n", replace("x", replacement), format!("{replacement}\n"));
+    check_edit("x\n", replace("x", replacement), format!("{replacement}\n"));
 }
 
 #[test]
@@ -169,17 +180,18 @@ fn a_line_number_or_an_anchor_tells_two_places_apart() {
     check_hunks("a\nb\na\n", "@@ -3 +3 @@\n-a\n+c\n", "a\nb\nc\n");
 
     let before = b"def a():\n    pass\ndef b():\n    pass\ndef c():\n    pass\n";
-    let anchored =
-        Bench::new().patch(before, &envelope("@@ def b():\n-    pass\n+    b\n")).unwrap();
-    assert_eq!(anchored.0, b"def a():\n    pass\ndef b():\n    b\ndef c():\n    pass\n");
-    let last = Bench::new().patch(b"a\na\n", &envelope("-a\n+b\n*** End of File\n")).unwrap();
-    assert_eq!(last.0, b"a\nb\n");
+    let (anchored, _) =
+        TestProject::new().patch(before, &envelope("@@ def b():\n-    pass\n+    b\n")).unwrap();
+    assert_eq!(anchored, b"def a():\n    pass\ndef b():\n    b\ndef c():\n    pass\n");
+    let (last, _) =
+        TestProject::new().patch(b"a\na\n", &envelope("-a\n+b\n*** End of File\n")).unwrap();
+    assert_eq!(last, b"a\nb\n");
 }
 
 #[test]
 fn context_that_differs_in_white_space_matches_loosely_and_keeps_its_bytes() {
     let patch = unified("@@\n     if x:\n-        a\n+\t\tb\n");
-    let (bytes, mutation) = Bench::new().patch(b"\tif x:  \r\n\t\ta\r\n", &patch).unwrap();
+    let (bytes, mutation) = TestProject::new().patch(b"\tif x:  \r\n\t\ta\r\n", &patch).unwrap();
     assert_eq!(bytes, b"\tif x:  \r\n\t\tb\r\n");
     assert_eq!(mutation.notes, ["f: loose match, ignoring white space, at line 1"]);
 }
@@ -200,9 +212,9 @@ fn the_slips_of_models_are_forgiven() {
     check_hunks("-- a\nb\n", "@@ -1,2 +1,2 @@\n--- a\n+++ a\n b\n", "++ a\nb\n");
 
     let fenced = format!("Here it is:\n```diff\n{}```\nThat is all.", unified("@@\n-a\n+b\n"));
-    assert_eq!(Bench::new().patch(b"a\n", &fenced).unwrap().0, b"b\n");
+    assert_eq!(TestProject::new().patch(b"a\n", &fenced).unwrap().0, b"b\n");
     let with_crlf = unified("@@\n-a\n+b\n").replace('\n', "\r\n");
-    assert_eq!(Bench::new().patch(b"a\n", &with_crlf).unwrap().0, b"b\n");
+    assert_eq!(TestProject::new().patch(b"a\n", &with_crlf).unwrap().0, b"b\n");
 }
 
 #[test]
@@ -217,12 +229,13 @@ fn a_patch_that_would_apply_only_in_part_is_refused() {
     assert!(patch_refusal("a\n", "just words").contains("names no file"));
 }
 
-fn seeded(cases: u32) -> Config {
+/// Makes a property test run the same cases every time.
+fn seeded_config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-/// Bytes as files really have them: both line ends, stray returns, and some that are no UTF-8.
-fn surroundings() -> impl Strategy<Value = Vec<u8>> {
+/// Generates bytes as real files have them: both kinds of line end, stray CRs and invalid UTF-8.
+fn surrounding_bytes() -> impl Strategy<Value = Vec<u8>> {
     let pieces: Vec<&[u8]> =
         vec![b"a", b" ", b"\t", b"\n", b"\r\n", b"\r.", b"\xFC", "é".as_bytes()];
     prop::collection::vec(prop::sample::select(pieces), 0..30).prop_map(|pieces| pieces.concat())
@@ -230,58 +243,65 @@ fn surroundings() -> impl Strategy<Value = Vec<u8>> {
 
 #[test]
 fn any_patch_leaves_the_bytes_outside_its_edits_unchanged() {
-    let bench = Bench::new();
-    let parts = prop::array::uniform3(surroundings());
-    proptest!(seeded(200), |(bom: bool, is_diff: bool, [a, b, c] in parts)| {
+    let project = TestProject::new();
+    let parts = prop::array::uniform3(surrounding_bytes());
+    proptest!(seeded_config(200), |(bom: bool, is_diff: bool, [a, b, c] in parts)| {
         let start: &[u8] = if bom { b"\xEF\xBB\xBF" } else { b"" };
         let file = |one: &str, two: &str| {
-            let (one, two) = (format!("\n{one}\r\n"), format!("\n{two}\n"));
+            let one = format!("\n{one}\r\n");
+            let two = format!("\n{two}\n");
             [start, &a, one.as_bytes(), &b, two.as_bytes(), &c].concat()
         };
-        let (after, _) = match is_diff {
-            true => bench.patch(&file("ONE", "TWO"), &unified("@@\n-ONE\n+1\n@@\n-TWO\n+2\n")),
-            false => bench.edit(&file("ONE", "TWO"), &[replace("TWO", "2"), replace("ONE", "1")]),
-        }?;
+        let before = file("ONE", "TWO");
+        let (after, _) = if is_diff {
+            project.patch(&before, &unified("@@\n-ONE\n+1\n@@\n-TWO\n+2\n"))?
+        } else {
+            project.edit(&before, &[replace("TWO", "2"), replace("ONE", "1")])?
+        };
         prop_assert_eq!(after, file("1", "2"));
     });
 }
 
 #[test]
 fn the_diff_of_any_change_applies_back_to_the_same_bytes() {
-    let bench = Bench::new();
+    let project = TestProject::new();
     let text = || "([ab-]{0,2}(\n|\n|\r\n)){0,14}[ab]?";
-    proptest!(seeded(300), |(before in text(), after in text())| {
+    proptest!(seeded_config(300), |(before in text(), after in text())| {
         prop_assume!(before != after);
-        let write = Action::Write { content: after.clone(), overwrite: true };
-        let (_, mutation) = bench.edit(before.as_bytes(), &[Operation::new(file_f(), write)])?;
+        let write = PatchAction::Write { content: after.clone(), overwrite: true };
+        let operation = PatchOperation::new(file_f(), write);
+        let (_, mutation) = project.edit(before.as_bytes(), &[operation])?;
 
         let patch = &mutation.files[0].patch;
-        let (replayed, _) = bench.patch(before.as_bytes(), patch)?;
+        let (replayed, _) = project.patch(before.as_bytes(), patch)?;
         prop_assert_eq!(String::from_utf8(replayed)?, after, "{}", patch);
     });
 }
 
 #[test]
 fn a_spooled_file_replaces_the_content_whatever_has_been_read_of_it() {
-    let bench = Bench::new();
-    bench.edit(b"old", &[]).unwrap();
+    let project = TestProject::new();
+    project.edit(b"old", &[]).unwrap();
     let mut spool = tempfile::tempfile().unwrap();
     std::io::Write::write_all(&mut spool, b"new\0").unwrap();
 
     let build = |plan: &mut Plan<'_>| {
-        let (hash, content) =
-            (workgate_base::hash::Hash::of("new\0"), Content::Spooled(Arc::new(spool)));
-        let target = plan.target(&file_f())?.with_content(hash, 4, content);
-        plan.set(&file_f(), target)
+        let hash = workgate_base::hash::Hash::of("new\0");
+        let content = ContentSource::Spooled(Arc::new(spool));
+        let entry = plan.planned_entry(&file_f())?.with_content(hash, 4, content);
+        plan.set(&file_f(), entry)
     };
-    bench.editor.transact(&NeverAsked::default(), "test", Mode::Apply, build).unwrap();
-    assert_eq!(bench.editor.workspace.read(&file_f(), 9).unwrap(), b"new\0");
+    project
+        .editor
+        .transact(&NoApprovalExpected::default(), "test", EditMode::Apply, build)
+        .unwrap();
+    assert_eq!(project.editor.workspace.read(&file_f(), 9).unwrap(), b"new\0");
 }
 
 #[test]
 fn an_envelope_may_have_several_hunks_with_blank_lines_or_numbers_between() {
     let patch = envelope("@@\n-a\n+A\n\n@@ -3 +3 @@\n-c\n+C\n");
-    assert_eq!(Bench::new().patch(b"a\nb\nc\n", &patch).unwrap().0, b"A\nb\nC\n");
+    assert_eq!(TestProject::new().patch(b"a\nb\nc\n", &patch).unwrap().0, b"A\nb\nC\n");
 }
 
 #[test]

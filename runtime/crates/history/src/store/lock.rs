@@ -1,4 +1,4 @@
-//! The lock that gives one call at a time, in any runtime, the right to change the workspace.
+//! The write lock gives one call at a time, in any runtime, the right to change the workspace.
 
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
@@ -9,67 +9,74 @@ use workgate_base::config::create_private_folder;
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{About, Error, Result};
 
+/// The file that all runtimes on a workspace lock in order to write.
 pub(super) struct LockFile {
     path: PathBuf,
-    /// Queues this runtime's own calls, which then need not poll.
-    turn: Mutex<()>,
+    /// This runtime's own calls wait on this mutex first, so only one of them polls the file.
+    local_lock: Mutex<()>,
 }
 
-/// Proof that the lock is held. The system releases it if the process dies.
+/// A guard that holds the write lock until it is dropped. The operating system releases the lock if
+/// the process dies.
 pub struct WriteLock<'a> {
     file: File,
-    _turn: MutexGuard<'a, ()>,
+    _local_guard: MutexGuard<'a, ()>,
 }
 
 impl LockFile {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, turn: Mutex::default() }
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path, local_lock: Mutex::default() }
     }
 
-    pub fn acquire(&self, context: &CallContext) -> Result<WriteLock<'_>> {
+    /// Waits for the lock. Fails if the call is cancelled or runs out of time first.
+    pub(super) fn acquire(&self, context: &CallContext) -> Result<WriteLock<'_>> {
         let keep_waiting = || {
             context.report("waiting for another change to the workspace");
             context.check()
         };
-        let turn = loop {
-            match self.turn.try_lock_for(POLL_INTERVAL) {
-                Some(turn) => break turn,
+        let local_guard = loop {
+            match self.local_lock.try_lock_for(POLL_INTERVAL) {
+                Some(guard) => break guard,
                 None => keep_waiting()?,
             }
         };
 
         create_private_folder(self.path.parent().expect("the lock lies in a folder"))?;
-        let mut options = workgate_base::platform::private_file();
+        let mut options = workgate_base::platform::private_file_options();
         options.write(true).create(true);
         let file = options.open(&self.path).about(self.path.display())?;
+
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(WriteLock { file, _turn: turn }),
+                Ok(()) => return Ok(WriteLock { file, _local_guard: local_guard }),
                 Err(TryLockError::WouldBlock) => keep_waiting()?,
-                Err(TryLockError::Error(cause)) => {
-                    return Err(Error::io(self.path.display(), &cause));
+                Err(TryLockError::Error(error)) => {
+                    return Err(Error::io(self.path.display(), &error));
                 }
             }
             std::thread::sleep(Duration::from_millis(1));
         }
     }
 
-    pub fn is_marked(&self) -> bool {
+    /// Whether the mark of [`WriteLock::mark_commit`] is set.
+    pub(crate) fn has_commit_mark(&self) -> bool {
         self.path.metadata().is_ok_and(|file| file.len() > 0)
     }
 }
 
 impl WriteLock<'_> {
-    /// The file's length tells other runtimes, for the price of one `stat`, that a commit is open.
-    /// It is only a shortcut: each start reads the journal itself.
-    pub fn mark_commit(&self, is_open: bool) -> Result<()> {
+    /// Sets or clears the mark that says a commit is open. The mark is the lock file's length, so
+    /// other runtimes can check it with one `stat`. It is only a shortcut: a runtime that starts
+    /// reads the journal itself.
+    pub(crate) fn mark_commit(&self, is_open: bool) -> Result<()> {
         self.file.set_len(u64::from(is_open)).about("the write lock")
     }
 }
 
 impl Drop for WriteLock<'_> {
     fn drop(&mut self) {
-        // Closing is not enough while a child that is just being started shares the descriptor.
+        // Closing the file would not release the lock while a child process that is just being
+        // started shares the descriptor.
         let _ = self.file.unlock();
     }
 }

@@ -1,10 +1,11 @@
-//! What Workgate remembers of one workspace, in SQLite under the Workgate home. Blobs live in the
-//! same database as the records that refer to them, so one sync makes both durable.
+//! The store holds what Workgate remembers of one workspace, in SQLite under the Workgate home.
+//! Blobs live in the same database as the records that refer to them, so one sync makes both
+//! durable.
 
 pub mod blobs;
 mod lock;
-mod node;
 pub mod operations;
+mod path_state;
 
 use std::path::{Path, PathBuf};
 
@@ -17,10 +18,11 @@ use workgate_base::error::Result;
 
 use self::lock::LockFile;
 pub use self::lock::WriteLock;
-pub use self::node::{Change, Node};
+pub use self::path_state::{Change, PathState};
 
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema/1.sql"))];
 
+/// One workspace's database and write lock, which all runtimes on that workspace share.
 pub struct Store {
     folder: PathBuf,
     database: Database,
@@ -28,7 +30,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Touches nothing on disk until it is first used.
+    /// Makes the store of the workspace at `root`. Nothing on disk is touched until it is used.
     pub fn new(home: &Home, root: &Path) -> Self {
         let folder = home.state_folder(root);
         Self {
@@ -38,13 +40,14 @@ impl Store {
         }
     }
 
+    /// Returns the folder in the Workgate home that holds the database and the lock file.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
     /// Whether the database has been created. Reading from the store would create it.
     pub fn exists(&self) -> bool {
-        self.database.identity().is_some()
+        self.database.file_identity().is_some()
     }
 
     /// Runs `query` against one consistent state of the database.
@@ -69,13 +72,14 @@ impl Store {
         &self.database
     }
 
-    /// Waits until no other call, in any runtime, is changing the workspace or pruning the store.
+    /// Takes the write lock. This waits until no other call, in any runtime, is changing the
+    /// workspace or pruning the store.
     pub fn lock(&self, context: &CallContext) -> Result<WriteLock<'_>> {
         self.lock.acquire(context)
     }
 
     /// Whether a commit is under way, or was when its runtime died.
     pub fn has_open_commit(&self) -> bool {
-        self.lock.is_marked()
+        self.lock.has_commit_mark()
     }
 }

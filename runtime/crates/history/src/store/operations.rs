@@ -1,4 +1,5 @@
-//! The log of what was done to the workspace, and the changes that each mutation made.
+//! Keeps the log of what was done to the workspace, with the changes that each mutation made. This
+//! module owns the tables `operations` and `changes`.
 
 use jiff::Timestamp;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
@@ -9,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use workgate_base::database::{now_millis, timestamp};
 use workgate_base::error::{Code, Error, Result};
 
-use super::{Change, Node};
+use super::{Change, PathState};
 
+// What an entry of the log stands for: a command that was run, a change to the files (a mutation),
+// or a run of the project's checks (a validation).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OperationKind {
@@ -19,9 +22,10 @@ pub enum OperationKind {
     Validation,
 }
 
+// How far an operation has got, or how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum OperationStatus {
     Queued,
     Running,
     Succeeded,
@@ -31,30 +35,33 @@ pub enum Status {
     OutcomeUnknown,
 }
 
+/// One entry of the log: a command, a mutation or a validation.
 #[derive(Clone, Debug)]
 pub struct Operation {
-    /// Its place in the log.
+    /// The entry's place in the log. An operation that began later has a higher number.
     pub number: i64,
+    /// The random id by which users and agents name the operation.
     pub id: String,
     pub kind: OperationKind,
-    pub status: Status,
+    pub status: OperationStatus,
     pub summary: String,
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
 }
 
-impl Status {
+impl OperationStatus {
     pub fn is_under_way(self) -> bool {
         matches!(self, Self::Queued | Self::Running)
     }
 }
 
 impl Operation {
+    /// Adds an operation to the log. A command starts out as queued, and the others as running.
     pub fn begin(db: &Connection, kind: OperationKind, summary: &str) -> Result<Self> {
         let (prefix, status) = match kind {
-            OperationKind::Command => ("c", Status::Queued),
-            OperationKind::Mutation => ("m", Status::Running),
-            OperationKind::Validation => ("v", Status::Running),
+            OperationKind::Command => ("c", OperationStatus::Queued),
+            OperationKind::Mutation => ("m", OperationStatus::Running),
+            OperationKind::Validation => ("v", OperationStatus::Running),
         };
         let mut insert = db.prepare_cached(
             "INSERT INTO operations (id, kind, status, summary, started)
@@ -64,6 +71,7 @@ impl Operation {
         Ok(insert.query_row(values, Self::from_row)?)
     }
 
+    /// Returns the operation with this id, or an error that says where to look for ids.
     pub fn get(db: &Connection, id: &str) -> Result<Self> {
         let mut select = db.prepare_cached("SELECT * FROM operations WHERE id = ?")?;
         select.query_row([id], Self::from_row).optional()?.ok_or_else(|| {
@@ -80,40 +88,43 @@ impl Operation {
         Ok(select.query_row([number], Self::from_row)?)
     }
 
-    /// The newest mutation that has ended.
+    /// Returns the newest mutation that has ended.
     pub fn latest_mutation(db: &Connection) -> Result<Option<Self>> {
         let sql = "SELECT * FROM operations WHERE kind = 'mutation' AND ended IS NOT NULL
                    ORDER BY number DESC LIMIT 1";
         Ok(Self::select(db, sql)?.pop())
     }
 
-    /// The operations that began after the one with this number, oldest first.
+    /// Returns the operations that began after the one with this number, oldest first.
     pub fn after(db: &Connection, number: i64) -> Result<Vec<Self>> {
         let sql = "SELECT * FROM operations WHERE number > ? ORDER BY number";
         let mut select = db.prepare_cached(sql)?;
         Ok(select.query_map([number], Self::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    /// The whole log, newest first.
+    /// Returns the whole log, newest first.
     pub fn all(db: &Connection) -> Result<Vec<Self>> {
         Self::select(db, "SELECT * FROM operations ORDER BY number DESC")
     }
 
-    /// Newest first.
-    pub fn latest(db: &Connection, most: usize) -> Result<Vec<Self>> {
-        Self::select(db, &format!("SELECT * FROM operations ORDER BY number DESC LIMIT {most}"))
+    /// Returns the last `limit` operations, newest first.
+    pub fn latest(db: &Connection, limit: usize) -> Result<Vec<Self>> {
+        Self::select(db, &format!("SELECT * FROM operations ORDER BY number DESC LIMIT {limit}"))
     }
 
     pub fn unfinished(db: &Connection) -> Result<Vec<Self>> {
         Self::select(db, "SELECT * FROM operations WHERE ended IS NULL")
     }
 
+    /// Returns the number of the newest operation, or 0 if the log is empty.
     pub fn latest_number(db: &Connection) -> Result<i64> {
         let mut select = db.prepare_cached("SELECT coalesce(max(number), 0) FROM operations")?;
         Ok(select.query_row([], |row| row.get(0))?)
     }
 
-    pub fn set_status(&mut self, db: &Connection, status: Status) -> Result<()> {
+    /// Sets the status in the database and in `self`. The first status that is not under way also
+    /// sets the time at which the operation ended.
+    pub fn set_status(&mut self, db: &Connection, status: OperationStatus) -> Result<()> {
         let ended = (!status.is_under_way()).then(now_millis);
         let mut update = db.prepare_cached(
             "UPDATE operations SET status = ?, ended = coalesce(ended, ?)
@@ -127,12 +138,13 @@ impl Operation {
         Some(self.ended?.as_millisecond() - self.started.as_millisecond())
     }
 
+    /// Deletes the operation, and with it the rows of other tables that refer to it.
     pub fn delete(&self, db: &Connection) -> Result<()> {
         db.prepare_cached("DELETE FROM operations WHERE number = ?")?.execute([self.number])?;
         Ok(())
     }
 
-    /// Makes these the operation's changes.
+    /// Replaces the changes that are recorded for this operation.
     pub fn set_changes<'a>(
         &self,
         db: &Connection,
@@ -146,12 +158,13 @@ impl Operation {
         Ok(())
     }
 
-    pub fn changed_files(&self, db: &Connection) -> Result<usize> {
+    /// Counts the paths that this operation changed, folders included.
+    pub fn count_changes(&self, db: &Connection) -> Result<usize> {
         let mut select = db.prepare_cached("SELECT count(*) FROM changes WHERE operation = ?")?;
         Ok(select.query_row([self.number], |row| row.get(0))?)
     }
 
-    /// By path.
+    /// Returns this operation's changes, sorted by path.
     pub fn changes(&self, db: &Connection) -> Result<Vec<Change>> {
         let sql = "SELECT path, before, after FROM changes WHERE operation = ? ORDER BY path";
         select_changes(db, sql, self.number)
@@ -184,14 +197,14 @@ impl Operation {
     }
 }
 
-/// The changes of every mutation that followed the operation with this number, oldest first.
+/// Returns the changes of every mutation after the operation with this number, oldest first.
 pub fn changes_after(db: &Connection, number: i64) -> Result<Vec<Change>> {
     let sql = "SELECT path, before, after FROM changes WHERE operation > ? ORDER BY operation";
     select_changes(db, sql, number)
 }
 
-/// The state of each path before and after each recorded change.
-pub(crate) fn all_nodes(db: &Connection) -> Result<Vec<Node>> {
+/// Returns the states before and after every recorded change.
+pub(crate) fn all_states(db: &Connection) -> Result<Vec<PathState>> {
     let mut select =
         db.prepare("SELECT before FROM changes UNION ALL SELECT after FROM changes")?;
     Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
@@ -205,6 +218,7 @@ fn select_changes(db: &Connection, sql: &str, number: i64) -> Result<Vec<Change>
     Ok(changes.collect::<Result<_, _>>()?)
 }
 
+/// Implements `Display`, `ToSql` and `FromSql` for enums, using the variants' serde names as text.
 macro_rules! stored_by_name {
     ($($name:ident),+) => {$(
         impl std::fmt::Display for $name {
@@ -228,4 +242,4 @@ macro_rules! stored_by_name {
     )+};
 }
 
-stored_by_name!(OperationKind, Status);
+stored_by_name!(OperationKind, OperationStatus);

@@ -12,9 +12,12 @@ use rustix::mount::{MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeF
 
 use crate::plan::{Access, SandboxPlan, TEMP_FOLDERS};
 
-/// Disks are left out: root could read every hidden file from one.
+/// The devices that a command gets in its new /dev. Disks are left out, since root could read every
+/// hidden file from one.
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+
+/// The symbolic links in the new /dev, each with its target.
 const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/ptmx", "pts/ptmx"),
     ("/dev/fd", "/proc/self/fd"),
@@ -23,66 +26,109 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/stderr", "/proc/self/fd/2"),
 ];
 
-/// A copy of part of the tree, taken before anything covers it or makes it read-only.
-struct Detached {
+/// A detached tree is a mount of one file or folder that is not attached anywhere yet. It is
+/// cloned before anything covers the original or makes it read-only.
+struct DetachedTree {
     tree: OwnedFd,
     is_folder: bool,
 }
 
-pub fn arrange(plan: &SandboxPlan) -> io::Result<()> {
+/// A rule mount is one rule of the plan, ready to be mounted.
+struct RuleMount<'a> {
+    path: &'a Path,
+    access: Access,
+    /// What to mount at the path. It is `None` for a hidden folder, which gets an empty one.
+    tree: Option<DetachedTree>,
+}
+
+/// Rebuilds this process's mounts so that they allow only what the plan does.
+///
+/// It first clones all that must keep its own access, then makes the whole file system read-only,
+/// and then mounts the clones on top.
+pub(crate) fn apply_plan(plan: &SandboxPlan) -> io::Result<()> {
+    // From here on, no mount propagates to or from the host.
     rustix::mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
 
-    let mut shared = Vec::new();
-    for device in DEVICES.iter().filter(|device| Path::new(device).exists()) {
-        shared.push((Path::new(device), Detached::of(Path::new(device))?));
-    }
-    for folder in TEMP_FOLDERS.map(Path::new).into_iter().filter(|folder| is_real(folder)) {
-        shared.push((folder, Detached::of(plan.temp())?));
-    }
-    let mut rules = Vec::new();
-    for (path, access) in plan.rules() {
-        let copy = match access {
-            Access::Hidden if path.is_dir() => None,
-            Access::Hidden => Some(Detached::of(Path::new("/dev/null"))?.read_only()?),
-            Access::ReadOnly => Some(Detached::of(path)?.read_only()?),
-            Access::Writable => Some(Detached::of(path)?),
-        };
-        rules.push((path, access, copy));
-    }
+    let devices_and_temp_folders = clone_devices_and_temp_folders(plan)?;
+    let rule_mounts = prepare_rule_mounts(plan)?;
 
     make_read_only(CWD, c"/", libc::AT_RECURSIVE)?;
     replace_dev_and_proc()?;
-    for (path, copy) in shared {
-        copy.attach(path)?;
-    }
 
-    let mut covers = Vec::new();
-    for (path, access, copy) in rules {
-        match copy {
-            _ if access == Access::Hidden && !path.exists() => {}
-            Some(copy) => copy.attach(path).map_err(|cause| about(path, cause))?,
+    for (path, tree) in devices_and_temp_folders {
+        tree.attach(path)?;
+    }
+    attach_rule_mounts(rule_mounts)
+}
+
+/// Clones what every command gets, whatever the rules. Each tree comes with the path to mount it
+/// at.
+fn clone_devices_and_temp_folders(
+    plan: &SandboxPlan,
+) -> io::Result<Vec<(&'static Path, DetachedTree)>> {
+    let mut trees = Vec::new();
+    for device in DEVICES.map(Path::new) {
+        if device.exists() {
+            trees.push((device, DetachedTree::of(device)?));
+        }
+    }
+    for folder in TEMP_FOLDERS.map(Path::new) {
+        if exists_without_links(folder) {
+            trees.push((folder, DetachedTree::of(plan.temp_folder())?));
+        }
+    }
+    Ok(trees)
+}
+
+fn prepare_rule_mounts(plan: &SandboxPlan) -> io::Result<Vec<RuleMount<'_>>> {
+    let mut mounts = Vec::new();
+    for (path, access) in plan.rules() {
+        let tree = match access {
+            Access::Hidden if path.is_dir() => None,
+            Access::Hidden => Some(DetachedTree::of(Path::new("/dev/null"))?.read_only()?),
+            Access::ReadOnly => Some(DetachedTree::of(path)?.read_only()?),
+            Access::Writable => Some(DetachedTree::of(path)?),
+        };
+        mounts.push(RuleMount { path, access, tree });
+    }
+    Ok(mounts)
+}
+
+/// Mounts the rules in the plan's order, so that a deeper rule lies on top of a shallower one.
+fn attach_rule_mounts(mounts: Vec<RuleMount<'_>>) -> io::Result<()> {
+    let mut emptied_folders = Vec::new();
+    for RuleMount { path, access, tree } in mounts {
+        // An earlier mount may have hidden the path already.
+        if access == Access::Hidden && !path.exists() {
+            continue;
+        }
+        match tree {
+            Some(tree) => tree.attach(path).map_err(|cause| error_with_path(path, cause))?,
             None => {
-                mount_empty(path, c"mode=0755").map_err(|cause| about(path, cause))?;
-                covers.push(path);
+                mount_empty(path, c"mode=0755").map_err(|cause| error_with_path(path, cause))?;
+                emptied_folders.push(path);
             }
         }
     }
-    // Only now, since deeper rules needed to make their mount points in them.
-    for cover in covers {
-        make_read_only(CWD, &CString::new(cover.as_os_str().as_encoded_bytes())?, 0)?;
+
+    // These folders become read-only last, since deeper rules had to make mount points in them.
+    for folder in emptied_folders {
+        make_read_only(CWD, &CString::new(folder.as_os_str().as_encoded_bytes())?, 0)?;
     }
     Ok(())
 }
 
-impl Detached {
+impl DetachedTree {
+    /// Clones the file or folder at `path`, with all the mounts below it.
     fn of(path: &Path) -> io::Result<Self> {
         let flags = OpenTreeFlags::OPEN_TREE_CLONE
             | OpenTreeFlags::OPEN_TREE_CLOEXEC
             | OpenTreeFlags::AT_RECURSIVE
             | OpenTreeFlags::AT_EMPTY_PATH;
         let tree = open_without_links(path)
-            .and_then(|source| Ok(rustix::mount::open_tree(source, c"", flags)?));
-        Ok(Self { tree: tree.map_err(|cause| about(path, cause))?, is_folder: path.is_dir() })
+            .and_then(|source| Ok(rustix::mount::open_tree(source, c"", flags)?))
+            .map_err(|cause| error_with_path(path, cause))?;
+        Ok(Self { tree, is_folder: path.is_dir() })
     }
 
     fn read_only(self) -> io::Result<Self> {
@@ -90,20 +136,26 @@ impl Detached {
         Ok(self)
     }
 
+    /// Mounts the tree at `path`, and first creates the mount point if it is missing.
     fn attach(self, path: &Path) -> io::Result<()> {
         // Only a path below a replaced folder can be missing.
         if !path.exists() && self.is_folder {
             fs::create_dir_all(path)?;
-        } else if let Some(parent) = path.parent().filter(|_| !path.exists()) {
+        } else if let Some(parent) = path.parent()
+            && !path.exists()
+        {
             fs::create_dir_all(parent)?;
             File::create(path)?;
         }
+
         let flags =
             MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
         Ok(rustix::mount::move_mount(self.tree, c"", open_without_links(path)?, c"", flags)?)
     }
 }
 
+/// Mounts a nearly empty /dev with terminals of its own, and a /proc that shows only the command's
+/// PID namespace.
 fn replace_dev_and_proc() -> io::Result<()> {
     mount_empty(Path::new("/dev"), c"mode=0755")?;
     fs::create_dir("/dev/shm")?;
@@ -121,20 +173,24 @@ fn replace_dev_and_proc() -> io::Result<()> {
     Ok(())
 }
 
+/// Covers a folder with an empty one that lives in memory.
 fn mount_empty(path: &Path, options: &CStr) -> io::Result<()> {
     Ok(rustix::mount::mount("tmpfs", path, "tmpfs", MountFlags::NOSUID, options)?)
 }
 
-/// A plan holds real paths, so a link on the way was put there since, by another command.
+/// Opens a path, and fails if any part of it is a symbolic link. A plan holds real paths, so such a
+/// link must have been put there since, by another command.
 fn open_without_links(path: &Path) -> io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::CLOEXEC;
     Ok(rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
 }
 
-fn is_real(folder: &Path) -> bool {
+fn exists_without_links(folder: &Path) -> bool {
     open_without_links(folder).is_ok()
 }
 
+/// Makes the mount at `path`, relative to `base`, read-only. `flags` are the `AT_*` flags of
+/// `mount_setattr`.
 fn make_read_only(base: BorrowedFd<'_>, path: &CStr, flags: libc::c_int) -> io::Result<()> {
     let attributes = libc::mount_attr {
         attr_set: libc::MOUNT_ATTR_RDONLY,
@@ -142,7 +198,9 @@ fn make_read_only(base: BorrowedFd<'_>, path: &CStr, flags: libc::c_int) -> io::
         propagation: 0,
         userns_fd: 0,
     };
-    let (base, size) = (base.as_raw_fd(), size_of_val(&attributes));
+    let base = base.as_raw_fd();
+    let size = size_of_val(&attributes);
+
     // SAFETY: the path and the attributes outlive the call, and the size is that of the latter.
     let status = unsafe {
         libc::syscall(libc::SYS_mount_setattr, base, path.as_ptr(), flags, &attributes, size)
@@ -150,6 +208,6 @@ fn make_read_only(base: BorrowedFd<'_>, path: &CStr, flags: libc::c_int) -> io::
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-fn about(path: &Path, cause: io::Error) -> io::Error {
+fn error_with_path(path: &Path, cause: io::Error) -> io::Error {
     io::Error::other(format!("{}: {cause}", path.display()))
 }

@@ -1,5 +1,8 @@
-//! The user and network namespaces that a runtime's commands share, and the ports that are
-//! carried across. A helper stays inside to make sockets there, which the runtime then uses.
+//! Creates the user and network namespaces that a runtime's commands share, and forwards ports
+//! between their private loopback and the host's.
+//!
+//! One helper, the *keeper*, stays inside the namespaces. It makes sockets there and passes them to
+//! the runtime, which copies the data.
 
 use std::fs::{self, File};
 use std::io;
@@ -12,106 +15,133 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustix::thread::UnshareFlags;
 
-use crate::channel::{Order, Report};
-use crate::{Ports, channel, leash};
+use crate::channel::{HelperReply, HelperRequest};
+use crate::{ForwardedPorts, channel, kill_handle};
 
-pub struct Namespaces {
+/// The shared namespaces are the user and network namespaces of all commands of one runtime.
+/// Sharing them lets one command reach a server that another has started.
+pub(crate) struct SharedNamespaces {
+    /// The channel to the keeper. The lock keeps each request together with its reply.
     keeper: Mutex<UnixStream>,
     handles: Vec<OwnedFd>,
 }
 
-impl Namespaces {
-    pub fn new() -> io::Result<Arc<Self>> {
-        let (mut keeper, socket) = leash::start_helper(Stdio::null)?;
-        let process = keeper.id();
+impl SharedNamespaces {
+    /// Starts the keeper, and has it create the namespaces.
+    pub(crate) fn new() -> io::Result<Arc<Self>> {
+        let (mut keeper, socket) = kill_handle::start_helper(Stdio::null)?;
+        let keeper_pid = keeper.id();
+        // This thread reaps the keeper when it exits.
         std::thread::spawn(move || keeper.wait());
 
-        let handles = channel::request(&socket, &Order::MakeNamespaces, &[])?;
-        map_ids(process)?;
+        let handles = channel::request(&socket, &HelperRequest::MakeNamespaces, &[])?;
+        map_ids(keeper_pid)?;
         Ok(Arc::new(Self { handles, keeper: Mutex::new(socket) }))
     }
 
-    /// The user namespace, then the network namespace.
-    pub fn handles(&self) -> Vec<BorrowedFd<'_>> {
+    /// The descriptors by which a helper joins: the user namespace, then the network namespace.
+    pub(crate) fn handles(&self) -> Vec<BorrowedFd<'_>> {
         self.handles.iter().map(AsFd::as_fd).collect()
     }
 
-    /// Starts carrying connections across, and returns a message for each port that failed.
-    pub fn forward(self: &Arc<Self>, ports: &Ports) -> Vec<String> {
+    /// Starts to forward connections in both directions, and returns a message for each port that
+    /// failed.
+    pub(crate) fn forward_ports(self: &Arc<Self>, ports: &ForwardedPorts) -> Vec<String> {
         let mut failures = Vec::new();
         for &port in &ports.host {
-            match self.socket(&Order::Listen { port }) {
-                Ok(listener) => relay(listener.into(), move || connect(port)),
+            match self.request_socket(&HelperRequest::Listen { port }) {
+                Ok(listener) => {
+                    relay_connections(listener.into(), move || connect_to_loopback(port))
+                }
                 Err(cause) => failures.push(format!("--host-port {port} failed: {cause}")),
             }
         }
         for &port in &ports.published {
-            let inside = Arc::clone(self);
-            let connect = move || inside.socket(&Order::Connect { port }).map(TcpStream::from);
+            let namespaces = Arc::clone(self);
+            let connect_inside = move || {
+                namespaces.request_socket(&HelperRequest::Connect { port }).map(TcpStream::from)
+            };
             match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
-                Ok(listener) => relay(listener, connect),
+                Ok(listener) => relay_connections(listener, connect_inside),
                 Err(cause) => failures.push(format!("--publish-port {port} failed: {cause}")),
             }
         }
         failures
     }
 
-    fn socket(&self, order: &Order) -> io::Result<OwnedFd> {
-        let mut handles = channel::request(&self.keeper.lock(), order, &[])?;
+    /// Has the keeper make a socket inside the network namespace.
+    fn request_socket(&self, request: &HelperRequest) -> io::Result<OwnedFd> {
+        let mut handles = channel::request(&self.keeper.lock(), request, &[])?;
         handles.pop().ok_or_else(|| io::ErrorKind::InvalidData.into())
     }
 }
 
-/// Runs in the helper, until the runtime closes the channel.
-pub fn keep_namespaces(socket: &UnixStream) -> io::Result<()> {
+/// This is the keeper's work. It creates the namespaces, and then makes sockets in them until the
+/// runtime closes the channel.
+pub(crate) fn keep_namespaces(socket: &UnixStream) -> io::Result<()> {
     super::unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET)?;
-    raise_loopback()?;
+    bring_up_loopback()?;
 
-    let (user, network) = (File::open("/proc/self/ns/user")?, File::open("/proc/self/ns/net")?);
-    channel::send(socket, &Report::Done, &[user.as_fd(), network.as_fd()])?;
+    let user = File::open("/proc/self/ns/user")?;
+    let network = File::open("/proc/self/ns/net")?;
+    channel::send(socket, &HelperReply::Done, &[user.as_fd(), network.as_fd()])?;
 
-    while let Ok((order, _)) = channel::receive(socket) {
-        let made = match order {
-            Order::Listen { port } => {
+    while let Ok((request, _)) = channel::receive(socket) {
+        let outcome = match request {
+            HelperRequest::Listen { port } => {
                 TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map(OwnedFd::from)
             }
-            Order::Connect { port } => connect(port).map(OwnedFd::from),
+            HelperRequest::Connect { port } => connect_to_loopback(port).map(OwnedFd::from),
             _ => Err(io::ErrorKind::InvalidInput.into()),
         };
-        match made {
-            Ok(made) => channel::send(socket, &Report::Done, &[made.as_fd()])?,
-            Err(cause) => channel::send(socket, &Report::Failed(cause.to_string()), &[])?,
+        match outcome {
+            Ok(new_socket) => channel::send(socket, &HelperReply::Done, &[new_socket.as_fd()])?,
+            Err(cause) => channel::send(socket, &HelperReply::Failed(cause.to_string()), &[])?,
         }
     }
     Ok(())
 }
 
-/// Every id stays what it is. Root may map them all, and has to: in a container, the project
-/// often belongs to someone else. Any other user may map only their own.
-fn map_ids(process: u32) -> io::Result<()> {
-    let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-    fs::write(format!("/proc/{process}/setgroups"), "deny")?;
+/// Maps user and group ids to themselves in the keeper's user namespace.
+///
+/// Root may map all ids, and has to: in a container, the project often belongs to someone else.
+/// Any other user may map only their own.
+fn map_ids(keeper_pid: u32) -> io::Result<()> {
+    let uid = rustix::process::geteuid().as_raw();
+    let gid = rustix::process::getegid().as_raw();
+    // The kernel lets an ordinary user write `gid_map` only once `setgroups` is denied.
+    fs::write(format!("/proc/{keeper_pid}/setgroups"), "deny")?;
 
-    for (file, own) in [("uid_map", uid), ("gid_map", gid)] {
-        let ours = fs::read_to_string(format!("/proc/self/{file}"))?;
-        let ranges = ours.lines().filter_map(|range| {
-            let mut numbers = range.split_whitespace();
-            let (first, count) = (numbers.next()?, numbers.nth(1)?);
-            Some(format!("{first} {first} {count}\n"))
-        });
-        let write = |map: String| fs::write(format!("/proc/{process}/{file}"), map);
-        write(ranges.collect()).or_else(|_| write(format!("{own} {own} 1")))?;
+    for (file, own_id) in [("uid_map", uid), ("gid_map", gid)] {
+        let runtime_map = fs::read_to_string(format!("/proc/self/{file}"))?;
+        let map_of_all_ids: String = runtime_map.lines().filter_map(identity_mapping).collect();
+
+        let keeper_file = format!("/proc/{keeper_pid}/{file}");
+        if fs::write(&keeper_file, map_of_all_ids).is_err() {
+            fs::write(&keeper_file, format!("{own_id} {own_id} 1"))?;
+        }
     }
     Ok(())
 }
 
-fn raise_loopback() -> io::Result<()> {
+/// Turns a line of the runtime's own id map into one that maps the same range of ids to itself.
+/// A line holds the first id inside the namespace, the first id outside it, and a count.
+fn identity_mapping(line: &str) -> Option<String> {
+    let mut numbers = line.split_whitespace();
+    let first = numbers.next()?;
+    let count = numbers.nth(1)?;
+    Some(format!("{first} {first} {count}\n"))
+}
+
+/// Turns the loopback interface on, since it is down in a new network namespace.
+fn bring_up_loopback() -> io::Result<()> {
     let any_socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
     let mut request = libc::ifreq {
         ifr_name: [0; libc::IFNAMSIZ],
         ifr_ifru: libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as libc::c_short },
     };
-    request.ifr_name[..2].copy_from_slice(&b"lo".map(|letter| letter as libc::c_char));
+    request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
+
     // SAFETY: this request takes a pointer to an `ifreq`, of which it reads the name and flags.
     match unsafe { libc::ioctl(any_socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) } {
         0 => Ok(()),
@@ -119,27 +149,34 @@ fn raise_loopback() -> io::Result<()> {
     }
 }
 
-/// A server on "localhost" may have picked either family.
-fn connect(port: u16) -> io::Result<TcpStream> {
+/// Connects to a port on this process's own loopback. It tries IPv4 and then IPv6, since a server
+/// on "localhost" may have picked either.
+fn connect_to_loopback(port: u16) -> io::Result<TcpStream> {
     let addresses: [SocketAddr; 2] =
         [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
     TcpStream::connect(&addresses[..])
 }
 
-fn relay(listener: TcpListener, connect: impl Fn() -> io::Result<TcpStream> + Send + 'static) {
+/// Starts a thread that joins each connection to the listener with a new one from `connect`.
+fn relay_connections(
+    listener: TcpListener,
+    connect: impl Fn() -> io::Result<TcpStream> + Send + 'static,
+) {
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
             // With no server there, dropping the client is the refusal that it expects.
             if let Ok(server) = connect() {
-                let (client, server) = (Arc::new(client), Arc::new(server));
-                pour(Arc::clone(&client), Arc::clone(&server));
-                pour(server, client);
+                let client = Arc::new(client);
+                let server = Arc::new(server);
+                copy_in_background(Arc::clone(&client), Arc::clone(&server));
+                copy_in_background(server, client);
             }
         }
     });
 }
 
-fn pour(from: Arc<TcpStream>, to: Arc<TcpStream>) {
+/// Starts a thread that copies one direction of a connection until that ends.
+fn copy_in_background(from: Arc<TcpStream>, to: Arc<TcpStream>) {
     std::thread::spawn(move || {
         // However one direction ends, the other side learns of it through the shutdown.
         let _ = to.set_nodelay(true);

@@ -1,5 +1,5 @@
-//! Read-only git. It takes no lock, accepts no option from a caller, and runs no program that a
-//! repository's configuration names outside the sandbox.
+//! Runs the user's git to read a repository. Git takes no lock, gets no option from a caller, and
+//! runs no program that the repository's configuration names, except inside the sandbox.
 
 mod diff;
 mod history;
@@ -12,15 +12,18 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
-use workgate_sandbox::{Environment, Exit, Launch, Output, Sandbox};
+use workgate_base::platform;
+use workgate_sandbox::{Environment, Exit, LaunchSpec, ProcessOutput, Sandbox};
 
 pub use self::diff::{Comparison, DiffContext, FileDiff};
 pub use self::history::{BlameEntry, Commit, Revision};
 pub use self::status::{FileStatus, StatusEntry};
 use crate::{Repository, Workspace, WorkspacePath};
 
-/// Switches off each way in which reading could write, fetch or run something.
+/// Together with [`SAFE_SETTINGS`], these switch off each way in which reading could write, fetch
+/// or run something.
 const SAFE_OPTIONS: [&str; 3] = ["--no-pager", "--no-optional-locks", "--literal-pathspecs"];
+/// These override the repository's configuration. Some of them also fix the form of git's output.
 const SAFE_SETTINGS: [(&str, &str); 7] = [
     ("core.fsmonitor", "false"),
     ("core.hooksPath", "/dev/null"),
@@ -31,23 +34,28 @@ const SAFE_SETTINGS: [(&str, &str); 7] = [
     ("protocol.allow", "never"),
 ];
 
-/// One repository, seen from the workspace.
+/// This runs read-only git commands in one repository, and translates between git's paths and the
+/// workspace's.
 pub struct Git<'a> {
     workspace: &'a Workspace,
     sandbox: &'a Sandbox,
     context: &'a CallContext,
     pub repository: Repository,
-    /// The repository's top, or the workspace's root where that lies deeper. Git runs here.
+    /// The folder in which git runs. It is the repository's top, or the workspace's root if the
+    /// repository begins above the workspace.
     pub base: WorkspacePath,
 }
 
-/// What git's configuration adds to the ignore files in a work tree.
+/// These are the settings in git's configuration that affect which files are ignored.
 #[derive(Default)]
 pub struct IgnoreSettings {
-    pub excludes_file: Option<PathBuf>,
-    pub ignores_case: bool,
+    /// The file that `core.excludesFile` names.
+    pub(crate) excludes_file: Option<PathBuf>,
+    /// The value of `core.ignoreCase`.
+    pub(crate) ignores_case: bool,
 }
 
+/// This builds the arguments of a git command.
 #[derive(Default)]
 struct Arguments(Vec<OsString>);
 
@@ -63,9 +71,10 @@ impl<'a> Git<'a> {
         Self { workspace, sandbox, context, repository, base }
     }
 
-    pub fn ignore_settings(&self) -> IgnoreSettings {
+    /// Reads the ignore settings. They keep their defaults if git fails.
+    pub(crate) fn ignore_settings(&self) -> IgnoreSettings {
         let mut settings = IgnoreSettings::default();
-        for (key, value) in self.configuration(r"^core\.(excludesfile|ignorecase)$", "--path") {
+        for (key, value) in self.matching_settings(r"^core\.(excludesfile|ignorecase)$", "--path") {
             if key == "core.ignorecase" {
                 settings.ignores_case = value == "true";
             } else {
@@ -75,99 +84,118 @@ impl<'a> Git<'a> {
         settings
     }
 
-    /// `None` before the first commit.
+    /// Returns the id of the commit at HEAD, or `None` before the first commit.
     pub fn head(&self) -> Option<String> {
-        let id = self.read_data(Arguments::of(&["rev-parse", "--verify", "HEAD"])).ok()?;
-        Some(lossy(id.trim()))
+        let id = self.run_on_git_data(Arguments::of(&["rev-parse", "--verify", "HEAD"])).ok()?;
+        Some(lossy_string(id.trim()))
     }
 
-    /// A file as the last commit has it.
-    pub fn committed(&self, path: &WorkspacePath) -> Result<Vec<u8>> {
-        let name = [b"HEAD:./", path.below(&self.base).unwrap_or_default()].concat();
-        self.read_data(
-            Arguments::of(&["cat-file", "blob"]).with(workgate_base::platform::os_str(&name)),
-        )
+    /// Returns the content of a file as the last commit has it.
+    pub fn committed_content(&self, path: &WorkspacePath) -> Result<Vec<u8>> {
+        let object_name = [b"HEAD:./", path.below(&self.base).unwrap_or_default()].concat();
+        let arguments = Arguments::of(&["cat-file", "blob"]).with(platform::os_str(&object_name));
+        self.run_on_git_data(arguments)
     }
 
-    /// Files that git tracks although an ignore rule, or one of `more_rules`, matches them.
-    pub fn tracked_but_ignored(&self, more_rules: &[&str]) -> Result<Vec<WorkspacePath>> {
+    /// Returns the files that git tracks although an ignore rule, or one of `more_rules`, matches
+    /// them.
+    pub(crate) fn tracked_but_ignored(&self, more_rules: &[&str]) -> Result<Vec<WorkspacePath>> {
         let arguments = Arguments::of(&["ls-files", "-z", "--cached", "--ignored"])
             .with("--exclude-standard")
             .with_all(more_rules.iter().map(|rule| format!("--exclude={rule}")));
-        let listing = self.read_data(arguments)?;
-        Ok(fields(&listing).filter_map(|path| self.base.join(path)).collect())
+        self.list_paths(arguments)
     }
 
-    /// A folder with nothing tracked in it stands for all of its content.
+    /// Returns the untracked entries within `paths`. A folder with nothing tracked in it is listed
+    /// in place of its content.
     pub fn untracked(
         &self,
         includes_ignored: bool,
         paths: &[WorkspacePath],
     ) -> Result<Vec<WorkspacePath>> {
-        let arguments = Arguments::of(&["ls-files", "-z", "--others", "--directory"])
-            .with_all((!includes_ignored).then_some("--exclude-standard"))
-            .with_all(self.pathspecs(paths));
-        Ok(fields(&self.read_data(arguments)?).filter_map(|path| self.base.join(path)).collect())
+        let mut arguments = Arguments::of(&["ls-files", "-z", "--others", "--directory"]);
+        if !includes_ignored {
+            arguments = arguments.with("--exclude-standard");
+        }
+        self.list_paths(arguments.with_all(self.pathspecs(paths)))
     }
 
-    /// The settings in one file, without following its includes. A key without a value is true.
+    /// Returns the keys and values in one configuration file, without following its includes. A key
+    /// without a value gets the value `true`.
     pub fn settings_in(&self, file: &Path) -> Result<Vec<(String, String)>> {
         let arguments = Arguments::of(&["config", "-z", "--list", "--file"]).with(file);
-        let mut launch = self.launch(arguments, Vec::new())?;
-        // Outside the repository, so that git does not go by the very file that is in doubt.
+        let mut launch = self.prepare_launch(arguments, Vec::new())?;
+        // Git runs outside the repository, so that it does not obey the very file that is in doubt.
         launch.cwd = "/".into();
-        let listing = outcome(Sandbox::run_trusted(launch)?.collect(self.context)?)?;
-        let pairs =
-            fields(&listing).map(|entry| entry.split_once_str("\n").unwrap_or((entry, b"true")));
-        Ok(pairs.map(|(key, value)| (lossy(key), lossy(value))).collect())
+        let listing = run_unconfined(launch, self.context)?;
+
+        let pairs = nul_separated(&listing)
+            .map(|entry| entry.split_once_str("\n").unwrap_or((entry, b"true")));
+        Ok(pairs.map(|(key, value)| (lossy_string(key), lossy_string(value))).collect())
     }
 
-    /// The value of the settings whose lower-case names match.
-    fn configuration(&self, names: &str, conversion: &str) -> Vec<(String, String)> {
-        let arguments = Arguments::of(&["config", "-z", conversion, "--get-regexp", names]);
-        // Finding nothing is a failure to git.
-        let listing = self.read_data(arguments).unwrap_or_default();
-        let pairs = fields(&listing).filter_map(|entry| entry.split_once_str("\n"));
-        pairs.map(|(key, value)| (lossy(key), lossy(value))).collect()
+    /// Returns the keys and values of the settings whose lower-case keys match `key_regex`.
+    /// `type_option` tells git how to convert the values.
+    fn matching_settings(&self, key_regex: &str, type_option: &str) -> Vec<(String, String)> {
+        let arguments = Arguments::of(&["config", "-z", type_option, "--get-regexp", key_regex]);
+        // Git reports a failure when it finds nothing.
+        let listing = self.run_on_git_data(arguments).unwrap_or_default();
+        let pairs = nul_separated(&listing).filter_map(|entry| entry.split_once_str("\n"));
+        pairs.map(|(key, value)| (lossy_string(key), lossy_string(value))).collect()
+    }
+
+    /// Runs a subcommand that prints paths relative to `base`, separated by NUL.
+    fn list_paths(&self, arguments: Arguments) -> Result<Vec<WorkspacePath>> {
+        let listing = self.run_on_git_data(arguments)?;
+        Ok(nul_separated(&listing).filter_map(|path| self.base.join(path)).collect())
     }
 
     /// Runs a subcommand that reads only git's own data, for which git needs no other program.
-    fn read_data(&self, arguments: Arguments) -> Result<Vec<u8>> {
-        let process = Sandbox::run_trusted(self.launch(arguments, Vec::new())?)?;
-        outcome(process.collect(self.context)?)
+    fn run_on_git_data(&self, arguments: Arguments) -> Result<Vec<u8>> {
+        run_unconfined(self.prepare_launch(arguments, Vec::new())?, self.context)
     }
 
     /// Runs a subcommand that compares files of the work tree, for which git calls the configured
-    /// filters. They run in a read-only sandbox, or not at all where there is none.
-    fn read_work_tree(&self, arguments: Arguments) -> Result<Vec<u8>> {
+    /// filters. The filters run in a read-only sandbox, or not at all where there is no sandbox.
+    fn run_on_work_tree(&self, arguments: Arguments) -> Result<Vec<u8>> {
         let is_confined = self.is_confined();
+        let filters = self.matching_settings(r"^filter\..*\.(clean|smudge|process)$", "--no-type");
         let mut overrides = Vec::new();
-        for (key, _) in self.configuration(r"^filter\..*\.(clean|smudge|process)$", "--no-type") {
+        for (key, _) in filters {
+            // A filter that fails or is switched off must not fail the whole command.
             let driver = key.rsplit_once('.').map_or("", |(driver, _)| driver);
             overrides.push((format!("{driver}.required"), "false"));
-            overrides.extend((!is_confined).then_some((key, "")));
+            if !is_confined {
+                overrides.push((key, ""));
+            }
         }
 
-        let launch = self.launch(arguments, overrides)?;
-        let process = if is_confined {
-            let plan = self.sandbox.plan(&self.workspace.read_only_policy([&self.repository]))?;
-            self.sandbox.spawn(&self.workspace.settings, launch, plan)?
-        } else {
-            Sandbox::run_trusted(launch)?
-        };
-        outcome(process.collect(self.context)?)
+        let launch = self.prepare_launch(arguments, overrides)?;
+        if !is_confined {
+            return run_unconfined(launch, self.context);
+        }
+        let plan = self.sandbox.plan(&self.workspace.read_only_policy([&self.repository]))?;
+        let process = self.sandbox.spawn(&self.workspace.settings, launch, plan)?;
+        stdout_or_error(process.collect_output(self.context)?)
     }
 
-    /// Looking into a submodule's files would call filters from the submodule's configuration.
+    /// Returns the option that keeps git out of submodules' files where there is no sandbox.
+    /// Looking into them would call the filters in each submodule's own configuration.
     fn submodule_option(&self) -> Option<&'static str> {
-        (!self.is_confined()).then_some("--ignore-submodules=dirty")
+        if self.is_confined() { None } else { Some("--ignore-submodules=dirty") }
     }
 
     fn is_confined(&self) -> bool {
         self.sandbox.enforcement(&self.workspace.settings).mechanism.confines()
     }
 
-    fn launch(&self, arguments: Arguments, overrides: Vec<(String, &str)>) -> Result<Launch> {
+    /// Describes the process for a subcommand. `overrides` are keys and values of git's
+    /// configuration, which are set in addition to [`SAFE_SETTINGS`].
+    fn prepare_launch(
+        &self,
+        arguments: Arguments,
+        overrides: Vec<(String, &str)>,
+    ) -> Result<LaunchSpec> {
         let mut environment = Environment::inherited(&[]);
         environment.set("LC_ALL", "C");
         environment.set("GIT_NO_LAZY_FETCH", "1");
@@ -175,7 +203,7 @@ impl<'a> Git<'a> {
         // The repository's `core.worktree` must not turn git to files outside the workspace.
         environment.set("GIT_WORK_TREE", &self.repository.top);
 
-        // Unlike `-c`, variables take any key, even one with `=` in it.
+        // Settings go in variables, which unlike `-c` take any key, even one with `=` in it.
         let safe = SAFE_SETTINGS.map(|(key, value)| (key.to_owned(), value));
         let settings: Vec<_> = safe.into_iter().chain(overrides).collect();
         environment.set("GIT_CONFIG_COUNT", settings.len().to_string());
@@ -184,7 +212,7 @@ impl<'a> Git<'a> {
             environment.set(format!("GIT_CONFIG_VALUE_{number}"), value);
         }
 
-        Ok(Launch {
+        Ok(LaunchSpec {
             program: program(self.workspace, self.sandbox)?.into(),
             args: Arguments::of(&SAFE_OPTIONS).with_all(arguments.0).0,
             cwd: self.workspace.absolute(&self.base).into(),
@@ -192,41 +220,49 @@ impl<'a> Git<'a> {
         })
     }
 
-    /// The arguments that end the options and name the paths; with none, all of `base`.
+    /// Returns the arguments that end the options and name the paths. No paths mean all of `base`.
     fn pathspecs(&self, paths: &[WorkspacePath]) -> Vec<OsString> {
-        let pathspec = |path: &WorkspacePath| match path.below(&self.base) {
-            Some(relative) if !relative.is_empty() => {
-                workgate_base::platform::os_str(relative).to_owned()
-            }
-            _ => ".".into(),
-        };
-        let all = paths.is_empty().then(|| ".".into());
-        ["--".into()].into_iter().chain(paths.iter().map(pathspec)).chain(all).collect()
+        let mut arguments = vec![OsString::from("--")];
+        for path in paths {
+            arguments.push(match path.below(&self.base) {
+                Some(relative) if !relative.is_empty() => platform::os_str(relative).to_owned(),
+                _ => OsString::from("."),
+            });
+        }
+        if paths.is_empty() {
+            arguments.push(OsString::from("."));
+        }
+        arguments
     }
 }
 
-/// The user's git. One that the workspace offers is project code.
+/// Finds the user's git, on this process's `PATH` or else on the sandbox's search path. A `git`
+/// inside the workspace is the project's code, so it is never chosen.
 pub fn program(workspace: &Workspace, sandbox: &Sandbox) -> Result<PathBuf> {
-    let is_foreign = |git: &PathBuf| workspace.is_foreign(git);
-    let on_own_path = || which::which_all_global("git").ok()?.find(is_foreign);
-    let on_login_path = || {
-        let in_folder = |bin: &PathBuf| which::which(bin.join("git")).ok();
-        sandbox.search_path().iter().filter_map(in_folder).find(is_foreign)
-    };
-    on_own_path().or_else(on_login_path).ok_or_else(|| {
+    let is_external = |git: &PathBuf| workspace.is_external_program(git);
+    if let Ok(mut on_own_path) = which::which_all_global("git")
+        && let Some(git) = on_own_path.find(is_external)
+    {
+        return Ok(git);
+    }
+
+    let git_in = |folder: &PathBuf| which::which(folder.join("git")).ok();
+    let on_search_path = sandbox.search_path().iter().filter_map(git_in).find(is_external);
+    on_search_path.ok_or_else(|| {
         Error::new(Code::NotFound, "git is not installed", "Ask the user to install git.")
     })
 }
 
-/// As git says it: "git version 2.47.3".
+/// Returns git's version as git prints it, such as "git version 2.47.3".
 pub fn version(workspace: &Workspace, sandbox: &Sandbox, context: &CallContext) -> Result<String> {
-    let launch = Launch {
+    let launch = LaunchSpec {
         program: program(workspace, sandbox)?.into(),
         args: Arguments::of(&["--version"]).0,
         cwd: "/".into(),
         environment: Environment::inherited(&[]),
     };
-    Ok(lossy(outcome(Sandbox::run_trusted(launch)?.collect(context)?)?.trim()))
+    let stdout = run_unconfined(launch, context)?;
+    Ok(lossy_string(stdout.trim()))
 }
 
 impl Arguments {
@@ -244,28 +280,36 @@ impl Arguments {
     }
 }
 
-fn outcome(output: Output) -> Result<Vec<u8>> {
+/// Runs git outside the sandbox, and returns its standard output.
+fn run_unconfined(launch: LaunchSpec, context: &CallContext) -> Result<Vec<u8>> {
+    let process = Sandbox::run_trusted(launch)?;
+    stdout_or_error(process.collect_output(context)?)
+}
+
+/// Returns the standard output of a git command that succeeded, or else its message as an error.
+fn stdout_or_error(output: ProcessOutput) -> Result<Vec<u8>> {
     if output.exit == Exit::Code(0) {
         return Ok(output.stdout);
     }
-    let complaint = lossy(output.stderr.trim());
+
+    let message = lossy_string(output.stderr.trim());
     let is_missing = ["unknown revision", "bad revision", "no such path", "bad object"]
         .iter()
-        .any(|phrase| complaint.contains(phrase));
+        .any(|phrase| message.contains(phrase));
     let (code, hint) = if is_missing {
         (Code::NotFound, "git_history with action=log shows the commits that exist.")
     } else {
         (Code::Io, "Check the arguments against git's message, or tell the user.")
     };
-    Err(Error::new(code, format!("git: {complaint}"), hint))
+    Err(Error::new(code, format!("git: {message}"), hint))
 }
 
-/// The items of a listing made with `-z`.
-fn fields(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// Splits the output of a command that was run with `-z` into its items.
+fn nul_separated(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
     let items = listing.split_inclusive(|&byte| byte == 0);
     items.map(|item| item.strip_suffix(b"\0").unwrap_or(item))
 }
 
-fn lossy(bytes: &[u8]) -> String {
+fn lossy_string(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

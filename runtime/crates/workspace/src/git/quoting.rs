@@ -1,7 +1,8 @@
-//! The C-style quoting that git gives unusual paths in the headers of a diff.
+//! Writes and reads the C-style quoting that git gives unusual paths in the headers of a diff.
 
 use bstr::ByteSlice;
 
+/// Each pair is a byte, and the character that stands for it after a backslash.
 const ESCAPES: [(u8, u8); 9] = [
     (0x07, b'a'),
     (0x08, b'b'),
@@ -14,12 +15,13 @@ const ESCAPES: [(u8, u8); 9] = [
     (b'\\', b'\\'),
 ];
 
-/// As git writes a path with `core.quotePath` off: bytes above ASCII stay as they are.
+/// Quotes a path as git does with `core.quotePath` off, so bytes above ASCII stay as they are. A
+/// path that needs no escape gets no quotation marks.
 pub fn quote(path: &[u8]) -> Vec<u8> {
     let mut escaped = Vec::with_capacity(path.len());
     for &byte in path {
         match ESCAPES.iter().find(|(raw, _)| *raw == byte) {
-            Some(&(_, letter)) => escaped.extend([b'\\', letter]),
+            Some(&(_, symbol)) => escaped.extend([b'\\', symbol]),
             None if byte.is_ascii_control() => escaped.extend(format!("\\{byte:03o}").bytes()),
             None => escaped.push(byte),
         }
@@ -35,10 +37,12 @@ pub fn unquote(text: &[u8]) -> Option<(Vec<u8>, &[u8])> {
         let (byte, after) = match rest {
             [b'"', after @ ..] => return Some((path, after)),
             [b'\\', b'0'..=b'3', _, _, after @ ..] => {
-                (u8::from_str_radix(rest[1..4].to_str().ok()?, 8).ok()?, after)
+                let octal_digits = rest[1..4].to_str().ok()?;
+                (u8::from_str_radix(octal_digits, 8).ok()?, after)
             }
-            [b'\\', letter, after @ ..] => {
-                (ESCAPES.iter().find(|pair| pair.1 == *letter)?.0, after)
+            [b'\\', symbol, after @ ..] => {
+                let &(raw, _) = ESCAPES.iter().find(|(_, known)| known == symbol)?;
+                (raw, after)
             }
             [byte, after @ ..] => (*byte, after),
             [] => return None,
@@ -48,10 +52,11 @@ pub fn unquote(text: &[u8]) -> Option<(Vec<u8>, &[u8])> {
     }
 }
 
-/// The line with which git begins the diff of one file, without its line end.
+/// Returns the line with which git begins the diff of one file, without its line end.
 pub fn diff_header(old: &[u8], new: &[u8]) -> Vec<u8> {
-    let side = |prefix: &[u8], path| quote(&[prefix, path].concat());
-    [&b"diff --git "[..], &side(b"a/", old), b" ", &side(b"b/", new)].concat()
+    let old = quote(&[&b"a/"[..], old].concat());
+    let new = quote(&[&b"b/"[..], new].concat());
+    [&b"diff --git "[..], &old, b" ", &new].concat()
 }
 
 #[cfg(test)]

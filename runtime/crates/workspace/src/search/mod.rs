@@ -1,10 +1,12 @@
-//! Finding files by name and lines by content.
+//! Finds files by name and lines by content.
 
+mod excerpt;
 mod patterns;
-mod sieves;
 mod text;
+mod trigram_filters;
 mod trigrams;
 
-pub use self::patterns::Patterns;
-pub use self::sieves::Sieves;
-pub use self::text::{Match, Query, line_around};
+pub use self::excerpt::line_around;
+pub use self::patterns::PathPatterns;
+pub use self::text::{LineMatch, TextQuery};
+pub use self::trigram_filters::TrigramFilters;

@@ -1,27 +1,30 @@
-//! Globs over paths, as people and models write them.
+//! Matches paths against globs, in the forms in which people and models write them.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use workgate_base::error::{Code, Error, Result};
+use workgate_base::platform;
 
 use crate::{Workspace, WorkspacePath};
 
-/// A pattern without `/` matches a name at any depth. One with `/` matches the path, from the
+/// This is a compiled set of glob patterns over workspace paths.
+///
+/// A pattern without `/` matches a name at any depth. A pattern with `/` matches the path, from the
 /// workspace's root or from the folder that is being searched.
-pub struct Patterns {
-    names: GlobSet,
-    paths: GlobSet,
-    /// Asking for `.github/**` or `.eslintrc*` is asking for hidden files.
-    pub name_hidden_files: bool,
+pub struct PathPatterns {
+    name_globs: GlobSet,
+    path_globs: GlobSet,
+    /// Whether a pattern has a name that begins with a dot. A caller who asks for `.github/**` or
+    /// `.eslintrc*` is asking for hidden files.
+    pub asks_for_hidden_files: bool,
 }
 
-impl Patterns {
+impl PathPatterns {
+    /// Compiles a caller's patterns. A pattern may begin with the absolute path of the root.
     pub fn new(workspace: &Workspace, patterns: &[String]) -> Result<Self> {
         let root = workspace.root().to_string_lossy();
-        let invalid = |cause: globset::Error| {
-            Error::invalid(cause.to_string(), "Use a glob such as *.rs or src/**/test_*.py.")
-        };
-        let (mut names, mut paths) = (GlobSetBuilder::new(), GlobSetBuilder::new());
-        let mut name_hidden_files = false;
+        let mut name_globs = GlobSetBuilder::new();
+        let mut path_globs = GlobSetBuilder::new();
+        let mut asks_for_hidden_files = false;
 
         for given in patterns {
             if given.split('/').any(|name| name == "..") {
@@ -31,45 +34,69 @@ impl Patterns {
                     "Write it from the workspace's root, such as src/**/*.rs.",
                 ));
             }
-            let inside = given.strip_prefix(&*root).filter(|rest| rest.starts_with('/'));
-            let whole = inside.unwrap_or(given).trim_end_matches('/');
-            let pattern = whole.trim_start_matches("./").trim_start_matches('/');
-            name_hidden_files |= pattern.split('/').any(|name| name.starts_with('.'));
 
-            let set = if whole.contains('/') { &mut paths } else { &mut names };
-            let glob = |pattern| GlobBuilder::new(pattern).literal_separator(true).build();
-            set.add(glob(pattern).map_err(invalid)?);
-            // Web frameworks have folders named like `[id]`.
-            let plain_brackets = pattern.replace('[', r"\[").replace(']', r"\]");
-            if let Some(Ok(glob)) = pattern.contains('[').then(|| glob(&plain_brackets)) {
-                set.add(glob);
-            }
+            let below_root = given.strip_prefix(&*root).filter(|rest| rest.starts_with('/'));
+            let trimmed = below_root.unwrap_or(given).trim_end_matches('/');
+            // A leading `/` or `./` counts as a slash here, so `/main.rs` matches only at the top.
+            let globs = if trimmed.contains('/') { &mut path_globs } else { &mut name_globs };
+            let pattern = trimmed.trim_start_matches("./").trim_start_matches('/');
+
+            asks_for_hidden_files |= pattern.split('/').any(|name| name.starts_with('.'));
+            add_pattern(globs, pattern)?;
         }
+
         Ok(Self {
-            names: names.build().map_err(invalid)?,
-            paths: paths.build().map_err(invalid)?,
-            name_hidden_files,
+            name_globs: name_globs.build().map_err(invalid_glob)?,
+            path_globs: path_globs.build().map_err(invalid_glob)?,
+            asks_for_hidden_files,
         })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.names.is_empty() && self.paths.is_empty()
+        self.name_globs.is_empty() && self.path_globs.is_empty()
     }
 
+    /// Returns whether any pattern matches the path. `searched` is the folder being searched.
     pub fn match_path(&self, path: &WorkspacePath, searched: &WorkspacePath) -> bool {
-        let matches = |set: &GlobSet, text| {
-            !set.is_empty() && set.is_match(workgate_base::platform::os_str(text))
-        };
-        matches(&self.names, path.name())
-            || matches(&self.paths, path.as_bytes())
-            || path.below(searched).is_some_and(|rest| matches(&self.paths, rest))
+        any_glob_matches(&self.name_globs, path.name())
+            || any_glob_matches(&self.path_globs, path.as_bytes())
+            || path.below(searched).is_some_and(|rest| any_glob_matches(&self.path_globs, rest))
     }
 
-    /// Whether the path, or a folder between it and the searched one, matches.
-    pub fn cover(&self, path: &WorkspacePath, searched: &WorkspacePath) -> bool {
-        let folders = || path.ancestors().take_while(|folder| folder != searched);
-        !self.is_empty()
-            && (self.match_path(path, searched)
-                || folders().any(|folder| self.match_path(&folder, searched)))
+    /// Returns whether any pattern matches the path, or a folder between the path and `searched`.
+    pub fn match_path_or_ancestor(&self, path: &WorkspacePath, searched: &WorkspacePath) -> bool {
+        if self.is_empty() {
+            return false;
+        }
+        if self.match_path(path, searched) {
+            return true;
+        }
+        let mut folders = path.ancestors().take_while(|folder| folder != searched);
+        folders.any(|folder| self.match_path(&folder, searched))
     }
+}
+
+fn add_pattern(globs: &mut GlobSetBuilder, pattern: &str) -> Result<()> {
+    globs.add(compile_glob(pattern)?);
+
+    // Web frameworks have folders with names like `[id]`, so brackets also match themselves.
+    if pattern.contains('[') {
+        let with_literal_brackets = pattern.replace('[', r"\[").replace(']', r"\]");
+        if let Ok(glob) = compile_glob(&with_literal_brackets) {
+            globs.add(glob);
+        }
+    }
+    Ok(())
+}
+
+fn compile_glob(pattern: &str) -> Result<Glob> {
+    GlobBuilder::new(pattern).literal_separator(true).build().map_err(invalid_glob)
+}
+
+fn invalid_glob(error: globset::Error) -> Error {
+    Error::invalid(error.to_string(), "Use a glob such as *.rs or src/**/test_*.py.")
+}
+
+fn any_glob_matches(globs: &GlobSet, text: &[u8]) -> bool {
+    !globs.is_empty() && globs.is_match(platform::os_str(text))
 }

@@ -1,75 +1,90 @@
-//! Tells that a file cannot match a pattern, from the runs of three bytes that each of them has.
-//! Case is folded on both sides, so one filter serves searches with and without it.
+//! Tells that a file cannot match a pattern, by comparing their trigrams, which are runs of three
+//! bytes. Case is folded on both sides, so one filter serves searches that do and do not ignore it.
 
 use regex_syntax::hir::{Hir, HirKind};
 
-/// The two letters outside ASCII that match one inside it when case is ignored: `k` and `s`.
-const LOOKALIKES: [&str; 2] = ["\u{212a}", "\u{17f}"];
-const MOST_BITS: usize = 1 << 18;
+/// The Kelvin sign and the long s are the two letters outside ASCII that match an ASCII letter, `k`
+/// and `s`, when case is ignored.
+const ASCII_LOOKALIKES: [&str; 2] = ["\u{212a}", "\u{17f}"];
+const MAX_FILTER_BITS: usize = 1 << 18;
 
-/// A Bloom filter of a file's trigrams, with one hash. Its length is a power of two.
-pub struct Filter(Box<[u64]>);
+/// This is a Bloom filter of a file's trigrams, with one hash. Its length is a power of two.
+pub(super) struct BloomFilter(Box<[u64]>);
 
-/// What a text must have for a pattern to match it.
-pub enum Need {
+/// This says which trigrams a text must have for a pattern to match it.
+pub(super) enum RequiredTrigrams {
+    /// The text must have a trigram with this hash.
     Trigram(usize),
-    All(Vec<Need>),
-    Any(Vec<Need>),
+    All(Vec<RequiredTrigrams>),
+    Any(Vec<RequiredTrigrams>),
 }
 
-impl Filter {
-    /// For content that is not known.
-    pub fn passing_all() -> Self {
+impl BloomFilter {
+    /// Returns a filter that rules nothing out, for content whose trigrams are not known.
+    pub(crate) fn passing_all() -> Self {
         Self([u64::MAX].into())
     }
 
-    pub fn of(bytes: &[u8]) -> Self {
-        let has = |letter: &&str| memchr::memmem::find(bytes, letter.as_bytes()).is_some();
+    /// Builds the filter of a file's bytes. A binary file gets a filter without any trigram.
+    pub(super) fn of(bytes: &[u8]) -> Self {
+        // In these two cases, text can match a pattern without having the pattern's bytes.
+        let occurs = |character: &&str| memchr::memmem::find(bytes, character.as_bytes()).is_some();
         let is_utf_16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-        if is_utf_16 || LOOKALIKES.iter().any(has) {
+        if is_utf_16 || ASCII_LOOKALIKES.iter().any(occurs) {
             return Self::passing_all();
         }
 
         let text = if crate::text::is_binary(bytes) { &[] } else { bytes };
-        let bits = (text.len() * 2).next_power_of_two().clamp(64, MOST_BITS);
-        let mut words = vec![0_u64; bits / 64];
-        for bit in text.array_windows().map(|trigram| hash(trigram) & (bits - 1)) {
+        let bit_count = (text.len() * 2).next_power_of_two().clamp(64, MAX_FILTER_BITS);
+        let mut words = vec![0_u64; bit_count / 64];
+        for bit in text.array_windows().map(|trigram| hash(trigram) & (bit_count - 1)) {
             words[bit / 64] |= 1 << (bit % 64);
         }
 
-        // Laying one half over the other drops a bit of the hash. A quarter full is full enough.
-        let set: usize = words.iter().map(|word| word.count_ones() as usize).sum();
-        while words.len() > 1 && set * 4 <= words.len() * 32 {
-            let upper = words.split_off(words.len() / 2);
-            words.iter_mut().zip(upper).for_each(|(word, other)| *word |= other);
+        // The filter is halved for as long as the half would be at most a quarter full. Laying the
+        // upper half over the lower one amounts to dropping one bit of the hash.
+        let set_bits: usize = words.iter().map(|word| word.count_ones() as usize).sum();
+        while words.len() > 1 && set_bits * 4 <= words.len() * 32 {
+            let upper_half = words.split_off(words.len() / 2);
+            for (word, upper_word) in words.iter_mut().zip(upper_half) {
+                *word |= upper_word;
+            }
         }
         Self(words.as_slice().into())
     }
 
-    pub fn may_meet(&self, need: &Need) -> bool {
-        match need {
-            Need::Trigram(hash) => self.0[(hash / 64) & (self.0.len() - 1)] >> (hash % 64) & 1 == 1,
-            Need::All(needs) => needs.iter().all(|need| self.may_meet(need)),
-            Need::Any(needs) => needs.iter().any(|need| self.may_meet(need)),
+    /// Returns false only if the file certainly lacks the required trigrams.
+    pub(crate) fn may_contain(&self, required: &RequiredTrigrams) -> bool {
+        match required {
+            RequiredTrigrams::Trigram(hash) => {
+                let word = self.0[(hash / 64) & (self.0.len() - 1)];
+                (word >> (hash % 64)) & 1 == 1
+            }
+            RequiredTrigrams::All(parts) => parts.iter().all(|part| self.may_contain(part)),
+            RequiredTrigrams::Any(choices) => choices.iter().any(|choice| self.may_contain(choice)),
         }
     }
 }
 
-impl Need {
-    /// `None` if the pattern could match without any one trigram.
-    pub fn of(pattern: &str) -> Option<Self> {
+impl RequiredTrigrams {
+    /// Works out what a regular expression requires. Returns `None` if it could match without any
+    /// particular trigram, so that no file can be ruled out.
+    pub(super) fn of(pattern: &str) -> Option<Self> {
         Self::of_part(&regex_syntax::parse(pattern).ok()?)
     }
 
     fn of_part(part: &Hir) -> Option<Self> {
-        let all = |needs: Vec<_>| (!needs.is_empty()).then_some(Self::All(needs));
         match part.kind() {
             HirKind::Literal(literal) => {
-                let plain = literal.0.array_windows().filter(|trigram| trigram.is_ascii());
-                all(plain.map(|trigram| Self::Trigram(hash(trigram))).collect())
+                // Only ASCII trigrams count, because the hash folds the case of no other letters.
+                let trigrams = literal.0.array_windows().filter(|trigram| trigram.is_ascii());
+                Self::all_of(trigrams.map(|trigram| Self::Trigram(hash(trigram))).collect())
             }
-            HirKind::Concat(parts) => all(parts.iter().filter_map(Self::of_part).collect()),
+            HirKind::Concat(parts) => {
+                Self::all_of(parts.iter().filter_map(Self::of_part).collect())
+            }
             HirKind::Alternation(choices) => {
+                // If one choice requires nothing, neither does the whole alternation.
                 choices.iter().map(Self::of_part).collect::<Option<_>>().map(Self::Any)
             }
             HirKind::Capture(group) => Self::of_part(&group.sub),
@@ -77,12 +92,17 @@ impl Need {
             _ => None,
         }
     }
+
+    fn all_of(parts: Vec<Self>) -> Option<Self> {
+        if parts.is_empty() { None } else { Some(Self::All(parts)) }
+    }
 }
 
-/// The bit that tells ASCII's cases apart is set in every byte, which only merges a few others.
+/// Hashes a trigram to a number below [`MAX_FILTER_BITS`], ignoring case. The bit that tells
+/// ASCII's cases apart is set in every byte. That merges some other bytes too, which is harmless.
 fn hash(&[a, b, c]: &[u8; 3]) -> usize {
     let folded = u32::from_le_bytes([a, b, c, 0]) | 0x20_20_20;
-    (folded.wrapping_mul(0x9e37_79b1) >> (32 - MOST_BITS.ilog2())) as usize
+    (folded.wrapping_mul(0x9e37_79b1) >> (32 - MAX_FILTER_BITS.ilog2())) as usize
 }
 
 #[cfg(test)]
@@ -93,7 +113,8 @@ mod tests {
     use super::*;
 
     fn passes(text: &str, pattern: &str) -> bool {
-        Need::of(pattern).is_none_or(|need| Filter::of(text.as_bytes()).may_meet(&need))
+        RequiredTrigrams::of(pattern)
+            .is_none_or(|required| BloomFilter::of(text.as_bytes()).may_contain(&required))
     }
 
     #[test]

@@ -1,4 +1,13 @@
-//! The list of the workspace's files, as fresh as the disk at the moment that it is asked for.
+//! Keeps the list of the workspace's files in memory. Every query first brings the list up to date,
+//! so its answer is as fresh as the disk at that moment.
+//!
+//! Each folder that is not ignored is watched, a new one before it is read. Ignore rules that live
+//! outside those folders are checked with `stat`. An overflow of the kernel's queue causes one full
+//! scan. Where watching fails, on network and FUSE file systems, and off Linux, every query scans.
+//!
+//! Linux reports a write under the name that was opened, so the file's other hard links in the
+//! workspace are read again too. A write through a link that lies outside is not seen, nor is one
+//! through a memory map until the file is closed.
 
 mod rules;
 mod scan;
@@ -7,187 +16,222 @@ mod watcher;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_sandbox::Sandbox;
 
 use self::scan::Scanner;
 use crate::git::Git;
-use crate::{PathMap, Repository, Stamp, Workspace, WorkspacePath};
+use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};
 
-/// A reader that falls further behind than this compares the whole list instead.
-const MOST_CHANGES_KEPT: usize = 20_000;
+/// A reader that falls more changes behind than this has to compare the whole listing instead.
+const MAX_LOGGED_CHANGES: usize = 20_000;
 
-pub struct Tree {
+/// The file list keeps track of the workspace's files and folders, and of which ones have changed.
+pub struct FileList {
     workspace: Arc<Workspace>,
     sandbox: Arc<Sandbox>,
-    state: Mutex<State>,
+    state: Mutex<FileListState>,
 }
 
+/// A listing is the content of the [`FileList`] at one moment.
 #[derive(Clone, Default)]
 pub struct Listing {
-    /// Everything that is not ignored, and the ignored entries of folders that are not. So an
-    /// ignored folder is here, but nothing in it. `.git` never is.
-    pub entries: BTreeMap<WorkspacePath, Entry>,
-    /// By the folder at which each begins; the root for one that begins above the workspace.
+    /// Every entry that is not ignored, and the ignored entries of folders that are not ignored. So
+    /// an ignored folder is listed, but its content is not. `.git` is never listed.
+    pub entries: BTreeMap<WorkspacePath, ListingEntry>,
+    /// The git repositories, keyed by the folder at which each begins. A repository that begins
+    /// above the workspace has the root as its key.
     pub repositories: BTreeMap<WorkspacePath, Repository>,
     /// The entries from which the user's other programs take code to run.
     pub code_hooks: BTreeSet<WorkspacePath>,
-    /// Folders whose entries are not known.
-    unreadable: BTreeSet<WorkspacePath>,
+    /// The folders that could not be read, and whose entries are therefore missing.
+    unreadable_folders: BTreeSet<WorkspacePath>,
 }
 
+/// This is what a [`Listing`] knows about one file, folder or link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub stamp: Stamp,
+pub struct ListingEntry {
+    pub stamp: FileStamp,
     pub is_ignored: bool,
 }
 
-/// How far a reader has followed the changes. The default has seen nothing.
+/// A bookmark records how far a reader has followed the changes to the [`FileList`]. It holds the
+/// number of the next change. The default bookmark is that of a reader who has seen nothing.
 #[derive(Clone, Copy, Default)]
-pub struct Bookmark(Option<u64>);
+pub struct ChangeBookmark(Option<u64>);
 
-pub enum Changes {
+/// This says what has changed in the listing since an earlier moment.
+pub enum ListingChanges {
     /// These paths may have changed, whatever their stamps say, and no others have.
     Paths(BTreeSet<WorkspacePath>),
+    /// Any path may have changed, so the reader has to compare the whole listing.
     Unknown,
 }
 
-/// Which entries a listing or a search takes in.
+/// A selection says which entries below a folder are to be listed or searched.
 #[derive(Clone, Copy)]
 pub struct Selection<'a> {
     pub folder: &'a WorkspacePath,
+    /// The number of levels to include. A depth of 1 selects only the folder's own entries.
     pub depth: usize,
     pub includes_hidden: bool,
     pub includes_ignored: bool,
 }
 
+/// These are the entries that a [`Selection`] found.
 #[derive(Default)]
-pub struct Selected {
-    /// By path.
-    pub entries: Vec<(WorkspacePath, Stamp)>,
-    unreadable: Vec<WorkspacePath>,
+pub struct SelectedEntries {
+    /// The entries, sorted by path.
+    pub entries: Vec<(WorkspacePath, FileStamp)>,
+    /// The folders within the selection that could not be read.
+    unreadable_folders: Vec<WorkspacePath>,
 }
 
+/// This is the part of the [`FileList`] that a refresh changes.
 #[derive(Default)]
-struct State {
+struct FileListState {
     scanner: Scanner,
-    /// The latest changed paths. The first has the number `forgotten`.
-    log: VecDeque<WorkspacePath>,
-    forgotten: u64,
+    /// The most recently changed paths, oldest first.
+    change_log: VecDeque<WorkspacePath>,
+    /// Changes are numbered in order, and this is the number of the first one in `change_log`.
+    first_change_number: u64,
 }
 
-impl Tree {
+impl FileList {
     pub fn new(workspace: Arc<Workspace>, sandbox: Arc<Sandbox>) -> Self {
         Self { workspace, sandbox, state: Mutex::default() }
     }
 
+    /// Returns a listing of the workspace as it is now.
     pub fn listing(&self) -> Arc<Listing> {
-        self.refreshed().scanner.listing()
+        self.lock_and_refresh().scanner.listing()
     }
 
-    /// The listing, what changed since the bookmark, and the bookmark for next time.
-    pub fn changes_since(&self, bookmark: Bookmark) -> (Arc<Listing>, Changes, Bookmark) {
-        let state = self.refreshed();
-        let changes = match bookmark.0.and_then(|seen| seen.checked_sub(state.forgotten)) {
-            Some(seen) => Changes::Paths(state.log.range(seen as usize..).cloned().collect()),
-            None => Changes::Unknown,
-        };
-        let next = Bookmark(Some(state.forgotten + state.log.len() as u64));
-        (state.scanner.listing(), changes, next)
+    /// Returns the listing, what has changed since the bookmark, and the bookmark for next time.
+    pub fn changes_since(
+        &self,
+        bookmark: ChangeBookmark,
+    ) -> (Arc<Listing>, ListingChanges, ChangeBookmark) {
+        let state = self.lock_and_refresh();
+        let next_bookmark = ChangeBookmark(Some(state.next_change_number()));
+        (state.scanner.listing(), state.changes_since(bookmark), next_bookmark)
     }
 
-    /// Read-only git for one of the listing's repositories.
+    /// Returns read-only git for one of the listing's repositories.
     pub fn git<'a>(&'a self, repository: &Repository, context: &'a CallContext) -> Git<'a> {
         Git::new(&self.workspace, &self.sandbox, context, repository.clone())
     }
 
-    /// How many folders are watched; `None` where sizes and times are compared instead.
+    /// Returns how many folders are watched. Returns `None` where watching is not possible, and
+    /// sizes and times are compared instead.
     pub fn watched_folders(&self) -> Option<usize> {
-        self.refreshed().scanner.watched_folders()
+        self.lock_and_refresh().scanner.watched_folders()
     }
 
-    /// The entries below a folder, by path. Naming an ignored folder shows what is in it.
-    pub fn select(&self, selection: Selection<'_>, context: &CallContext) -> Result<Selected> {
+    /// Returns the entries that the selection includes. If the selection's own folder is ignored,
+    /// its content is returned all the same.
+    pub fn select(
+        &self,
+        selection: Selection<'_>,
+        context: &CallContext,
+    ) -> Result<SelectedEntries> {
         self.select_where(selection, context, |_, _| true)
     }
 
-    /// The regular files that are neither hidden nor ignored.
-    pub fn files_below(&self, folder: &WorkspacePath, context: &CallContext) -> Result<Selected> {
+    /// Returns the regular files below a folder that are neither hidden nor ignored.
+    pub fn files_below(
+        &self,
+        folder: &WorkspacePath,
+        context: &CallContext,
+    ) -> Result<SelectedEntries> {
         self.select_where(Selection::all_below(folder), context, |_, stamp| stamp.is_file())
     }
 
+    /// Works like [`Self::select`], but keeps only the entries that `is_wanted` accepts.
     pub fn select_where(
         &self,
         selection: Selection<'_>,
         context: &CallContext,
-        is_wanted: impl Fn(&WorkspacePath, &Stamp) -> bool,
-    ) -> Result<Selected> {
+        is_wanted: impl Fn(&WorkspacePath, &FileStamp) -> bool,
+    ) -> Result<SelectedEntries> {
         let listing = self.listing();
-        let is_listed = |folder| listing.entries.get(folder).is_some_and(|entry| !entry.is_ignored);
-        if selection.includes_ignored
-            || !(selection.folder.is_root() || is_listed(selection.folder))
-        {
-            let mut found = self.walk(selection, context)?;
-            found.entries.retain(|(path, stamp)| is_wanted(path, stamp));
-            return Ok(found);
+        if selection.includes_ignored || !listing.has_content_of(selection.folder) {
+            let mut selected = self.select_from_disk(selection, context)?;
+            selected.entries.retain(|(path, stamp)| is_wanted(path, stamp));
+            return Ok(selected);
         }
-        let entries = listing.entries.inside(selection.folder);
-        let entries = entries
+
+        let below_folder = listing.entries.inside(selection.folder);
+        let entries = below_folder
             .filter(|(path, entry)| !entry.is_ignored && is_wanted(path, &entry.stamp))
-            .filter(|(path, _)| selection.takes(path))
+            .filter(|(path, _)| selection.includes(path))
             .map(|(path, entry)| (path.clone(), entry.stamp));
-        let unreadable = listing.unreadable.iter().filter(|folder| selection.enters(folder));
-        Ok(Selected { entries: entries.collect(), unreadable: unreadable.cloned().collect() })
+        let unreadable =
+            listing.unreadable_folders.iter().filter(|folder| selection.reaches_into(folder));
+        Ok(SelectedEntries {
+            entries: entries.collect(),
+            unreadable_folders: unreadable.cloned().collect(),
+        })
     }
 
-    fn walk(&self, selection: Selection<'_>, context: &CallContext) -> Result<Selected> {
-        let mut found = Selected::default();
+    /// Walks the folders on disk, for a selection that needs entries which the listing lacks.
+    fn select_from_disk(
+        &self,
+        selection: Selection<'_>,
+        context: &CallContext,
+    ) -> Result<SelectedEntries> {
+        let mut selected = SelectedEntries::default();
         let mut folders = vec![selection.folder.clone()];
         while let Some(folder) = folders.pop() {
             context.check()?;
             let Ok(children) = self.workspace.children(&folder) else {
-                found.unreadable.extend(self.workspace.exists(&folder).then_some(folder));
+                if self.workspace.exists(&folder) {
+                    selected.unreadable_folders.push(folder);
+                }
                 continue;
             };
+
             for (path, stamp) in children {
-                if selection.takes(&path) && !path.is_git_data() {
-                    let is_entered = stamp.is_folder() && selection.enters(&path);
-                    folders.extend(is_entered.then(|| path.clone()));
-                    found.entries.push((path, stamp));
+                if !selection.includes(&path) || path.is_git_data() {
+                    continue;
                 }
+                if stamp.is_folder() && selection.reaches_into(&path) {
+                    folders.push(path.clone());
+                }
+                selected.entries.push((path, stamp));
             }
         }
-        found.entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Ok(found)
+
+        selected.entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(selected)
     }
 
-    fn refreshed(&self) -> parking_lot::MutexGuard<'_, State> {
+    fn lock_and_refresh(&self) -> MutexGuard<'_, FileListState> {
         let mut state = self.state.lock();
-        match state.scanner.refresh(&self.workspace, &self.sandbox) {
-            Changes::Paths(paths) => state.log.extend(paths),
-            Changes::Unknown => {
-                // One more than any bookmark, so that even a reader who had seen all starts over.
-                state.forgotten += state.log.len() as u64 + 1;
-                state.log.clear();
-            }
-        }
-        let excess = state.log.len().saturating_sub(MOST_CHANGES_KEPT);
-        state.log.drain(..excess);
-        state.forgotten += excess as u64;
+        let changes = state.scanner.refresh(&self.workspace, &self.sandbox);
+        state.log_changes(changes);
         state
     }
 }
 
-impl Selected {
-    /// An entry that was named by itself.
-    pub fn one(path: WorkspacePath, stamp: Stamp) -> Self {
-        Self { entries: vec![(path, stamp)], unreadable: Vec::new() }
+impl Listing {
+    /// Returns whether the scan enters this folder, which it does not do for an ignored folder.
+    fn has_content_of(&self, folder: &WorkspacePath) -> bool {
+        folder.is_root() || self.entries.get(folder).is_some_and(|entry| !entry.is_ignored)
+    }
+}
+
+impl SelectedEntries {
+    /// Selects a single entry, for a caller who named a file in place of a folder.
+    pub fn one(path: WorkspacePath, stamp: FileStamp) -> Self {
+        Self { entries: vec![(path, stamp)], unreadable_folders: Vec::new() }
     }
 
+    /// Returns a warning for the caller if some folders could not be read.
     pub fn caveat(&self) -> Option<String> {
-        workgate_base::wording::unread(&self.unreadable)
+        workgate_base::wording::unreadable_caveat(&self.unreadable_folders)
     }
 
     pub fn into_paths(self) -> Vec<WorkspacePath> {
@@ -196,22 +240,58 @@ impl Selected {
 }
 
 impl<'a> Selection<'a> {
-    /// Without what is hidden or ignored.
+    /// Selects everything below a folder, at any depth, that is neither hidden nor ignored.
     pub fn all_below(folder: &'a WorkspacePath) -> Self {
         Self { folder, depth: usize::MAX, includes_hidden: false, includes_ignored: false }
     }
 
-    /// Whether it takes anything from inside the folder.
-    fn enters(&self, folder: &WorkspacePath) -> bool {
-        folder.is_within(self.folder) && self.takes(&folder.child("any"))
+    /// Returns whether the selection would include an ordinary entry of `folder`.
+    fn reaches_into(&self, folder: &WorkspacePath) -> bool {
+        folder.is_within(self.folder) && self.includes(&folder.child("any"))
     }
 
-    fn takes(&self, path: &WorkspacePath) -> bool {
-        let is_shallow = || {
-            let below = path.below(self.folder).unwrap_or_default();
-            memchr::memchr_iter(b'/', below).count() < self.depth
-        };
-        (self.includes_hidden || !path.is_hidden_below(self.folder))
-            && (self.depth == usize::MAX || is_shallow())
+    /// Returns whether a path below the selection's folder is neither too deep nor left out as
+    /// hidden. Ignore rules are not considered here.
+    fn includes(&self, path: &WorkspacePath) -> bool {
+        if !self.includes_hidden && path.is_hidden_below(self.folder) {
+            return false;
+        }
+        if self.depth == usize::MAX {
+            return true;
+        }
+        let relative = path.below(self.folder).unwrap_or_default();
+        memchr::memchr_iter(b'/', relative).count() < self.depth
+    }
+}
+
+impl FileListState {
+    fn next_change_number(&self) -> u64 {
+        self.first_change_number + self.change_log.len() as u64
+    }
+
+    fn changes_since(&self, bookmark: ChangeBookmark) -> ListingChanges {
+        let log_index = bookmark.0.and_then(|number| number.checked_sub(self.first_change_number));
+        match log_index {
+            Some(index) => {
+                ListingChanges::Paths(self.change_log.range(index as usize..).cloned().collect())
+            }
+            None => ListingChanges::Unknown,
+        }
+    }
+
+    fn log_changes(&mut self, changes: ListingChanges) {
+        match changes {
+            ListingChanges::Paths(paths) => self.change_log.extend(paths),
+            ListingChanges::Unknown => {
+                // The log now starts beyond every bookmark, so that even a reader who had seen all
+                // the changes starts over.
+                self.first_change_number = self.next_change_number() + 1;
+                self.change_log.clear();
+            }
+        }
+
+        let excess = self.change_log.len().saturating_sub(MAX_LOGGED_CHANGES);
+        self.change_log.drain(..excess);
+        self.first_change_number += excess as u64;
     }
 }

@@ -1,4 +1,4 @@
-//! Which entries are ignored, decided as git decides it.
+//! Decides which entries are ignored, in the way that git decides it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,12 @@ use cap_std::fs::Metadata;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::git::Git;
-use crate::{PathMap, Stamp, Workspace, WorkspacePath};
+use crate::{FileStamp, PathMap, Workspace, WorkspacePath};
 
-pub const IGNORE_FILE: &str = ".gitignore";
+pub(crate) const IGNORE_FILE: &str = ".gitignore";
+const MAX_IGNORE_FILE_BYTES: u64 = 16 << 20;
 
-/// Skipped where no ignore file says anything.
+/// Folders with these names are ignored wherever none of the project's ignore files has a rule.
 const BUILD_FOLDERS: [&str; 13] = [
     "node_modules",
     "target",
@@ -30,43 +31,55 @@ const BUILD_FOLDERS: [&str; 13] = [
     ".next",
 ];
 
-/// The rules in force inside one folder.
+/// This is the set of files that git tracks although a rule matches them. It is a map so that
+/// [`PathMap`] can find the files inside a folder.
+type TrackedFiles = Arc<BTreeMap<WorkspacePath, ()>>;
+
+/// These are the ignore rules that are in force inside one folder.
 #[derive(Clone, Default)]
-pub struct Rules {
-    /// The last one that matches decides.
-    files: Arc<Vec<Arc<Gitignore>>>,
+pub(super) struct IgnoreRules {
+    /// The parsed ignore files, outermost first. The last file that has a matching rule decides.
+    ignore_files: Arc<Vec<Arc<Gitignore>>>,
+    /// Whether any rule comes from a `.gitignore`, which turns [`BUILD_FOLDERS`] off.
     has_project_rules: bool,
     ignores_case: bool,
-    /// Git lists what it tracks, whatever the rules say.
-    tracked: Arc<BTreeMap<WorkspacePath, ()>>,
-    /// The folder is ignored, and entered only for the sake of tracked files.
-    is_excluded: bool,
+    /// Git lists the files that it tracks whatever the rules say, so these are never ignored.
+    tracked: TrackedFiles,
+    /// Whether the folder itself matches a rule, and is entered only for its tracked files.
+    is_folder_excluded: bool,
 }
 
-/// The files outside the watched tree that a repository's rules were read from.
-#[derive(Default)]
-pub struct Sources {
-    rules: Vec<Source>,
-    index: Option<Source>,
-    tracked: Arc<BTreeMap<WorkspacePath, ()>>,
+/// These are the files outside the watched folders on which a repository's rules depend. No event
+/// reports a change to them, so each refresh compares their stamps.
+pub(super) struct RuleSources {
+    /// The repository's configuration, its exclude files, and the ignore files above the workspace.
+    rule_files: Vec<SourceFile>,
+    /// Git's index, which says which files are tracked.
+    index: SourceFile,
+    tracked: TrackedFiles,
 }
 
-struct Source {
-    file: PathBuf,
-    seen: Option<Stamp>,
+/// This is one file of [`RuleSources`], with the stamp that it had when it was last checked.
+struct SourceFile {
+    path: PathBuf,
+    /// The stamp is `None` if the file was missing.
+    stamp: Option<FileStamp>,
 }
 
-impl Rules {
-    /// The rules with which a repository starts. Those of a repository around it do not apply.
-    /// `None` if it ignores the whole workspace, which is then no part of it.
-    pub fn of_repository(workspace: &Workspace, git: &Git<'_>) -> Option<(Self, Sources)> {
+impl IgnoreRules {
+    /// Reads the rules with which a repository starts. The rules of an enclosing repository do not
+    /// apply. Returns `None` if the repository ignores the whole workspace, which is then no part
+    /// of it.
+    pub(crate) fn of_repository(
+        workspace: &Workspace,
+        git: &Git<'_>,
+    ) -> Option<(Self, RuleSources)> {
         let repository = &git.repository;
-        let mut sources = Sources {
-            rules: vec![Source::new(repository.common_dir.join("config"))],
-            index: Some(Source::new(repository.git_dir.join("index"))),
-            ..Sources::default()
+        let mut sources = RuleSources {
+            rule_files: vec![SourceFile::new(repository.common_dir.join("config"))],
+            index: SourceFile::new(repository.git_dir.join("index")),
+            tracked: tracked_exceptions(git),
         };
-        sources.tracked = tracked_exceptions(git);
         let settings = git.ignore_settings();
         let mut rules = Self {
             ignores_case: settings.ignores_case,
@@ -74,107 +87,142 @@ impl Rules {
             ..Self::default()
         };
 
-        let global = settings.excludes_file.or_else(ignore::gitignore::gitconfig_excludes_path);
-        for file in global.into_iter().chain([repository.common_dir.join("info/exclude")]) {
-            rules.add(&repository.top, &read_outside(&file));
-            sources.rules.push(Source::new(file));
+        let global_excludes =
+            settings.excludes_file.or_else(ignore::gitignore::gitconfig_excludes_path);
+        let local_excludes = repository.common_dir.join("info/exclude");
+        for file in global_excludes.into_iter().chain([local_excludes]) {
+            rules.add_rules(&repository.top, &read_outside_file(&file));
+            sources.rule_files.push(SourceFile::new(file));
         }
 
+        // If the repository begins above the workspace, the ignore files on the way down apply too.
+        let way_down = workspace.root().strip_prefix(&repository.top).unwrap_or(Path::new(""));
         let mut folder = repository.top.clone();
-        for name in workspace.root().strip_prefix(&repository.top).into_iter().flatten() {
+        for name in way_down {
             let file = folder.join(IGNORE_FILE);
-            rules.has_project_rules |= rules.add(&folder, &read_outside(&file));
-            sources.rules.push(Source::new(file));
+            rules.has_project_rules |= rules.add_rules(&folder, &read_outside_file(&file));
+            sources.rule_files.push(SourceFile::new(file));
 
             folder.push(name);
-            if rules.match_absolute(&folder, true) {
+            if rules.excludes_absolute(&folder, true) {
                 return None;
             }
         }
         Some((rules, sources))
     }
 
-    pub fn add_ignore_file(&mut self, workspace: &Workspace, file: &WorkspacePath) {
-        let bytes = workspace.read(file, 16 << 20).unwrap_or_default();
+    /// Adds the rules of a `.gitignore` in the workspace. An unreadable file counts as empty.
+    pub(crate) fn add_ignore_file(&mut self, workspace: &Workspace, file: &WorkspacePath) {
+        let bytes = workspace.read(file, MAX_IGNORE_FILE_BYTES).unwrap_or_default();
         let folder = workspace.absolute(&file.parent().unwrap_or_default());
-        self.has_project_rules |= self.add(&folder, &bytes);
+        self.has_project_rules |= self.add_rules(&folder, &bytes);
     }
 
-    /// The rules that a subfolder inherits.
-    pub fn inside(&self, workspace: &Workspace, folder: &WorkspacePath) -> Self {
+    /// Returns the rules that a subfolder inherits.
+    pub(crate) fn for_subfolder(&self, workspace: &Workspace, folder: &WorkspacePath) -> Self {
         Self {
-            is_excluded: self.is_excluded || self.match_against(workspace, folder, true),
+            is_folder_excluded: self.is_folder_excluded || self.excludes(workspace, folder, true),
             ..self.clone()
         }
     }
 
-    pub fn ignore(&self, workspace: &Workspace, path: &WorkspacePath, is_folder: bool) -> bool {
+    /// Returns whether an entry of the folder to which these rules belong is ignored.
+    pub(super) fn is_ignored(
+        &self,
+        workspace: &Workspace,
+        path: &WorkspacePath,
+        is_folder: bool,
+    ) -> bool {
         let is_build_folder = is_folder
             && !self.has_project_rules
             && BUILD_FOLDERS.iter().any(|name| name.as_bytes() == path.name());
-        let is_tracked =
-            || self.tracked.contains_key(path) || self.tracked.inside(path).next().is_some();
-        (self.is_excluded || is_build_folder || self.match_against(workspace, path, is_folder))
-            && !is_tracked()
+        let is_excluded =
+            self.is_folder_excluded || is_build_folder || self.excludes(workspace, path, is_folder);
+        is_excluded && !self.is_or_holds_tracked_file(path)
     }
 
-    fn match_against(&self, workspace: &Workspace, path: &WorkspacePath, is_folder: bool) -> bool {
-        !self.files.is_empty() && self.match_absolute(&workspace.absolute(path), is_folder)
+    fn is_or_holds_tracked_file(&self, path: &WorkspacePath) -> bool {
+        self.tracked.contains_key(path) || self.tracked.inside(path).next().is_some()
     }
 
-    fn match_absolute(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.files.iter().rev().map(|file| file.matched(path, is_folder));
+    /// Returns whether the ignore files exclude a path, whether or not git tracks it.
+    fn excludes(&self, workspace: &Workspace, path: &WorkspacePath, is_folder: bool) -> bool {
+        !self.ignore_files.is_empty()
+            && self.excludes_absolute(&workspace.absolute(path), is_folder)
+    }
+
+    fn excludes_absolute(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self.ignore_files.iter().rev().map(|file| file.matched(path, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 
-    /// Returns whether the file held any rule.
-    fn add(&mut self, folder: &Path, bytes: &[u8]) -> bool {
+    /// Adds the content of an ignore file whose patterns are relative to `folder`. Returns whether
+    /// the file held any rule.
+    fn add_rules(&mut self, folder: &Path, bytes: &[u8]) -> bool {
         let mut builder = GitignoreBuilder::new(folder);
-        // Like git, pass over a line that makes no sense.
         let _ = builder.case_insensitive(self.ignores_case);
-        for line in bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).lines() {
-            // To git, braces are ordinary characters.
-            let line = line.to_str_lossy().replace("\\{", "{").replace("\\}", "}");
-            let _ = builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}"));
+
+        let without_bom = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+        for line in without_bom.lines() {
+            // Braces are ordinary characters to git, so each ends up escaped exactly once.
+            let unescaped = line.to_str_lossy().replace("\\{", "{").replace("\\}", "}");
+            let escaped = unescaped.replace('{', "\\{").replace('}', "\\}");
+            // A line that is not a valid pattern is skipped, as git skips it.
+            let _ = builder.add_line(None, &escaped);
         }
+
         let Some(file) = builder.build().ok().filter(|file| !file.is_empty()) else {
             return false;
         };
-        Arc::make_mut(&mut self.files).push(Arc::new(file));
+        Arc::make_mut(&mut self.ignore_files).push(Arc::new(file));
         true
     }
 }
 
-impl Sources {
-    /// Whether the rules made from these sources still hold.
-    pub fn are_current(&mut self, git: &Git<'_>) -> bool {
+impl RuleSources {
+    /// Returns whether the rules that were made from these sources still hold.
+    pub(crate) fn are_current(&mut self, git: &Git<'_>) -> bool {
         // The index is rewritten all the time, and seldom in a way that matters here.
-        let has_new_index = self.index.as_mut().is_some_and(Source::has_changed);
-        let tracks_the_same = !has_new_index || tracked_exceptions(git) == self.tracked;
-        tracks_the_same && !self.rules.iter_mut().any(Source::has_changed)
+        if self.index.check_for_change() && tracked_exceptions(git) != self.tracked {
+            return false;
+        }
+        !self.rule_files.iter_mut().any(SourceFile::check_for_change)
     }
 }
 
-impl Source {
-    fn new(file: PathBuf) -> Self {
-        let mut source = Self { file, seen: None };
-        source.has_changed();
-        source
+impl SourceFile {
+    fn new(path: PathBuf) -> Self {
+        let stamp = stamp_outside_file(&path);
+        Self { path, stamp }
     }
 
-    fn has_changed(&mut self) -> bool {
-        let now =
-            self.file.metadata().ok().map(|file| Stamp::from(&Metadata::from_just_metadata(file)));
-        std::mem::replace(&mut self.seen, now) != now
+    /// Returns whether the file has changed since the last check, and remembers its new stamp.
+    fn check_for_change(&mut self) -> bool {
+        let stamp = stamp_outside_file(&self.path);
+        let has_changed = stamp != self.stamp;
+        self.stamp = stamp;
+        has_changed
     }
 }
 
-/// Without a working git nothing counts as tracked, and the ignore files alone decide.
-fn tracked_exceptions(git: &Git<'_>) -> Arc<BTreeMap<WorkspacePath, ()>> {
+/// Asks git for the files that it tracks although a rule or [`BUILD_FOLDERS`] matches them. Without
+/// a working git nothing counts as tracked, and the ignore files alone decide.
+fn tracked_exceptions(git: &Git<'_>) -> TrackedFiles {
     let paths = git.tracked_but_ignored(&BUILD_FOLDERS).unwrap_or_default();
     Arc::new(paths.into_iter().map(|path| (path, ())).collect())
 }
 
-fn read_outside(file: &Path) -> Vec<u8> {
-    file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default()
+/// Returns the stamp of a file that may lie outside the workspace.
+fn stamp_outside_file(file: &Path) -> Option<FileStamp> {
+    let metadata = Metadata::from_just_metadata(file.metadata().ok()?);
+    Some(FileStamp::from(&metadata))
+}
+
+/// Reads a file that may lie outside the workspace. Anything but a readable regular file counts as
+/// empty.
+fn read_outside_file(file: &Path) -> Vec<u8> {
+    if !file.is_file() {
+        return Vec::new();
+    }
+    std::fs::read(file).unwrap_or_default()
 }

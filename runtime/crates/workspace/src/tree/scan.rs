@@ -1,163 +1,212 @@
-//! Reads folders into the listing, and brings it up to date path by path.
+//! Reads folders into the listing, and brings the listing up to date path by path.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use workgate_base::context::CallContext;
 use workgate_sandbox::Sandbox;
 
-use super::rules::{IGNORE_FILE, Rules, Sources};
+use super::rules::{IGNORE_FILE, IgnoreRules, RuleSources};
 use super::watcher::Watcher;
-use super::{Changes, Entry, Listing};
+use super::{Listing, ListingChanges, ListingEntry};
 use crate::git::Git;
-use crate::{Kind, PathMap, Repository, Stamp, Workspace, WorkspacePath};
+use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};
 
-/// For all the git commands of one refresh. The listing is shared, so no call may cancel them.
-const GIT_TIME: Duration = Duration::from_secs(30);
+/// All the git commands of one refresh share this timeout. They do not run in the context of the
+/// call that asked, because the listing is shared and no single call may cancel them.
+const GIT_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The scanner owns the listing, and all that is needed to update it without a full scan.
 #[derive(Default)]
-pub struct Scanner {
+pub(super) struct Scanner {
     listing: Arc<Listing>,
-    /// Of each folder that has been entered.
-    rules: BTreeMap<WorkspacePath, Rules>,
-    sources: BTreeMap<WorkspacePath, Sources>,
-    /// Folders whose `.git` is not a repository yet. What happens in it is not watched.
-    unborn: BTreeSet<WorkspacePath>,
-    /// `None` before the first scan, and wherever watching cannot be trusted.
+    /// The ignore rules of each folder that has been scanned.
+    rules: BTreeMap<WorkspacePath, IgnoreRules>,
+    /// The sources of each repository's rules, with the same keys as the listing's repositories.
+    rule_sources: BTreeMap<WorkspacePath, RuleSources>,
+    /// The folders whose `.git` is not a repository yet. Nothing inside `.git` is watched, so each
+    /// refresh checks these folders again.
+    incomplete_repositories: BTreeSet<WorkspacePath>,
+    /// The watcher is `None` before the first scan, and wherever watching cannot be trusted.
     watcher: Option<Watcher>,
     has_given_up_watching: bool,
 }
 
-/// One refresh.
-struct Pass<'a> {
+/// This is one refresh of the listing, while it is under way.
+struct Refresh<'a> {
     scanner: &'a mut Scanner,
     workspace: &'a Workspace,
     sandbox: &'a Sandbox,
-    context: CallContext,
+    git_context: CallContext,
+    /// The paths that this refresh has found to be possibly changed.
     changed: BTreeSet<WorkspacePath>,
 }
 
 impl Scanner {
-    pub fn listing(&self) -> Arc<Listing> {
+    pub(super) fn listing(&self) -> Arc<Listing> {
         Arc::clone(&self.listing)
     }
 
-    pub fn watched_folders(&self) -> Option<usize> {
-        self.watcher.as_ref().map(Watcher::count)
+    pub(super) fn watched_folders(&self) -> Option<usize> {
+        self.watcher.as_ref().map(Watcher::folder_count)
     }
 
-    pub fn refresh(&mut self, workspace: &Workspace, sandbox: &Sandbox) -> Changes {
-        let events = self.watcher.as_mut().and_then(Watcher::drain);
-        if events.is_none() {
-            *self = Self {
-                watcher: if self.has_given_up_watching { None } else { Watcher::new() },
-                has_given_up_watching: self.has_given_up_watching,
-                ..Self::default()
-            };
+    /// Brings the listing up to date, and returns what has changed. If there is no watcher, or it
+    /// has lost events, the whole workspace is scanned anew.
+    pub(super) fn refresh(&mut self, workspace: &Workspace, sandbox: &Sandbox) -> ListingChanges {
+        let reported = self.watcher.as_mut().and_then(Watcher::take_changed_paths);
+        if reported.is_none() {
+            self.reset();
         }
 
-        let mut pass = Pass {
+        let mut refresh = Refresh {
             scanner: self,
             workspace,
             sandbox,
-            context: CallContext::with_timeout(GIT_TIME),
+            git_context: CallContext::with_timeout(GIT_TIMEOUT),
             changed: BTreeSet::new(),
         };
-        let Some(events) = events else {
-            pass.enter(&WorkspacePath::root(), Rules::default());
-            return Changes::Unknown;
-        };
-        pass.follow(events);
-        Changes::Paths(pass.changed)
+        match reported {
+            Some(paths) => {
+                refresh.apply_reported_changes(paths);
+                ListingChanges::Paths(refresh.changed)
+            }
+            None => {
+                refresh.scan_folder(&WorkspacePath::root(), IgnoreRules::default());
+                ListingChanges::Unknown
+            }
+        }
+    }
+
+    /// Forgets all that was scanned, and starts a new watcher unless watching has failed before.
+    fn reset(&mut self) {
+        let has_given_up_watching = self.has_given_up_watching;
+        let watcher = if has_given_up_watching { None } else { Watcher::new() };
+        *self = Self { watcher, has_given_up_watching, ..Self::default() };
     }
 }
 
-impl Pass<'_> {
-    fn follow(&mut self, events: BTreeSet<WorkspacePath>) {
-        let mut stale = self.repositories_with_new_rules();
-        let unreadable = self.scanner.listing.unreadable.iter();
-        stale.extend(unreadable.filter(|folder| self.workspace.children(folder).is_ok()).cloned());
-        for path in &events {
-            if path.name() == IGNORE_FILE.as_bytes() || path.name() == b".git" {
-                stale.extend(path.parent());
-            }
-        }
+impl Refresh<'_> {
+    /// Rereads the paths that the watcher reported, and whatever else may have changed unreported.
+    fn apply_reported_changes(&mut self, reported: BTreeSet<WorkspacePath>) {
+        let stale_folders = self.stale_folders(&reported);
 
-        // In this order a folder comes before its content, which its new scan then covers.
+        // In sorted order a folder comes before its content, which the folder's new scan covers.
         let mut rescanned = BTreeSet::new();
-        for path in events.union(&stale) {
+        for path in reported.union(&stale_folders) {
             if path.ancestors().any(|folder| rescanned.contains(&folder)) {
                 self.changed.insert(path.clone());
-            } else if self.update(path) {
+            } else if self.reread(path) {
                 rescanned.insert(path.clone());
             }
         }
+
         for path in self.other_names_of_changed_files() {
-            self.update(&path);
+            self.reread(&path);
         }
     }
 
-    /// A write to a file with several hard links is reported only for the name that was opened.
-    fn other_names_of_changed_files(&self) -> Vec<WorkspacePath> {
-        let entries = &self.scanner.listing.entries;
-        let stamps = self.changed.iter().filter_map(|path| Some(entries.get(path)?.stamp));
-        let shared = stamps.filter(|stamp| stamp.is_file() && stamp.links > 1);
-        let inodes: BTreeSet<_> = shared.map(|stamp| stamp.inode).collect();
-        if inodes.is_empty() {
-            return Vec::new();
+    /// Returns the folders that need a new scan, because their ignore rules may have changed or
+    /// because they have become readable.
+    fn stale_folders(&mut self, reported: &BTreeSet<WorkspacePath>) -> BTreeSet<WorkspacePath> {
+        let mut stale = self.repositories_with_new_rules();
+        for folder in &self.scanner.listing.unreadable_folders {
+            if self.workspace.children(folder).is_ok() {
+                stale.insert(folder.clone());
+            }
         }
-        let names = entries.iter().filter(|(_, entry)| inodes.contains(&entry.stamp.inode));
-        names.map(|(path, _)| path).filter(|path| !self.changed.contains(*path)).cloned().collect()
+        for path in reported {
+            let affects_rules = path.name() == IGNORE_FILE.as_bytes() || path.name() == b".git";
+            if affects_rules && let Some(folder) = path.parent() {
+                stale.insert(folder);
+            }
+        }
+        stale
     }
 
+    /// Returns the folders of the repositories that are newly complete, or whose rules have changed
+    /// outside the watched folders.
     fn repositories_with_new_rules(&mut self) -> BTreeSet<WorkspacePath> {
-        let is_born = |folder: &_| Repository::at(&self.workspace.absolute(folder)).is_some();
-        let mut stale: BTreeSet<_> = self.scanner.unborn.extract_if(.., is_born).collect();
+        let is_complete =
+            |folder: &WorkspacePath| Repository::at(&self.workspace.absolute(folder)).is_some();
+        let mut stale: BTreeSet<_> =
+            self.scanner.incomplete_repositories.extract_if(.., is_complete).collect();
+
         for (folder, repository) in &self.scanner.listing.repositories {
-            let git = Git::new(self.workspace, self.sandbox, &self.context, repository.clone());
-            if self.scanner.sources.get_mut(folder).is_some_and(|from| !from.are_current(&git)) {
+            let git = Git::new(self.workspace, self.sandbox, &self.git_context, repository.clone());
+            if let Some(sources) = self.scanner.rule_sources.get_mut(folder)
+                && !sources.are_current(&git)
+            {
                 stale.insert(folder.clone());
             }
         }
         stale
     }
 
-    /// Reads the entry again, with all below it. Returns whether it is or was a folder.
-    fn update(&mut self, path: &WorkspacePath) -> bool {
+    /// Returns the other hard links to the changed files. A write to a file with several hard links
+    /// is reported only for the name that was opened.
+    fn other_names_of_changed_files(&self) -> Vec<WorkspacePath> {
+        let entries = &self.scanner.listing.entries;
+        let changed_stamps = self.changed.iter().filter_map(|path| Some(entries.get(path)?.stamp));
+        let linked_inodes: BTreeSet<_> = changed_stamps
+            .filter(|stamp| stamp.is_file() && stamp.links > 1)
+            .map(|stamp| stamp.inode)
+            .collect();
+        if linked_inodes.is_empty() {
+            return Vec::new();
+        }
+
+        let mut other_names = Vec::new();
+        for (path, entry) in entries {
+            if linked_inodes.contains(&entry.stamp.inode) && !self.changed.contains(path) {
+                other_names.push(path.clone());
+            }
+        }
+        other_names
+    }
+
+    /// Reads an entry again, with everything below it. Returns whether the entry is or was a
+    /// scanned folder.
+    fn reread(&mut self, path: &WorkspacePath) -> bool {
         let Some(parent) = path.parent() else {
             self.forget(path);
-            self.enter(path, Rules::default());
+            self.scan_folder(path, IgnoreRules::default());
             return true;
         };
+        // A parent without rules has not been scanned, so its entries are not listed.
         let Some(rules) = self.scanner.rules.get(&parent).cloned() else {
             return false;
         };
 
-        let was_entered = self.scanner.rules.contains_key(path);
+        let was_scanned = self.scanner.rules.contains_key(path);
         self.forget(path);
         if let Ok(Some(stamp)) = self.workspace.stamp(path) {
-            self.add(path.clone(), stamp, &rules);
+            self.add_entry(path.clone(), stamp, &rules);
         }
-        was_entered || self.scanner.rules.contains_key(path)
+        was_scanned || self.scanner.rules.contains_key(path)
     }
 
+    /// Removes an entry and everything below it from the listing, and stops watching there.
     fn forget(&mut self, top: &WorkspacePath) {
         let scanner = &mut *self.scanner;
         let listing = Arc::make_mut(&mut scanner.listing);
-        let mut gone: Vec<_> = listing.entries.inside(top).map(|(path, _)| path.clone()).collect();
-        gone.push(top.clone());
+        let mut paths: Vec<_> = listing.entries.inside(top).map(|(path, _)| path.clone()).collect();
+        paths.push(top.clone());
 
-        for path in gone {
-            if scanner.rules.remove(&path).is_some() {
-                scanner.sources.remove(&path);
-                scanner.unborn.remove(&path);
+        for path in paths {
+            let was_scanned_folder = scanner.rules.remove(&path).is_some();
+            if was_scanned_folder {
+                scanner.rule_sources.remove(&path);
+                scanner.incomplete_repositories.remove(&path);
                 listing.repositories.remove(&path);
-                listing.unreadable.remove(&path);
+                listing.unreadable_folders.remove(&path);
                 if let Some(watcher) = &mut scanner.watcher {
                     watcher.unwatch(&path);
                 }
             }
+
             listing.code_hooks.remove(&path);
             if listing.entries.remove(&path).is_some() {
                 self.changed.insert(path);
@@ -165,59 +214,97 @@ impl Pass<'_> {
         }
     }
 
-    fn add(&mut self, path: WorkspacePath, stamp: Stamp, rules: &Rules) {
+    /// Adds an entry to the listing, and scans it if it is a folder that is not ignored. `rules`
+    /// are the rules of the entry's parent.
+    fn add_entry(&mut self, path: WorkspacePath, stamp: FileStamp, rules: &IgnoreRules) {
         if path.name() == b".git" {
             return;
         }
-        let is_ignored = rules.ignore(self.workspace, &path, stamp.is_folder());
+
+        let is_ignored = rules.is_ignored(self.workspace, &path, stamp.is_folder());
         let listing = Arc::make_mut(&mut self.scanner.listing);
-        listing.entries.insert(path.clone(), Entry { stamp, is_ignored });
+        listing.entries.insert(path.clone(), ListingEntry { stamp, is_ignored });
         if path.is_code_hook() {
             listing.code_hooks.insert(path.clone());
         }
+
         if stamp.is_folder() && !is_ignored {
-            self.enter(&path, rules.inside(self.workspace, &path));
+            self.scan_folder(&path, rules.for_subfolder(self.workspace, &path));
         }
         self.changed.insert(path);
     }
 
-    fn enter(&mut self, folder: &WorkspacePath, mut rules: Rules) {
-        // Watched first and read second, so that nothing falls between the two.
+    /// Adds the content of a folder to the listing. `rules` are the rules that the folder inherits.
+    fn scan_folder(&mut self, folder: &WorkspacePath, mut rules: IgnoreRules) {
+        // The folder is watched before it is read, so that no change falls between the two.
         let absolute = self.workspace.absolute(folder);
-        if self.scanner.watcher.take_if(|watcher| !watcher.watch(folder, &absolute)).is_some() {
-            tracing::warn!("{folder} cannot be watched, so each query will rescan the workspace");
-            self.scanner.has_given_up_watching = true;
-        }
-        let children = self.workspace.children(folder).unwrap_or_else(|_| {
-            if self.workspace.exists(folder) {
-                Arc::make_mut(&mut self.scanner.listing).unreadable.insert(folder.clone());
-            }
-            Vec::new()
-        });
-        let named = |name: &str| children.iter().find(|(path, _)| path.name() == name.as_bytes());
+        self.watch(folder, &absolute);
+        let children = self.read_children(folder);
+        let child_named =
+            |name: &str| children.iter().find(|(path, _)| path.name() == name.as_bytes());
 
-        let repository = match folder.is_root() {
-            true => Repository::owning(&absolute),
-            false => named(".git").and_then(|_| Repository::at(&absolute)),
+        let has_dot_git = child_named(".git").is_some();
+        let repository = if folder.is_root() {
+            Repository::owning(&absolute)
+        } else if has_dot_git {
+            Repository::at(&absolute)
+        } else {
+            None
         };
         if let Some(repository) = repository {
-            let git = Git::new(self.workspace, self.sandbox, &self.context, repository.clone());
-            if let Some((own_rules, sources)) = Rules::of_repository(self.workspace, &git) {
-                rules = own_rules;
-                self.scanner.sources.insert(folder.clone(), sources);
-                let listing = Arc::make_mut(&mut self.scanner.listing);
-                listing.repositories.insert(folder.clone(), repository);
+            if let Some(repository_rules) = self.add_repository(folder, repository) {
+                rules = repository_rules;
             }
-        } else if named(".git").is_some() {
-            self.scanner.unborn.insert(folder.clone());
+        } else if has_dot_git {
+            self.scanner.incomplete_repositories.insert(folder.clone());
         }
-        if let Some((file, _)) = named(IGNORE_FILE).filter(|(_, stamp)| stamp.kind == Kind::File) {
+
+        if let Some((file, stamp)) = child_named(IGNORE_FILE)
+            && stamp.is_file()
+        {
             rules.add_ignore_file(self.workspace, file);
         }
 
         for (path, stamp) in children {
-            self.add(path, stamp, &rules);
+            self.add_entry(path, stamp, &rules);
         }
         self.scanner.rules.insert(folder.clone(), rules);
+    }
+
+    /// Starts to watch a folder. If that fails, watching is given up for the whole workspace.
+    fn watch(&mut self, folder: &WorkspacePath, absolute: &Path) {
+        if let Some(watcher) = &mut self.scanner.watcher
+            && !watcher.watch(folder, absolute)
+        {
+            self.scanner.watcher = None;
+            tracing::warn!("{folder} cannot be watched, so each query will rescan the workspace");
+            self.scanner.has_given_up_watching = true;
+        }
+    }
+
+    /// Returns a folder's entries. A folder that exists but cannot be read is noted in the listing.
+    fn read_children(&mut self, folder: &WorkspacePath) -> Vec<(WorkspacePath, FileStamp)> {
+        if let Ok(children) = self.workspace.children(folder) {
+            return children;
+        }
+        if self.workspace.exists(folder) {
+            Arc::make_mut(&mut self.scanner.listing).unreadable_folders.insert(folder.clone());
+        }
+        Vec::new()
+    }
+
+    /// Adds a repository to the listing, and returns the rules with which it starts. A repository
+    /// that ignores the whole workspace is left out.
+    fn add_repository(
+        &mut self,
+        folder: &WorkspacePath,
+        repository: Repository,
+    ) -> Option<IgnoreRules> {
+        let git = Git::new(self.workspace, self.sandbox, &self.git_context, repository.clone());
+        let (rules, sources) = IgnoreRules::of_repository(self.workspace, &git)?;
+
+        self.scanner.rule_sources.insert(folder.clone(), sources);
+        Arc::make_mut(&mut self.scanner.listing).repositories.insert(folder.clone(), repository);
+        Some(rules)
     }
 }

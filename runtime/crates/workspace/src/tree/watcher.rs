@@ -4,7 +4,7 @@
 //! the start of a query therefore sees every earlier change, with no thread and no waiting.
 
 #[cfg(target_os = "linux")]
-pub use self::inotify::Watcher;
+pub(super) use self::inotify::Watcher;
 #[cfg(not(target_os = "linux"))]
 pub use self::unsupported::Watcher;
 
@@ -22,22 +22,22 @@ mod inotify {
 
     use crate::WorkspacePath;
 
-    /// ext4, Btrfs, XFS, ZFS, F2FS, bcachefs, tmpfs and overlayfs. Network and FUSE file systems
-    /// and WSL's drives do not report what other machines write.
+    /// These are the `statfs` magic numbers of the file systems that report every change. Network
+    /// and FUSE file systems and WSL's drives do not report what other machines write.
     const LOCAL_FILE_SYSTEMS: [u32; 8] = [
-        0xef53,
-        0x9123_683e,
-        0x5846_5342,
-        0x2fc1_2fc1,
-        0xf2f5_2010,
-        0xca45_1a4e,
-        0x0102_1994,
-        0x794c_7630,
+        0xef53,      // ext4
+        0x9123_683e, // Btrfs
+        0x5846_5342, // XFS
+        0x2fc1_2fc1, // ZFS
+        0xf2f5_2010, // F2FS
+        0xca45_1a4e, // bcachefs
+        0x0102_1994, // tmpfs
+        0x794c_7630, // overlayfs
     ];
 
-    /// Not opening and reading, or one search would fill the queue. Closing after a write is
-    /// the only sign of one made through a memory map.
-    const EVENTS: WatchFlags = WatchFlags::CREATE
+    /// Opening and reading are not watched, because one search would fill the queue. Closing after
+    /// a write is watched, because it is the only sign of a write made through a memory map.
+    const WATCH_FLAGS: WatchFlags = WatchFlags::CREATE
         .union(WatchFlags::DELETE)
         .union(WatchFlags::MOVE)
         .union(WatchFlags::MODIFY)
@@ -47,78 +47,85 @@ mod inotify {
         .union(WatchFlags::DONT_FOLLOW)
         .union(WatchFlags::ONLYDIR);
 
-    pub struct Watcher {
+    /// A watcher is an inotify queue, with one watch on each folder that has been scanned.
+    pub(crate) struct Watcher {
         queue: OwnedFd,
-        folders: HashMap<i32, WorkspacePath>,
-        watches: HashMap<WorkspacePath, i32>,
+        folder_by_watch: HashMap<i32, WorkspacePath>,
+        watch_by_folder: HashMap<WorkspacePath, i32>,
     }
 
     impl Watcher {
-        pub fn new() -> Option<Self> {
+        pub(crate) fn new() -> Option<Self> {
             Some(Self {
                 queue: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?,
-                folders: HashMap::new(),
-                watches: HashMap::new(),
+                folder_by_watch: HashMap::new(),
+                watch_by_folder: HashMap::new(),
             })
         }
 
-        /// False if changes in the folder would go unseen.
+        /// Starts to watch a folder. Returns false if changes in it would go unseen.
         #[must_use]
-        pub fn watch(&mut self, folder: &WorkspacePath, absolute: &Path) -> bool {
+        pub(crate) fn watch(&mut self, folder: &WorkspacePath, absolute: &Path) -> bool {
             let is_remote = rustix::fs::statfs(absolute)
                 .is_ok_and(|system| !LOCAL_FILE_SYSTEMS.contains(&(system.f_type as u32)));
-            match inotify::add_watch(&self.queue, absolute, EVENTS) {
+            match inotify::add_watch(&self.queue, absolute, WATCH_FLAGS) {
                 Ok(watch) => {
-                    // A folder that was moved keeps its watch.
-                    if let Some(former) = self.folders.insert(watch, folder.clone()) {
-                        self.watches.remove(&former);
+                    // A folder that was moved keeps its watch, so its former path is dropped.
+                    if let Some(former) = self.folder_by_watch.insert(watch, folder.clone()) {
+                        self.watch_by_folder.remove(&former);
                     }
-                    self.watches.insert(folder.clone(), watch);
+                    self.watch_by_folder.insert(folder.clone(), watch);
                     !is_remote
                 }
-                // It is gone or closed to us, and its parent will report when that changes.
+                // The folder is gone or unreadable, and its parent will report when that changes.
                 Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => true,
                 Err(_) => false,
             }
         }
 
-        pub fn unwatch(&mut self, folder: &WorkspacePath) {
-            if let Some(watch) = self.watches.remove(folder) {
-                self.folders.remove(&watch);
+        pub(crate) fn unwatch(&mut self, folder: &WorkspacePath) {
+            if let Some(watch) = self.watch_by_folder.remove(folder) {
+                self.folder_by_watch.remove(&watch);
                 // The kernel has already dropped the watch of a deleted folder.
                 let _ = inotify::remove_watch(&self.queue, watch);
             }
         }
 
-        pub fn count(&self) -> usize {
-            self.watches.len()
+        pub(crate) fn folder_count(&self) -> usize {
+            self.watch_by_folder.len()
         }
 
-        /// The paths that changed since the last call; `None` if events were lost.
-        pub fn drain(&mut self) -> Option<BTreeSet<WorkspacePath>> {
+        /// Empties the queue, and returns the paths that have changed since the last call. Returns
+        /// `None` if events were lost.
+        pub(crate) fn take_changed_paths(&mut self) -> Option<BTreeSet<WorkspacePath>> {
             let mut buffer = [MaybeUninit::uninit(); 16 << 10];
             let mut events = inotify::Reader::new(&self.queue, &mut buffer);
             let mut changed = BTreeSet::new();
-            let lost = ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT;
+            let signs_of_loss = ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT;
+
             loop {
-                match events.next() {
-                    Ok(event) if event.events().intersects(lost) => return None,
-                    Ok(event) => {
-                        let named = self.folders.get(&event.wd()).zip(event.file_name());
-                        changed.extend(named.map(|(folder, name)| {
-                            folder.child(OsStr::from_bytes(name.to_bytes()))
-                        }));
-                        // The folder itself is gone, and a new one may have its very inode.
-                        if event.events().contains(ReadFlags::IGNORED)
-                            && let Some(folder) = self.folders.remove(&event.wd())
-                        {
-                            self.watches.remove(&folder);
-                            changed.insert(folder);
-                        }
-                    }
-                    Err(Errno::INTR) => {}
+                let event = match events.next() {
+                    Ok(event) => event,
+                    Err(Errno::INTR) => continue,
                     Err(Errno::AGAIN) => return Some(changed),
                     Err(_) => return None,
+                };
+                if event.events().intersects(signs_of_loss) {
+                    return None;
+                }
+
+                if let Some(folder) = self.folder_by_watch.get(&event.wd())
+                    && let Some(name) = event.file_name()
+                {
+                    changed.insert(folder.child(OsStr::from_bytes(name.to_bytes())));
+                }
+
+                // The watched folder itself is gone, and a new folder may have the same inode.
+                if event.events().contains(ReadFlags::IGNORED)
+                    && let Some(folder) = self.folder_by_watch.remove(&event.wd())
+                {
+                    self.watch_by_folder.remove(&folder);
+                    changed.insert(folder);
                 }
             }
         }
@@ -132,7 +139,8 @@ mod unsupported {
 
     use crate::WorkspacePath;
 
-    /// Other systems deliver events late, so sizes and times are compared instead.
+    /// This stands in for the watcher on other systems, and no value of it can exist. Those systems
+    /// deliver events late, so sizes and times are compared instead.
     pub enum Watcher {}
 
     impl Watcher {
@@ -144,15 +152,15 @@ mod unsupported {
             match *self {}
         }
 
-        pub fn unwatch(&mut self, _: &WorkspacePath) {
+        pub(crate) fn unwatch(&mut self, _: &WorkspacePath) {
             match *self {}
         }
 
-        pub fn count(&self) -> usize {
+        pub(crate) fn folder_count(&self) -> usize {
             match *self {}
         }
 
-        pub fn drain(&mut self) -> Option<BTreeSet<WorkspacePath>> {
+        pub(crate) fn take_changed_paths(&mut self) -> Option<BTreeSet<WorkspacePath>> {
             match *self {}
         }
     }

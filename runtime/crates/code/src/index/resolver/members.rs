@@ -1,301 +1,429 @@
-//! What `object.name` means.
+//! Works out what `receiver.name` means.
 
-use workgate_grammars::Kind;
+use workgate_grammars::SymbolKind;
 
-use super::lineage::Ancestor;
-use super::thing::{Arguments, flat_map, substitute_each};
-use super::{Foreign, Meaning, Resolver, Thing};
-use crate::index::{FileId, Site};
+use super::hierarchy::Ancestor;
+use super::names::DEFAULT_EXPORT;
+use super::resolved_value::{TypeArguments, retain_preferred, substitute_in_arguments, union_of};
+use super::{Alternatives, ExternalItem, ResolvedValue, Resolver};
+use crate::index::{DefinitionSite, FileId};
 
-/// How many variables, aliases and pointers in a row are looked through.
-const MOST_DETOURS: usize = 6;
+/// A lookup passes through at most this many variables, aliases and pointers in a row.
+const MAX_INDIRECTIONS: usize = 6;
+
+/// This describes a search for a member, as it is passed from one receiver to the next.
+#[derive(Clone, Copy)]
+struct MemberSearch<'c> {
+    /// The file that contains the expression. The rules of its language apply.
+    from: FileId,
+    name: &'c str,
+    /// The number of receivers that the search has passed through.
+    indirections: usize,
+}
 
 impl<'c> Resolver<'c> {
-    /// `from` is the file that asks.
-    pub(super) fn member(
+    /// Returns what `receiver.name` means in the file `from`, for any of the receivers.
+    pub(super) fn resolve_member(
         &mut self,
         from: FileId,
-        object: Meaning<'c>,
+        receivers: Alternatives<'c>,
         name: &'c str,
-    ) -> Meaning<'c> {
-        let found = self.member_of_any(from, object, name, 0);
-        // A module that has no default export is its own.
-        if name == "default" { found } else { self.or_unknown(found) }
+    ) -> Alternatives<'c> {
+        let found = self.member_of_any(receivers, MemberSearch { from, name, indirections: 0 });
+
+        // `require(…)` means the default export or else the module itself, so a default export
+        // that is missing must not count as unknown.
+        if name == DEFAULT_EXPORT { found } else { self.unknown_if_empty(found) }
     }
 
-    /// A key names a field where a type is built, and a parameter where a function is called.
-    pub(super) fn key(&mut self, from: FileId, built: Meaning<'c>, name: &'c str) -> Meaning<'c> {
-        let constructor = self.code.language(from).lookup.constructor;
-        let mut built = built;
-        for alias in built
-            .extract_if(.., |thing| self.kind_of(thing) == Some(Kind::Type))
-            .collect::<Vec<_>>()
-        {
-            built.extend(self.instance(&self.code.language(from).library, vec![alias]));
+    /// Returns the field that a key sets, such as `name` in `User(name="Ada")`. If the callee is a
+    /// function, the key names a parameter, which is no symbol.
+    pub(super) fn resolve_field_key(
+        &mut self,
+        from: FileId,
+        mut callees: Alternatives<'c>,
+        name: &'c str,
+    ) -> Alternatives<'c> {
+        // An alias builds the type for which it stands.
+        let library = &self.code.language(from).library;
+        let aliases: Vec<_> = callees
+            .extract_if(.., |callee| self.kind_of(callee) == Some(SymbolKind::Type))
+            .collect();
+        for alias in aliases {
+            callees.extend(self.instance_of(library, vec![alias]));
         }
-        flat_map(built, |thing| match thing {
-            Thing::Symbol(site, _) | Thing::Object(site, _)
+
+        union_of(callees, |callee| match callee {
+            ResolvedValue::Symbol(site, _) | ResolvedValue::Object(site, _)
                 if !self.code.symbol(site).kind.is_callable() =>
             {
-                let mut fields = self.declared_member(site, &Vec::new(), name, 0);
-                fields.retain(|field| self.kind_of(field).is_some_and(Kind::is_data));
-                let is_passed_on = constructor.is_some_and(|name| {
-                    !self.declared_member(site, &Vec::new(), name, 0).is_empty()
-                });
-                fields.extend((is_passed_on && !fields.is_empty()).then_some(Thing::Doubt));
-                fields
+                self.fields_set_by_key(from, site, name)
             }
-            Thing::Unknown | Thing::Doubt => vec![thing],
+            ResolvedValue::Unknown | ResolvedValue::Uncertain => vec![callee],
             _ => Vec::new(),
         })
     }
 
-    /// Of a type or its ancestors, leaving out the first `skipped` of those.
+    /// Returns the member that a type declares or inherits under a name. `given` holds the type's
+    /// arguments.
     pub(super) fn declared_member(
         &mut self,
-        site: Site,
-        given: &Arguments<'c>,
+        site: DefinitionSite,
+        given: &TypeArguments<'c>,
         name: &'c str,
-        skipped: usize,
-    ) -> Meaning<'c> {
-        let lineage = self.lineage(site);
-        let mut found = self.among(lineage.ancestors.get(skipped..).unwrap_or_default(), name);
-        for thing in &mut found {
-            if let Thing::Symbol(member, arguments) = thing {
-                *arguments = match self.code.symbol(*member).kind {
-                    kind if kind.is_type() && kind != Kind::Type => Vec::new(),
-                    _ if self.code.parent(*member) == Some(site) => given.clone(),
-                    _ => substitute_each(arguments, site, given),
-                };
+    ) -> Alternatives<'c> {
+        let hierarchy = self.hierarchy(site);
+        let members = self.nearest_members(&hierarchy.ancestors, name);
+        self.with_arguments_of_type(members, site, given)
+    }
+
+    /// Returns the members with a name that are written in a symbol's body, or are attached to it
+    /// one by one, as Go's methods are. Constructors that have their type's name are left out.
+    pub(super) fn direct_members(
+        &mut self,
+        parent: DefinitionSite,
+        name: &str,
+    ) -> Vec<DefinitionSite> {
+        let code = self.code;
+        let parent_symbol = code.symbol(parent);
+
+        let mut members = Vec::new();
+        for id in code.definitions.in_file(name, parent.file) {
+            // What is local to a function is not a member of it.
+            let site = DefinitionSite { file: parent.file, id };
+            let symbol = code.symbol(site);
+            if symbol.parent == Some(parent.id) && symbol.is_local == parent_symbol.is_local {
+                members.push(site);
             }
         }
-        found
-    }
 
-    /// The members that are written in a symbol's body, or are attached to it one by one.
-    pub(super) fn children(&mut self, parent: Site, name: &str) -> Vec<Site> {
-        let code = self.code;
-        let inside = code.definitions.in_file(name, parent.file).map(|id| Site { id, ..parent });
-        let is_a_member = |site: &Site| {
-            let symbol = code.symbol(*site);
-            symbol.parent == Some(parent.id) && (symbol.is_local == code.symbol(parent).is_local)
-        };
-        let mut children: Vec<_> = inside.filter(is_a_member).collect();
-        if code.symbol(parent).kind != Kind::Extension {
-            children
-                .extend(self.attached_to(parent).iter().filter(|site| code.name(**site) == name));
+        if parent_symbol.kind != SymbolKind::Extension {
+            let attachments = self.attached_to(parent);
+            members.extend(attachments.iter().copied().filter(|site| code.name(*site) == name));
         }
-        children.retain(|site| {
-            code.symbol(*site).kind != Kind::Extension && !code.is_named_after_its_type(*site)
+
+        members.retain(|site| {
+            code.symbol(*site).kind != SymbolKind::Extension && !code.is_named_after_its_type(*site)
         });
-        children
+        members
     }
 
-    fn member_of_any(
+    fn fields_set_by_key(
         &mut self,
         from: FileId,
-        object: Meaning<'c>,
-        name: &'c str,
-        detours: usize,
-    ) -> Meaning<'c> {
-        if detours > MOST_DETOURS {
-            return vec![Thing::Unknown];
+        built_type: DefinitionSite,
+        key: &'c str,
+    ) -> Alternatives<'c> {
+        let mut fields = self.declared_member(built_type, &Vec::new(), key);
+        fields.retain(|member| self.kind_of(member).is_some_and(SymbolKind::is_data));
+
+        // If the type has an `__init__`, the key names a parameter of that, which may or may not
+        // end up in the field.
+        let constructor = self.code.language(from).lookup.constructor;
+        let has_constructor = constructor.is_some_and(|constructor| {
+            !self.declared_member(built_type, &Vec::new(), constructor).is_empty()
+        });
+        if has_constructor && !fields.is_empty() {
+            fields.push(ResolvedValue::Uncertain);
         }
-        let object = self.prefer_fields(object);
-        let mut found = flat_map(&object, |thing| self.member_of(from, thing, name, detours + 1));
-        // Of a parameter's bounds and of a type's namesakes, one is enough to have the member.
-        let is_alternative =
-            |thing: &Thing<'c>| !matches!(thing, Thing::Symbol(..) | Thing::File(_));
-        if object.len() > 1
-            && !object.iter().any(is_alternative)
-            && found.iter().any(Thing::is_ours)
-        {
-            found.retain(|thing| *thing != Thing::Unknown);
+        fields
+    }
+
+    /// Returns what `super.name` means inside a type.
+    fn inherited_member(&mut self, site: DefinitionSite, name: &'c str) -> Alternatives<'c> {
+        // The first ancestor is the type itself.
+        let hierarchy = self.hierarchy(site);
+        let members = self.nearest_members(hierarchy.ancestors.get(1..).unwrap_or_default(), name);
+        self.with_arguments_of_type(members, site, &Vec::new())
+    }
+
+    /// Gives each member that was found in a type's hierarchy the type arguments of its own parent.
+    /// `given` holds the arguments of the type `site`.
+    fn with_arguments_of_type(
+        &self,
+        mut members: Alternatives<'c>,
+        site: DefinitionSite,
+        given: &TypeArguments<'c>,
+    ) -> Alternatives<'c> {
+        for value in &mut members {
+            let ResolvedValue::Symbol(member, arguments) = value else { continue };
+            let kind = self.code.symbol(*member).kind;
+
+            // A nested class has type parameters of its own, unlike an associated type.
+            *arguments = if kind.is_type() && kind != SymbolKind::Type {
+                Vec::new()
+            } else if self.code.parent(*member) == Some(site) {
+                given.clone()
+            } else {
+                substitute_in_arguments(arguments, site, given)
+            };
+        }
+        members
+    }
+
+    /// Looks for a member in each of the receivers. Every indirection comes back through here.
+    fn member_of_any(
+        &mut self,
+        receivers: Alternatives<'c>,
+        mut search: MemberSearch<'c>,
+    ) -> Alternatives<'c> {
+        if search.indirections > MAX_INDIRECTIONS {
+            return vec![ResolvedValue::Unknown];
+        }
+        search.indirections += 1;
+
+        let receivers = self.prefer_fields(receivers);
+        let mut found = union_of(&receivers, |receiver| self.member_of(receiver, search));
+
+        // Several symbols or files are not different values that the receiver may have, but
+        // namesakes, such as a type and a module. It is enough that one of them has the member.
+        let are_namesakes = receivers.len() > 1
+            && receivers.iter().all(|receiver| {
+                matches!(receiver, ResolvedValue::Symbol(..) | ResolvedValue::File(_))
+            });
+        if are_namesakes && found.iter().any(ResolvedValue::is_in_project) {
+            found.retain(|value| *value != ResolvedValue::Unknown);
         }
         found
     }
 
     fn member_of(
         &mut self,
-        from: FileId,
-        object: &Thing<'c>,
-        name: &'c str,
-        detours: usize,
-    ) -> Meaning<'c> {
-        let or_else = |found: Meaning<'c>, other: Thing<'c>| {
-            if found.is_empty() { vec![other] } else { found }
-        };
-        match object {
-            Thing::File(file) => {
-                let found = self.in_file(*file, name);
-                if !found.is_empty() || name == "default" {
+        receiver: &ResolvedValue<'c>,
+        search: MemberSearch<'c>,
+    ) -> Alternatives<'c> {
+        let MemberSearch { from, name, .. } = search;
+        match receiver {
+            ResolvedValue::File(file) => {
+                let found = self.member_of_file(*file, name);
+                if !found.is_empty() || name == DEFAULT_EXPORT {
                     return found;
                 }
-                let replacement = self.in_file(*file, "default");
-                self.member_of_any(from, replacement, name, detours)
+
+                // After `module.exports = api`, the module's members are those of `api`.
+                let default_export = self.member_of_file(*file, DEFAULT_EXPORT);
+                self.member_of_any(default_export, search)
             }
-            Thing::Namespace(namespace) => {
+            ResolvedValue::Namespace(namespace) => {
+                // What the project does not define in a namespace comes from a library.
+                let found = self.member_of_namespace(from, namespace, name);
                 let owner = namespace.rsplit(['.', '\\']).next().unwrap_or_default();
-                or_else(
-                    self.in_namespace(from, namespace, name),
-                    Thing::Outside(Foreign { owner, ..Foreign::named(name) }),
-                )
+                let external = ExternalItem { name, owner, arguments: Vec::new() };
+                found_or(found, ResolvedValue::External(external))
             }
-            Thing::Symbol(site, arguments) => {
-                self.member_of_symbol(from, *site, arguments, name, detours)
+            ResolvedValue::Symbol(site, arguments) => {
+                self.member_of_symbol(*site, arguments, search)
             }
-            Thing::Object(site, arguments) => {
-                self.member_of_object(from, *site, arguments, name, detours)
+            ResolvedValue::Object(site, arguments) => {
+                self.member_of_object(*site, arguments, search)
             }
-            Thing::Inherited(site) => {
-                or_else(self.declared_member(*site, &Vec::new(), name, 1), Thing::Unknown)
+            ResolvedValue::Inherited(site) => {
+                found_or(self.inherited_member(*site, name), ResolvedValue::Unknown)
             }
-            Thing::Parameter { bound, .. } => {
-                let mut found = self.member_of_any(from, bound.to_vec(), name, detours);
-                super::thing::prefer(&mut found, Thing::is_ours);
-                or_else(found, Thing::Unknown)
+            ResolvedValue::TypeParameter { bounds, .. } => {
+                // For `T: Shape + Clone`, it is enough that one bound has the member.
+                let mut found = self.member_of_any(bounds.to_vec(), search);
+                retain_preferred(&mut found, ResolvedValue::is_in_project);
+                found_or(found, ResolvedValue::Unknown)
             }
-            Thing::Outside(foreign) | Thing::OutsideObject(foreign) => {
-                let member =
-                    Foreign { name, owner: foreign.name, arguments: foreign.arguments.clone() };
-                let provided = match object {
-                    _ if self.code.language(from).library.opaque.contains(&foreign.name) => {
-                        Thing::Unknown
-                    }
-                    Thing::Outside(_) => Thing::Outside(member),
-                    _ => Thing::Provided(member),
-                };
-                let lineage = self.lineage_of_foreign(from, foreign.name);
-                let mut added = self.among(&lineage.ancestors, name);
-                if foreign.is_presumed() && !self.code.language(from).library.knows(name) {
-                    let of_content = self.member_of_any(from, foreign.content(), name, detours);
-                    added.extend(of_content.into_iter().filter(Thing::is_ours));
-                }
-                // The library's type may have a member of that name too, which would come first.
-                added.extend((!added.is_empty()).then_some(Thing::Doubt));
-                added.push(provided);
-                added
+            ResolvedValue::External(item) => {
+                self.member_of_external(item, ResolvedValue::External, search)
             }
-            other => other.obscured(),
+            ResolvedValue::ExternalObject(item) => {
+                self.member_of_external(item, ResolvedValue::ExternalMember, search)
+            }
+            other => other.unknown_result(),
         }
     }
 
+    /// Looks for a member of a module, a type, a variant, a variable or a function.
     fn member_of_symbol(
         &mut self,
-        from: FileId,
-        site: Site,
-        arguments: &Arguments<'c>,
-        name: &'c str,
-        detours: usize,
-    ) -> Meaning<'c> {
+        site: DefinitionSite,
+        arguments: &TypeArguments<'c>,
+        search: MemberSearch<'c>,
+    ) -> Alternatives<'c> {
         let kind = self.code.symbol(site).kind;
-        if kind == Kind::Module {
-            return self.in_module(site, name);
+        if kind == SymbolKind::Module {
+            return self.member_of_module(site, search.name);
         }
-        let named = vec![Thing::Symbol(site, arguments.clone())];
-        let own = if kind.is_type() { Vec::new() } else { self.children(site, name) };
-        let behind = match kind {
-            _ if !own.is_empty() => {
-                if let Some(declared) = self.member_of_declared_type(from, site, name, detours) {
-                    return declared;
-                }
-                return own
-                    .into_iter()
-                    .map(|site| Thing::Symbol(site, arguments.clone()))
-                    .collect();
+
+        // `User::new` is looked up in the same way as a member of an instance of `User`.
+        let symbol = ResolvedValue::Symbol(site, arguments.clone());
+        if kind.is_type() {
+            let library = &self.code.language(search.from).library;
+            let objects = self.instance_of(library, vec![symbol]);
+            return self.member_of_any(objects, search);
+        }
+
+        // The symbol may have members of its own, as in `const api = { load() {} }`.
+        let own_members = self.direct_members(site, search.name);
+        if !own_members.is_empty() {
+            if let Some(declared) = self.member_of_declared_type(site, search) {
+                return declared;
             }
-            Kind::Variant => self
-                .code
-                .parent(site)
-                .map(|of| Thing::Object(of, arguments.clone()))
+            return own_members
                 .into_iter()
-                .collect(),
-            _ if kind.is_type() => self.instance(&self.code.language(from).library, named),
-            _ => self.values(named),
+                .map(|member| ResolvedValue::Symbol(member, arguments.clone()))
+                .collect();
+        }
+
+        let values = if kind == SymbolKind::Variant {
+            self.enum_object_of(site, arguments.clone())
+        } else {
+            self.held_values(vec![symbol])
         };
-        self.member_of_any(from, behind, name, detours)
+        self.member_of_any(values, search)
     }
 
+    /// Looks for a member of a value of one of the project's types.
     fn member_of_object(
         &mut self,
-        from: FileId,
-        site: Site,
-        arguments: &Arguments<'c>,
-        name: &'c str,
-        detours: usize,
-    ) -> Meaning<'c> {
-        if let Some(declared) = self.member_of_declared_type(from, site, name, detours) {
+        site: DefinitionSite,
+        arguments: &TypeArguments<'c>,
+        search: MemberSearch<'c>,
+    ) -> Alternatives<'c> {
+        if let Some(declared) = self.member_of_declared_type(site, search) {
             return declared;
         }
-        let mut found = self.declared_member(site, arguments, name, 0);
-        let library = &self.code.language(from).library;
-        if found.iter().any(|thing| self.kind_of(thing) != Some(Kind::Field))
-            || (!found.is_empty() && library.delegate.is_none())
-        {
+
+        // Whatever the type has settles the search, except for a field in a language with `Deref`:
+        // the target of that may still have a method of the same name.
+        let library = &self.code.language(search.from).library;
+        let mut found = self.declared_member(site, arguments, search.name);
+        let has_only_fields =
+            found.iter().all(|member| self.kind_of(member) == Some(SymbolKind::Field));
+        if !found.is_empty() && (!has_only_fields || library.deref_target.is_none()) {
             return found;
         }
-        let has_a_field = !found.is_empty();
-        let delegate = library
-            .delegate
-            .map(|member| self.declared_member(site, arguments, member, 0))
-            .unwrap_or_default();
-        if !delegate.is_empty() {
-            let delegate = self.instance(library, delegate);
-            let mut delegated = self.member_of_any(from, delegate, name, detours);
-            delegated
-                .retain(|thing| !has_a_field || self.kind_of(thing).is_some_and(Kind::is_callable));
-            found.append(&mut delegated);
-        } else if !has_a_field {
-            // A subclass, a macro or the code that runs may have added it.
-            found.push(Thing::Unknown);
+        let has_field = !found.is_empty();
+
+        let deref_targets = match library.deref_target {
+            Some(target_name) => self.declared_member(site, arguments, target_name),
+            None => Vec::new(),
+        };
+        if !deref_targets.is_empty() {
+            let target_objects = self.instance_of(library, deref_targets);
+            let mut target_members = self.member_of_any(target_objects, search);
+            if has_field {
+                target_members
+                    .retain(|member| self.kind_of(member).is_some_and(SymbolKind::is_callable));
+            }
+            found.append(&mut target_members);
+        } else if !has_field {
+            // A subclass, a macro or the running code may have added the member.
+            found.push(ResolvedValue::Unknown);
         }
-        if !found.iter().any(Thing::is_ours) && library.copies.contains(&name) {
-            found.push(Thing::Function([Thing::Object(site, arguments.clone())].into(), None));
+
+        // A method such as a derived `clone` has no definition, but is known to return this type.
+        if !found.iter().any(ResolvedValue::is_in_project)
+            && library.same_type_methods.contains(&search.name)
+        {
+            let result = [ResolvedValue::Object(site, arguments.clone())].into();
+            found.push(ResolvedValue::Function { result, parameters: None });
         }
         found
     }
 
-    /// A variable's declared type comes before the members of the literal that it holds.
-    fn member_of_declared_type(
+    /// Looks for a member of an external type or of a value of it. `wrap` makes the value that
+    /// stands for the library's own member, which is always among the results.
+    fn member_of_external(
         &mut self,
-        from: FileId,
-        variable: Site,
-        name: &'c str,
-        detours: usize,
-    ) -> Option<Meaning<'c>> {
-        let declared = self.code.symbol(variable).kind.is_data();
-        let held = self.values(declared.then(|| vec![Thing::symbol(variable)])?);
-        let found = self.member_of_any(from, held, name, detours);
-        found.iter().any(Thing::is_ours).then_some(found)
+        item: &ExternalItem<'c>,
+        wrap: fn(ExternalItem<'c>) -> ResolvedValue<'c>,
+        search: MemberSearch<'c>,
+    ) -> Alternatives<'c> {
+        let MemberSearch { from, name, .. } = search;
+        let library = &self.code.language(from).library;
+
+        // The project may add members to the type, as in `impl Shape for String`.
+        let hierarchy = self.hierarchy_of_external(from, item.name);
+        let mut found = self.nearest_members(&hierarchy.ancestors, name);
+
+        // In `users.remove(0).save()`, what was taken for a container is really its content.
+        if item.is_presumed_container() && !library.has_method(name) {
+            let content_members = self.member_of_any(item.content(), search);
+            found.extend(content_members.into_iter().filter(ResolvedValue::is_in_project));
+        }
+
+        // The library's type may have a member of that name too, which would come first.
+        if !found.is_empty() {
+            found.push(ResolvedValue::Uncertain);
+        }
+
+        if library.opaque_types.contains(&item.name) {
+            found.push(ResolvedValue::Unknown);
+        } else {
+            let member = ExternalItem { name, owner: item.name, arguments: item.arguments.clone() };
+            found.push(wrap(member));
+        }
+        found
     }
 
-    /// The nearest field and the nearest other member, where a language keeps those apart.
-    fn among(&mut self, ancestors: &[Ancestor<'c>], name: &'c str) -> Meaning<'c> {
-        let code = self.code;
-        let mut found = Vec::new();
-        for peers in ancestors.chunk_by(|_, next| next.is_peer) {
-            let mut members = Vec::new();
-            for ancestor in peers {
-                members.extend(
-                    self.children(ancestor.site, name).into_iter().map(|site| (site, ancestor)),
-                );
-            }
-            let is_field = |site: Site| code.symbol(site).kind == Kind::Field;
-            members.retain(|(site, _)| found.is_empty() || !is_field(*site));
+    /// Looks for a member in a variable's declared type, which comes before the members of the
+    /// literal that it holds. After `const api: Api = { load() {} }`, `api.load` means `Api.load`.
+    ///
+    /// Returns `None` if the symbol is no variable, or if nothing of the project's is found.
+    fn member_of_declared_type(
+        &mut self,
+        variable: DefinitionSite,
+        search: MemberSearch<'c>,
+    ) -> Option<Alternatives<'c>> {
+        if !self.code.symbol(variable).kind.is_data() {
+            return None;
+        }
 
-            let dormant = self
-                .prefer_active(&mut members, |(site, _)| (site.file, code.symbol(*site).condition));
-            let is_settled = members.iter().any(|(site, _)| {
+        let values = self.held_values(vec![ResolvedValue::symbol(variable)]);
+        let found = self.member_of_any(values, search);
+        found.iter().any(ResolvedValue::is_in_project).then_some(found)
+    }
+
+    /// Returns the members with a name from the first group of ancestors that has any.
+    ///
+    /// Where a field and a method can share a name, a field does not hide a method further up. The
+    /// result is then the nearest field and the nearest other member.
+    fn nearest_members(&mut self, ancestors: &[Ancestor<'c>], name: &'c str) -> Alternatives<'c> {
+        let code = self.code;
+        let is_field = |site: DefinitionSite| code.symbol(site).kind == SymbolKind::Field;
+
+        let mut found: Alternatives<'c> = Vec::new();
+        for group in ancestors.chunk_by(|_, next| next.is_searched_with_previous) {
+            let has_nearer_field = !found.is_empty();
+            let mut members = Vec::new();
+            for ancestor in group {
+                for site in self.direct_members(ancestor.site, name) {
+                    let is_hidden = has_nearer_field && is_field(site);
+                    if !is_hidden {
+                        members.push((site, ancestor));
+                    }
+                }
+            }
+
+            let has_inactive = self.remove_inactive(&mut members, |(site, _)| {
+                (site.file, code.symbol(*site).condition)
+            });
+            let ends_search = members.iter().any(|(site, _)| {
                 !is_field(*site) || !code.language(site.file).lookup.keeps_fields_apart
             });
-            let members = members
+
+            let mut candidates: Alternatives<'c> = members
                 .into_iter()
-                .map(|(site, ancestor)| Thing::Symbol(site, ancestor.arguments.clone()));
-            found.extend(self.with_doubt_if_several(members.chain(dormant).collect()));
-            if is_settled {
+                .map(|(site, ancestor)| ResolvedValue::Symbol(site, ancestor.arguments.clone()))
+                .collect();
+            if has_inactive {
+                candidates.push(ResolvedValue::Unknown);
+            }
+            found.extend(self.mark_if_ambiguous(candidates));
+
+            if ends_search {
                 break;
             }
         }
         found
     }
+}
+
+/// Returns what was found, or the fallback if nothing was.
+fn found_or<'c>(found: Alternatives<'c>, fallback: ResolvedValue<'c>) -> Alternatives<'c> {
+    if found.is_empty() { vec![fallback] } else { found }
 }

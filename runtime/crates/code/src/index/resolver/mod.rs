@@ -1,211 +1,286 @@
-//! Works out what an expression means across files. It is a small type inference that knows when
-//! it does not know: whatever it cannot follow becomes [`Thing::Unknown`], never a guess.
+//! Works out what an expression means across files.
+//!
+//! The resolver is a small type inference that knows when it does not know: whatever it cannot
+//! follow becomes [`ResolvedValue::Unknown`], and never a guess. It evaluates an expression from
+//! the inside out, and each step gives a list of [`Alternatives`]. For `load().save`:
+//!
+//! 1. `names` follows scopes and imports from the name `load` to a function's definition.
+//! 2. `calls` and `values` find that the function returns an object of the type `User`.
+//! 3. `members` looks for `save` in `User` and its ancestors, which `hierarchy` lists.
 
+mod calls;
 mod cycles;
-mod lineage;
+mod external;
+mod hierarchy;
 mod members;
 mod names;
-mod thing;
+mod resolved_value;
 mod values;
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use workgate_grammars::{Condition, Expr, ExprId, Kind, Reference, Usage};
+use workgate_grammars::{Condition, Expr, ExprId, Reference, SymbolId, SymbolKind, Usage};
 
-use self::cycles::{Step, Trail};
-use self::lineage::Lineage;
-pub use self::thing::{Foreign, Meaning, Thing};
-use self::thing::{flat_map, prefer};
-use super::{Codebase, FileId, Site};
+use self::cycles::CycleTracker;
+pub(super) use self::external::ExternalItem;
+use self::hierarchy::TypeHierarchy;
+pub(super) use self::resolved_value::{Alternatives, ResolvedValue};
+use self::resolved_value::{retain_preferred, union_of};
+use super::{Codebase, DefinitionSite, FileId};
 
-/// Chains of definitions are followed this far, which keeps the stack small.
-const DEEPEST: usize = 96;
+/// Evaluations are nested no deeper than this, which keeps the stack small.
+const MAX_DEPTH: usize = 96;
 
-/// A file's top level, or the body of a module in it.
-type Place = (FileId, Option<u32>);
-
-/// It remembers what it has worked out, so it serves one query.
-pub struct Resolver<'c> {
+/// The resolver evaluates expressions against one state of the codebase. It caches what it works
+/// out, so it is made for one query.
+pub(super) struct Resolver<'c> {
     code: &'c Codebase,
-    expressions: FxHashMap<(FileId, ExprId), Meaning<'c>>,
-    values: FxHashMap<Site, Meaning<'c>>,
-    lineages: FxHashMap<Site, Rc<Lineage<'c>>>,
-    attachments: FxHashMap<Site, Rc<[Site]>>,
-    wildcards: FxHashMap<Place, Rc<[Thing<'c>]>>,
-    trail: Trail<'c>,
+    /// The results of [`Self::evaluate`].
+    expression_cache: FxHashMap<(FileId, ExprId), Alternatives<'c>>,
+    /// The results of [`Self::declared_value`], before type arguments are filled in.
+    value_cache: FxHashMap<DefinitionSite, Alternatives<'c>>,
+    /// The results of [`Self::hierarchy`].
+    hierarchy_cache: FxHashMap<DefinitionSite, Rc<TypeHierarchy<'c>>>,
+    /// The results of [`Self::attached_to`].
+    attachment_cache: FxHashMap<DefinitionSite, Rc<[DefinitionSite]>>,
+    /// For each module, the sources from which it imports every name.
+    wildcard_cache: FxHashMap<ModuleScope, Rc<[ResolvedValue<'c>]>>,
+    cycles: CycleTracker<'c>,
+    /// The number of calls of [`Self::evaluate`] that are in progress.
     depth: usize,
 }
 
+/// A module scope is the top level of a file, or the body of a module within a file.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct ModuleScope {
+    file: FileId,
+    /// The module's symbol, or `None` for the top level.
+    module: Option<SymbolId>,
+}
+
+impl ModuleScope {
+    fn top_level(file: FileId) -> Self {
+        Self { file, module: None }
+    }
+
+    fn body_of(module: DefinitionSite) -> Self {
+        Self { file: module.file, module: Some(module.id) }
+    }
+}
+
 impl<'c> Resolver<'c> {
-    pub fn new(code: &'c Codebase) -> Self {
+    pub(super) fn new(code: &'c Codebase) -> Self {
         Self {
             code,
-            expressions: FxHashMap::default(),
-            values: FxHashMap::default(),
-            lineages: FxHashMap::default(),
-            attachments: FxHashMap::default(),
-            wildcards: FxHashMap::default(),
-            trail: Trail::default(),
+            expression_cache: FxHashMap::default(),
+            value_cache: FxHashMap::default(),
+            hierarchy_cache: FxHashMap::default(),
+            attachment_cache: FxHashMap::default(),
+            wildcard_cache: FxHashMap::default(),
+            cycles: CycleTracker::default(),
             depth: 0,
         }
     }
 
-    /// Of the things that have the reference's name, those that can be used in its way.
-    pub fn target_of(&mut self, file: FileId, reference: &Reference) -> Meaning<'c> {
-        let meaning = self.evaluate(file, reference.target);
+    /// Returns what a reference may mean. Where several symbols have the name, the usage decides:
+    /// in Rust, `list.len()` means the method and `list.len` the field.
+    pub(crate) fn target_of(&mut self, file: FileId, reference: &Reference) -> Alternatives<'c> {
+        let targets = self.evaluate(file, reference.target);
         match reference.usage {
-            Usage::Call => self.callable(meaning),
-            Usage::Reference => self.prefer_fields(meaning),
-            Usage::Import => meaning,
+            Usage::Call => self.narrow_to_callable(targets),
+            Usage::Reference => self.prefer_fields(targets),
+            Usage::Import => targets,
         }
     }
 
-    pub fn evaluate(&mut self, file: FileId, expression: ExprId) -> Meaning<'c> {
-        if let Some(known) = self.expressions.get(&(file, expression)) {
-            return known.clone();
+    /// Returns what an expression of a file may stand for.
+    pub(crate) fn evaluate(&mut self, file: FileId, expression: ExprId) -> Alternatives<'c> {
+        if let Some(cached) = self.expression_cache.get(&(file, expression)) {
+            return cached.clone();
         }
-        if self.depth > DEEPEST {
-            return vec![Thing::Unknown];
+        if self.depth > MAX_DEPTH {
+            return vec![ResolvedValue::Unknown];
         }
 
         self.depth += 1;
-        let (meaning, knot) = self.noting_knots(|this| this.evaluate_anew(file, expression));
+        let (result, cycle_start) =
+            self.detect_cycle(|this| this.evaluate_uncached(file, expression));
         self.depth -= 1;
-        if knot.is_none() {
-            self.expressions.insert((file, expression), meaning.clone());
+
+        // A result from inside an unfinished cycle of imports may be incomplete.
+        if cycle_start.is_none() {
+            self.expression_cache.insert((file, expression), result.clone());
         }
-        meaning
+        result
     }
 
-    fn evaluate_anew(&mut self, file: FileId, expression: ExprId) -> Meaning<'c> {
-        let (facts, library) = (self.code.facts(file), &self.code.language(file).library);
-        let mut of = |inner| self.evaluate(file, inner);
+    /// Evaluates the operands of an expression, and applies the rule for its variant.
+    fn evaluate_uncached(&mut self, file: FileId, expression: ExprId) -> Alternatives<'c> {
+        let facts = self.code.facts(file);
+        let library = &self.code.language(file).library;
 
         match facts.expression(expression) {
-            Expr::Unknown => vec![Thing::Unknown],
+            Expr::Unknown => vec![ResolvedValue::Unknown],
             Expr::Nothing => Vec::new(),
-            Expr::Builtin => vec![Thing::Outside(Foreign::named(""))],
-            Expr::BuiltinMap => vec![Thing::Outside(Foreign::named("Map"))],
-            Expr::Name(name, scope) => self.name(file, facts.text(name), scope),
-            Expr::Macro(name) => self.macro_named(file, facts.text(name)),
-            Expr::Symbol(id) => vec![Thing::symbol(Site { file, id })],
-            Expr::Inherited(heir) => flat_map(of(heir), |thing| match thing {
-                Thing::Symbol(site, _) => vec![Thing::Inherited(site)],
-                _ => vec![Thing::Unknown],
-            }),
-            Expr::Member(object, name) => {
-                let object = of(object);
-                self.member(file, object, facts.text(name))
+            Expr::Builtin => vec![ResolvedValue::external("")],
+            Expr::BuiltinMap => vec![ResolvedValue::external("Map")],
+            Expr::Name(name, scope) => self.resolve_name(file, facts.text(name), scope),
+            Expr::Macro(name) => self.resolve_macro(file, facts.text(name)),
+            Expr::Symbol(id) => vec![ResolvedValue::symbol(DefinitionSite { file, id })],
+            Expr::Inherited(subtype) => {
+                let subtypes = self.evaluate(file, subtype);
+                union_of(subtypes, |subtype| match subtype {
+                    ResolvedValue::Symbol(site, _) => vec![ResolvedValue::Inherited(site)],
+                    _ => vec![ResolvedValue::Unknown],
+                })
             }
-            Expr::Key(built, name) => {
-                let built = of(built);
-                self.key(file, built, facts.text(name))
+            Expr::Member(receiver, name) => {
+                let receivers = self.evaluate(file, receiver);
+                self.resolve_member(file, receivers, facts.text(name))
             }
-            Expr::Call(callee) => self.call_expression(file, callee),
+            Expr::FieldKey(callee, name) => {
+                let callees = self.evaluate(file, callee);
+                self.resolve_field_key(file, callees, facts.text(name))
+            }
+            Expr::Call(callee) => self.evaluate_call(file, callee),
             Expr::Function(result, parameters) => {
-                vec![Thing::Function(of(result).into(), parameters.map(|tuple| (file, tuple)))]
+                let result = self.evaluate(file, result).into();
+                let parameters = parameters.map(|tuple| (file, tuple));
+                vec![ResolvedValue::Function { result, parameters }]
             }
-            Expr::Argument(function, position) => {
-                let function = of(function);
-                self.argument(function, position)
+            Expr::ExpectedArgument(function, position) => {
+                let functions = self.evaluate(file, function);
+                self.expected_argument(functions, position)
             }
-            Expr::Given(expected, types) => {
-                let (expected, types) = (of(expected), of(types));
-                self.given(expected, &types)
+            Expr::WithTypeArguments(part, type_arguments) => {
+                let parts = self.evaluate(file, part);
+                let type_arguments = self.evaluate(file, type_arguments);
+                self.apply_call_type_arguments(parts, &type_arguments)
             }
             Expr::Instance(of_type) => {
-                let of_type = of(of_type);
-                self.instance(library, of_type)
+                let types = self.evaluate(file, of_type);
+                self.instance_of(library, types)
             }
             Expr::Generic(generic, argument) => {
-                let (generic, argument) = (of(generic), of(argument));
-                flat_map(generic, |thing| vec![thing.with_argument(argument.clone())])
+                let generics = self.evaluate(file, generic);
+                let argument = self.evaluate(file, argument);
+                union_of(generics, |generic| vec![generic.with_type_argument(argument.clone())])
             }
-            Expr::Parameter { of: id, position, bound } => {
-                vec![Thing::Parameter { of: Site { file, id }, position, bound: of(bound).into() }]
+            Expr::TypeParameter { of: id, position, bound } => {
+                let declared_by = DefinitionSite { file, id };
+                let bounds = self.evaluate(file, bound).into();
+                vec![ResolvedValue::TypeParameter { declared_by, position, bounds }]
             }
-            Expr::Content(container) => self.take_out(file, container, Foreign::content),
+            Expr::Content(container) => {
+                self.take_from_container(file, container, ExternalItem::content)
+            }
             Expr::Element(container) => {
-                self.take_out(file, container, |container| container.element(library))
+                self.take_from_container(file, container, |item| item.loop_element(library))
             }
-            Expr::Position(tuple, position) => {
-                let tuple = of(tuple);
-                self.position(tuple, position)
+            Expr::TuplePart(tuple, position) => {
+                let tuples = self.evaluate(file, tuple);
+                self.tuple_part(tuples, position)
             }
             Expr::Awaited(future) => {
-                let future = of(future);
-                self.awaited(file, future)
+                let futures = self.evaluate(file, future);
+                self.await_result(file, futures)
             }
-            Expr::Either(first, second) => flat_map([first, second], of),
-            Expr::Otherwise(first, second) => {
-                let (first, is_ours) =
-                    (of(first), |meaning: &Meaning<'c>| meaning.iter().any(Thing::is_ours));
-                if is_ours(&first) {
-                    first
-                } else {
-                    Some(of(second)).filter(is_ours).unwrap_or(first)
-                }
+            Expr::Either(first, second) => {
+                union_of([first, second], |operand| self.evaluate(file, operand))
             }
-            Expr::Guess(guess) => [of(guess), vec![Thing::Doubt]].concat(),
-            Expr::Module(spelling) => self.module(file, facts.text(spelling)),
-            Expr::Namespace(name) => vec![Thing::Namespace(facts.text(name))],
-            Expr::OwnFile => vec![Thing::File(file)],
-            Expr::ParentModule(module) => flat_map(of(module), |module| self.parent_module(module)),
+            Expr::Fallback(first, fallback) => self.evaluate_with_fallback(file, first, fallback),
+            Expr::Guess(guess) => {
+                let mut candidates = self.evaluate(file, guess);
+                candidates.push(ResolvedValue::Uncertain);
+                candidates
+            }
+            Expr::Module(spelling) => self.resolve_module(file, facts.text(spelling)),
+            Expr::Namespace(name) => vec![ResolvedValue::Namespace(facts.text(name))],
+            Expr::OwnFile => vec![ResolvedValue::File(file)],
+            Expr::ParentModule(module) => {
+                let modules = self.evaluate(file, module);
+                union_of(modules, |module| self.parent_module(module))
+            }
         }
     }
 
-    fn follow_import(&mut self, file: FileId, number: u32) -> Meaning<'c> {
-        let target = self.code.facts(file).imports[number as usize].target;
-        self.once(Step::Import(file, number), |this| this.evaluate(file, target))
-    }
-
-    fn is_left_out(&mut self, file: FileId, condition: Condition) -> bool {
-        let code = self.code;
-        match code.facts(file).expression(condition) {
-            Expr::Either(outer, inner) => {
-                self.is_left_out(file, outer) || self.is_left_out(file, inner)
-            }
-            Expr::Macro(name) => {
-                let nearest = self.nearest_macro(file, code.facts(file).text(name));
-                nearest.is_some_and(|site| code.symbol(site).value.is_some())
-            }
-            other => other == Expr::Nothing,
-        }
-    }
-
-    /// Code that the usual build leaves out gives way to code that it has, but is not ruled out.
-    fn prefer_active<T>(
+    /// Evaluates `first`, unless only `fallback` leads to something in the project. For example,
+    /// Python's `from a import b` means a member of `a`, or else the module `a.b`.
+    fn evaluate_with_fallback(
         &mut self,
+        file: FileId,
+        first: ExprId,
+        fallback: ExprId,
+    ) -> Alternatives<'c> {
+        let first = self.evaluate(file, first);
+        if first.iter().any(ResolvedValue::is_in_project) {
+            return first;
+        }
+
+        let fallback = self.evaluate(file, fallback);
+        if fallback.iter().any(ResolvedValue::is_in_project) { fallback } else { first }
+    }
+
+    /// Removes the items that the usual build leaves out, unless that would remove all of them.
+    ///
+    /// Returns whether any was removed. Another build may use such an item, so the caller then adds
+    /// [`ResolvedValue::Unknown`] to its result, and references to the item stay possible.
+    fn remove_inactive<T>(
+        &self,
         items: &mut Vec<T>,
         condition_of: impl Fn(&T) -> (FileId, Option<Condition>),
-    ) -> Option<Thing<'c>> {
-        let count = items.len();
-        if count > 1 {
-            prefer(items, |item| {
+    ) -> bool {
+        let count_before = items.len();
+        if count_before > 1 {
+            retain_preferred(items, |item| {
                 let (file, condition) = condition_of(item);
-                condition.is_none_or(|condition| !self.is_left_out(file, condition))
+                condition.is_none_or(|condition| !self.is_inactive(file, condition))
             });
         }
-        (items.len() < count).then_some(Thing::Unknown)
+        items.len() < count_before
     }
 
-    /// Marks a meaning that holds several entities, of which only one can be meant.
-    fn with_doubt_if_several(&self, mut meaning: Meaning<'c>) -> Meaning<'c> {
-        let is_rival = |a: Site, b: Site| {
-            let kinds = [a, b].map(|site| self.code.symbol(site).kind);
-            kinds[0].is_callable() == kinds[1].is_callable()
-                && kinds[0].is_type() == kinds[1].is_type()
-                && !self.code.are_one(a, b)
-        };
-        let sites: Vec<_> = meaning.iter().filter_map(Thing::site).collect();
-        if sites.iter().any(|site| is_rival(sites[0], *site)) {
-            meaning.push(Thing::Doubt);
+    /// Whether the usual build leaves out the code under a condition, such as a `#[cfg(…)]`.
+    fn is_inactive(&self, file: FileId, condition: Condition) -> bool {
+        let facts = self.code.facts(file);
+        match facts.expression(condition) {
+            Expr::Nothing => true,
+            Expr::Either(outer, inner) => {
+                self.is_inactive(file, outer) || self.is_inactive(file, inner)
+            }
+            // A macro that puts its items under a false condition is marked by having a value.
+            Expr::Macro(name) => {
+                let definition = self.nearest_macro(file, facts.text(name));
+                definition.is_some_and(|site| self.code.symbol(site).value.is_some())
+            }
+            _ => false,
         }
-        meaning
     }
 
-    fn kind_of(&self, thing: &Thing<'c>) -> Option<Kind> {
-        thing.site().map(|site| self.code.symbol(site).kind)
+    /// Adds [`ResolvedValue::Uncertain`] if the candidates include different symbols of which only
+    /// one can be meant. A function and a type of one name do not compete, as usage tells them
+    /// apart.
+    fn mark_if_ambiguous(&self, mut candidates: Alternatives<'c>) -> Alternatives<'c> {
+        let compete = |a: DefinitionSite, b: DefinitionSite| {
+            let first_kind = self.code.symbol(a).kind;
+            let second_kind = self.code.symbol(b).kind;
+            first_kind.is_callable() == second_kind.is_callable()
+                && first_kind.is_type() == second_kind.is_type()
+                && !self.code.are_same_symbol(a, b)
+        };
+
+        let sites: Vec<_> = candidates.iter().filter_map(ResolvedValue::site).collect();
+        if let [first, others @ ..] = &sites[..]
+            && others.iter().any(|other| compete(*first, *other))
+        {
+            candidates.push(ResolvedValue::Uncertain);
+        }
+        candidates
+    }
+
+    /// Returns the kind of the symbol that a value names, if it names one.
+    fn kind_of(&self, value: &ResolvedValue<'c>) -> Option<SymbolKind> {
+        value.site().map(|site| self.code.symbol(site).kind)
     }
 }

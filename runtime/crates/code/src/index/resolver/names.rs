@@ -1,297 +1,442 @@
-//! What a plain name means: in its scopes, through imports, and in the files that it can see.
+//! Works out what a plain name means, by looking in its scopes, through imports, and in the other
+//! files that its file can see.
 
 use std::rc::Rc;
 
-use workgate_grammars::{Kind, OwnMembers, SymbolId};
+use rustc_hash::FxHashSet;
+use workgate_grammars::{ImplicitMemberAccess, SymbolId, SymbolKind};
 
-use super::thing::{flat_map, prefer};
-use super::{Foreign, Meaning, Place, Resolver, Step, Thing};
-use crate::index::{FileId, Site};
+use super::cycles::ImportStep;
+use super::resolved_value::{retain_preferred, union_of};
+use super::{Alternatives, ModuleScope, ResolvedValue, Resolver};
+use crate::index::{DefinitionSite, FileId};
 
-/// What a module holds under one name.
+/// A JavaScript module's default export is recorded as a member with this name.
+pub(super) const DEFAULT_EXPORT: &str = "default";
+
+/// A binding is a definition or an import that gives a name its meaning in a module.
 #[derive(Clone, Copy)]
 enum Binding {
     Symbol(SymbolId),
+    /// The import at this index among the file's imports.
     Import(u32),
 }
 
 impl<'c> Resolver<'c> {
-    pub(super) fn name(
+    /// Returns what a name means inside the symbol `scope`, or with `None` at a file's top level.
+    /// The innermost scope that has the name decides.
+    pub(super) fn resolve_name(
         &mut self,
         file: FileId,
         name: &'c str,
         scope: Option<SymbolId>,
-    ) -> Meaning<'c> {
-        let (facts, lookup) = (self.code.facts(file), self.code.language(file).lookup);
-        let mut may_be_imported = false;
+    ) -> Alternatives<'c> {
+        let facts = self.code.facts(file);
+        let mut has_unknown_wildcard = false;
         for id in facts.enclosing(scope) {
-            let site = Site { file, id };
-            let found = match lookup.own_members {
-                _ if facts.symbol(id).kind == Kind::Module => {
-                    may_be_imported |= self.wildcards((file, Some(id))).contains(&Thing::Unknown);
-                    self.in_module(site, name)
-                }
-                OwnMembers::InEnums | OwnMembers::OutsideMethods if Some(id) == scope => {
-                    self.children(site, name).into_iter().map(Thing::symbol).collect()
-                }
-                OwnMembers::Everywhere => flat_map(self.types_around(site), |own| {
-                    self.declared_member(own, &Vec::new(), name, 0)
-                }),
-                _ => Vec::new(),
+            let site = DefinitionSite { file, id };
+            let found = if facts.symbol(id).kind == SymbolKind::Module {
+                has_unknown_wildcard |= self.has_unknown_wildcard(ModuleScope::body_of(site));
+                self.member_of_module(site, name)
+            } else {
+                self.implicit_member(site, name, scope)
             };
             if !found.is_empty() {
                 return found;
             }
         }
 
-        let namespace = facts.namespace.map(|name| facts.text(name));
-        let steps: [&dyn Fn(&mut Self) -> Meaning<'c>; 4] = [
-            &|this| this.bound_in((file, None), name),
-            &|this| match lookup.has_namespaces {
-                true => this.in_namespace(file, namespace.unwrap_or_default(), name),
-                false => Vec::new(),
-            },
-            &|this| this.through_wildcards((file, None), name),
-            &|this| this.unimported(file, name),
-        ];
-        let found = steps.into_iter().map(|step| step(self)).find(|found| !found.is_empty());
-        found.unwrap_or_else(|| {
-            may_be_imported |= self.wildcards((file, None)).contains(&Thing::Unknown);
-            match may_be_imported || !(self.code.language(file).library.provides)(name) {
-                true => vec![Thing::Unknown],
-                false => vec![Thing::Outside(Foreign::named(name))],
-            }
-        })
-    }
-
-    pub(super) fn macro_named(&mut self, file: FileId, name: &'c str) -> Meaning<'c> {
-        let mut imported = self.bound_in((file, None), name);
-        imported.retain(|thing| {
-            matches!(thing, Thing::Outside(_)) || self.kind_of(thing) == Some(Kind::Macro)
-        });
-        match self.nearest_macro(file, name) {
-            _ if !imported.is_empty() => imported,
-            Some(site) => vec![Thing::symbol(site), Thing::Unknown],
-            None => vec![Thing::Outside(Foreign::named(name))],
+        let found = self.resolve_at_top_level(file, name);
+        if !found.is_empty() {
+            return found;
         }
-    }
 
-    pub(super) fn nearest_macro(&self, file: FileId, name: &str) -> Option<Site> {
-        let own = self.code.path(file);
-        let shared = |site: &Site| {
-            own.names().zip(self.code.path(site.file).names()).take_while(|(a, b)| a == b).count()
-        };
-        let macros =
-            self.definitions(file, name).filter(|site| self.code.symbol(*site).kind == Kind::Macro);
-        macros.max_by_key(shared)
-    }
-
-    pub(super) fn module(&self, from: FileId, spelling: &'c str) -> Meaning<'c> {
-        let files = self.code.locate(from, spelling);
-        if !files.is_empty() {
-            files.into_iter().map(Thing::File).collect()
-        } else if spelling.starts_with('.') {
-            vec![Thing::Unknown]
+        // A name that nothing binds may belong to the language. But it could also come from a
+        // wildcard import whose source was not found.
+        has_unknown_wildcard |= self.has_unknown_wildcard(ModuleScope::top_level(file));
+        let library = &self.code.language(file).library;
+        if !has_unknown_wildcard && (library.provides_name)(name) {
+            vec![ResolvedValue::external(name)]
         } else {
-            let name =
-                spelling.trim_end_matches(".js").rsplit(['.', '/']).next().unwrap_or(spelling);
-            vec![Thing::Outside(Foreign::named(name))]
+            vec![ResolvedValue::Unknown]
         }
     }
 
-    pub(super) fn parent_module(&self, module: Thing<'c>) -> Meaning<'c> {
+    /// Returns what the name of a macro means. A macro can be used without an import, and then the
+    /// nearest definition is taken, without ruling out the others.
+    pub(super) fn resolve_macro(&mut self, file: FileId, name: &'c str) -> Alternatives<'c> {
+        let mut bound = self.bound_in(ModuleScope::top_level(file), name);
+        bound.retain(|value| {
+            matches!(value, ResolvedValue::External(_))
+                || self.kind_of(value) == Some(SymbolKind::Macro)
+        });
+        if !bound.is_empty() {
+            return bound;
+        }
+
+        match self.nearest_macro(file, name) {
+            Some(site) => vec![ResolvedValue::symbol(site), ResolvedValue::Unknown],
+            None => vec![ResolvedValue::external(name)],
+        }
+    }
+
+    /// Returns the macro of this name whose path shares the most leading components with a file's.
+    pub(super) fn nearest_macro(&self, file: FileId, name: &str) -> Option<DefinitionSite> {
+        let own_path = self.code.path(file);
+        let shared_component_count = |site: &DefinitionSite| {
+            let other_path = self.code.path(site.file);
+            own_path.names().zip(other_path.names()).take_while(|(a, b)| a == b).count()
+        };
+
+        self.reachable_definitions(file, name)
+            .filter(|site| self.code.symbol(*site).kind == SymbolKind::Macro)
+            .max_by_key(shared_component_count)
+    }
+
+    /// Returns the module that an import in the file `from` spells.
+    pub(super) fn resolve_module(&self, from: FileId, spelling: &'c str) -> Alternatives<'c> {
+        let files = self.code.locate_module(from, spelling);
+        if !files.is_empty() {
+            return files.into_iter().map(ResolvedValue::File).collect();
+        }
+
+        // A relative path cannot mean a library, so its target is simply missing.
+        if spelling.starts_with('.') {
+            return vec![ResolvedValue::Unknown];
+        }
+
+        // A library's module is known by its last component, such as `path` for `os.path`.
+        let name = spelling.trim_end_matches(".js").rsplit(['.', '/']).next().unwrap_or(spelling);
+        vec![ResolvedValue::external(name)]
+    }
+
+    /// Returns the module that contains a module, which is the meaning of `super` in a Rust path.
+    pub(super) fn parent_module(&self, module: ResolvedValue<'c>) -> Alternatives<'c> {
+        let code = self.code;
         match module {
-            Thing::File(file) => self.module(file, ".."),
-            Thing::Symbol(site, _) => {
-                let mut outer =
-                    std::iter::successors(self.code.parent(site), |site| self.code.parent(*site));
-                let module = outer.find(|site| self.code.symbol(*site).kind == Kind::Module);
-                vec![module.map_or(Thing::File(site.file), Thing::symbol)]
+            ResolvedValue::File(file) => self.resolve_module(file, ".."),
+            ResolvedValue::Symbol(site, _) => {
+                let mut enclosing =
+                    std::iter::successors(code.parent(site), |inner| code.parent(*inner));
+                match enclosing.find(|outer| code.symbol(*outer).kind == SymbolKind::Module) {
+                    Some(outer) => vec![ResolvedValue::symbol(outer)],
+                    None => vec![ResolvedValue::File(site.file)],
+                }
             }
-            other => other.obscured(),
+            other => other.unknown_result(),
         }
     }
 
-    pub(super) fn in_file(&mut self, file: FileId, name: &'c str) -> Meaning<'c> {
-        let mut found = self.bound_in((file, None), name);
-        if found.is_empty() && name != "default" {
-            found = self.through_wildcards((file, None), name);
+    /// Returns what a file has under a name when it is used as a module.
+    pub(super) fn member_of_file(&mut self, file: FileId, name: &'c str) -> Alternatives<'c> {
+        let scope = ModuleScope::top_level(file);
+        let mut found = self.bound_in(scope, name);
+
+        // `export * from …` does not pass on a default export.
+        if found.is_empty() && name != DEFAULT_EXPORT {
+            found = self.imported_by_wildcard(scope, name);
         }
-        let package_file = self.code.language(file).lookup.package_file;
-        if found.is_empty() && package_file.map(str::as_bytes) == Some(self.code.path(file).name())
+
+        // The members of a package's `__init__.py` include the modules beside it.
+        if found.is_empty()
+            && let Some(package_file) = self.code.language(file).lookup.package_file
+            && package_file.as_bytes() == self.code.path(file).name()
         {
-            found.extend(self.code.locate(file, &format!(".{name}")).into_iter().map(Thing::File));
+            let submodules = self.code.locate_module(file, &format!(".{name}"));
+            found.extend(submodules.into_iter().map(ResolvedValue::File));
         }
         found
     }
 
-    pub(super) fn in_module(&mut self, module: Site, name: &'c str) -> Meaning<'c> {
-        let place = (module.file, Some(module.id));
-        let mut found = self.bound_in(place, name);
-        if found.is_empty() && self.code.is_linked(module) {
-            // A namespace goes on in other files.
-            let is_inside = |site: &Site| {
-                self.code.parent(*site).is_some_and(|parent| self.code.are_one(parent, module))
+    /// Returns what a module inside a file, such as `mod tests { … }`, has under a name.
+    pub(super) fn member_of_module(
+        &mut self,
+        module: DefinitionSite,
+        name: &'c str,
+    ) -> Alternatives<'c> {
+        let scope = ModuleScope::body_of(module);
+        let mut found = self.bound_in(scope, name);
+
+        // A C++ namespace can be continued in other blocks and other files.
+        if found.is_empty() && self.code.has_external_linkage(module) {
+            let is_in_module = |site: &DefinitionSite| {
+                let parent = self.code.parent(*site);
+                parent.is_some_and(|parent| self.code.are_same_symbol(parent, module))
+                    && self.is_bound_in_its_scope(*site)
             };
-            let members = self
-                .definitions(module.file, name)
-                .filter(is_inside)
-                .filter(|site| self.is_named_by_scope(*site));
-            found = self.with_doubt_if_several(members.map(Thing::symbol).collect());
+            let members = self.reachable_definitions(module.file, name).filter(is_in_module);
+            found = self.mark_if_ambiguous(members.map(ResolvedValue::symbol).collect());
         }
-        if found.is_empty() { self.through_wildcards(place, name) } else { found }
+
+        if found.is_empty() { self.imported_by_wildcard(scope, name) } else { found }
     }
 
-    pub(super) fn in_namespace(&self, from: FileId, namespace: &str, name: &str) -> Meaning<'c> {
-        let is_inside = |site: &Site| {
-            let facts = self.code.facts(site.file);
-            facts.namespace.map_or("", |name| facts.text(name)) == namespace
-                && self.is_at_top_level(*site)
+    /// Returns the top-level definitions of a name in all the files that declare a namespace. The
+    /// empty namespace stands for the files that declare none.
+    pub(super) fn member_of_namespace(
+        &self,
+        from: FileId,
+        namespace: &str,
+        name: &str,
+    ) -> Alternatives<'c> {
+        let is_in_namespace = |site: &DefinitionSite| {
+            self.namespace_of(site.file) == namespace && self.is_at_top_level(*site)
         };
-        self.with_doubt_if_several(
-            self.definitions(from, name).filter(is_inside).map(Thing::symbol).collect(),
-        )
+        let members = self.reachable_definitions(from, name).filter(is_in_namespace);
+        self.mark_if_ambiguous(members.map(ResolvedValue::symbol).collect())
     }
 
-    /// The symbols with this name in the languages that `from` can import.
-    pub(super) fn definitions(
+    /// Returns the symbols with a name in all the languages that the file `from` can import.
+    pub(super) fn reachable_definitions(
         &self,
         from: FileId,
         name: &str,
-    ) -> impl Iterator<Item = Site> + use<'c> {
-        let (code, family) = (self.code, self.code.language(from).family);
-        code.sites(code.definitions.all(name))
-            .into_iter()
-            .filter(move |site| code.language(site.file).family == family)
+    ) -> impl Iterator<Item = DefinitionSite> + use<'c> {
+        let code = self.code;
+        let family = code.language(from).family;
+        let definitions = code.definitions_named(name);
+        definitions.into_iter().filter(move |site| code.language(site.file).family == family)
     }
 
-    /// What the module itself defines or imports by name.
-    fn bound_in(&mut self, (file, module): Place, name: &str) -> Meaning<'c> {
-        let (code, facts) = (self.code, self.code.facts(file));
-        let is_here = |id: &SymbolId| {
-            facts.symbol(*id).parent == module && self.is_named_by_scope(Site { file, id: *id })
-        };
-        let symbols = code.definitions.in_file(name, file).filter(is_here).map(Binding::Symbol);
-        let imports = code
-            .bindings
-            .in_file(name, file)
-            .filter(|number| facts.imports[*number as usize].within == module);
-        let mut bindings: Vec<_> = symbols.chain(imports.map(Binding::Import)).collect();
+    /// Returns the members that a plain name can mean, without `this` or `self`, in the text of the
+    /// symbol `enclosing`. The lookup began in the symbol `innermost`.
+    fn implicit_member(
+        &mut self,
+        enclosing: DefinitionSite,
+        name: &'c str,
+        innermost: Option<SymbolId>,
+    ) -> Alternatives<'c> {
+        let access = self.code.language(enclosing.file).lookup.implicit_member_access;
+        match access {
+            // Only code that stands directly in the body sees the members, and no inherited ones.
+            ImplicitMemberAccess::InEnums | ImplicitMemberAccess::OutsideMethods
+                if innermost == Some(enclosing.id) =>
+            {
+                let members = self.direct_members(enclosing, name);
+                members.into_iter().map(ResolvedValue::symbol).collect()
+            }
+            ImplicitMemberAccess::Everywhere => {
+                let types = self.types_in_scope(enclosing);
+                union_of(types, |own_type| self.declared_member(own_type, &Vec::new(), name))
+            }
+            _ => Vec::new(),
+        }
+    }
 
-        let dormant = self.prefer_active(&mut bindings, |binding| match *binding {
-            Binding::Symbol(id) => (file, facts.symbol(id).condition),
-            Binding::Import(number) => (file, facts.imports[number as usize].condition),
-        });
-        let mut found = flat_map(bindings, |binding| match binding {
-            Binding::Symbol(id) => vec![Thing::symbol(Site { file, id })],
-            Binding::Import(number) => self.follow_import(file, number),
-        });
-        found.extend(dormant);
+    /// Returns what a name means at a file's top level. The first rule that finds anything decides.
+    fn resolve_at_top_level(&mut self, file: FileId, name: &'c str) -> Alternatives<'c> {
+        let scope = ModuleScope::top_level(file);
+        let mut found = self.bound_in(scope, name);
+        if found.is_empty() && self.code.language(file).lookup.has_namespaces {
+            found = self.member_of_namespace(file, self.namespace_of(file), name);
+        }
+        if found.is_empty() {
+            found = self.imported_by_wildcard(scope, name);
+        }
+        if found.is_empty() {
+            found = self.visible_without_import(file, name);
+        }
         found
     }
 
-    fn through_wildcards(&mut self, place: Place, name: &'c str) -> Meaning<'c> {
-        let sources = self.wildcards(place);
+    /// Returns what a module itself defines, or imports by name, under a name.
+    fn bound_in(&mut self, scope: ModuleScope, name: &str) -> Alternatives<'c> {
+        let code = self.code;
+        let ModuleScope { file, module } = scope;
+        let facts = code.facts(file);
+
+        let mut bindings = Vec::new();
+        for id in code.definitions.in_file(name, file) {
+            let site = DefinitionSite { file, id };
+            if facts.symbol(id).parent == module && self.is_bound_in_its_scope(site) {
+                bindings.push(Binding::Symbol(id));
+            }
+        }
+        for index in code.imports.in_file(name, file) {
+            if facts.imports[index as usize].within == module {
+                bindings.push(Binding::Import(index));
+            }
+        }
+
+        let has_inactive = self.remove_inactive(&mut bindings, |binding| match *binding {
+            Binding::Symbol(id) => (file, facts.symbol(id).condition),
+            Binding::Import(index) => (file, facts.imports[index as usize].condition),
+        });
+
+        let mut found = union_of(bindings, |binding| match binding {
+            Binding::Symbol(id) => vec![ResolvedValue::symbol(DefinitionSite { file, id })],
+            Binding::Import(index) => self.follow_import(file, index),
+        });
+        if has_inactive {
+            found.push(ResolvedValue::Unknown);
+        }
+        found
+    }
+
+    /// Returns the target of the import at an index among a file's imports.
+    fn follow_import(&mut self, file: FileId, index: u32) -> Alternatives<'c> {
+        let target = self.code.facts(file).imports[index as usize].target;
+        self.run_step_once(ImportStep::Named(file, index), |this| this.evaluate(file, target))
+    }
+
+    /// Returns what a module's wildcard imports, such as `use a::*`, bring in under a name.
+    fn imported_by_wildcard(&mut self, scope: ModuleScope, name: &'c str) -> Alternatives<'c> {
+        let sources = self.wildcard_sources(scope);
         if sources.is_empty() {
             return Vec::new();
         }
-        self.once(Step::Wildcards(place, name), |this| this.among_sources(place.0, &sources, name))
+        self.run_step_once(ImportStep::Wildcards(scope, name), |this| {
+            this.search_wildcard_sources(scope.file, &sources, name)
+        })
     }
 
-    fn among_sources(&mut self, from: FileId, sources: &[Thing<'c>], name: &'c str) -> Meaning<'c> {
-        let mut found = flat_map(sources, |source| match *source {
-            Thing::File(file) => self.bound_in((file, None), name),
-            Thing::Namespace(namespace) => self.in_namespace(from, namespace, name),
-            Thing::Symbol(site, _) if self.code.symbol(site).kind == Kind::Module => {
-                self.bound_in((site.file, Some(site.id)), name)
+    fn search_wildcard_sources(
+        &mut self,
+        from: FileId,
+        sources: &[ResolvedValue<'c>],
+        name: &'c str,
+    ) -> Alternatives<'c> {
+        let mut found = union_of(sources, |source| match *source {
+            ResolvedValue::File(file) => self.bound_in(ModuleScope::top_level(file), name),
+            ResolvedValue::Namespace(namespace) => self.member_of_namespace(from, namespace, name),
+            ResolvedValue::Symbol(site, _) if self.code.symbol(site).kind == SymbolKind::Module => {
+                self.bound_in(ModuleScope::body_of(site), name)
             }
-            Thing::Symbol(site, _) => {
-                self.children(site, name).into_iter().map(Thing::symbol).collect()
+            // The source is a type, as in `use Shape::*`.
+            ResolvedValue::Symbol(site, _) => {
+                self.direct_members(site, name).into_iter().map(ResolvedValue::symbol).collect()
             }
             _ => Vec::new(),
         });
-        // What one source merely imported from a library is as a rule not passed on.
-        if found.iter().any(Thing::is_ours) {
-            prefer(&mut found, |thing| !matches!(thing, Thing::Outside(_)));
+
+        // What one source merely imported from a library is as a rule not passed on, so it gives
+        // way to what the project defines.
+        if found.iter().any(ResolvedValue::is_in_project) {
+            retain_preferred(&mut found, |value| !matches!(value, ResolvedValue::External(_)));
         }
-        self.with_doubt_if_several(found)
+        self.mark_if_ambiguous(found)
     }
 
-    /// All that a module imports every name of, directly or by way of another.
-    fn wildcards(&mut self, place: Place) -> Rc<[Thing<'c>]> {
-        if let Some(known) = self.wildcards.get(&place) {
-            return Rc::clone(known);
-        }
-        self.wildcards.insert(place, Rc::default());
+    /// Whether a module imports every name of a source that could not be found.
+    fn has_unknown_wildcard(&mut self, scope: ModuleScope) -> bool {
+        self.wildcard_sources(scope).contains(&ResolvedValue::Unknown)
+    }
 
-        let (mut sources, mut places) = (Vec::new(), vec![place]);
-        let mut seen = rustc_hash::FxHashSet::from_iter([place]);
-        while let Some((file, module)) = places.pop() {
-            let imports = self.code.facts(file).imports.iter();
-            for import in imports.filter(|import| import.name.is_none() && import.within == module)
-            {
-                for source in self.afresh(|this| this.evaluate(file, import.target)) {
-                    let next = match source {
-                        Thing::File(file) => Some((file, None)),
-                        Thing::Symbol(site, _) => Some((site.file, Some(site.id))),
-                        _ => None,
-                    };
-                    if next.map_or(!sources.contains(&source), |next| seen.insert(next)) {
-                        places.extend(next);
+    /// Returns all the sources of which a module imports every name. If `a` has `use b::*` and `b`
+    /// has `use c::*`, the sources of `a` are `b` and `c`.
+    fn wildcard_sources(&mut self, scope: ModuleScope) -> Rc<[ResolvedValue<'c>]> {
+        if let Some(cached) = self.wildcard_cache.get(&scope) {
+            return Rc::clone(cached);
+        }
+        // Evaluating an import may ask for this list again, and then finds it as it is so far.
+        self.wildcard_cache.insert(scope, Rc::default());
+
+        let mut sources: Alternatives<'c> = Vec::new();
+        let mut unvisited = vec![scope];
+        let mut seen = FxHashSet::from_iter([scope]);
+        while let Some(current) = unvisited.pop() {
+            let facts = self.code.facts(current.file);
+            for import in &facts.imports {
+                let is_wildcard = import.name.is_none();
+                if !is_wildcard || import.within != current.module {
+                    continue;
+                }
+
+                let targets =
+                    self.without_open_steps(|this| this.evaluate(current.file, import.target));
+                for source in targets {
+                    if let Some(source_scope) = scope_of(&source) {
+                        if seen.insert(source_scope) {
+                            unvisited.push(source_scope);
+                            sources.push(source);
+                        }
+                    } else if !sources.contains(&source) {
                         sources.push(source);
                     }
                 }
-                // The next import's path may begin with a name that this one brought.
-                if (file, module) == place {
-                    self.wildcards.insert(place, sources.as_slice().into());
+
+                // The path of the next import may begin with a name that this one brought in.
+                if current == scope {
+                    self.wildcard_cache.insert(scope, sources.as_slice().into());
                 }
             }
         }
-        Rc::clone(self.wildcards.entry(place).insert_entry(sources.into()).get())
+
+        let sources: Rc<[ResolvedValue<'c>]> = sources.into();
+        self.wildcard_cache.insert(scope, Rc::clone(&sources));
+        sources
     }
 
-    /// What a name can mean although nothing in the file binds it.
-    fn unimported(&mut self, file: FileId, name: &'c str) -> Meaning<'c> {
-        let (code, lookup) = (self.code, self.code.language(file).lookup);
+    /// Returns what a name can mean although nothing in its file binds it: a Rust crate, a symbol
+    /// that the linker finds, or a global of another script.
+    fn visible_without_import(&mut self, file: FileId, name: &'c str) -> Alternatives<'c> {
+        let code = self.code;
+        let lookup = code.language(file).lookup;
         if lookup.has_unimported_modules && !name.starts_with(char::is_uppercase) {
-            return code.locate(file, name).into_iter().map(Thing::File).collect();
+            return code.locate_module(file, name).into_iter().map(ResolvedValue::File).collect();
         }
         if !lookup.is_linked && !lookup.has_scripts {
             return Vec::new();
         }
 
-        let is_shared = |site: &Site| match lookup.is_linked {
-            true => {
-                code.is_linked(*site)
-                    && code.symbol(*site).kind != Kind::Method
-                    && code.symbol(*site).kind != Kind::Field
+        let is_global = |site: &DefinitionSite| {
+            if lookup.is_linked {
+                let is_member =
+                    matches!(code.symbol(*site).kind, SymbolKind::Method | SymbolKind::Field);
+                code.has_external_linkage(*site) && !is_member
+            } else {
+                let is_in_script = code.facts(site.file).imports.is_empty();
+                self.is_at_top_level(*site) && is_in_script
             }
-            false => self.is_at_top_level(*site) && code.facts(site.file).imports.is_empty(),
         };
-        let mut found: Meaning<'c> =
-            self.definitions(file, name).filter(is_shared).map(Thing::symbol).collect();
-        // Which scripts are loaded together is anyone's guess.
-        found.extend((lookup.has_scripts && !found.is_empty()).then_some(Thing::Doubt));
-        self.with_doubt_if_several(found)
+        let globals = self.reachable_definitions(file, name).filter(is_global);
+        let mut found: Alternatives<'c> = globals.map(ResolvedValue::symbol).collect();
+
+        // The source does not tell which scripts are loaded together.
+        if lookup.has_scripts && !found.is_empty() {
+            found.push(ResolvedValue::Uncertain);
+        }
+        self.mark_if_ambiguous(found)
     }
 
-    /// The types whose members are in scope in a symbol's text.
-    fn types_around(&mut self, site: Site) -> Vec<Site> {
+    /// Returns the types whose members a symbol brings into scope. A type brings in its own, and
+    /// `void User::save() { … }` brings in those of `User`.
+    fn types_in_scope(&mut self, site: DefinitionSite) -> Vec<DefinitionSite> {
         let symbol = self.code.symbol(site);
-        match symbol.owner {
-            Some(_) => self.owners(site),
-            None => Vec::from_iter(symbol.kind.is_type().then_some(site)),
+        if symbol.owner.is_some() {
+            self.owners(site)
+        } else if symbol.kind.is_type() {
+            vec![site]
+        } else {
+            Vec::new()
         }
     }
 
-    fn is_at_top_level(&self, site: Site) -> bool {
-        self.code.symbol(site).parent.is_none() && self.is_named_by_scope(site)
+    /// Returns the namespace that a file declares, or the empty string if it declares none.
+    fn namespace_of(&self, file: FileId) -> &'c str {
+        let facts = self.code.facts(file);
+        facts.namespace.map_or("", |name| facts.text(name))
     }
 
-    fn is_named_by_scope(&self, site: Site) -> bool {
+    fn is_at_top_level(&self, site: DefinitionSite) -> bool {
+        self.code.symbol(site).parent.is_none() && self.is_bound_in_its_scope(site)
+    }
+
+    /// Whether a symbol's plain name means it in the scope in which it is written. That is not so
+    /// for the members of a type.
+    fn is_bound_in_its_scope(&self, site: DefinitionSite) -> bool {
         let symbol = self.code.symbol(site);
         symbol.is_shown()
             && symbol.owner.is_none()
-            && !matches!(symbol.kind, Kind::Method | Kind::Field)
+            && !matches!(symbol.kind, SymbolKind::Method | SymbolKind::Field)
+    }
+}
+
+/// Returns the scope in which the source of a wildcard import may have such imports of its own.
+fn scope_of(source: &ResolvedValue<'_>) -> Option<ModuleScope> {
+    match *source {
+        ResolvedValue::File(file) => Some(ModuleScope::top_level(file)),
+        ResolvedValue::Symbol(site, _) => Some(ModuleScope::body_of(site)),
+        _ => None,
     }
 }

@@ -1,4 +1,5 @@
-//! Patches as text, in the two forms that models write. Both become the same operations.
+//! Parses patches that are given as text, in either of the two forms that models write: a unified
+//! diff, or an envelope that opens with `*** Begin Patch`. Both become the same operations.
 
 mod envelope;
 mod unified;
@@ -6,27 +7,21 @@ mod unified;
 use workgate_base::error::{Error, Result};
 use workgate_workspace::Workspace;
 
-use super::Operation;
-use super::hunks::{Hunk, Sign};
+use super::PatchOperation;
+use super::hunks::{Hunk, HunkLine, Sign};
 
-pub fn parse(workspace: &Workspace, patch: &str) -> Result<Vec<Operation>> {
-    let patch = patch.strip_prefix('\u{feff}').unwrap_or(patch);
-    let mut lines: Vec<&str> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
+/// Returns the operations of a patch, in the order in which they are to be applied.
+pub fn parse(workspace: &Workspace, patch: &str) -> Result<Vec<PatchOperation>> {
+    let lines = split_lines(patch);
 
-    // Headers with a CR show that the patch itself was saved with CRLF. Otherwise a CR belongs
-    // to the line of the file that it ends.
-    let is_header =
-        |line: &&&str| ["@@", "*** ", "diff "].iter().any(|start| line.starts_with(start));
-    if lines.iter().find(is_header).is_some_and(|header| header.ends_with('\r')) {
-        lines.iter_mut().for_each(|line| *line = line.strip_suffix('\r').unwrap_or(line));
-    }
-
-    let begins_a_file =
-        |line: &&&str| ["*** ", "diff ", "--- "].iter().any(|start| line.starts_with(start));
-    let operations = match lines.iter().find(begins_a_file) {
-        Some(first) if first.starts_with("*** ") => envelope::parse(workspace, &lines)?,
-        _ => unified::parse(workspace, &lines)?,
+    // The patch may follow some prose, so its first header decides which form it has.
+    let first_header = lines.iter().find(|line| starts_with_any(line, &["*** ", "diff ", "--- "]));
+    let operations = if first_header.is_some_and(|header| header.starts_with("*** ")) {
+        envelope::parse(workspace, &lines)?
+    } else {
+        unified::parse(workspace, &lines)?
     };
+
     if operations.is_empty() {
         return Err(Error::invalid(
             "the patch names no file to change",
@@ -37,7 +32,24 @@ pub fn parse(workspace: &Workspace, patch: &str) -> Result<Vec<Operation>> {
     Ok(operations)
 }
 
-/// Adds a line of a hunk's body. Returns false if it is none.
+/// Splits a patch into lines, without its BOM and its own line ends.
+fn split_lines(patch: &str) -> Vec<&str> {
+    let patch = patch.strip_prefix('\u{feff}').unwrap_or(patch);
+    let patch = patch.strip_suffix('\n').unwrap_or(patch);
+    let mut lines: Vec<&str> = patch.split('\n').collect();
+
+    // A header that ends with a CR shows that the patch itself was saved with CRLF. Otherwise a CR
+    // is part of the file's line, and stays.
+    let first_header = lines.iter().find(|line| starts_with_any(line, &["@@", "*** ", "diff "]));
+    if first_header.is_some_and(|header| header.ends_with('\r')) {
+        for line in &mut lines {
+            *line = line.strip_suffix('\r').unwrap_or(line);
+        }
+    }
+    lines
+}
+
+/// Adds a line of a hunk's body to the hunk. Returns false if the line cannot be part of a body.
 fn add_line(hunk: &mut Hunk, line: &str) -> bool {
     let sign = match line.bytes().next() {
         // Editors and models drop the space before an empty line of context.
@@ -45,25 +57,33 @@ fn add_line(hunk: &mut Hunk, line: &str) -> bool {
         Some(b'-') => Sign::Removed,
         Some(b'+') => Sign::Added,
         Some(b'\\') => {
-            // "\ No newline at end of file", in whatever language.
-            if let Some((_, last)) = hunk.lines.last_mut().filter(|(_, last)| last.ends_with('\n'))
+            // This is the marker "\ No newline at end of file", whose words may be in any language.
+            if let Some(previous) = hunk.lines.last_mut()
+                && previous.text.ends_with('\n')
             {
-                last.pop();
+                previous.text.pop();
             }
             return true;
         }
         Some(_) => return false,
     };
-    hunk.lines.push((sign, format!("{}\n", line.get(1..).unwrap_or_default())));
+
+    let text = format!("{}\n", line.get(1..).unwrap_or_default());
+    hunk.lines.push(HunkLine { sign, text });
     true
 }
 
-/// Empty lines after a hunk separate it from what follows, and are no context.
+/// Drops the empty lines after a hunk, which separate it from what follows and are not context.
 fn without_trailing_blanks<'a, 'b>(lines: &'a [&'b str]) -> &'a [&'b str] {
     let blanks = lines.iter().rev().take_while(|line| line.is_empty()).count();
     &lines[..lines.len() - blanks]
 }
 
+fn starts_with_any(line: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| line.starts_with(prefix))
+}
+
+/// Returns the error for a line of the patch. `line_index` counts from 0.
 fn malformed(line_index: usize, problem: &str) -> Error {
     Error::invalid(
         format!("line {} of the patch: {problem}", line_index + 1),

@@ -1,0 +1,98 @@
+//! Groups the definitions that a person thinks of as one symbol, such as a function with its
+//! prototypes and overloads, or a property with its accessors.
+
+use workgate_grammars::{ImplicitMemberAccess, SymbolKind};
+
+use super::{Codebase, DefinitionSite};
+
+/// A logical symbol is what a person means by one symbol, although it may be defined or declared in
+/// several places.
+#[derive(Clone)]
+pub struct LogicalSymbol {
+    /// The site that is shown to users. A definition is preferred to a mere declaration.
+    pub main: DefinitionSite,
+    /// All of the symbol's sites, including `main`.
+    pub sites: Vec<DefinitionSite>,
+}
+
+impl Codebase {
+    /// Returns the logical symbol to which a definition belongs.
+    pub fn logical_symbol(&self, site: DefinitionSite) -> LogicalSymbol {
+        // Only a linker can join definitions from different files into one symbol.
+        let name = self.name(site);
+        let mut sites = if self.language(site.file).lookup.is_linked {
+            self.definitions_named(name)
+        } else {
+            let ids = self.definitions.in_file(name, site.file);
+            ids.map(|id| DefinitionSite { file: site.file, id }).collect()
+        };
+        sites.retain(|other| self.are_same_symbol(site, *other));
+
+        let with_body = sites.iter().copied().filter(|other| !self.symbol(*other).is_declaration);
+        let main = with_body.min_by_key(|other| {
+            let is_in_another_file = other.file != site.file;
+            (is_in_another_file, self.display_order(*other))
+        });
+        LogicalSymbol { main: main.unwrap_or(site), sites }
+    }
+
+    /// Returns a key that sorts the most informative sites first. A body says more than its
+    /// prototype, and a method says more than a field that binds it, as in
+    /// `this.save = this.save.bind(this)`.
+    pub(super) fn display_order(&self, site: DefinitionSite) -> impl Ord + use<> {
+        let symbol = self.symbol(site);
+        (symbol.is_declaration, symbol.kind == SymbolKind::Field)
+    }
+
+    /// Whether two definitions belong to the same logical symbol.
+    pub(super) fn are_same_symbol(&self, a: DefinitionSite, b: DefinitionSite) -> bool {
+        if a == b {
+            return true;
+        }
+        let first = self.symbol(a);
+        let second = self.symbol(b);
+        if !first.is_shown() || !second.is_shown() || self.name(a) != self.name(b) {
+            return false;
+        }
+
+        // Within a file the full name decides, unless a field and a method can share a name.
+        if a.file == b.file {
+            let is_field_and_other = self.language(a.file).lookup.keeps_fields_apart
+                && (first.kind == SymbolKind::Field) != (second.kind == SymbolKind::Field);
+            let facts = self.facts(a.file);
+            return !is_field_and_other && facts.full_name(a.id) == facts.full_name(b.id);
+        }
+
+        // Across files, only a declaration and its body, or the parts of a namespace, are one.
+        let can_span_files = first.is_declaration
+            || second.is_declaration
+            || (first.kind == SymbolKind::Module && second.kind == SymbolKind::Module);
+        can_span_files
+            && self.has_external_linkage(a)
+            && self.has_external_linkage(b)
+            && self.qualified_name(a) == self.qualified_name(b)
+    }
+
+    /// Whether other files can refer to a symbol without having seen its definition, as they can
+    /// in C and C++.
+    pub(super) fn has_external_linkage(&self, site: DefinitionSite) -> bool {
+        // `static` makes a symbol private to its file, but means something else on a method.
+        let symbol = self.symbol(site);
+        let is_private = symbol.kind != SymbolKind::Method
+            && self.facts(site.file).text(symbol.signature).starts_with("static ");
+        self.language(site.file).lookup.is_linked && !is_private
+    }
+
+    /// Whether a symbol is a constructor that has the name of its type, as in Java and C++.
+    pub(super) fn is_named_after_its_type(&self, site: DefinitionSite) -> bool {
+        let facts = self.facts(site.file);
+        let symbol = self.symbol(site);
+        let owner_name = symbol.owner.and_then(|owner| facts.last_name(owner));
+        let type_name = owner_name.or_else(|| symbol.parent.map(|parent| facts.name_of(parent)));
+
+        symbol.kind == SymbolKind::Method
+            && self.language(site.file).lookup.implicit_member_access
+                == ImplicitMemberAccess::Everywhere
+            && type_name == Some(self.name(site))
+    }
+}

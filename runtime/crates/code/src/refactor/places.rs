@@ -1,0 +1,290 @@
+//! Finds, in the index, the places that a rename may have to change, and checks that the new name
+//! is free.
+
+use std::collections::BTreeMap;
+
+use workgate_base::context::CallContext;
+use workgate_base::error::{Code, Error, Result};
+use workgate_base::hash::Hash;
+use workgate_base::wording;
+use workgate_grammars::{Expr, Position, Shorthand, Symbol};
+use workgate_workspace::WorkspacePath;
+use workgate_workspace::search::line_around;
+
+use super::rename::{FileRenaming, Renaming};
+use super::{word_offsets, word_positions};
+use crate::index::{
+    Codebase, Confidence, DefinitionSite, FileId, FoundReference, IndexStatus, LogicalSymbol,
+    ReferenceFinder, SymbolQuery,
+};
+
+const MAX_LISTED_PLACES: usize = 20;
+const MAX_LISTED_LINE_BYTES: usize = 100;
+
+/// These are the places where a symbol's name stands, grouped by how surely they mean the symbol.
+///
+/// Everything is copied out of the index, so that the index need not wait for a language server.
+#[derive(Default)]
+pub(super) struct RenamePlaces {
+    old_name: String,
+    /// The content of each file that has a place.
+    files: BTreeMap<WorkspacePath, FileContent>,
+    /// The definitions of the symbol, of its overrides and of its constructors.
+    pub(super) definitions: Vec<Place>,
+    /// The uses that are known to mean the symbol.
+    pub(super) resolved: Vec<Place>,
+    /// The uses that may mean the symbol, which a language server may be able to settle.
+    pub(super) possible: Vec<Place>,
+    /// The places that no language server can settle. They are definitions of the same name that an
+    /// interface may tie to the symbol, and uses that mean another type's member as well.
+    pub(super) entangled: Vec<Place>,
+    /// Remarks for the caller, which end up in [`Renaming::notes`].
+    pub(super) notes: Vec<String>,
+}
+
+/// A place is one occurrence of the old name in a file.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub(super) path: WorkspacePath,
+    pub(super) at: Position,
+    /// If the name is a shorthand, as in `Point { x }`, this says which part means the symbol.
+    shorthand: Option<Shorthand>,
+}
+
+/// This is the text from which the index took a file's facts, with the hash of the file's bytes.
+struct FileContent {
+    text: String,
+    hash: Hash,
+}
+
+impl RenamePlaces {
+    /// Collects the places of the `wanted` symbol. Fails if the index is not complete yet, or if
+    /// `new_name` is taken.
+    pub(super) fn find(
+        code: &Codebase,
+        wanted: SymbolQuery<'_>,
+        new_name: &str,
+        context: &CallContext,
+    ) -> Result<Self> {
+        let summary = code.summary();
+        if summary.status == IndexStatus::Indexing {
+            return Err(Error::new(
+                Code::Conflict,
+                "the project is still being indexed",
+                "Repeat the call in a moment.",
+            ));
+        }
+
+        let mut finder = ReferenceFinder::new(code, context);
+        let family = finder.override_family(&code.find(wanted)?)?;
+        let mut places = Self {
+            old_name: code.name(family.main).to_owned(),
+            notes: summary.caveats(),
+            ..Self::default()
+        };
+
+        for site in family.sites.iter().copied().chain(finder.constructors(&family)) {
+            places.add_definition(code, site)?;
+        }
+        for site in finder.structural_matches(&family) {
+            let place = places.load_place(code, site.file, code.symbol(site).name_at, None)?;
+            places.entangled.push(place);
+        }
+
+        let mut mentions = finder.incoming(&family)?;
+        // A use through an alias is spelt differently, and keeps its spelling.
+        mentions.retain(|mention| {
+            code.facts(mention.file).text(mention.reference.name) == places.old_name
+        });
+        for mention in &mentions {
+            places.add_use(code, mention)?;
+        }
+
+        if places.old_name != new_name {
+            places.refuse_clash(code, &mut finder, &family, &mentions, new_name)?;
+        }
+        Ok(places)
+    }
+
+    /// Returns the text of a file that has a place.
+    pub(super) fn text_of(&self, path: &WorkspacePath) -> &str {
+        &self.files[path].text
+    }
+
+    /// Lists places for the caller, one on each line, with the source text around them.
+    pub(super) fn describe(&self, places: &[Place]) -> String {
+        let mut lines = Vec::new();
+        for place in places.iter().take(MAX_LISTED_PLACES) {
+            let excerpt = line_around(self.line_of(place), place.at.column);
+            let text = wording::shorten(&excerpt, MAX_LISTED_LINE_BYTES);
+            lines.push(format!("{}:{}:{} {text}", place.path, place.at.line, place.at.column));
+        }
+        if places.len() > MAX_LISTED_PLACES {
+            let unlisted = places.len() - MAX_LISTED_PLACES;
+            lines.push(format!("and {unlisted} more, which find_references lists"));
+        }
+        lines.join("\n")
+    }
+
+    /// Builds the renaming that changes the definitions and the resolved uses.
+    pub(super) fn into_renaming(self, new_name: &str) -> Result<Renaming> {
+        let mut places_by_path = BTreeMap::<&WorkspacePath, Vec<&Place>>::new();
+        for place in self.definitions.iter().chain(&self.resolved) {
+            places_by_path.entry(&place.path).or_default().push(place);
+        }
+
+        let mut files = BTreeMap::new();
+        for (path, places) in places_by_path {
+            files.insert(path.clone(), self.file_renaming(path, &places)?);
+        }
+        Ok(Renaming { old: self.old_name, new: new_name.to_owned(), files, notes: self.notes })
+    }
+
+    fn add_definition(&mut self, code: &Codebase, site: DefinitionSite) -> Result<()> {
+        let at = code.symbol(site).name_at;
+        // In `const { size } = box`, the definition is also a key, and the key must stay.
+        let references = &code.facts(site.file).references;
+        let is_also_key = references.iter().any(|key| key.at == at && key.shorthand.is_some());
+        let shorthand = is_also_key.then_some(Shorthand::Value);
+
+        let place = self.load_place(code, site.file, at, shorthand)?;
+        self.definitions.push(place);
+        Ok(())
+    }
+
+    fn add_use(&mut self, code: &Codebase, mention: &FoundReference<'_>) -> Result<()> {
+        let reference = mention.reference;
+        let place = self.load_place(code, mention.file, reference.at, reference.shorthand)?;
+        match mention.confidence {
+            Confidence::Resolved if mention.has_other_targets => self.entangled.push(place),
+            Confidence::Resolved => self.resolved.push(place),
+            Confidence::Possible => self.possible.push(place),
+        }
+        Ok(())
+    }
+
+    /// Creates a place, and reads its file if it is the first place there.
+    fn load_place(
+        &mut self,
+        code: &Codebase,
+        file: FileId,
+        at: Position,
+        shorthand: Option<Shorthand>,
+    ) -> Result<Place> {
+        let path = code.path(file).clone();
+        if !self.files.contains_key(&path) {
+            let (text, hash) = code.source(file)?;
+            self.files.insert(path.clone(), FileContent { text, hash });
+        }
+        Ok(Place { path, at, shorthand })
+    }
+
+    /// Fails if the new name is taken, either in the symbol's own scope or at a place where the
+    /// symbol is used by its plain name.
+    fn refuse_clash(
+        &self,
+        code: &Codebase,
+        finder: &mut ReferenceFinder<'_>,
+        family: &LogicalSymbol,
+        mentions: &[FoundReference<'_>],
+        new_name: &str,
+    ) -> Result<()> {
+        if let Some(taken) = finder.conflicting_definition(family, new_name) {
+            let line = code.symbol(taken).name_at.line;
+            return Err(name_taken(new_name, code.path(taken.file), line));
+        }
+
+        for mention in mentions {
+            if mention.confidence == Confidence::Resolved
+                && let Some(line) = self.clashing_line(code, mention, new_name)
+            {
+                return Err(name_taken(new_name, code.path(mention.file), line));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns a line of the mention's file that gives `new_name` another meaning at the mention.
+    /// Only a mention by plain name can clash in this way.
+    fn clashing_line(
+        &self,
+        code: &Codebase,
+        mention: &FoundReference<'_>,
+        new_name: &str,
+    ) -> Option<u32> {
+        let file = mention.file;
+        let target = code.facts(file).expression(mention.reference.target);
+        if !matches!(target, Expr::Name(..)) {
+            return None;
+        }
+        if let Some(line) = code.line_of_binding(file, new_name) {
+            return Some(line);
+        }
+
+        let enclosing = code.symbol(DefinitionSite { file, id: mention.reference.within? });
+        if !enclosing.kind.is_callable() {
+            return None;
+        }
+        line_with_local(self.text_of(code.path(file)), enclosing, new_name)
+    }
+
+    fn line_of(&self, place: &Place) -> &str {
+        self.text_of(&place.path).lines().nth(place.at.line as usize - 1).unwrap_or_default()
+    }
+
+    /// Identifies each place of one file by its index among the occurrences of the old name.
+    fn file_renaming(&self, path: &WorkspacePath, places: &[&Place]) -> Result<FileRenaming> {
+        let content = &self.files[path];
+        let occurrences: Vec<_> = word_positions(&content.text, &self.old_name).collect();
+
+        let mut places_by_index = BTreeMap::new();
+        for place in places {
+            // The occurrence may begin after the place, since a destructor's name begins with `~`.
+            let index = occurrences.partition_point(|position| *position < place.at);
+            if occurrences.get(index).is_none_or(|position| position.line != place.at.line) {
+                return Err(Error::invalid(
+                    format!("`{}` is not a plain name in {path}", self.old_name),
+                    "Use replace operations.",
+                ));
+            }
+            places_by_index.insert(index, place.shorthand);
+        }
+
+        Ok(FileRenaming {
+            hash: content.hash,
+            occurrence_count: occurrences.len(),
+            places: places_by_index,
+        })
+    }
+}
+
+/// Returns the first line of a function on which `name` may be a local variable. Locals are not in
+/// the index, so any plain use of the name counts as one.
+fn line_with_local(text: &str, function: &Symbol, name: &str) -> Option<u32> {
+    let mut function_lines = (1..)
+        .zip(text.lines())
+        .take(function.end_line as usize)
+        .skip(function.name_at.line as usize - 1);
+    let (number, _) = function_lines.find(|(_, line)| has_plain_use(line, name))?;
+    Some(number)
+}
+
+/// Returns whether a line uses `name` other than as a member or in a call. The line is read only up
+/// to the first sign of a comment or a string.
+fn has_plain_use(line: &str, name: &str) -> bool {
+    let before_quote_or_hash = line.split(['#', '"', '\'']).next().unwrap_or(line);
+    let code_part = before_quote_or_hash.split("//").next().unwrap_or(line);
+    word_offsets(code_part, name).any(|start| {
+        let is_member = line[..start].ends_with(['.', '>', ':']);
+        let is_called = line[start + name.len()..].starts_with('(');
+        !is_member && !is_called
+    })
+}
+
+fn name_taken(name: &str, path: &WorkspacePath, line: u32) -> Error {
+    Error::new(
+        Code::AlreadyExists,
+        format!("`{name}` already means something at {path}:{line}"),
+        "Choose another name, or rename that first.",
+    )
+}

@@ -1,0 +1,61 @@
+//! On Windows, a job object holds the command, and ends it when the job's handle is closed.
+
+use std::io::{self, PipeReader};
+use std::os::windows::io::AsRawHandle;
+pub use std::os::windows::io::BorrowedHandle as Handle;
+use std::process::{Child, ExitStatus, Stdio};
+
+use parking_lot::Mutex;
+use win32job::{ExtendedLimitInfo, Job};
+
+use crate::{Confinement, Exit, LaunchSpec, process};
+
+/// A kill handle owns the command's job object, until the command is killed or has exited.
+pub struct KillHandle(Mutex<Option<Job>>);
+
+impl KillHandle {
+    /// Starts the command in a new job. Windows has no sandbox, so a confinement is refused.
+    pub fn start(
+        launch: LaunchSpec,
+        confinement: Option<Confinement>,
+        stdin: PipeReader,
+        _: &[Handle<'_>],
+    ) -> io::Result<(Child, Self)> {
+        if confinement.is_some() {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        let mut command = process::command_for(launch);
+        let mut child =
+            command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+
+        // A process that has ended already cannot be assigned, which is no failure.
+        if let Err(cause) = job.assign_process(child.as_raw_handle() as isize)
+            && child.try_wait()?.is_none()
+        {
+            child.kill()?;
+            return Err(cause.into());
+        }
+        Ok((child, Self(Mutex::new(Some(job)))))
+    }
+
+    /// Closes the job, which ends every process in it.
+    pub fn kill(&self) {
+        self.0.lock().take();
+    }
+
+    /// Waits for the command to exit, and then ends whatever it left running. Returns `None` if the
+    /// command was killed, or if waiting failed.
+    pub fn wait(&self, command: &mut Child) -> Option<Exit> {
+        let status = command.wait().ok();
+        let was_killed = self.0.lock().take().is_none();
+        // A process that the job ended has the exit code 0, which must not pass for success.
+        if was_killed { None } else { status.map(Exit::from) }
+    }
+}
+
+/// Always `None`, since Windows has no signals.
+pub(crate) fn signal_of(_: ExitStatus) -> Option<i32> {
+    None
+}

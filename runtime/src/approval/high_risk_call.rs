@@ -1,0 +1,223 @@
+//! Decides about one high-risk call. A setting or a lasting rule may allow it outright. Otherwise
+//! the user is asked: at the terminal, through the agent with a token, or through an approver.
+
+use std::time::Duration;
+
+use workgate_base::clock::Clock;
+use workgate_base::config::{Confirm, ConfirmRepeat, NetworkPolicy};
+use workgate_base::error::{Code, ConfirmationQuestion, Error, Result};
+use workgate_base::hash::Hash;
+use workgate_base::risk::{Category, Consequences, Risk};
+use workgate_base::wording;
+use workgate_ipc_proto::{ApprovalAnswer, ApprovalRequest, one_line};
+use workgate_workspace::Workspace;
+
+use super::pending_requests::RequestOutcome;
+use super::{APPROVAL_LIFETIME, ApprovalRule, Approvals, Caller, Confirmation};
+
+/// How long the user has to answer a request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The longest diff that a request shows to the user.
+const MAX_DIFF_BYTES: usize = 512 << 10;
+
+/// This is one high-risk call, with everything that is needed to decide about it.
+pub(super) struct HighRiskCall<'a> {
+    pub approvals: &'a Approvals,
+    pub workspace: &'a Workspace,
+    pub caller: &'a Caller,
+    pub risk: &'a Risk,
+    /// The rule that an answer of "always" would store, or `None` if no rule may cover the call.
+    pub rule: Option<&'a ApprovalRule>,
+}
+
+impl HighRiskCall<'_> {
+    /// Returns the grounds on which the call is allowed, in words for the audit record.
+    pub fn decide(&self, describe: impl Fn() -> Consequences) -> Result<&'static str> {
+        if let Some(grounds) = self.grounds_without_asking()? {
+            return Ok(grounds);
+        }
+
+        let confirms_by_token =
+            matches!(self.workspace.settings.confirm, Confirm::Token | Confirm::Elicit);
+        let (grounds, approved_state) = if self.caller.prompter.is_some() {
+            ("the person who called", self.ask_user(describe())?)
+        } else if confirms_by_token && !self.caller.needs_approver {
+            ("a token", self.confirm_by_token(&describe)?)
+        } else {
+            ("an approver", self.ask_user(describe())?)
+        };
+
+        if describe().state_hash != approved_state {
+            return Err(Error::new(
+                Code::Conflict,
+                "the files changed while this was waiting for approval, so nothing was done",
+                "Look at them again. If the call is still right, repeat it to ask anew.",
+            ));
+        }
+
+        self.remember_approval();
+        Ok(grounds)
+    }
+
+    /// Names the setting or rule that allows the call without asking the user, if there is one.
+    fn grounds_without_asking(&self) -> Result<Option<&'static str>> {
+        let settings = &self.workspace.settings;
+        if settings.confirm == Confirm::NoneWithComputerUse {
+            return Ok(Some("--confirm none_with_computer_use"));
+        }
+        // Nothing but the setting above spares computer use from being asked about.
+        if self.risk.has(Category::ComputerUse) {
+            return Ok(None);
+        }
+        if settings.confirm == Confirm::None {
+            return Ok(Some("--confirm none"));
+        }
+
+        let risks_only_network = self.risk.categories() == [Category::NetworkAccess];
+        if settings.network == NetworkPolicy::On && risks_only_network {
+            return Ok(Some("--network on"));
+        }
+        if settings.confirm_repeat == ConfirmRepeat::Auto && self.was_recently_approved() {
+            return Ok(Some("--confirm-repeat auto"));
+        }
+        if let Some(rule) = self.rule
+            && self.approvals.store.has_rule_covering(self.workspace.root(), rule)?
+        {
+            return Ok(Some("a lasting rule"));
+        }
+        Ok(None)
+    }
+
+    fn was_recently_approved(&self) -> bool {
+        let recently_approved = self.approvals.recently_approved.lock();
+        recently_approved
+            .get(&self.caller.fingerprint)
+            .is_some_and(|approved_at| self.clock().since(*approved_at) < APPROVAL_LIFETIME)
+    }
+
+    fn remember_approval(&self) {
+        let clock = self.clock();
+        let mut recently_approved = self.approvals.recently_approved.lock();
+        recently_approved.retain(|_, approved_at| clock.since(*approved_at) < APPROVAL_LIFETIME);
+        recently_approved.insert(self.caller.fingerprint, clock.now());
+    }
+
+    /// Redeems the caller's token, and returns the state of the files for which it was issued. A
+    /// caller that has not confirmed yet gets an error that carries a new token.
+    fn confirm_by_token(&self, describe: impl Fn() -> Consequences) -> Result<Hash> {
+        match &self.caller.confirmation {
+            Some(Confirmation::Token(token)) => {
+                self.approvals.tokens.redeem(token, self.caller.fingerprint)
+            }
+            Some(Confirmation::Declined) => {
+                Err(denied_error("the user declined, or did not answer in time"))
+            }
+            None => Err(self.confirmation_required_error(&describe())),
+        }
+    }
+
+    /// Issues a token, and wraps it in the error that tells the agent to ask the user.
+    fn confirmation_required_error(&self, consequences: &Consequences) -> Error {
+        let text = self.explain_risk(consequences);
+        let mut error = Error::new(
+            Code::ConfirmationRequired,
+            format!("nothing was done yet. {text}"),
+            "Tell the user this. If they agree, repeat the same call with confirmToken.",
+        );
+
+        let token = self.approvals.tokens.issue(self.caller.fingerprint, consequences.state_hash);
+        error.question = Some(Box::new(ConfirmationQuestion { text, token }));
+        error
+    }
+
+    /// Asks the user, and returns the state of the files that the user was shown and approved.
+    fn ask_user(&self, consequences: Consequences) -> Result<Hash> {
+        match self.send_request(&consequences)? {
+            RequestOutcome::Answered(ApprovalAnswer::Deny, _) => {
+                Err(denied_error("the user said no"))
+            }
+            RequestOutcome::Answered(answer, approved_state) => {
+                if let (ApprovalAnswer::Always, Some(rule)) = (answer, self.rule) {
+                    self.approvals.store.add_rule(self.workspace.root(), rule)?;
+                }
+                Ok(approved_state)
+            }
+            RequestOutcome::Expired => Err(denied_error("nobody answered within 60 s")),
+            RequestOutcome::StillWaiting => Err(Error::new(
+                Code::ApprovalPending,
+                "the user has not answered yet, and nothing was done",
+                "Repeat the very same call: it goes on waiting, or uses an approval given since.",
+            )),
+            RequestOutcome::UsedByIdenticalCall => Err(Error::new(
+                Code::Conflict,
+                "an identical call used the approval, so this one did nothing",
+                "operation_read with action=list and view=all shows what the other call did.",
+            )),
+        }
+    }
+
+    /// Puts the request to the caller's prompter, or else to the approvers, and waits.
+    fn send_request(&self, consequences: &Consequences) -> Result<RequestOutcome> {
+        let caller = self.caller;
+        let request = self.build_request(consequences);
+        if let Some(prompter) = &caller.prompter {
+            return Ok(RequestOutcome::Answered(prompter.ask(&request), consequences.state_hash));
+        }
+
+        // A repeated call may collect its answer even if the approver has quit since giving it.
+        let pending = &self.approvals.pending_requests;
+        if !pending.has_request_for(caller.fingerprint) && !self.approvals.has_approver() {
+            return Err(Error::new(
+                Code::ApprovalUnavailable,
+                format!("no approver is attached. {}", self.explain_risk(consequences)),
+                "Ask the user to open the Workgate app, or to run `workgate approvals watch` in a \
+                 terminal, then repeat the call.",
+            ));
+        }
+
+        caller.context.report("waiting for the user's approval");
+        Ok(pending.submit(caller.fingerprint, request, consequences.state_hash, &caller.context))
+    }
+
+    fn build_request(&self, consequences: &Consequences) -> ApprovalRequest {
+        let effects: Vec<_> = consequences.effects.iter().map(|effect| one_line(effect)).collect();
+        ApprovalRequest {
+            id: workgate_base::id::new_id("a"),
+            workspace: self.workspace.root().display().to_string(),
+            client: wording::shorten(&self.caller.client, 80),
+            remote: self.caller.is_remote,
+            tool: self.caller.tool.to_owned(),
+            consequences: effects.join("\n"),
+            categories: self.risk.categories().iter().map(ToString::to_string).collect(),
+            undoable: consequences.is_undoable,
+            command: consequences.command.clone(),
+            diff: consequences.diff.as_ref().map(|diff| wording::shorten(diff, MAX_DIFF_BYTES)),
+            rule: self.rule.map(ToString::to_string),
+            expires_at: self.clock().timestamp() + REQUEST_TIMEOUT,
+        }
+    }
+
+    /// Says in one sentence why the call is high risk, and what it would do.
+    fn explain_risk(&self, consequences: &Consequences) -> String {
+        let subject = match &consequences.command {
+            Some(command) => format!("`{command}`"),
+            None => "This".to_owned(),
+        };
+        let categories = wording::list(self.risk.categories());
+        let effects = consequences.effects.join("; ");
+        format!("{subject} is high risk ({categories}): it {effects}.")
+    }
+
+    fn clock(&self) -> &Clock {
+        &self.approvals.instance.clock
+    }
+}
+
+fn denied_error(reason: &str) -> Error {
+    Error::new(
+        Code::ApprovalDenied,
+        format!("{reason}, so nothing was done"),
+        "Do not try to get the same effect another way. Ask the user how to go on.",
+    )
+}

@@ -1,0 +1,119 @@
+//! The list of changed files that `git_diff` returns, and that `git_history` shows for a commit.
+
+use rayon::prelude::*;
+use workgate_code::index::{SymbolChange, changed_symbols};
+use workgate_workspace::git::FileDiff;
+
+use crate::tools::prelude::*;
+
+/// No more of a file's changed symbols are listed, so that its entry fits on a page.
+const MAX_SYMBOLS_PER_FILE: usize = 12;
+
+/// A report of changed files, which can also give their patches or name their changed symbols.
+#[derive(Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DiffReport {
+    files: Vec<ChangedFile>,
+    total_results: usize,
+    /// The patches of all the files, one after the other.
+    diff: Option<String>,
+}
+
+/// One file of a [`DiffReport`], without its patch.
+#[derive(Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ChangedFile {
+    #[serde(flatten)]
+    diff: FileDiff,
+    symbols: Option<Vec<SymbolChange>>,
+    /// How many symbols have changed besides the listed ones.
+    more_symbols: Option<usize>,
+}
+
+impl DiffReport {
+    /// Reports only the files, with their counts of added and deleted lines.
+    pub fn files_only(files: Vec<FileDiff>) -> Self {
+        let files: Vec<_> = files.into_iter().map(|diff| ChangedFile::new(diff, None)).collect();
+        Self { total_results: files.len(), files, diff: None }
+    }
+
+    pub fn with_patches(files: Vec<FileDiff>) -> Self {
+        let patches: String = files.iter().map(|file| file.patch.as_str()).collect();
+        Self { diff: Some(patches), ..Self::files_only(files) }
+    }
+
+    /// Names each file's changed symbols. The old and new texts are taken from the patches, which
+    /// therefore have to hold whole files.
+    pub fn with_symbols(call: &Call<'_>, files: Vec<FileDiff>) -> Result<Self> {
+        let context = call.context();
+        let size_limit = call.workspace().settings.max_file_size.0;
+
+        let describe = |diff: FileDiff| -> Result<ChangedFile> {
+            context.check()?;
+            let symbols = symbols_changed_by(&diff, size_limit);
+            Ok(ChangedFile::new(diff, Some(symbols)))
+        };
+        let files: Vec<_> = files.into_par_iter().map(describe).collect::<Result<_>>()?;
+        Ok(Self { total_results: files.len(), files, diff: None })
+    }
+
+    /// Appends the report to the view of a result that contains it.
+    pub fn add_to(&self, view: View) -> View {
+        view.text(format!("{} changed", wording::count(self.total_results, "file")))
+            .rows(&["status", "path", "lines", "symbols"], self.files.iter().map(ChangedFile::row))
+            .text(self.diff.clone().unwrap_or_default())
+    }
+}
+
+impl Report for DiffReport {
+    fn view(&self) -> View {
+        self.add_to(View::default())
+    }
+
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.files);
+        if let Some(diff) = &mut self.diff {
+            slicer.text(diff);
+        }
+    }
+}
+
+impl ChangedFile {
+    fn new(diff: FileDiff, mut symbols: Option<Vec<SymbolChange>>) -> Self {
+        let mut more_symbols = None;
+        if let Some(symbols) = &mut symbols
+            && symbols.len() > MAX_SYMBOLS_PER_FILE
+        {
+            more_symbols = Some(symbols.len() - MAX_SYMBOLS_PER_FILE);
+            symbols.truncate(MAX_SYMBOLS_PER_FILE);
+        }
+        Self { diff: FileDiff { patch: String::new(), ..diff }, symbols, more_symbols }
+    }
+
+    fn row(&self) -> [String; 4] {
+        let diff = &self.diff;
+        let path = match &diff.from {
+            Some(from) => format!("{from} → {}", diff.path),
+            None => diff.path.to_string(),
+        };
+        let lines = format!("+{} −{}", diff.additions, diff.deletions);
+
+        let mut symbols = Vec::new();
+        for symbol in self.symbols.iter().flatten() {
+            symbols.push(format!("{} {}", symbol.status, symbol.qualified_name));
+        }
+        if let Some(more) = self.more_symbols {
+            symbols.push(format!("{more} more"));
+        }
+        [diff.status.to_string(), path, lines, wording::list(symbols)]
+    }
+}
+
+/// Lists the symbols that a diff changes, or none if the file is too large or cannot be parsed.
+fn symbols_changed_by(diff: &FileDiff, size_limit: u64) -> Vec<SymbolChange> {
+    let [old, new] = diff.texts();
+    if old.len() as u64 > size_limit || new.len() as u64 > size_limit {
+        return Vec::new();
+    }
+    changed_symbols(&diff.path, &old, &new).unwrap_or_default()
+}
