@@ -2,16 +2,6 @@
 
 use crate::harness::*;
 
-fn listed(server: &mut Server) -> Vec<String> {
-    let search = json!({
-        "patterns": ["*"],
-        "includeHidden": true,
-        "maxResults": 1000,
-        "maxTokens": 64_000,
-    });
-    column(&server.ok("search_files", search)["files"], "path")
-}
-
 #[test]
 fn without_a_watcher_sizes_and_times_keep_answers_and_undo_right() {
     let project = Project::repository(&[("a", "old")]);
@@ -19,7 +9,7 @@ fn without_a_watcher_sizes_and_times_keep_answers_and_undo_right() {
     assert!(server.ok("server_info", json!({ "detail": "full" })).get("watchedFolders").is_none());
 
     project.write("d/b", "");
-    assert_eq!(listed(&mut server), ["a", "d/b"]);
+    assert_eq!(server.listed_files(), ["a", "d/b"]);
     // The same size and, as far as a program can set it, the same time.
     let disguised = "import os; s = os.stat('a'); open('a', 'w').write('new'); \
                      os.utime('a', ns=(s.st_atime_ns, s.st_mtime_ns))";

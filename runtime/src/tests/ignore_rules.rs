@@ -6,16 +6,6 @@ use proptest::prelude::*;
 
 use super::harness::*;
 
-fn listed(server: &mut Server) -> Vec<String> {
-    let search = json!({
-        "patterns": ["*"],
-        "includeHidden": true,
-        "maxResults": 1000,
-        "maxTokens": 64_000,
-    });
-    column(&server.ok("search_files", search)["files"], "path")
-}
-
 fn by_git(project: &Project, folder: &str) -> Vec<String> {
     let listing =
         project.git(&format!("-C {folder} ls-files -z --cached --others --exclude-standard"));
@@ -44,17 +34,17 @@ fn every_source_of_rules_counts_as_it_does_for_git() {
     }
 
     let mut server = project.serve(&[]);
-    assert_eq!(listed(&mut server), by_git(&project, "."));
-    assert_eq!(listed(&mut project.serve(&["sub"])), by_git(&project, "sub"));
+    assert_eq!(server.listed_files(), by_git(&project, "."));
+    assert_eq!(project.serve(&["sub"]).listed_files(), by_git(&project, "sub"));
     assert_eq!(server.ok("read_file", json!({ "path": "x.log" }))["text"], "text");
 
     project.git("add -f x.log");
     project.write(".git/info/exclude", "a\n");
-    assert_eq!(listed(&mut server), by_git(&project, "."));
+    assert_eq!(server.listed_files(), by_git(&project, "."));
 
     project.git("worktree add -q ../linked");
     project.write("../linked/a", "");
-    assert_eq!(listed(&mut project.serve(&["../linked"])), by_git(&project, "../linked"));
+    assert_eq!(project.serve(&["../linked"]).listed_files(), by_git(&project, "../linked"));
 }
 
 #[test]
@@ -65,7 +55,7 @@ fn without_rules_build_folders_are_skipped_unless_git_tracks_them() {
         .for_each(|path| project.write(path, ""));
     let mut server = project.serve(&[]);
 
-    assert_eq!(listed(&mut server), ["build/a.py", "build/new.py", "vendor/b.go"]);
+    assert_eq!(server.listed_files(), ["build/a.py", "build/new.py", "vendor/b.go"]);
     assert_eq!(
         server.ok(
             "search_files",
@@ -86,7 +76,7 @@ fn without_rules_build_folders_are_skipped_unless_git_tracks_them() {
 fn a_workspace_that_a_repository_above_ignores_is_still_listed() {
     let project = Project::repository(&[(".gitignore", "*\n")]);
     project.write("app/main.py", "");
-    assert_eq!(listed(&mut project.serve(&["app"])), ["main.py"]);
+    assert_eq!(project.serve(&["app"]).listed_files(), ["main.py"]);
 }
 
 #[test]
@@ -114,7 +104,7 @@ fn after_any_changes_the_list_is_what_git_lists() {
     proptest!(seeded(25), |(changes in prop::collection::vec(change, 1..25))| {
         let project = Project::repository(&[]);
         let mut server = project.serve(&["--tier", "readonly"]);
-        listed(&mut server);
+        server.listed_files();
         for (kind, name, other, rules, looks) in changes {
             // Many of these fail, as a file is where a folder should be. That changes nothing.
             let (path, other) = (project.path(name), project.path(other));
@@ -126,9 +116,9 @@ fn after_any_changes_the_list_is_what_git_lists() {
                 _ => fs::create_dir_all(path),
             };
             if looks {
-                prop_assert_eq!(listed(&mut server), by_git(&project, "."));
+                prop_assert_eq!(server.listed_files(), by_git(&project, "."));
             }
         }
-        prop_assert_eq!(listed(&mut server), by_git(&project, "."));
+        prop_assert_eq!(server.listed_files(), by_git(&project, "."));
     });
 }

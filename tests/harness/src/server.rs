@@ -181,6 +181,17 @@ impl Server {
         self.ok("session_control", json!({ "action": action, "sessionId": id }))
     }
 
+    /// The paths of all files that are not ignored.
+    pub fn listed_files(&mut self) -> Vec<String> {
+        let search = json!({
+            "patterns": ["*"],
+            "includeHidden": true,
+            "maxResults": 1000,
+            "maxTokens": 64_000,
+        });
+        crate::column(&self.ok("search_files", search)["files"], "path")
+    }
+
     /// Every page of a call.
     pub fn pages(&mut self, tool: &str, mut arguments: Value) -> Vec<Reply> {
         let mut pages = Vec::new();

@@ -85,7 +85,6 @@ pub struct Enforcement {
 /// The forwarded ports are those that are carried between the host's loopback and the private
 /// loopback of the commands.
 #[derive(Clone, Default)]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "they have no loopback there"))]
 pub struct ForwardedPorts {
     /// The ports of the host that commands may reach.
     pub host: Vec<u16>,
@@ -97,7 +96,10 @@ pub struct ForwardedPorts {
 /// supports.
 pub struct Sandbox {
     instance: Arc<Instance>,
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "as for its type"))]
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "commands have no loopback there")
+    )]
     ports: ForwardedPorts,
     probe_result: OnceLock<ProbeResult>,
     search_path: OnceLock<Vec<PathBuf>>,

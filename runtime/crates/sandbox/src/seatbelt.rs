@@ -55,7 +55,7 @@ fn sandbox_exec_arguments(plan: &SandboxPlan) -> Vec<OsString> {
 
 /// Returns a command that runs `inner` through `sandbox-exec`, with the same variables and folder.
 #[cfg(target_os = "macos")]
-pub fn wrap(inner: &std::process::Command, plan: &SandboxPlan) -> std::process::Command {
+pub(crate) fn wrap(inner: &std::process::Command, plan: &SandboxPlan) -> std::process::Command {
     let mut command = std::process::Command::new("/usr/bin/sandbox-exec");
     command
         .args(sandbox_exec_arguments(plan))

@@ -9,4 +9,4 @@ mod windows;
 #[cfg(unix)]
 pub(crate) use self::unix::*;
 #[cfg(windows)]
-pub use self::windows::*;
+pub(crate) use self::windows::*;

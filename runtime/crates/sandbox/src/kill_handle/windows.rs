@@ -2,7 +2,7 @@
 
 use std::io::{self, PipeReader};
 use std::os::windows::io::AsRawHandle;
-pub use std::os::windows::io::BorrowedHandle as Handle;
+pub(crate) use std::os::windows::io::BorrowedHandle as Handle;
 use std::process::{Child, ExitStatus, Stdio};
 
 use parking_lot::Mutex;
@@ -11,11 +11,11 @@ use win32job::{ExtendedLimitInfo, Job};
 use crate::{Confinement, Exit, LaunchSpec, process};
 
 /// A kill handle owns the command's job object, until the command is killed or has exited.
-pub struct KillHandle(Mutex<Option<Job>>);
+pub(crate) struct KillHandle(Mutex<Option<Job>>);
 
 impl KillHandle {
     /// Starts the command in a new job. Windows has no sandbox, so a confinement is refused.
-    pub fn start(
+    pub(crate) fn start(
         launch: LaunchSpec,
         confinement: Option<Confinement>,
         stdin: PipeReader,
@@ -41,13 +41,13 @@ impl KillHandle {
     }
 
     /// Closes the job, which ends every process in it.
-    pub fn kill(&self) {
+    pub(crate) fn kill(&self) {
         self.0.lock().take();
     }
 
     /// Waits for the command to exit, and then ends whatever it left running. Returns `None` if the
     /// command was killed, or if waiting failed.
-    pub fn wait(&self, command: &mut Child) -> Option<Exit> {
+    pub(crate) fn wait(&self, command: &mut Child) -> Option<Exit> {
         let status = command.wait().ok();
         let was_killed = self.0.lock().take().is_none();
         // A process that the job ended has the exit code 0, which must not pass for success.

@@ -6,7 +6,7 @@
 #[cfg(target_os = "linux")]
 pub(super) use self::inotify::Watcher;
 #[cfg(not(target_os = "linux"))]
-pub use self::unsupported::Watcher;
+pub(crate) use self::unsupported::Watcher;
 
 #[cfg(target_os = "linux")]
 mod inotify {
@@ -141,14 +141,14 @@ mod unsupported {
 
     /// This stands in for the watcher on other systems, and no value of it can exist. Those systems
     /// deliver events late, so sizes and times are compared instead.
-    pub enum Watcher {}
+    pub(crate) enum Watcher {}
 
     impl Watcher {
-        pub fn new() -> Option<Self> {
+        pub(crate) fn new() -> Option<Self> {
             None
         }
 
-        pub fn watch(&mut self, _: &WorkspacePath, _: &Path) -> bool {
+        pub(crate) fn watch(&mut self, _: &WorkspacePath, _: &Path) -> bool {
             match *self {}
         }
 
