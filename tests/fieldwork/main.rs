@@ -6,4 +6,5 @@
 #[expect(dead_code, unused_imports, reason = "these tests need only part of it")]
 #[path = "../integration/harness/mod.rs"]
 mod harness;
+mod large_changes;
 mod upgrade;

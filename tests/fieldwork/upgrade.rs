@@ -41,3 +41,33 @@ fn an_approver_of_either_version_answers_a_runtime_of_the_other() {
         assert_eq!(project.read("a"), "one\n");
     }
 }
+
+#[test]
+fn a_release_1_that_is_still_running_fails_safely_and_its_commands_work_can_be_undone() {
+    let project = Project::repository(&[("a", "first\n"), ("b", "first\n")]);
+    let mut old = Server::start(project.command(release_1()).arg("serve"));
+    let checkpoint =
+        old.ok("checkpoint_write", json!({ "action": "create" }))["checkpointId"].take();
+    let patch = old.patch(&[write("b", "patched\n")]);
+    let command = Puppet::start(&mut old, false);
+    command.write(&mut old, "a", "overwritten\n");
+    old.ok("checkpoint_write", json!({ "action": "create" }));
+
+    let mut server = project.serve(&["--confirm", "none"]);
+    server.ok("operation_read", json!({ "action": "list" }));
+    old.patch_fails("IO", &[write("b", "too late\n")]);
+    old.fails("IO", "exec_command", python("open('b', 'w')"));
+    old.undo(&patch).error("IO");
+    assert_eq!(project.read("b"), "patched\n");
+    drop(old);
+
+    let orphan = server.session("status", &command.id);
+    assert_eq!(orphan["changedFiles"], json!(["a"]));
+    server.undo(&orphan["mutationId"]).data();
+    server.ok(
+        "checkpoint_write",
+        json!({ "action": "restore", "checkpointId": checkpoint, "paths": ["b"] }),
+    );
+    assert_eq!(project.git("status --short"), "");
+    assert_eq!(project.stored_number("SELECT count(*) FROM pragma_foreign_key_check"), 0);
+}

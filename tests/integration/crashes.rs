@@ -2,7 +2,7 @@
 //! system call fail, at each call that changes the disk.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::Output;
+use std::process::{Output, Stdio};
 
 use crate::harness::*;
 
@@ -202,4 +202,107 @@ fn the_journal_and_the_new_content_are_synced_before_any_rename_and_the_renames_
         events.lines().filter_map(name).collect::<Vec<_>>().join(" "),
         "journal content folder rename folder journal clean",
     );
+}
+
+#[test]
+fn an_undo_of_files_and_refs_that_is_killed_at_any_step_is_wholly_done_or_not_at_all() {
+    let state = |project: &Project| {
+        ["log --format=%s", "ls-files --stage", "diff"].map(|query| project.git(query))
+    };
+    let project = Project::repository(&[("a", "one\n")]);
+    project.write("a", "two\n");
+    project.git("commit -qam second");
+    let undone = state(&project);
+    let reset = project.serve(&["--confirm", "none"]).exec(line("git reset --hard HEAD~1"));
+    let done = state(&project);
+
+    let mut half_done = 0;
+    for step in ["fsync", "clone", "clone3", "vfork", "linkat", "renameat", "unlinkat"] {
+        for number in 1.. {
+            let was_killed =
+                kill_at(&project, step, number, &["undo", reset["mutationId"].as_str().unwrap()]);
+            // Git's own process outlives the program that started it.
+            wait_until(|| !is_running_in(&project.root));
+            half_done += usize::from(![&done, &undone].contains(&&state(&project)));
+            restart(&project);
+
+            if state(&project) == undone {
+                run(project.command(PROGRAM).arg("undo"));
+            }
+            assert_eq!(state(&project), done, "killed at {step} {number}");
+            if !was_killed {
+                break;
+            }
+        }
+    }
+    assert!(half_done >= 5, "{half_done}");
+}
+
+#[test]
+fn a_migration_that_is_killed_at_any_step_is_done_again_by_the_next() {
+    let release = release::Release::first();
+    let id = |name: &str| release.recording["ids"][name].as_str().unwrap();
+    let mut versions = std::collections::BTreeSet::new();
+    for step in ["pwrite64", "fsync", "ftruncate", "unlink"] {
+        for number in 1.. {
+            let project = release.unpack();
+            if !kill_at(&project, step, number, &["log"]) {
+                break;
+            }
+            // A copy is looked at, since opening the database would recover it.
+            let copy = Project::copy_of(project.database().parent().unwrap());
+            let database = rusqlite::Connection::open(copy.path("state.db")).unwrap();
+            versions.insert(
+                database.query_row("PRAGMA user_version", [], |row| row.get::<_, u8>(0)).unwrap(),
+            );
+
+            run(project.command(PROGRAM).args(["undo", "--since", id("wholeCheckpoint")]));
+            assert_eq!(project.git("status --short"), "", "killed at {step} {number}");
+        }
+    }
+    assert_eq!(versions, [1, 2].into());
+}
+
+#[test]
+fn while_a_commit_is_suspended_other_files_are_read_and_the_rest_names_its_process() {
+    let project = project();
+    project.write("untouched", "as ever");
+    let mut command = project.command("strace");
+    command.args(["-o", "/dev/null", "-e", "inject=renameat2:signal=STOP:when=1", PROGRAM]);
+    let mut suspended =
+        command.args(["call", "apply_patch", &patch()]).stdout(Stdio::null()).spawn().unwrap();
+    wait_until(|| std::fs::read(project.path("a")).is_ok_and(|content| content == b"A\n"));
+
+    let mut server = project.serve(&[]);
+    assert_eq!(server.ok("read_file", json!({ "path": "untouched" }))["text"], "as ever");
+    let error = server.fails("CONFLICT", "read_file", json!({ "path": "a" }));
+    let holder = project.read(format!("/proc/{0}/task/{0}/children", suspended.id()));
+    assert_has(error, &format!("process {} is in the middle of a change", holder.trim()));
+
+    run(project.command("sh").args(["-c", &format!("kill -CONT {holder}")]));
+    assert!(suspended.wait().unwrap().success());
+    assert_eq!(server.ok("read_file", json!({ "path": "a" }))["text"], "A\n");
+}
+
+#[test]
+fn a_command_that_ends_while_the_store_cannot_grow_is_recorded_once_it_can() {
+    let project = Project::new(&[("a", "first")]);
+    // Past a limit on the size of files, writes fail as they do on a full disk.
+    let serve = format!("trap '' XFSZ; exec {PROGRAM} serve");
+    let mut server = Server::start(project.command("sh").args(["-c", &serve]));
+    let runtime = server.process().id().to_string();
+    let set_limit = |limit: &str| run(project.command("prlimit").args(["--pid", &runtime, limit]));
+
+    let command = Puppet::start(&mut server, false);
+    command.write(&mut server, "a", "overwritten");
+    set_limit("--fsize=1:");
+    let close =
+        json!({ "action": "write", "sessionId": command.id, "close": true, "waitMs": 1500 });
+    assert_eq!(server.ok("session_control", close)["status"], "running");
+
+    set_limit("--fsize=unlimited:");
+    let ended = server.session("wait", &command.id);
+    assert_eq!((&ended["status"], &ended["changedFiles"]), (&json!("succeeded"), &json!(["a"])));
+    server.undo(&ended["mutationId"]).data();
+    assert_eq!(project.read("a"), "first");
 }

@@ -13,6 +13,7 @@ mod desktop;
 mod edits;
 mod gate;
 mod harness;
+mod history_model;
 mod http;
 mod ignore_rules;
 mod index;

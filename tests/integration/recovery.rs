@@ -21,7 +21,8 @@ fn only_a_dead_runtimes_command_becomes_unknown_and_it_is_not_rerun_in_silence()
         (&json!("outcome_unknown"), &json!("half way\n"))
     );
     assert_has(second.fails("CONFLICT", "exec_command", migration.clone()), "reobserve");
-    second.undo(&orphan["mutationId"]).data();
+    second.undo(&orphan["mutationId"]).error("APPROVAL_UNAVAILABLE");
+    run(project.command(PROGRAM).args(["undo", orphan["mutationId"].as_str().unwrap()]));
     assert_eq!(project.read("a"), "one");
 
     let observed = second.follow(&orphan["nextAction"])["operation"].take();

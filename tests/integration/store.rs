@@ -37,8 +37,8 @@ fn a_second_checkpoint_of_django_stores_only_what_changed() {
     assert!(first > 5 << 20 && (1..changed).contains(&(project.stored_bytes() - first)));
 }
 
-#[test]
-fn where_the_baseline_outgrows_its_limit_what_git_cannot_give_back_is_kept() {
+/// A repository with 270 MiB of committed files, which is more than the store takes.
+fn large_repository() -> (Project, Vec<u8>) {
     let project = Project::new(&[]);
     // Bytes that do not compress, and differ from file to file.
     let mut noise = vec![0; 15 << 20];
@@ -47,9 +47,45 @@ fn where_the_baseline_outgrows_its_limit_what_git_cannot_give_back_is_kept() {
     project.git("init -q");
     project.git("-c core.compression=0 add -A");
     project.git("commit -qm assets");
-    project.write("untracked", [&noise[..], b"and the largest"].concat());
+    (project, noise)
+}
 
-    let checkpoint = project.serve(&[]).ok("checkpoint_write", json!({ "action": "create" }));
-    assert_eq!(checkpoint["notCovered"], json!(["committed00", "committed01"]));
+#[test]
+fn a_tree_that_outgrows_the_store_is_covered_whole_with_gits_help() {
+    let (project, noise) = large_repository();
+    project.write("untracked", [&noise[..], b"and the largest"].concat());
+    // Git's blobs of these are not their bytes, though one has the same length.
+    project.write(".gitattributes", "crlf text\nfiltered filter=swap\n");
+    project
+        .write(".git/config", project.read(".git/config") + "[filter \"swap\"]\nclean = tr a b\n");
+    let small = [("crlf", "one\r\n"), ("filtered", "aaa"), ("edited", "old"), ("hidden", "old")];
+    small.iter().for_each(|(path, content)| project.write(path, content));
+    project.git("add crlf filtered edited hidden");
+    project.git("update-index --assume-unchanged hidden");
+    project.write("edited", "new");
+    project.write("hidden", "new");
+    let paths = ["crlf", "filtered", "edited", "hidden", "untracked", "committed00", "committed17"];
+    let contents = || paths.map(|path| fs::read(project.path(path)).unwrap());
+    let before = contents();
+
+    // One call has no time for copies in the background.
+    let remove = python(&format!("import os\nfor path in {paths:?}: os.remove(path)")).to_string();
+    run(project.command(PROGRAM).args(["call", "exec_command", &remove]));
+    assert!(project.stored_bytes() < 50 << 20);
+    run(project.command(PROGRAM).arg("undo"));
+    assert!(contents() == before, "the files are not as they were");
+
+    let mut server = project.serve(&[]);
+    let checkpoint = server.ok("checkpoint_write", json!({ "action": "create" }));
+    assert_eq!(checkpoint["notCovered"], json!([]));
+    wait_until(|| project.stored_bytes() > 192 << 20);
+
+    // Now only what has been copied can come back.
+    fs::remove_dir_all(project.path(".git")).unwrap();
+    let run = server.exec(python("import os; os.remove('committed01'); os.remove('committed16')"));
+    assert_eq!(
+        (&run["changedFiles"], &run["notCovered"]),
+        (&json!(["committed01"]), &json!(["committed16"]))
+    );
     assert!(project.stored_bytes() <= 256 << 20);
 }

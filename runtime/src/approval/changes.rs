@@ -16,18 +16,26 @@ pub struct ChangeRequester<'a> {
 }
 
 /// This requester already holds a permit for its change, so the user is not asked again.
-pub struct PermittedRequester<'a>(&'a CallContext);
+pub struct PermittedRequester<'a>(&'a Caller);
 
 impl<'a> PermittedRequester<'a> {
     /// The request that led to the permit must have named the hazards of the change.
-    pub fn new(_: &Permit, context: &'a CallContext) -> Self {
-        Self(context)
+    pub fn new(_: &Permit, caller: &'a Caller) -> Self {
+        Self(caller)
     }
 }
 
 impl Requester for ChangeRequester<'_> {
     fn context(&self) -> &CallContext {
         &self.caller.context
+    }
+
+    fn client(&self) -> &str {
+        &self.caller.client
+    }
+
+    fn is_agent(&self) -> bool {
+        !self.caller.is_person
     }
 
     fn seek_approval(&self, risk: &Risk, consequences: &Consequences) -> Result<()> {
@@ -39,7 +47,15 @@ impl Requester for ChangeRequester<'_> {
 
 impl Requester for PermittedRequester<'_> {
     fn context(&self) -> &CallContext {
-        self.0
+        &self.0.context
+    }
+
+    fn client(&self) -> &str {
+        &self.0.client
+    }
+
+    fn is_agent(&self) -> bool {
+        !self.0.is_person
     }
 
     fn seek_approval(&self, _: &Risk, _: &Consequences) -> Result<()> {

@@ -42,7 +42,7 @@ impl HighRiskCall<'_> {
             matches!(self.workspace.settings.confirm, Confirm::Token | Confirm::Elicit);
         let (grounds, approved_state) = if self.caller.prompter.is_some() {
             ("the person who called", self.ask_user(describe())?)
-        } else if confirms_by_token && !self.caller.needs_approver {
+        } else if confirms_by_token && !self.caller.is_person {
             ("a token", self.confirm_by_token(&describe)?)
         } else {
             ("an approver", self.ask_user(describe())?)

@@ -53,9 +53,9 @@ pub struct Caller {
     pub tool: &'static str,
     pub client: String,
     pub is_remote: bool,
-    /// Whether to ask an approver even if the settings say to confirm by token. This is for
-    /// callers that cannot repeat a call with a token, such as the desktop's Undo.
-    pub needs_approver: bool,
+    /// Whether the person makes the call, at the command line or in the desktop app. Such a call
+    /// cannot be repeated with a token, so an approver is asked whatever the settings say.
+    pub is_person: bool,
     /// A hash of the workspace, the tool and the canonical arguments. An approval covers exactly
     /// the calls that have this fingerprint.
     pub fingerprint: Hash,

@@ -118,7 +118,8 @@ impl Runtime {
         };
 
         project.workspace.check_root()?;
-        project.recover(&invocation.context);
+        let path = arguments.tool_arguments.get("path").and_then(|path| path.as_str());
+        project.recover(path.filter(|_| definition.reads_one_file), &invocation.context)?;
         let outcome = (definition.run)(&call, arguments.tool_arguments);
         stopwatch.lap(CallPhase::Run);
 
@@ -202,7 +203,7 @@ impl Invocation {
             tool,
             client: self.client.clone(),
             is_remote: self.is_remote,
-            needs_approver: false,
+            is_person: false,
             fingerprint,
             confirmation: self.confirmation.clone().or(token.map(Confirmation::Token)),
             prompter: self.prompter.clone(),

@@ -2,28 +2,33 @@
 //! pruning.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use parking_lot::{Mutex, Once};
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use workgate_base::config::Tier;
 use workgate_base::context::CallContext;
-use workgate_base::error::Result;
+use workgate_base::error::{Code, Error, Result};
 use workgate_base::instance::Instance;
 use workgate_code::index::Index;
 use workgate_code::lsp::LanguageServers;
-use workgate_history::checkpoints::{Checkpoints, Generation, OtherRecords};
 use workgate_history::edit::Editor;
+use workgate_history::record::RunningCommand;
 use workgate_history::store::Store;
 use workgate_history::store::operations::Operation;
+use workgate_history::{History, OtherRecords};
 use workgate_sandbox::Sandbox;
-use workgate_workspace::Workspace;
 use workgate_workspace::search::TrigramFilters;
 use workgate_workspace::tree::FileList;
+use workgate_workspace::{LastLink, Workspace};
 
 use crate::approval::{Approvals, Caller, ChangeRequester};
 use crate::exec::Commands;
 use crate::tasks::Tasks;
 use crate::{exec, tasks};
+
+/// How long a call waits for a commit that is under way, before it says who is making it.
+const OPEN_COMMIT_WAIT: Duration = Duration::from_secs(5);
 
 /// A project is one workspace together with all the services that work on it.
 pub struct Project {
@@ -34,13 +39,14 @@ pub struct Project {
     pub language_servers: Arc<LanguageServers>,
     pub store: Arc<Store>,
     pub editor: Arc<Editor>,
-    pub checkpoints: Arc<Checkpoints>,
+    pub history: Arc<History>,
     pub commands: Arc<Commands>,
     pub tasks: Arc<Tasks>,
     sandbox: Arc<Sandbox>,
     approvals: Arc<Approvals>,
-    /// Makes the first caller of [`Self::recover`] settle what an earlier runtime may have left.
-    first_recovery: Once,
+    /// Whether the journal is known to hold no commit from before this runtime started. Later ones
+    /// leave a mark that is quicker to check.
+    is_journal_checked: Mutex<bool>,
     /// Messages about errors in work that no call was waiting for. They are kept until a result
     /// has carried them to a caller.
     notices: Mutex<Vec<String>>,
@@ -59,12 +65,11 @@ impl Project {
         let store = Arc::new(Store::new(&instance.home, workspace.root()));
         let tree = Arc::new(FileList::new(workspace.clone(), sandbox.clone()));
         let index = Arc::new(Index::new(workspace.clone(), tree.clone(), store.folder()));
-        let editor = Arc::new(Editor::new(workspace.clone(), store.clone()));
-        let checkpoints = Arc::new(Checkpoints::new(
+        let history = Arc::new(History::new(
             workspace.clone(),
             tree.clone(),
             store.clone(),
-            editor.clone(),
+            Arc::new(CommandAndTaskRecords(instance.clone())),
             instance.clock.clone(),
         ));
         let commands = Arc::new(Commands::new(
@@ -74,7 +79,7 @@ impl Project {
             workspace.clone(),
             tree.clone(),
             store.clone(),
-            checkpoints.clone(),
+            history.clone(),
         ));
         let language_servers = Arc::new(LanguageServers::new(
             workspace.clone(),
@@ -87,7 +92,7 @@ impl Project {
             workspace.clone(),
             tree.clone(),
             store.clone(),
-            checkpoints.clone(),
+            history.clone(),
             commands.clone(),
             language_servers.clone(),
         ));
@@ -99,13 +104,13 @@ impl Project {
             index,
             language_servers,
             store,
-            editor,
-            checkpoints,
+            editor: history.editor(),
+            history,
             commands,
             tasks,
             sandbox: sandbox.clone(),
             approvals: approvals.clone(),
-            first_recovery: Once::new(),
+            is_journal_checked: Mutex::new(false),
             notices: Mutex::default(),
         }
     }
@@ -115,47 +120,70 @@ impl Project {
         ChangeRequester { approvals: &self.approvals, workspace: &self.workspace, caller }
     }
 
-    /// Settles any commit that was interrupted, so that no call meets a half-applied patch. An
-    /// error in the store must not keep files from being read, so it becomes a notice.
-    pub fn recover(&self, context: &CallContext) {
-        self.first_recovery.call_once(|| {
-            if self.store.exists() {
-                self.settle_open_commit(context);
-            }
-        });
-        if self.store.has_open_commit() {
-            self.settle_open_commit(context);
+    /// Waits for a commit that is under way, or settles one that was interrupted, so that no call
+    /// meets a half-applied patch. A call that reads `only_file` need not wait for a commit that
+    /// leaves it alone. An error in the store must not keep files from being read, so it becomes a
+    /// notice.
+    pub fn recover(&self, only_file: Option<&str>, context: &CallContext) -> Result<()> {
+        if !self.has_commit_from_before() && !self.store.has_open_commit() {
+            return Ok(());
         }
+        let may_go_on = only_file.is_some_and(|path| self.is_untouched_file(path));
+        let patience = context.within(if may_go_on { Duration::ZERO } else { OPEN_COMMIT_WAIT });
+
+        // Taking the write lock is what settles the commit. The lock is released at once.
+        let outcome = self.editor.lock(&patience).map(drop);
+        if outcome.is_ok() || !patience.is_over() {
+            *self.is_journal_checked.lock() = true;
+            self.add_notice_on_error(outcome);
+        } else if !may_go_on && self.store.has_open_commit() {
+            return Err(Error::new(
+                Code::Conflict,
+                format!("{} is in the middle of a change to the files", self.store.lock_holder()),
+                "Try again. If that process is suspended, ask the user to resume it, or to end it, \
+                 which rolls the change back.",
+            ));
+        }
+        Ok(())
     }
 
     /// Does ahead of time what the first calls would have to wait for.
     pub fn warm_up(&self) {
         let context = CallContext::default();
-        self.recover(&context);
+        // The calls themselves report a commit that does not end.
+        let _ = self.recover(None, &context);
 
         let settings = &self.workspace.settings;
         let runs_commands = settings.tier == Tier::Full;
+        let makes_changes = settings.tier > Tier::Readonly;
         if runs_commands {
             // The sandbox remembers this answer, as it does the search path below.
             self.sandbox.enforcement(settings);
             self.add_notice_on_error(self.commands.adopt_orphans());
         }
+        // A large tree's index takes much longer than its first copy, which commands wait for.
+        if makes_changes && self.history.is_large() {
+            self.add_notice_on_error(self.history.record(&context).map(drop));
+        }
         self.index.update_fully(drop);
+        if makes_changes {
+            self.add_notice_on_error(self.history.record(&context).map(drop));
+        }
         if runs_commands {
-            self.add_notice_on_error(self.checkpoints.refresh(&context).map(drop));
             self.sandbox.search_path();
         }
-        if settings.tier > Tier::Readonly {
+        if makes_changes {
             self.add_notice_on_error(self.tasks.ensure_workspace_start(&context));
+            self.add_notice_on_error(self.history.copy_clean_files());
         }
     }
 
     /// Starts a thread that deletes old records, if pruning is due.
     pub fn prune_in_background(&self) {
-        if self.store.exists() && self.checkpoints.claim_pruning() {
-            let checkpoints = Arc::clone(&self.checkpoints);
+        if self.store.exists() && self.history.claim_pruning() {
+            let history = Arc::clone(&self.history);
             std::thread::spawn(move || {
-                if let Err(error) = checkpoints.prune(&CommandAndTaskRecords) {
+                if let Err(error) = history.prune() {
                     tracing::warn!("old records could not be pruned: {}", error.message);
                 }
             });
@@ -174,10 +202,27 @@ impl Project {
         self.notices.lock().extend(notices);
     }
 
-    fn settle_open_commit(&self, context: &CallContext) {
-        // Taking the write lock is what settles the commit. The lock is released at once.
-        let outcome = self.editor.lock(context).map(drop);
-        self.add_notice_on_error(outcome);
+    fn has_commit_from_before(&self) -> bool {
+        let mut is_checked = self.is_journal_checked.lock();
+        if !*is_checked {
+            let found =
+                if self.store.exists() { self.editor.has_unsettled_commit() } else { Ok(false) };
+            *is_checked = !matches!(found, Ok(true));
+            self.add_notice_on_error(found.map(drop));
+        }
+        !*is_checked
+    }
+
+    /// Whether the open commit changes neither this file nor the way to it.
+    fn is_untouched_file(&self, path: &str) -> bool {
+        let check = || -> Result<bool> {
+            let named = self.workspace.path(path)?;
+            let real = self.workspace.resolve(&named, LastLink::Follow)?;
+            Ok(self.workspace.existing_stamp(&real)?.is_file()
+                && !self.editor.is_in_unsettled_commit(&named)?
+                && !self.editor.is_in_unsettled_commit(&real)?)
+        };
+        check().unwrap_or(false)
     }
 
     /// Logs an error and keeps it as a notice, unless the same notice is waiting already.
@@ -192,14 +237,16 @@ impl Project {
     }
 }
 
-/// This tells pruning what the records of commands and tasks hold on to.
-struct CommandAndTaskRecords;
+/// This tells the history of the commands and tasks.
+struct CommandAndTaskRecords(Arc<Instance>);
 
 impl OtherRecords for CommandAndTaskRecords {
-    fn pinned_generations(&self, db: &Connection) -> Result<Vec<Generation>> {
-        let mut generations = exec::pinned_generations(db)?;
-        generations.extend(tasks::pinned_generations(db)?);
-        Ok(generations)
+    fn running_commands(&self, db: &Connection) -> Result<Vec<RunningCommand>> {
+        exec::running_commands(db, &self.0)
+    }
+
+    fn active_task(&self, db: &Connection) -> Result<Option<String>> {
+        tasks::active_task_id(db)
     }
 
     fn size_of(&self, db: &Connection, operation: &Operation) -> Result<u64> {

@@ -30,6 +30,8 @@ pub trait Tool {
     const PAGING: Paging = Paging::None;
     /// The arguments in which a client may pass a file that the user attached.
     const FILE_ARGUMENTS: &'static [&'static str] = &[];
+    /// Whether the tool looks at no file but the one that its `path` names.
+    const READS_ONE_FILE: bool = false;
 
     type Arguments: DeserializeOwned + JsonSchema;
     type Output: Report;
@@ -114,6 +116,7 @@ pub struct ToolDefinition {
     is_enabled: fn(&Settings) -> bool,
     pub paging: Paging,
     pub file_arguments: &'static [&'static str],
+    pub(super) reads_one_file: bool,
     pub(super) input_schema: fn() -> Object,
     pub(super) output_schema: fn() -> Object,
     pub(super) run: fn(&Call<'_>, Object) -> Result<Box<dyn AnyReport>>,
@@ -140,6 +143,7 @@ impl ToolDefinition {
             is_enabled: T::IS_ENABLED,
             paging: T::PAGING,
             file_arguments: T::FILE_ARGUMENTS,
+            reads_one_file: T::READS_ONE_FILE,
             input_schema: schema::of_input::<T::Arguments>,
             output_schema: schema::of_output::<T::Output>,
             run: run_with_json_arguments::<T>,

@@ -1,107 +1,190 @@
-//! `workgate log` lists the recorded changes to a workspace's files, optionally with their diffs.
+//! `workgate log` lists the recorded changes to a workspace, optionally with their diffs.
 
-use std::path::PathBuf;
-
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
+use jiff::Timestamp;
+use rusqlite::Connection;
+use serde::Serialize;
 use workgate_base::config::SettingsLayer;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
-use workgate_history::store::operations::{Operation, OperationKind};
-use workgate_ipc_proto::printable;
+use workgate_base::wording;
+use workgate_history::range::{self, NetChange, Range};
+use workgate_history::store::operations::{Author, Operation};
+use workgate_history::store::{GitChange, undone_entries};
+use workgate_workspace::WorkspacePath;
 use workgate_workspace::git::DiffContext;
 
 use super::CliResult;
-use super::output::{format_local_time, print_line, write_or_exit};
+use super::diff::{print_diff, print_file_line};
+use super::output::{format_local_time, print_json, print_line, print_styled};
+use super::range::{PlaceFlags, RangeFlags, settle_history};
 use crate::call::{Endpoint, Project};
+use crate::tools::Authorship;
+
+/// The log names this many of a change's files, and counts the others, unless it shows their diffs.
+const MAX_LISTED_FILES: usize = 100;
+/// A line of JSON names this many.
+const MAX_PATHS_IN_JSON: usize = 10_000;
 
 // The arguments of `workgate log`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Show only this mutation
+    #[arg(conflicts_with = "range")]
     id: Option<String>,
+    #[command(flatten)]
+    range: RangeFlags,
     /// Show each change's diff
     #[arg(short = 'p', long, visible_alias = "patch")]
     diff: bool,
-    /// How many changes to show
-    #[arg(short = 'n', long, default_value_t = 20)]
-    limit: usize,
-    /// The project's folder [default: the current one]
-    #[arg(long, value_name = "DIR")]
-    workspace: Option<PathBuf>,
+    /// Print an object of JSON for each change
+    #[arg(long, conflicts_with = "diff")]
+    json: bool,
+    /// Also show what was changed outside Workgate
+    #[arg(long)]
+    all: bool,
+    /// How many changes to show [default: 20, or all of a range]
+    #[arg(short = 'n', long)]
+    limit: Option<usize>,
+    #[command(flatten)]
+    place: PlaceFlags,
+}
+
+/// One line of `workgate log --json`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct JsonLine<'a> {
+    id: &'a str,
+    time: Timestamp,
+    summary: &'a str,
+    #[serde(flatten)]
+    authorship: Authorship,
+    paths: Vec<&'a WorkspacePath>,
+    /// The number of changed files, which can be more than `paths` has.
+    path_count: usize,
+    refs: Vec<String>,
 }
 
 pub fn run(arguments: Arguments) -> CliResult {
-    let folders = arguments.workspace.as_slice();
+    let folders = arguments.place.workspace.as_slice();
     let runtime =
         super::open_runtime(folders, SettingsLayer::from_environment(), Endpoint::CommandLine)?;
     let project = &runtime.projects[0];
+    let paths = arguments.place.paths(project)?;
 
-    let mutations = load_mutations(project, arguments.id.as_deref())?;
+    let mutations = load_mutations(project, &arguments, &paths)?;
     if mutations.is_empty() {
-        print_line(format!("No change to {} is on record.", project.workspace.root().display()));
+        if !arguments.json {
+            let whole = project.workspace.root().display().to_string();
+            let place = if paths.is_empty() { whole } else { wording::list(&paths) };
+            print_line(format!("No change to {place} is on record."));
+        }
+        return Ok(());
     }
 
-    for mutation in mutations.iter().take(arguments.limit) {
-        let files = project.checkpoints.describe_mutation(&mutation.id, DiffContext::USUAL)?;
-        let started = format_local_time(mutation.started);
-        let heading = format!("{}  {started}  {}", mutation.id, mutation.summary);
-        print_styled(AnsiColor::Yellow.on_default(), &heading);
-
-        for file in files {
-            print_line(format!(
-                "    {} {} +{} −{}",
-                file.status, file.path, file.additions, file.deletions
-            ));
-            if arguments.diff {
-                print_diff(&file.patch);
+    let undone = project.store.read(undone_entries)?;
+    for mutation in &mutations {
+        project.store.read(|db| {
+            let authorship = Authorship::of(db, mutation, &undone)?;
+            let net = NetChange::of(db, &mutation.entries(db)?)?;
+            if arguments.json {
+                print_as_json(mutation, authorship, &net);
+            } else {
+                print_heading(mutation, &authorship);
+                print_changes(db, project, &net, &paths, arguments.diff);
             }
-        }
+            Ok(())
+        })?;
     }
     Ok(())
 }
 
-/// Prints a unified diff, with its file headers in bold and its hunks in colour.
-pub fn print_diff(patch: &str) {
-    let mut is_in_hunk = false;
-    for line in patch.lines() {
-        if line.starts_with("@@") {
-            is_in_hunk = true;
-        } else if line.starts_with("diff ") {
-            is_in_hunk = false;
+/// Returns the mutations to show, newest first.
+fn load_mutations(
+    project: &Project,
+    arguments: &Arguments,
+    paths: &[WorkspacePath],
+) -> Result<Vec<Operation>> {
+    let store = &project.store;
+    if store.exists() {
+        settle_history(project)?;
+        if arguments.all {
+            project.history.record_if_copied(&CallContext::default())?;
         }
-
-        let style = match line.bytes().next() {
-            _ if !is_in_hunk => Style::new().bold(),
-            Some(b'@') => AnsiColor::Cyan.on_default(),
-            Some(b'+') => AnsiColor::Green.on_default(),
-            Some(b'-') => AnsiColor::Red.on_default(),
-            _ => Style::new(),
-        };
-        print_styled(style, line);
     }
+
+    let range = arguments.range.resolve(project, arguments.id.as_ref())?;
+    let (mutations, usual_limit) = match &range {
+        Some(range) => (store.read(|db| range.mutations(db))?, usize::MAX),
+        // Reading would create the database, which an empty list does not need.
+        None if !store.exists() => return Ok(Vec::new()),
+        None => (store.read(|db| Operation::mutations_after(db, 0))?, 20),
+    };
+
+    let mut shown = Vec::new();
+    for mutation in mutations.into_iter().rev() {
+        if shown.len() == arguments.limit.unwrap_or(usual_limit) {
+            break;
+        }
+        let is_listed = mutation.is_listed_by_default()
+            || (arguments.all && mutation.is_listed)
+            || matches!(range, Some(Range::Mutation(_)));
+        if is_listed
+            && (paths.is_empty() || store.read(|db| range::touches(db, &mutation, paths))?)
+        {
+            shown.push(mutation);
+        }
+    }
+    Ok(shown)
 }
 
-/// Loads the operation with the given id, or all mutations if there is no id.
-fn load_mutations(project: &Project, id: Option<&str>) -> Result<Vec<Operation>> {
-    // Reading would create the database, which an empty list does not need.
-    if !project.store.exists() && id.is_none() {
-        return Ok(Vec::new());
-    }
-
-    // Settle what dead runtimes left unfinished first, so that the log includes it.
-    project.recover(&CallContext::default());
-    project.commands.adopt_orphans()?;
-
-    if let Some(id) = id {
-        let operation = project.store.read(|db| Operation::get(db, id))?;
-        return Ok(vec![operation]);
-    }
-    let mut operations = project.store.read(Operation::all)?;
-    operations.retain(|operation| operation.kind == OperationKind::Mutation);
-    Ok(operations)
+fn print_as_json(mutation: &Operation, authorship: Authorship, net: &NetChange) {
+    print_json(&JsonLine {
+        id: &mutation.id,
+        time: mutation.started,
+        summary: &mutation.summary,
+        authorship,
+        paths: net.files().take(MAX_PATHS_IN_JSON).collect(),
+        path_count: net.files().count(),
+        refs: GitChange::ref_names(&net.git),
+    });
 }
 
-/// Prints one line. The style is applied only on a terminal, and only if `NO_COLOR` is not set.
-fn print_styled(style: Style, line: &str) {
-    write_or_exit(format_args!("{style}{}{style:#}\n", printable(line)), &mut anstream::stdout());
+fn print_heading(mutation: &Operation, authorship: &Authorship) {
+    let started = format_local_time(mutation.started);
+    let mut heading = format!("{}  {started}  {}", mutation.id, mutation.summary);
+    if authorship.author == Author::Unknown {
+        heading.push_str("  (this command's work, or yours)");
+    }
+    if authorship.undone {
+        heading.push_str("  (undone)");
+    }
+    print_styled(AnsiColor::Yellow.on_default(), &heading);
+}
+
+fn print_changes(
+    db: &Connection,
+    project: &Project,
+    net: &NetChange,
+    paths: &[WorkspacePath],
+    shows_diffs: bool,
+) {
+    let selected = || net.files().filter(|path| path.is_selected_by(paths));
+    let unlisted =
+        if shows_diffs { 0 } else { selected().count().saturating_sub(MAX_LISTED_FILES) };
+    let first_files: Vec<_> = selected().take(MAX_LISTED_FILES).cloned().collect();
+    let listed = if unlisted > 0 { &first_files } else { paths };
+
+    for file in net.diffs(db, &project.workspace, listed, DiffContext::USUAL) {
+        print_file_line(&file);
+        if shows_diffs {
+            print_diff(&file.patch);
+        }
+    }
+    if unlisted > 0 {
+        print_line(format!("    and {}", wording::count(unlisted, "more file")));
+    }
+    for change in GitChange::describe(&net.git) {
+        print_line(format!("    git {change}"));
+    }
 }

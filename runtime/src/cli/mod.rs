@@ -9,12 +9,14 @@ mod approvals;
 mod attend;
 mod call;
 mod completions;
+mod diff;
 mod doctor;
 mod index;
 mod install;
 mod log;
 mod output;
 mod prompt;
+mod range;
 mod serve;
 mod token;
 mod tools;
@@ -66,7 +68,9 @@ enum Command {
     Index(index::Arguments),
     /// Show what changed in this workspace
     Log(log::Arguments),
-    /// Reverse one change, by default the last
+    /// Show what agents changed in a task, a turn or some steps, as one diff
+    Diff(diff::Arguments),
+    /// Reverse a change or a range of them, by default the last change
     Undo(undo::Arguments),
     /// Answer requests for risky actions, and manage lasting rules
     #[command(subcommand)]
@@ -126,6 +130,7 @@ fn run_subcommand(command: Command) -> CliResult {
         Command::Tools(arguments) => tools::run(arguments),
         Command::Index(arguments) => index::run(&arguments),
         Command::Log(arguments) => log::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
         Command::Undo(arguments) => undo::run(arguments),
         Command::Approvals(command) => approvals::run(command),
         Command::Trace(arguments) => trace::run(&arguments),

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
+use anstyle::Style;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 use workgate_base::redact::redact_bytes;
@@ -19,6 +20,11 @@ pub fn print_line(text: impl Display) {
     }
     let ending = if text.ends_with('\n') { "" } else { "\n" };
     write_or_exit(format_args!("{text}{ending}"), &mut io::stdout());
+}
+
+/// Prints one line. The style is applied only on a terminal, and only if `NO_COLOR` is not set.
+pub fn print_styled(style: Style, line: &str) {
+    write_or_exit(format_args!("{style}{}{style:#}\n", printable(line)), &mut anstream::stdout());
 }
 
 /// Prints a value as one line of JSON.

@@ -1,15 +1,18 @@
-//! `workgate undo` reverses one recorded change to the workspace's files, by default the latest.
+//! `workgate undo` reverses recorded changes to the workspace, by default the latest.
 //!
 //! The tier does not apply here, because it limits agents and this is the user's own command.
-
-use std::path::PathBuf;
 
 use workgate_base::config::SettingsLayer;
 use workgate_base::error::Result;
 use workgate_history::edit::{EditMode, Mutation, diff};
+use workgate_history::range::Range;
+use workgate_history::store::GitChange;
+use workgate_history::undo::UndoOptions;
 
+use super::diff::print_diff;
 use super::output::print_line;
-use super::{CliResult, log, prompt};
+use super::range::{PlaceFlags, RangeFlags, settle_history};
+use super::{CliResult, prompt};
 use crate::approval::Caller;
 use crate::call::{Endpoint, Project};
 use crate::server::ipc;
@@ -18,26 +21,31 @@ use crate::server::ipc;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A mutation's id from `workgate log` [default: the last]
+    #[arg(conflicts_with = "range")]
     id: Option<String>,
+    #[command(flatten)]
+    range: RangeFlags,
+    /// Only this hunk of the one --path's diff, counted from 1; can be repeated
+    #[arg(long = "hunk", value_name = "N", requires = "paths")]
+    hunks: Vec<usize>,
     /// Overwrite later edits that conflict; they are kept, so this can be undone too
     #[arg(long)]
     force: bool,
     /// Show the diff, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// The project's folder [default: the current one]
-    #[arg(long, value_name = "DIR")]
-    workspace: Option<PathBuf>,
+    #[command(flatten)]
+    place: PlaceFlags,
 }
 
 pub fn run(arguments: Arguments) -> CliResult {
-    let folders = arguments.workspace.as_slice();
+    let folders = arguments.place.workspace.as_slice();
     let runtime =
         super::open_runtime(folders, SettingsLayer::from_environment(), Endpoint::CommandLine)?;
     let caller = Caller {
         tool: "undo",
         client: "command line".to_owned(),
-        needs_approver: true,
+        is_person: true,
         prompter: prompt::terminal_prompter(),
         ..Caller::default()
     };
@@ -48,36 +56,38 @@ pub fn run(arguments: Arguments) -> CliResult {
 
     let result = undo(&runtime.projects[0], &caller, &arguments);
     runtime.shut_down();
-    let (undone_id, reversal) = result?;
+    let (range, reversal) = result?;
 
-    if let Some(reversal_id) = &reversal.id {
-        let tally = diff::summarize(&reversal.files);
-        print_line(format!("Undid {undone_id} in {tally}\nTo redo: workgate undo {reversal_id}"));
-    } else if arguments.dry_run {
-        for file in &reversal.files {
-            log::print_diff(&file.patch);
-        }
+    if reversal.id.is_some() {
+        print_line(format!("Undid {range} in {}", diff::summarize(&reversal.files)));
+    } else if reversal.changes.is_empty() && reversal.git.is_empty() {
+        print_line(format!("Nothing to do: the files are as they were before {range}."));
     } else {
-        print_line(format!("Nothing to do: the files are as they were before {undone_id}."));
+        reversal.files.iter().for_each(|file| print_diff(&file.patch));
     }
-    for note in &reversal.notes {
-        print_line(note);
+    for change in GitChange::describe(&reversal.git) {
+        print_line(format!("In git, {change}"));
     }
+    if let Some(id) = &reversal.id {
+        print_line(format!("To redo: workgate undo {id}"));
+    }
+    reversal.notes.iter().for_each(print_line);
     Ok(())
 }
 
-/// Returns the id of the mutation that was undone, and the new mutation that reverses it.
-fn undo(project: &Project, caller: &Caller, arguments: &Arguments) -> Result<(String, Mutation)> {
-    // Settle what dead runtimes left unfinished first, since that may be the latest change.
-    project.recover(&caller.context);
-    project.commands.adopt_orphans()?;
-
-    let id = match &arguments.id {
-        Some(id) => id.clone(),
-        None => project.checkpoints.latest_mutation()?.id,
+/// Returns the range that was undone, and the new mutation that reverses it.
+fn undo(project: &Project, caller: &Caller, arguments: &Arguments) -> Result<(Range, Mutation)> {
+    settle_history(project)?;
+    let range = match arguments.range.resolve(project, arguments.id.as_ref())? {
+        Some(range) => range,
+        None => project.history.latest_mutation()?,
     };
-    let requester = project.requester(caller);
-    let mode = EditMode::dry_run_if(arguments.dry_run);
-    let reversal = project.checkpoints.undo(&requester, &id, &[], arguments.force, mode)?;
-    Ok((id, reversal))
+    let options = UndoOptions {
+        paths: arguments.place.paths(project)?,
+        hunks: arguments.hunks.clone(),
+        force: arguments.force,
+        mode: EditMode::dry_run_if(arguments.dry_run),
+    };
+    let reversal = project.history.undo(&project.requester(caller), &range, &options)?;
+    Ok((range, reversal))
 }

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::risk::{Consequences, Risk};
@@ -21,6 +20,7 @@ pub struct PermittedCommand {
     permit: Permit,
     /// For a high-risk command, a hash of the state of the files when it was approved.
     approved_state: Option<Hash>,
+    client: String,
 }
 
 impl Commands {
@@ -94,7 +94,13 @@ impl Commands {
                 .risk
                 .is_high()
                 .then(|| self.consequences(&request, &prepared, &caller.context).state_hash);
-            Ok(PermittedCommand { request, prepared, permit, approved_state })
+            Ok(PermittedCommand {
+                request,
+                prepared,
+                permit,
+                approved_state,
+                client: caller.client.clone(),
+            })
         };
         Ok(commands.into_iter().map(|command| command.and_then(permit)).collect())
     }
@@ -107,18 +113,19 @@ impl Commands {
         permitted: PermittedCommand,
         on_start: impl FnOnce(&str) -> Result<()>,
     ) -> Result<CommandRecord> {
-        let PermittedCommand { request, prepared, permit, approved_state } = permitted;
-        let context = CallContext::default();
+        let PermittedCommand { request, prepared, permit, approved_state, client } = permitted;
+        let caller = Caller { client, ..Caller::default() };
+        let context = &caller.context;
         if approved_state.is_some_and(|state| {
-            state != self.consequences(&request, &prepared, &context).state_hash
+            state != self.consequences(&request, &prepared, context).state_hash
         }) {
             let message = "the files changed after it was approved, so it did not run";
             return Err(Error::new(Code::Conflict, message, "Repeat the call to ask anew."));
         }
         let slot = self.sessions.slots.acquire()?;
-        let id = self.launch(request, prepared, &permit, slot, Vec::new(), &context)?;
+        let id = self.launch(request, prepared, &permit, slot, Vec::new(), &caller)?;
         on_start(&id)?;
-        self.wait(&id, Duration::MAX, &context)?;
+        self.wait(&id, Duration::MAX, context)?;
         self.record(&id)
     }
 }

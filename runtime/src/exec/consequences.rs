@@ -9,10 +9,11 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::risk::{Category, Consequences};
 use workgate_base::wording;
-use workgate_history::checkpoints::MAX_BASELINE_FILE_BYTES;
 use workgate_history::edit::diff;
+use workgate_history::record::MAX_KEPT_FILE_BYTES;
 use workgate_workspace::git::{Commit, Comparison, DiffContext, Git, Revision};
-use workgate_workspace::{Repository, Workspace, WorkspacePath};
+use workgate_workspace::tree::{Listing, ListingEntry};
+use workgate_workspace::{PathMap, Repository, Workspace, WorkspacePath};
 
 use super::preparation::{PreparedCommand, working_folder_of_git};
 use super::{CommandRequest, Commands};
@@ -56,7 +57,8 @@ impl Commands {
             let at_risk = finding
                 .preview
                 .map(|preview| self.work_at_risk(request, finding, preview, context));
-            is_undoable &= matches!(at_risk, Some(Ok(WorkAtRisk { is_undoable: true, .. })));
+            is_undoable &= finding.is_undoable
+                || matches!(at_risk, Some(Ok(WorkAtRisk { is_undoable: true, .. })));
             match at_risk {
                 Some(Ok(at_risk)) => {
                     effects.extend(at_risk.effects);
@@ -86,7 +88,9 @@ impl Commands {
         }
         if risk.is_destructive() {
             effects.push(
-                "a checkpoint is taken first, without git's refs and ignored folders".to_owned(),
+                "a checkpoint is taken first, with git's branches, tags, stashes and index, and \
+                 without ignored folders"
+                    .to_owned(),
             );
         }
 
@@ -123,7 +127,7 @@ impl Commands {
             return Ok(None);
         }
         let label = format!("before {}", workgate_base::redact::redact(&request.line()));
-        Ok(Some(self.checkpoints.create(&label, &paths, context)?.0.id))
+        Ok(Some(self.history.create_checkpoint(&label, &paths, context)?.0.id))
     }
 
     /// Asks git what work the command would affect. `preview` says which kind of work to look for.
@@ -191,7 +195,7 @@ impl Commands {
                     };
                     paths.retain(may_be_ignored);
                 }
-                Ok(WorkAtRisk::of_untracked(workspace, &paths))
+                Ok(WorkAtRisk::of_untracked(workspace, &self.tree.listing(), &paths))
             }
             PreviewKind::UnpushedCommits => {
                 // The first operand is the remote. The others are refspecs, of the form
@@ -233,7 +237,7 @@ impl WorkAtRisk {
                 .stamp(path)
                 .ok()
                 .flatten()
-                .is_some_and(|stamp| stamp.size > MAX_BASELINE_FILE_BYTES)
+                .is_some_and(|stamp| stamp.size > MAX_KEPT_FILE_BYTES)
         };
         let lost: Vec<_> = files.iter().map(|file| &file.path).filter(is_too_large).collect();
         let loss = (!lost.is_empty()).then(|| {
@@ -247,11 +251,21 @@ impl WorkAtRisk {
         })
     }
 
-    fn of_untracked(workspace: &Workspace, paths: &[WorkspacePath]) -> Self {
+    fn of_untracked(workspace: &Workspace, listing: &Listing, paths: &[WorkspacePath]) -> Self {
+        let is_kept = |path: &WorkspacePath| {
+            let is_ordinary = |(path, entry): (&WorkspacePath, &ListingEntry)| {
+                !entry.is_ignored
+                    && entry.stamp.size <= MAX_KEPT_FILE_BYTES
+                    && !listing.repositories.contains_key(path)
+            };
+            listing.entries.get_key_value(path).is_some_and(is_ordinary)
+                && listing.entries.inside(path).all(is_ordinary)
+        };
         let stamps: Vec<_> = paths.iter().map(|path| (path, workspace.stamp(path).ok())).collect();
         Self {
             effects: vec![format!("may delete {}", count_and_list(paths, "untracked path"))],
             evidence: format!("{stamps:?}"),
+            is_undoable: paths.iter().all(is_kept),
             ..Self::default()
         }
     }
@@ -261,7 +275,6 @@ impl WorkAtRisk {
             commits.iter().map(|commit| format!("{:?}", commit.subject)).collect();
         self.effects.push(format!("{action} {}", count_and_list(&subjects, "commit")));
         self.evidence.extend(commits.iter().map(|commit| commit.id.as_str()));
-        self.is_undoable = false;
     }
 }
 

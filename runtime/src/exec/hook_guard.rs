@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use workgate_base::error::Result;
 use workgate_base::wording;
+use workgate_history::range::patches_after;
 use workgate_history::store::Change;
-use workgate_history::store::operations::changes_after;
 use workgate_workspace::tree::Listing;
 use workgate_workspace::{CODE_HOOKS, Workspace, WorkspacePath};
 
@@ -70,14 +70,15 @@ impl Commands {
         let mut new: Vec<_> =
             now.0.into_iter().filter(|hook| !before.has(hook)).map(|hook| hook.path).collect();
         if !new.is_empty() {
-            let recorded = self.store.read(|db| changes_after(db, record.operation.number))?;
+            let recorded = self.store.read(|db| patches_after(db, record.operation.number))?;
             new.retain(|hook| recorded.iter().all(|change| !change.path.is_within(hook)));
         }
         Ok(new)
     }
 
     /// Removes the `new` hooks and reverses the `edits` of existing hooks. This is recorded as a
-    /// mutation, which a person can undo.
+    /// mutation, which a person can undo. After a background command they may be the person's, and are
+    /// only named.
     pub(super) fn set_aside(
         &self,
         record: &mut CommandRecord,
@@ -91,8 +92,15 @@ impl Commands {
             return Ok(());
         }
 
-        let id =
-            self.checkpoints.revert_without_approval(&format!("set aside {paths}"), new, edits)?;
+        if !record.details.is_in_foreground {
+            record.details.notes.push(format!(
+                "Tell the user that {paths} changed while this command ran, and that other programs \
+                 run code from there. It was left as it is, since it may be the user's own work."
+            ));
+            return Ok(());
+        }
+
+        let id = self.history.revert_without_approval(&format!("set aside {paths}"), new, edits)?;
         record.details.notes.push(format!(
             "The command wrote {paths}, from which the user's other programs would run code, so \
              that was set aside. Undoing {id} puts it back, with the user's approval."

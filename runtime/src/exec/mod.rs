@@ -27,7 +27,7 @@ use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::instance::Instance;
-use workgate_history::checkpoints::Checkpoints;
+use workgate_history::History;
 use workgate_history::store::Store;
 use workgate_history::store::operations::OperationStatus;
 use workgate_sandbox::Sandbox;
@@ -39,9 +39,7 @@ pub use self::digest::OutputMode;
 pub use self::excerpt::Excerpt;
 pub use self::output::{CapturedOutput, MAX_CAPTURED_BYTES, Stream};
 pub use self::preparation::allowed_commands;
-pub use self::record::{
-    CommandRecord, commits_after, output_size, patches_after, pinned_generations,
-};
+pub use self::record::{CommandRecord, commits_after, output_size, running_commands};
 use self::session::Session;
 use self::slots::CommandSlots;
 pub use self::slots::MAX_RUNNING_COMMANDS;
@@ -55,7 +53,7 @@ pub struct Commands {
     workspace: Arc<Workspace>,
     tree: Arc<FileList>,
     store: Arc<Store>,
-    checkpoints: Arc<Checkpoints>,
+    history: Arc<History>,
     sessions: Sessions,
 }
 
@@ -112,10 +110,10 @@ impl Commands {
         workspace: Arc<Workspace>,
         tree: Arc<FileList>,
         store: Arc<Store>,
-        checkpoints: Arc<Checkpoints>,
+        history: Arc<History>,
     ) -> Self {
         let sessions = Sessions::default();
-        Self { instance, sandbox, approvals, workspace, tree, store, checkpoints, sessions }
+        Self { instance, sandbox, approvals, workspace, tree, store, history, sessions }
     }
 
     /// Checks the request, asks for approval if it needs any, and starts the command. Returns the
@@ -137,7 +135,7 @@ impl Commands {
         let workspace = &self.workspace;
         let permit =
             self.approvals.permit(workspace, caller, &prepared.risk, Some(&rule), describe)?;
-        self.launch(request, prepared, &permit, slot, rerun_notes, &caller.context)
+        self.launch(request, prepared, &permit, slot, rerun_notes, caller)
     }
 
     /// Returns the command's current record, having first stored all of its output so far.

@@ -1,16 +1,14 @@
 //! Stores commands and their output, so that both outlive the runtime that ran them. This module
 //! owns the tables `commands` and `outputs`.
 
-use std::collections::HashSet;
-
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 use workgate_base::error::{Error, Result};
 use workgate_base::hash::Hash;
+use workgate_base::instance::Instance;
 use workgate_base::risk::Category;
-use workgate_history::checkpoints::Generation;
-use workgate_history::store::Change;
+use workgate_history::record::RunningCommand;
 use workgate_history::store::operations::{Operation, OperationKind};
 use workgate_sandbox::Exit;
 
@@ -25,9 +23,6 @@ pub struct CommandRecord {
     pub(super) runtime: String,
     /// The request's `key`, by which a repetition of the command is recognised.
     pub(super) key: String,
-    /// The baseline's generation before the run. It becomes `None` once the run's changes have been
-    /// recorded.
-    pub(super) generation: Option<Generation>,
     pub details: CommandDetails,
 }
 
@@ -37,6 +32,11 @@ pub struct CommandRecord {
 pub struct CommandDetails {
     /// The reasons why the command is high risk. A low-risk command has none.
     pub categories: Vec<Category>,
+    /// Whether the command has a time limit, which only a background command lacks.
+    pub(super) is_in_foreground: bool,
+    pub(super) may_write_git: bool,
+    /// Whether the command's last changes are in the history, so that later ones are not its own.
+    pub(super) is_recorded: bool,
     pub pid: Option<u32>,
     pub exit: Option<Exit>,
     /// The checkpoint that was taken before the run, if the command called for one.
@@ -44,6 +44,8 @@ pub struct CommandDetails {
     /// The mutation that holds the command's changes, if it made any.
     pub mutation_id: Option<String>,
     pub changed_files: Vec<String>,
+    /// What became of git's refs and index, in a phrase each.
+    pub git_changes: Vec<String>,
     /// The changed paths that undo cannot restore.
     pub not_covered: Vec<String>,
     /// Whether another command ran at the same time, and so may have made some of the changes.
@@ -76,28 +78,36 @@ impl CommandRecord {
 
     /// Loads the record that belongs to an operation, which must be a command.
     pub fn of(db: &Connection, operation: Operation) -> Result<Self> {
-        let sql = "SELECT runtime, key, generation, details FROM commands WHERE operation = ?";
-        let (runtime, key, generation, details): (_, _, _, String) =
+        let sql = "SELECT runtime, key, details FROM commands WHERE operation = ?";
+        let (runtime, key, details): (_, _, String) =
             db.prepare_cached(sql)?.query_row([operation.number], |row| row.try_into())?;
         Ok(Self {
             operation,
             runtime,
             key,
-            generation,
             details: serde_json::from_str(&details).map_err(Error::internal)?,
         })
     }
 
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
         let details = serde_json::to_string(&self.details).map_err(Error::internal)?;
-        db.prepare_cached("INSERT OR REPLACE INTO commands VALUES (?, ?, ?, ?, ?)")?.execute((
+        db.prepare_cached("INSERT OR REPLACE INTO commands VALUES (?, ?, ?, ?)")?.execute((
             self.operation.number,
             &self.runtime,
             &self.key,
-            self.generation,
             details,
         ))?;
         Ok(())
+    }
+
+    /// Describes the command to the history, which decides by that whose a change is.
+    pub(super) fn as_running(&self, instance: &Instance) -> RunningCommand {
+        RunningCommand {
+            operation: self.operation.clone(),
+            is_in_foreground: self.details.is_in_foreground
+                && instance.is_runtime_alive(&self.runtime),
+            may_write_git: self.details.may_write_git,
+        }
     }
 
     pub fn output(&self, db: &Connection, stream: Stream) -> Result<CapturedOutput> {
@@ -126,28 +136,16 @@ pub fn commits_after(db: &Connection, number: i64) -> Result<Vec<RecordedCommit>
     rows.map(|made| serde_json::from_str(&made?).map_err(Error::internal)).collect()
 }
 
-/// Returns the changes of the mutations since the operation with this number, oldest first.
-/// Mutations that commands made are left out.
-pub fn patches_after(db: &Connection, number: i64) -> Result<Vec<Change>> {
-    let sql = "SELECT details ->> 'mutationId' AS made FROM commands WHERE made IS NOT NULL";
-    let mut select = db.prepare_cached(sql)?;
-    let made_by_commands: HashSet<String> =
-        select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-
-    let mut changes = Vec::new();
-    for operation in Operation::after(db, number)? {
-        if !made_by_commands.contains(&operation.id) {
-            changes.extend(operation.changes(db)?);
+/// Returns the commands of all runtimes whose changes have not all been recorded, oldest first.
+pub fn running_commands(db: &Connection, instance: &Instance) -> Result<Vec<RunningCommand>> {
+    let mut commands = Vec::new();
+    for operation in Operation::unfinished(db)? {
+        if operation.kind == OperationKind::Command {
+            let record = CommandRecord::of(db, operation)?;
+            commands.extend((!record.details.is_recorded).then(|| record.as_running(instance)));
         }
     }
-    Ok(changes)
-}
-
-/// Returns the generations of the baseline that must not be pruned, because commands' changes have
-/// yet to be worked out from them.
-pub fn pinned_generations(db: &Connection) -> Result<Vec<Generation>> {
-    let mut select = db.prepare("SELECT generation FROM commands WHERE generation IS NOT NULL")?;
-    Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    Ok(commands)
 }
 
 /// Returns how many bytes of output are stored for an operation.

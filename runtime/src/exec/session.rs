@@ -7,14 +7,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use workgate_base::clock::Clock;
-use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::redact::redact;
 use workgate_base::wording;
 use workgate_history::store::Store;
-use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
+use workgate_history::store::operations::{Attribution, Operation, OperationKind, OperationStatus};
 use workgate_sandbox::{Exit, Process, ProcessStopper};
 
 use super::output::OutputBuffer;
@@ -23,7 +22,7 @@ use super::record::{CommandDetails, save_output};
 use super::settlement::StateBeforeRun;
 use super::slots::CommandSlot;
 use super::{CapturedOutput, CommandRecord, CommandRequest, Commands};
-use crate::approval::Permit;
+use crate::approval::{Caller, Permit};
 
 /// How long output may wait in memory before it is written to the store.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
@@ -62,32 +61,36 @@ impl Commands {
         permit: &Permit,
         slot: CommandSlot,
         notes: Vec<String>,
-        context: &CallContext,
+        caller: &Caller,
     ) -> Result<String> {
+        let context = &caller.context;
         let store = &self.store;
         self.instance.announce()?;
-        let details = CommandDetails {
+        let mut details = CommandDetails {
+            is_in_foreground: request.time_limit.is_some(),
             categories: prepared.risk.categories(),
             checkpoint_id: self.safety_checkpoint(&request, &prepared, context)?,
             notes,
             ..CommandDetails::default()
         };
 
-        let (generation, lock) = self.checkpoints.refresh(context)?;
+        let lock = self.history.record(context)?;
         let listing = self.tree.listing();
         let (launch, plan) = self.plan(&request, &prepared, permit, &listing)?;
         let state_before = StateBeforeRun::new(self, &listing, &request, &prepared, permit);
         drop(listing);
+        details.may_write_git = state_before.is_git_exposed();
 
         // The record must be on disk before the command can act. The same sync covers the
-        // baseline's copies of the files that the command may destroy.
+        // history's copies of the files that the command may destroy.
         let mut record = store.write(Durability::Synced, |db| {
             let summary = wording::shorten(&redact(&request.line()), 300);
+            let attribution =
+                Attribution { client: Some(caller.client.clone()), ..Attribution::default() };
             let mut record = CommandRecord {
-                operation: Operation::begin(db, OperationKind::Command, &summary)?,
+                operation: Operation::begin(db, OperationKind::Command, &summary, &attribution)?,
                 runtime: self.instance.id.clone(),
                 key: request.key().to_string(),
-                generation: Some(generation),
                 details,
             };
             record.details.is_shared = record.operation.overlaps_another_command(db)?;

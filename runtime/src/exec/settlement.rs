@@ -1,21 +1,16 @@
 //! Finishes a command after its process has ended. Its changes become a mutation, the guards set
 //! aside what it must not leave behind, and its outcome is stored.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use jiff::Timestamp;
 use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
-use workgate_base::error::Result;
-use workgate_history::edit::diff;
-use workgate_history::store::Change;
-use workgate_history::store::operations::{
-    Operation, OperationKind, OperationStatus, changes_after,
-};
+use workgate_base::error::{Code, Result};
+use workgate_history::store::operations::{Operation, OperationStatus};
+use workgate_history::store::{Change, GitChange};
 use workgate_sandbox::Mechanism;
+use workgate_workspace::Repository;
 use workgate_workspace::tree::Listing;
-use workgate_workspace::{Repository, WorkspacePath};
 
 use super::commits::PendingCommit;
 use super::git_guard::GitFiles;
@@ -28,6 +23,9 @@ use crate::approval::risk::git::GitDirAccess;
 
 /// File times come from a coarse kernel clock, which can lag the system's by one tick.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
+
+/// How long the end of a command waits before it is tried again in a store that has failed.
+const STORE_RETRY_INTERVAL: Duration = Duration::from_millis(500);
 
 /// `StateBeforeRun` is what the sandbox and the workspace were like when a command started, as far
 /// as the guards and the command's record need to know.
@@ -64,6 +62,11 @@ impl StateBeforeRun {
             git_files: (!is_protected).then(|| GitFiles::of(listing.repositories.values())),
         }
     }
+
+    /// Whether the run can write to the repositories and code hooks that exist.
+    pub fn is_git_exposed(&self) -> bool {
+        self.git_files.is_some()
+    }
 }
 
 impl Commands {
@@ -86,7 +89,7 @@ impl Commands {
         let outcome = if state_before.mechanism.confines() {
             self.capture_and_guard(&mut record, state_before)
         } else {
-            self.capture_changes(&mut record).map(drop)
+            self.keep_trying(&mut record, Self::capture_changes).map(drop)
         };
         if let Err(error) = outcome {
             record
@@ -98,81 +101,75 @@ impl Commands {
         let committed =
             state_before.pending_commit.as_ref().filter(|_| status == OperationStatus::Succeeded);
         record.details.commit = committed.and_then(|pending| self.after_commit(pending));
-        record.generation = None;
-        let saved = self.store.write(Durability::Deferred, |db| {
-            for (stream, captured) in
-                outputs.iter().enumerate().filter(|(_, captured)| captured.len() > 0)
-            {
-                save_output(db, record.operation.number, stream, captured)?;
-            }
-            record.operation.set_status(db, status)?;
-            record.save(db)
+        let saved = self.keep_trying(&mut record, |commands, record| {
+            commands.store.write(Durability::Deferred, |db| {
+                for (stream, captured) in outputs.iter().enumerate() {
+                    if captured.len() > 0 {
+                        save_output(db, record.operation.number, stream, captured)?;
+                    }
+                }
+                record.operation.set_status(db, status)?;
+                record.save(db)
+            })
         });
         if let Err(error) = saved {
             tracing::error!("the end of a command could not be recorded: {}", error.message);
         }
     }
 
-    /// Records what has changed since the command began as one mutation, and returns the changes.
+    /// Repeats a step while the store fails, as it does on a full disk, so that the command ends
+    /// once there is room again. The record changes only if the step succeeds.
+    fn keep_trying<T>(
+        &self,
+        record: &mut CommandRecord,
+        step: impl Fn(&Self, &mut CommandRecord) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            let mut attempt = record.clone();
+            let error = match step(self, &mut attempt) {
+                Ok(value) => {
+                    *record = attempt;
+                    return Ok(value);
+                }
+                Err(error) => error,
+            };
+
+            // The record is gone for good if the store was damaged, and has been set aside.
+            let stored = self.store.read(|db| CommandRecord::get(db, &record.operation.id));
+            if error.code != Code::Io || stored.is_err_and(|error| error.code == Code::NotFound) {
+                return Err(error);
+            }
+            std::thread::sleep(STORE_RETRY_INTERVAL);
+        }
+    }
+
+    /// Records the command's last changes, gives all of them one id, and returns them.
     pub(super) fn capture_changes(&self, record: &mut CommandRecord) -> Result<Vec<Change>> {
-        let Some(generation) = record.generation else {
-            return Ok(Vec::new());
-        };
-        let (difference, _lock) = self.checkpoints.difference_since(generation)?;
-        let durability =
-            if difference.changes.is_empty() { Durability::Deferred } else { Durability::Synced };
+        let _lock = self.history.record(&CallContext::default())?;
+        let has_entries = self.store.read(Operation::latest_number)? > record.operation.number;
+        let durability = if has_entries { Durability::Synced } else { Durability::Deferred };
 
         self.store.write(durability, |db| {
             let stored = CommandRecord::get(db, &record.operation.id)?;
-            if stored.generation.is_none() {
+            if stored.details.is_recorded {
                 // Another runtime has adopted the same orphan.
                 *record = stored;
                 return Ok(Vec::new());
             }
-            let recorded = changes_after(db, record.operation.number)?;
-            let mut changes = without_recorded(difference.changes, recorded);
-            let mut not_covered = difference.not_covered;
-            not_covered.extend(self.take_moved_in(&mut changes, record.operation.started));
-
+            let changes =
+                self.history.changes_of_command(db, &record.as_running(&self.instance))?;
             let is_shared =
                 record.details.is_shared || record.operation.overlaps_another_command(db)?;
+
             let details = &mut record.details;
-            details.is_shared = is_shared && !changes.is_empty();
-            details.not_covered = not_covered.iter().map(ToString::to_string).collect();
-            let files = changes.iter().filter(|change| change.affects_a_file());
-            details.changed_files = files.map(|change| change.path.to_string()).collect();
-
-            if !changes.is_empty() {
-                let mut mutation =
-                    Operation::begin(db, OperationKind::Mutation, &record.operation.summary)?;
-                mutation.set_changes(db, &changes)?;
-                mutation.set_status(db, OperationStatus::Succeeded)?;
-                details.mutation_id = Some(mutation.id);
-            }
-            record.generation = None;
-            record.save(db).map(|()| changes)
+            details.is_recorded = true;
+            details.is_shared = is_shared && changes.mutation_id.is_some();
+            details.not_covered = changes.not_covered.iter().map(ToString::to_string).collect();
+            details.changed_files = changes.net.files().map(ToString::to_string).collect();
+            details.git_changes = GitChange::describe(&changes.net.git);
+            details.mutation_id = changes.mutation_id;
+            record.save(db).map(|()| changes.net.changes)
         })
-    }
-
-    /// Removes from `changes` the files that were moved into view, and returns their paths.
-    ///
-    /// A new file that is older than the run came from where the baseline does not look, such as an
-    /// ignored folder. Undoing its arrival would delete the only copy.
-    fn take_moved_in(&self, changes: &mut Vec<Change>, start: Timestamp) -> Vec<WorkspacePath> {
-        let start =
-            SystemTime::UNIX_EPOCH + Duration::from_millis(start.as_millisecond().unsigned_abs());
-        let renames = diff::find_renames(changes);
-        let is_moved_in = |change: &&Change| {
-            let birth = || self.workspace.absolute(&change.path).metadata()?.created();
-            !change.before.exists()
-                && change.after.hash().is_some()
-                && !renames.contains_key(&change.path)
-                && birth().is_ok_and(|birth| birth + CLOCK_LAG < start)
-        };
-        let moved_in: Vec<_> =
-            changes.iter().filter(is_moved_in).map(|change| change.path.clone()).collect();
-        changes.retain(|change| moved_in.binary_search(&change.path).is_err());
-        moved_in
     }
 
     /// Records the command's changes, and takes back those that would make git or the user's other
@@ -185,10 +182,10 @@ impl Commands {
         let git_notes = self.guard_git(record, state_before);
         record.details.notes.extend(git_notes);
 
+        let mut edits = self.keep_trying(record, Self::capture_changes)?;
         let new_hooks = self.new_hooks(record, &state_before.hooks)?;
-        let mut edits = self.capture_changes(record)?;
         // Where mounts protect the hooks, only the user can have edited a hook.
-        let is_exposed = state_before.git_files.is_some();
+        let is_exposed = state_before.is_git_exposed();
         edits.retain(|change| is_exposed && change.path.runs_code() && change.after.is_leaf());
         self.set_aside(record, &new_hooks, &edits)
     }
@@ -236,18 +233,4 @@ fn is_older_than(repository: &Repository, time: SystemTime) -> bool {
         let changed = Duration::from_nanos(part.changed.unsigned_abs());
         SystemTime::UNIX_EPOCH + changed + CLOCK_LAG < time
     })
-}
-
-/// Leaves out of a command's changes what other mutations recorded during its run. Where both
-/// changed a path, the command's change begins at the state that the last mutation left.
-fn without_recorded(mut changes: Vec<Change>, recorded: Vec<Change>) -> Vec<Change> {
-    let mut latest: BTreeMap<_, _> =
-        recorded.into_iter().map(|change| (change.path, change.after)).collect();
-    changes.retain_mut(|change| {
-        if let Some(left) = latest.remove(&change.path) {
-            change.before = left;
-        }
-        change.before != change.after
-    });
-    changes
 }

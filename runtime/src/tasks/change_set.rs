@@ -1,5 +1,5 @@
 //! Finds the files as they are now, and which of them have changed. The content comes from the
-//! disk, by way of the baseline, so it makes no difference who changed it.
+//! disk, by way of the history, so it makes no difference who changed it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,15 +7,14 @@ use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_base::hash::Hash;
-use workgate_history::checkpoints::all_states_at;
 use workgate_history::edit::diff;
+use workgate_history::range::patches_after;
 use workgate_history::store::operations::Operation;
-use workgate_history::store::{Change, PathState, blobs};
+use workgate_history::store::{Change, PathState, blobs, present_states};
 use workgate_workspace::{WorkspacePath, text};
 
 use super::Tasks;
 use super::task_start::{StartOwner, TaskStart};
-use crate::exec::patches_after;
 
 /// A `ChangeSet` is the present state of the workspace's files and repositories, and the list of
 /// files that have changed.
@@ -76,15 +75,13 @@ impl Tasks {
             start_of_task => start_of_task,
         };
 
-        let (generation, _lock) = self.checkpoints.refresh(context)?;
+        let _lock = self.history.record_with_hashes(context)?;
         let (mut files, earlier, patches, latest_operation) = self.store.read(|db| {
             let (earlier, patches) = match &start {
-                Some(start) => {
-                    (all_states_at(db, start.generation)?, patches_after(db, start.follows)?)
-                }
+                Some(start) => (start.mark.states(db)?, patches_after(db, start.follows)?),
                 None => Default::default(),
             };
-            Ok((all_states_at(db, generation)?, earlier, patches, Operation::latest_number(db)?))
+            Ok((present_states(db)?, earlier, patches, Operation::latest_number(db)?))
         })?;
         let listing = self.tree.listing();
         let is_ignored = |path: &WorkspacePath| {

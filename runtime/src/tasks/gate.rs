@@ -114,11 +114,11 @@ impl Tasks {
         if self.store.read(|db| TaskStart::of(db, StartOwner::Workspace))?.is_none() {
             return Ok(());
         }
-        let (generation, _lock) = self.checkpoints.refresh(&caller.context.without_deadline())?;
+        let _lock = self.history.record(&caller.context.without_deadline())?;
         let listing = self.tree.listing();
         self.store.write(Durability::Deferred, |db| {
             let follows = Operation::latest_number(db)?;
-            TaskStart::new(generation, follows, &listing).save(db, StartOwner::Workspace)
+            TaskStart::set(db, StartOwner::Workspace, follows, &listing).map(drop)
         })
     }
 }

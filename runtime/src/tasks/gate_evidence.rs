@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
-use workgate_history::store::operations::changes_after;
+use workgate_history::range::changes_after;
+use workgate_history::store::operations::Author;
 use workgate_workspace::search::PathPatterns;
 use workgate_workspace::{Workspace, WorkspacePath};
 
@@ -96,7 +97,9 @@ impl Tasks {
         evidence.disturbed = disturbed;
 
         if let Some(task) = &evidence.task {
-            let mutations = self.store.read(|db| changes_after(db, task.follows))?;
+            let mutations = self
+                .store
+                .read(|db| changes_after(db, task.follows, |author| author != Author::Outside))?;
             evidence.mutated = mutations.iter().map(|change| change.path.to_string()).collect();
             let commits = self.store.read(|db| commits_after(db, task.heads_follow))?;
             evidence.has_unknown_head = task.heads.is_empty();

@@ -1,7 +1,7 @@
 //! Tasks, validation and the completion gate. A task is done only when the files, as they are now,
 //! have passed its checks.
 //!
-//! A task's start pins a generation of the baseline. A change set compares that with the present
+//! A task's start marks a state in the history. A change set compares that with the present
 //! one, which gives the changed files and the `diffHash`. A validation gets its permits during the
 //! call, then works on a thread of its own and records its progress, so that any runtime can wait
 //! for it. The gate and `workspace_context` both go by [`GateEvidence`], which runs no check.
@@ -25,7 +25,7 @@ use parking_lot::Mutex;
 use workgate_base::config::Tier;
 use workgate_base::instance::Instance;
 use workgate_code::lsp::LanguageServers;
-use workgate_history::checkpoints::Checkpoints;
+use workgate_history::History;
 use workgate_history::store::Store;
 use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
@@ -38,9 +38,8 @@ pub use self::runs::{
     ValidationRun,
 };
 pub use self::task::{
-    Amendment, Criterion, CriterionKind, Step, Task, TaskDraft, TaskStatus, Update,
+    Amendment, Criterion, CriterionKind, Step, Task, TaskDraft, TaskStatus, Update, active_task_id,
 };
-pub use self::task_start::pinned_generations;
 use crate::exec::Commands;
 
 /// This service keeps one workspace's tasks, runs its validations, and decides whether a task is
@@ -50,7 +49,7 @@ pub struct Tasks {
     workspace: Arc<Workspace>,
     tree: Arc<FileList>,
     store: Arc<Store>,
-    checkpoints: Arc<Checkpoints>,
+    history: Arc<History>,
     commands: Arc<Commands>,
     servers: Arc<LanguageServers>,
     /// This lock is held from looking for a run to join until a new run is on record, so that two
@@ -64,12 +63,12 @@ impl Tasks {
         workspace: Arc<Workspace>,
         tree: Arc<FileList>,
         store: Arc<Store>,
-        checkpoints: Arc<Checkpoints>,
+        history: Arc<History>,
         commands: Arc<Commands>,
         servers: Arc<LanguageServers>,
     ) -> Self {
         let starting = Mutex::default();
-        Self { instance, workspace, tree, store, checkpoints, commands, servers, starting }
+        Self { instance, workspace, tree, store, history, commands, servers, starting }
     }
 
     /// Returns whether the tier allows commands, which full validation and command criteria need.

@@ -197,12 +197,11 @@ impl Tasks {
             heads_follow: change_set.latest_operation,
         };
 
-        // The lock keeps the generation from being pruned before the stored start pins it.
-        let (generation, _lock) = self.checkpoints.refresh(context)?;
-        let task_start = TaskStart::new(generation, task.follows, &self.tree.listing());
+        let _lock = self.history.record(context)?;
+        let listing = self.tree.listing();
         self.store.write(Durability::Synced, |db| {
             Task::refuse_if_any_is_active(db)?;
-            task_start.save(db, StartOwner::Task)?;
+            TaskStart::set(db, StartOwner::Task, task.follows, &listing)?;
             task.save(db)
         })?;
         Ok(task)
@@ -367,6 +366,11 @@ impl Criterion {
     pub fn words(&self) -> Option<Vec<String>> {
         Some([self.command.clone()?].into_iter().chain(self.args.clone()).collect())
     }
+}
+
+pub fn active_task_id(db: &Connection) -> Result<Option<String>> {
+    let mut select = db.prepare_cached("SELECT id FROM tasks WHERE is_active")?;
+    Ok(select.query_row([], |row| row.get(0)).optional()?)
 }
 
 fn check_sizes<'a>(

@@ -6,19 +6,19 @@ use rusqlite::{Connection, OptionalExtension};
 use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
 use workgate_base::error::{Error, Result};
-use workgate_history::checkpoints::Generation;
+use workgate_history::store::Mark;
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::tree::Listing;
 
 use super::Tasks;
 
-/// A `TaskStart` is the generation of the baseline from which changes are counted. The generation
-/// is not pruned for as long as this is stored.
+/// A `TaskStart` is the state from which changes are counted. Its mark is kept for as long as this
+/// is stored.
 pub struct TaskStart {
-    pub generation: Generation,
+    pub mark: Mark,
     /// The number of the last operation before the start.
     pub follows: i64,
-    /// The paths that were ignored at the start. The baseline also holds ignored files, and does
+    /// The paths that were ignored at the start. The history also holds ignored files, and does
     /// not say which those were.
     pub ignored: BTreeSet<String>,
 }
@@ -35,40 +35,39 @@ pub enum StartOwner {
 }
 
 impl TaskStart {
-    pub fn new(generation: Generation, follows: i64, listing: &Listing) -> Self {
+    /// Makes the state after the newest entry the owner's start, in place of any earlier one.
+    pub fn set(
+        db: &Connection,
+        owner: StartOwner,
+        follows: i64,
+        listing: &Listing,
+    ) -> Result<Self> {
         let ignored = listing.entries.iter().filter(|(_, entry)| entry.is_ignored);
-        Self { generation, follows, ignored: ignored.map(|(path, _)| path.to_string()).collect() }
+        let ignored = ignored.map(|(path, _)| path.to_string()).collect();
+        let start = Self { mark: Mark::set(db)?, follows, ignored };
+
+        Self::release(db, owner)?;
+        let ignored = serde_json::to_string(&start.ignored).map_err(Error::internal)?;
+        let values = (owner as u8, start.mark.number, follows, ignored);
+        db.prepare_cached("INSERT INTO origins VALUES (?, ?, ?, ?)")?.execute(values)?;
+        Ok(start)
     }
 
     pub fn of(db: &Connection, owner: StartOwner) -> Result<Option<Self>> {
-        let sql = "SELECT generation, follows, ignored FROM origins WHERE holder = ?";
+        let sql = "SELECT mark, follows, ignored FROM origins WHERE holder = ?";
         let row = db.prepare_cached(sql)?.query_row([owner as u8], |row| row.try_into());
-        let read = |(generation, follows, ignored): (_, _, String)| {
+        let read = |(mark, follows, ignored): (_, _, String)| {
             let ignored = serde_json::from_str(&ignored).map_err(Error::internal)?;
-            Ok(Self { generation, follows, ignored })
+            Ok(Self { mark: Mark::get(db, mark)?, follows, ignored })
         };
         row.optional()?.map(read).transpose()
     }
 
-    pub fn save(&self, db: &Connection, owner: StartOwner) -> Result<()> {
-        let ignored = serde_json::to_string(&self.ignored).map_err(Error::internal)?;
-        let values = (owner as u8, self.generation, self.follows, ignored);
-        db.prepare_cached("REPLACE INTO origins VALUES (?, ?, ?, ?)")?.execute(values)?;
-        Ok(())
-    }
-
-    /// Deletes the owner's start, so that its generation can be pruned.
+    /// Deletes the owner's start, and its mark with it.
     pub fn release(db: &Connection, owner: StartOwner) -> Result<()> {
         db.execute("DELETE FROM origins WHERE holder = ?", [owner as u8])?;
         Ok(())
     }
-}
-
-/// Returns the generations of the baseline that must not be pruned, because changes are being
-/// counted from them.
-pub fn pinned_generations(db: &Connection) -> Result<Vec<Generation>> {
-    let mut select = db.prepare("SELECT generation FROM origins")?;
-    Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 impl Tasks {
@@ -84,14 +83,13 @@ impl Tasks {
         if let Some(known) = self.store.read(|db| TaskStart::of(db, StartOwner::Workspace))? {
             return Ok(known);
         }
-        let (generation, _lock) = self.checkpoints.refresh(context)?;
-        // A patch may have come before the first baseline, so every operation counts as later than
-        // this start.
-        let task_start = TaskStart::new(generation, 0, &self.tree.listing());
+        let _lock = self.history.record(context)?;
+        let listing = self.tree.listing();
         self.store.write(Durability::Deferred, |db| {
             match TaskStart::of(db, StartOwner::Workspace)? {
                 Some(earlier) => Ok(earlier),
-                None => task_start.save(db, StartOwner::Workspace).map(|()| task_start),
+                // A patch may have come before the first copy, so every operation counts as later.
+                None => TaskStart::set(db, StartOwner::Workspace, 0, &listing),
             }
         })
     }

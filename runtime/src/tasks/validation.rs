@@ -9,8 +9,9 @@ use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::redact::redact;
+use workgate_history::range::{Range, patches_after};
 use workgate_history::store::PathState;
-use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
+use workgate_history::store::operations::{Attribution, Operation, OperationKind, OperationStatus};
 use workgate_workspace::WorkspacePath;
 
 use super::change_set::{ChangeSet, EarlierContent, earlier_contents};
@@ -21,7 +22,7 @@ use super::{
     problems,
 };
 use crate::approval::Caller;
-use crate::exec::{CommandRecord, OutputMode, PermittedCommand, patches_after};
+use crate::exec::{CommandRecord, OutputMode, PermittedCommand};
 
 /// A call stops waiting when it has this much time left, which it needs to build its reply.
 const REPLY_MARGIN: Duration = Duration::from_secs(2);
@@ -59,11 +60,8 @@ impl Tasks {
 
         let mut scope = change_set.changed.clone();
         if let Some(id) = mutation {
-            scope = earlier_contents(
-                &self
-                    .store
-                    .read(|db| workgate_history::checkpoints::changes_of_mutation(db, id))?,
-            );
+            let net = self.store.read(|db| Range::Mutation(id.to_owned()).net_change(db))?;
+            scope = earlier_contents(&net.changes);
             run.mutation = Some(id.to_owned());
             run.covers_all = change_set.changed.keys().all(|path| scope.contains_key(path));
             // Compare with the task's start, so that what an earlier patch of the task broke does
@@ -184,7 +182,9 @@ impl Tasks {
             None => "the task's command criteria".to_owned(),
         };
         self.store.write(Durability::Deferred, |db| {
-            run.id = Operation::begin(db, OperationKind::Validation, &summary)?.id;
+            run.id =
+                Operation::begin(db, OperationKind::Validation, &summary, &Attribution::default())?
+                    .id;
             run.save(db)
         })?;
 

@@ -5,6 +5,7 @@
 #![expect(clippy::disallowed_methods, reason = "the tests play the user")]
 
 mod approvals;
+mod authors;
 mod catalogue;
 mod checkpoints;
 mod commands;
@@ -12,11 +13,13 @@ mod edits;
 mod gate;
 mod git;
 mod git_guard;
+mod git_undo;
 mod harness;
 mod history;
 mod ignore_rules;
 mod index;
 mod output;
+mod ranges;
 mod reading;
 mod release;
 mod sql_owners;

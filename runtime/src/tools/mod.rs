@@ -11,7 +11,10 @@ mod commands;
 mod computer_use;
 mod files;
 mod git;
+mod history;
 mod orientation;
+
+pub use self::history::Authorship;
 mod tasks;
 
 use workgate_base::error::{Error, Result};

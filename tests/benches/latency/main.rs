@@ -16,6 +16,7 @@ mod files;
 #[expect(dead_code, unused_imports, reason = "the benchmark needs only part of it")]
 #[path = "../../integration/harness/mod.rs"]
 mod harness;
+mod large;
 mod start;
 mod table;
 
@@ -25,13 +26,14 @@ use self::client::TimedClient;
 use self::harness::*;
 
 /// The groups of rows, each with the command-line argument that selects it.
-const GROUPS: [(&str, fn()); 6] = [
+const GROUPS: [(&str, fn()); 7] = [
     ("start", start::measure),
     ("files", files::measure),
     ("changes", changes::measure),
     ("index", code::measure_cold_index),
     ("symbols", code::measure_symbol_queries),
     ("scale", code::measure_scaling),
+    ("large", large::measure),
 ];
 
 fn main() {
@@ -56,7 +58,7 @@ fn unpack_django() -> Project {
     Project::unpacked(&fixture("django-5.2.7.tar.gz"))
 }
 
-/// Starts Workgate, and waits until it has built its index and baseline.
+/// Starts Workgate, and waits until it has built its index and its first copy.
 fn start_workgate(project: &Project) -> TimedClient {
     let client =
         TimedClient::start(project.command(PROGRAM).args(["serve", "--allow-command", "true"]));

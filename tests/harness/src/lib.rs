@@ -10,6 +10,7 @@ mod arguments;
 mod assertions;
 mod processes;
 mod project;
+mod puppet;
 pub mod release;
 mod schema;
 mod server;
@@ -23,6 +24,7 @@ pub use self::arguments::*;
 pub use self::assertions::*;
 pub use self::processes::*;
 pub use self::project::*;
+pub use self::puppet::Puppet;
 pub use self::server::*;
 
 /// A file of Workgate's own repository.

@@ -28,3 +28,9 @@ pub fn is_running(word: &str) -> bool {
         .filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
     lines.map(|line| text(&line)).any(|line| line.split('\0').any(|argument| argument == word))
 }
+
+/// Whether any process has this folder as its current one.
+pub fn is_running_in(folder: &std::path::Path) -> bool {
+    let mut processes = fs::read_dir("/proc").unwrap().flatten();
+    processes.any(|process| process.path().join("cwd").read_link().is_ok_and(|cwd| cwd == folder))
+}

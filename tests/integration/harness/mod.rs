@@ -2,6 +2,7 @@
 
 mod approver;
 mod desktop;
+mod history;
 mod http;
 mod pages;
 
@@ -12,6 +13,7 @@ pub use workgate_test_harness::*;
 
 pub use self::approver::Approver;
 pub use self::desktop::{Running, Screen};
+pub use self::history::open_history;
 pub use self::http::{Listening, Route};
 pub use self::pages::Pages;
 

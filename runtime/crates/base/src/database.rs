@@ -2,21 +2,17 @@
 //! migrated on first use, and set aside if it turns out to be damaged.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use crate::config::create_private_folder;
 use crate::error::{About, Code, Error, Result};
 use crate::platform;
-
-/// The bytes with which every SQLite database begins.
-const SQLITE_SIGNATURE: &[u8] = b"SQLite format 3\0";
 
 /// The message by which [`Database::with_connection`] recognises a [`damaged_error`].
 const DAMAGED_MESSAGE: &str = "the database is damaged";
@@ -151,17 +147,23 @@ impl Database {
 
     /// Fails unless the file is empty or begins like a database. SQLite would miss such damage
     /// while its log still holds the first page, and would then write over it.
+    ///
+    /// Only SQLite may open the file: closing any other handle on it would drop the locks of all
+    /// this process's connections. It reads an `immutable` file without the log.
     fn check_signature(&self) -> Result<()> {
-        let file = File::open(&self.file).about(self.file.display())?;
-        let mut first_bytes = Vec::new();
-        file.take(SQLITE_SIGNATURE.len() as u64)
-            .read_to_end(&mut first_bytes)
-            .about(self.file.display())?;
+        let mut address =
+            url::Url::from_file_path(&self.file).expect("the home's path is absolute");
+        address.set_query(Some("immutable=1"));
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let file_alone = Connection::open_with_flags(address.as_str(), flags)?;
 
-        if !first_bytes.is_empty() && first_bytes != SQLITE_SIGNATURE {
-            return Err(damaged_error());
+        // Other errors prove nothing, since the file may be incomplete without its log.
+        match file_alone.pragma_query(None, "schema_version", |_| Ok(())) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
+                Err(damaged_error())
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Sets the pragmas and brings the schema up to date. A newer schema is refused.

@@ -62,12 +62,13 @@ impl Process {
         Ok(Self { child, kill_handle: Some(Arc::new(kill_handle)), stdin: Some(stdin) })
     }
 
-    /// Starts a program as a plain child, with no helper, no confinement and no input.
+    /// Starts a program as a plain child, with no helper and no confinement.
     pub(super) fn start_directly(launch: LaunchSpec) -> Result<Self> {
         let program = launch.program.display().to_string();
         let mut command = command_for(launch);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Ok(Self { child: command.spawn().about(program)?, kill_handle: None, stdin: None })
+        let (stdin_reader, stdin) = io::pipe().about(&program)?;
+        command.stdin(stdin_reader).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(Self { child: command.spawn().about(program)?, kill_handle: None, stdin: Some(stdin) })
     }
 
     /// The process id. Where there is a helper, it is the helper's id, as the helper lives exactly

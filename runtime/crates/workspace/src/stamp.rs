@@ -1,6 +1,7 @@
 //! Describes a file system entry by its metadata, which is enough to tell that the entry has
 //! changed without reading it.
 
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use cap_std::fs::Metadata;
@@ -63,6 +64,11 @@ impl std::fmt::Display for FileKind {
 }
 
 impl FileStamp {
+    /// Returns the stamp of a file that may lie outside the workspace, following links.
+    pub fn of_outside_file(file: &Path) -> Option<Self> {
+        Some(Self::from(&Metadata::from_just_metadata(file.metadata().ok()?)))
+    }
+
     pub fn is_folder(&self) -> bool {
         self.kind == FileKind::Directory
     }
@@ -82,15 +88,19 @@ impl FileStamp {
         i64::from_le_bytes(*hasher.finalize().first_chunk().expect("a hash has 32 bytes"))
     }
 
-    /// Returns the fingerprint if it can vouch for content that is read from now on. It cannot
-    /// while the last change is so recent that a second write might fall into the same tick of the
-    /// file system's clock, and so leave the stamp as it is.
+    /// Returns the fingerprint if the stamp [is settled](Self::is_settled).
     pub fn settled_fingerprint(&self) -> Option<i64> {
+        self.is_settled().then(|| self.fingerprint())
+    }
+
+    /// Whether the stamp can vouch for content that is read from now on. It cannot while the last
+    /// change is so recent that a second write might fall into the same tick of the file system's
+    /// clock, and so leave the stamp as it is.
+    pub fn is_settled(&self) -> bool {
         let counts_whole_seconds = self.changed % NANOS_PER_SECOND == 0;
         let tick = Duration::from_millis(if counts_whole_seconds { 2000 } else { 20 });
         let changed = SystemTime::UNIX_EPOCH + Duration::from_nanos(self.changed.unsigned_abs());
-        let is_settled = changed.elapsed().is_ok_and(|age| age > tick);
-        is_settled.then(|| self.fingerprint())
+        changed.elapsed().is_ok_and(|age| age > tick)
     }
 }
 

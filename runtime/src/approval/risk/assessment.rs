@@ -25,6 +25,8 @@ pub struct RiskFinding {
     /// What the command does, worded to follow "it", as in "installs left-pad".
     pub effect: String,
     pub preview: Option<PreviewKind>,
+    /// Whether undo takes the effect back whatever the operands are. A preview may find that too.
+    pub is_undoable: bool,
     /// The words after the subcommand that are not options.
     pub operands: Vec<String>,
 }
@@ -69,6 +71,7 @@ impl Assessment {
             categories: vec![category],
             effect: effect.to_owned(),
             preview: None,
+            is_undoable: false,
             operands: Vec::new(),
         });
     }
@@ -121,6 +124,7 @@ impl RiskFinding {
             categories: rule_match.categories(),
             effect: rule_match.effect(&operands),
             preview: rule_match.preview(),
+            is_undoable: rule_match.is_undoable(),
             operands,
         }
     }

@@ -73,6 +73,8 @@ struct RiskRule {
     categories: Vec<Category>,
     effect: String,
     preview: Option<PreviewKind>,
+    #[serde(default)]
+    undoable: bool,
     #[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
     matches: Vec<String>,
     #[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
@@ -132,6 +134,10 @@ impl RuleMatch<'_> {
 
     pub fn preview(&self) -> Option<PreviewKind> {
         self.rule.preview
+    }
+
+    pub fn is_undoable(&self) -> bool {
+        self.rule.undoable
     }
 
     /// Returns the rule's categories, but without network access if the line says to stay offline.

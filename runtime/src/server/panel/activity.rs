@@ -10,7 +10,9 @@ use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_base::wording;
 use workgate_history::edit::EditMode;
+use workgate_history::range::{self, Range};
 use workgate_history::store::operations::{Operation, OperationKind};
+use workgate_history::undo::UndoOptions;
 use workgate_ipc_proto::{self as proto, OperationDetail, PanelReply};
 use workgate_workspace::git::DiffContext;
 
@@ -79,15 +81,19 @@ pub fn undo(project: &Project, id: &str, force: bool) -> Result<PanelReply> {
     let caller = Caller {
         tool: "undo",
         client: "Workgate desktop".to_owned(),
-        needs_approver: true,
+        is_person: true,
         fingerprint: Hash::of(format!("undo {id} {force}")),
         context: CallContext::with_timeout(CALL_DEADLINE),
         ..Caller::default()
     };
-    project.recover(&caller.context);
+    project.recover(None, &caller.context)?;
 
-    let mutation =
-        project.checkpoints.undo(&project.requester(&caller), id, &[], force, EditMode::Apply)?;
+    let options = UndoOptions::whole(force, EditMode::Apply);
+    let mutation = project.history.undo(
+        &project.requester(&caller),
+        &Range::Mutation(id.to_owned()),
+        &options,
+    )?;
     Ok(PanelReply::Undo { has_changed_files: mutation.id.is_some(), notes: mutation.notes })
 }
 
@@ -98,7 +104,9 @@ fn operation_kind(project: &Project, id: &str) -> Result<OperationKind> {
 
 fn describe_operation(db: &Connection, operation: Operation) -> Result<proto::Operation> {
     let (mutation_id, changed_files) = match operation.kind {
-        OperationKind::Mutation => (Some(operation.id.clone()), operation.count_changes(db)?),
+        OperationKind::Mutation => {
+            (Some(operation.id.clone()), range::count_files(db, &operation)?)
+        }
         OperationKind::Validation => (None, 0),
         OperationKind::Command => {
             let details = CommandRecord::of(db, operation.clone())?.details;
@@ -157,6 +165,7 @@ fn command_detail(project: &Project, id: &str) -> Result<OperationDetail> {
     let stderr = project.store.read(|db| record.output(db, Stream::Stderr))?;
 
     let mut details = record.details;
+    details.notes.extend(details.git_changes.iter().map(|change| format!("In git, {change}.")));
     if !details.not_covered.is_empty() {
         let paths = wording::list_at_most(&details.not_covered, MAX_UNCOVERED_PATHS);
         details.notes.push(format!("Undo does not cover {paths}."));
@@ -196,7 +205,11 @@ fn validation_detail(project: &Project, id: &str) -> Result<OperationDetail> {
 
 fn mutation_diff(project: &Project, mutation_id: &str) -> Result<String> {
     let mut diff = String::new();
-    for file in project.checkpoints.describe_mutation(mutation_id, DiffContext::USUAL)? {
+    let files = project.store.read(|db| {
+        let net = Range::Mutation(mutation_id.to_owned()).net_change(db)?;
+        Ok(net.diffs(db, &project.workspace, &[], DiffContext::USUAL))
+    })?;
+    for file in files {
         if diff.len() + file.patch.len() <= MAX_DIFF_BYTES {
             diff.push_str(&file.patch);
         } else if let Some(heading) = file.patch.split_inclusive('\n').next() {

@@ -1,7 +1,6 @@
 //! The `checkpoint_read` tool lists the checkpoints, or the paths that one of them holds.
 
-use workgate_history::checkpoints::Checkpoint;
-use workgate_history::store::PathState;
+use workgate_history::store::{Checkpoint, PathState};
 
 use crate::tools::format_time;
 use crate::tools::prelude::*;
@@ -99,13 +98,13 @@ impl Report for Output {
 }
 
 fn list_checkpoints(call: &Call<'_>) -> Result<Output> {
-    let checkpoints = call.project.checkpoints.list()?;
+    let checkpoints = call.project.store.read(Checkpoint::all)?;
     let summaries: Vec<_> = checkpoints.into_iter().map(CheckpointSummary::new).collect();
     Ok(Output { total_results: summaries.len(), checkpoints: Some(summaries), entries: None })
 }
 
 fn read_checkpoint(call: &Call<'_>, id: &str) -> Result<Output> {
-    let saved = call.project.checkpoints.entries(id)?;
+    let saved = call.project.history.checkpoint_states(id, call.context())?;
     let entries: Vec<_> =
         saved.into_iter().map(|(path, node)| CheckpointEntry::new(call, path, &node)).collect();
     Ok(Output { total_results: entries.len(), checkpoints: None, entries: Some(entries) })
@@ -113,7 +112,7 @@ fn read_checkpoint(call: &Call<'_>, id: &str) -> Result<Output> {
 
 impl CheckpointSummary {
     fn new(checkpoint: Checkpoint) -> Self {
-        let covers = match checkpoint.paths() {
+        let covers = match &checkpoint.paths[..] {
             [] => "the whole workspace".to_owned(),
             paths => wording::list_at_most(paths, 3),
         };

@@ -1,8 +1,10 @@
-//! The `checkpoint_write` tool creates a checkpoint, restores one, or undoes a mutation.
+//! The `checkpoint_write` tool creates a checkpoint, restores one, or undoes mutations.
 
 use workgate_history::edit::EditMode;
+use workgate_history::undo::UndoOptions;
 
 use super::MutationReport;
+use crate::tools::history::named_range;
 use crate::tools::prelude::*;
 
 /// The `checkpoint_write` tool.
@@ -19,6 +21,13 @@ pub struct Arguments {
     label: Option<String>,
     checkpoint_id: Option<String>,
     mutation_id: Option<String>,
+    /// Undo all of this task.
+    task_id: Option<String>,
+    /// Undo all after this mutation or checkpoint.
+    since: Option<String>,
+    /// Only these, from 1, in git_diff's patch of the one path.
+    #[serde(default)]
+    hunks: Vec<usize>,
     /// Overwrite conflicting edits; the user is asked.
     #[serde(default)]
     force: bool,
@@ -56,29 +65,36 @@ struct CreatedCheckpoint {
 
 impl Tool for CheckpointWrite {
     const NAME: &str = "checkpoint_write";
-    const DESCRIPTION: &str = "undo reverses one mutationId, keeping later edits to other lines; \
-        undoing an undo redoes. create saves the files' state, and restore goes back to a \
-        checkpointId. The user's own edits are never lost: they give CONFLICT. To look, use \
-        checkpoint_read.";
+    const DESCRIPTION: &str = "undo reverses one mutationId, a taskId or all since an id, git's \
+        refs and index included, and keeps later edits to other lines; undoing an undo redoes. \
+        create saves the files' state, and restore goes back to a checkpointId. The user's own \
+        edits are never lost: they give CONFLICT. To look, use checkpoint_read.";
     const SCOPE: ToolScope = ToolScope::Write;
 
     type Arguments = Arguments;
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let checkpoints = &call.project.checkpoints;
+        let history = &call.project.history;
         let paths = workspace_paths(call.workspace(), &arguments.paths)?;
         let mode = EditMode::dry_run_if(arguments.dry_run);
+        let options =
+            UndoOptions { paths, hunks: arguments.hunks.clone(), force: arguments.force, mode };
 
         let mutation = match arguments.action {
-            Action::Create => return create_checkpoint(call, arguments, &paths),
+            Action::Undo => {
+                let range = named_range(arguments.mutation_id, arguments.task_id, arguments.since)?;
+                let range = required(range, "mutationId, taskId or since")?;
+                history.undo(&call.requester(), &range, &options)?
+            }
+            _ if !options.hunks.is_empty() => {
+                let hint = "Use action=undo, with since set to the checkpointId.";
+                return Err(Error::invalid("only undo takes hunks", hint));
+            }
+            Action::Create => return create_checkpoint(call, arguments, &options.paths),
             Action::Restore => {
                 let id = required(arguments.checkpoint_id, "checkpointId")?;
-                checkpoints.restore(&call.requester(), &id, &paths, arguments.force, mode)?
-            }
-            Action::Undo => {
-                let id = required(arguments.mutation_id, "mutationId")?;
-                checkpoints.undo(&call.requester(), &id, &paths, arguments.force, mode)?
+                history.restore(&call.requester(), &id, &options)?
             }
         };
         Ok(Output { created: None, mutation: Some(MutationReport::new(call, mutation, mode)) })
@@ -121,7 +137,7 @@ fn create_checkpoint(
 
     let label = arguments.label.unwrap_or_default();
     let (checkpoint, not_covered) =
-        call.project.checkpoints.create(&label, paths, call.context())?;
+        call.project.history.create_checkpoint(&label, paths, call.context())?;
     let created = CreatedCheckpoint {
         checkpoint_id: checkpoint.id,
         not_covered_count: not_covered.len(),

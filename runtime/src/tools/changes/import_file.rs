@@ -76,7 +76,7 @@ impl Tool for ImportFile {
         download.verify(arguments.expected_sha256.as_deref())?;
 
         let editor = &call.project.editor;
-        let requester = PermittedRequester::new(&permit, call.context());
+        let requester = PermittedRequester::new(&permit, &call.caller);
         let mutation = editor.transact(&requester, Self::NAME, EditMode::Apply, |plan| {
             destination.save(plan, download)
         })?;

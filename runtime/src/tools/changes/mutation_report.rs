@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use workgate_code::syntax::Problem;
 use workgate_history::edit::{EditMode, Mutation, diff};
-use workgate_history::store::Change;
+use workgate_history::store::{Change, GitChange};
 use workgate_workspace::git::{FileDiff, FileStatus};
 
 use super::CheckpointWrite;
@@ -27,6 +27,9 @@ pub struct MutationReport {
     pub dry_run: bool,
     change_summary: ChangeSummary,
     files: Vec<ChangedFile>,
+    /// What becomes of git's refs and index, in a phrase each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    git_changes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
     /// The syntax errors that the change introduced.
@@ -60,7 +63,7 @@ struct ChangedFile {
 
 impl MutationReport {
     pub fn new(call: &Call<'_>, mutation: Mutation, mode: EditMode) -> Self {
-        let Mutation { id, changes, files, notes } = mutation;
+        let Mutation { id, changes, files, git, notes } = mutation;
         let (additions, deletions) = diff::line_totals(&files);
         let paths = paths_worth_naming(&changes);
         let next_actions = match &id {
@@ -74,6 +77,7 @@ impl MutationReport {
             change_summary: ChangeSummary { path_count: paths.len(), paths, additions, deletions },
             diff: files.iter().map(|file| file.patch.as_str()).collect(),
             files: files.into_iter().map(|file| ChangedFile::new(call, file, &changes)).collect(),
+            git_changes: GitChange::describe(&git),
             notes,
             syntax_errors: Vec::new(),
             next_actions,
@@ -100,7 +104,9 @@ impl MutationReport {
         if self.files.is_empty() {
             view = view.list("paths", &self.change_summary.paths);
         }
-        view.notes(&self.notes).detail(|view| view.next(&self.next_actions))
+        view.list("git", &self.git_changes)
+            .notes(&self.notes)
+            .detail(|view| view.next(&self.next_actions))
     }
 
     /// Appends the diff, or in place of a long one a note on how to get it.
@@ -117,7 +123,7 @@ impl MutationReport {
         let extent = format!("{} (+{additions} −{deletions})", wording::count(*path_count, "path"));
         match &self.mutation_id {
             Some(id) => format!("Changed {extent}. mutationId: {id}"),
-            None if *path_count == 0 => {
+            None if *path_count == 0 && self.git_changes.is_empty() => {
                 "Nothing to change: the files are like that already.".to_owned()
             }
             None => format!("Dry run: would change {extent}."),
@@ -134,6 +140,7 @@ impl Report for MutationReport {
         slicer.items(&mut self.syntax_errors);
         slicer.items(&mut self.notes);
         slicer.items(&mut self.next_actions);
+        slicer.items(&mut self.git_changes);
         slicer.items(&mut self.change_summary.paths);
         slicer.items(&mut self.files);
         slicer.text(&mut self.diff);

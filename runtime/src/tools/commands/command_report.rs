@@ -28,6 +28,9 @@ pub struct CommandReport {
     changed_files: Vec<String>,
     /// How many files have changed in all, if any have.
     changed_file_count: Option<usize>,
+    /// What became of git's refs and index, in a phrase each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    git_changes: Vec<String>,
     /// The paths that an undo of the command does not cover.
     not_covered: Vec<String>,
     /// Whether another command ran at the same time, and so may have made some of the changes.
@@ -85,6 +88,7 @@ impl CommandReport {
 
         let changed_count = details.changed_files.len();
         details.changed_files.truncate(MAX_PATHS_SHOWN);
+        details.git_changes.truncate(MAX_PATHS_SHOWN);
         details.not_covered.truncate(MAX_PATHS_SHOWN);
 
         Ok(Self {
@@ -99,6 +103,7 @@ impl CommandReport {
             risk: CommandRisk::new(details.categories),
             changed_files: details.changed_files,
             changed_file_count: (changed_count > 0).then_some(changed_count),
+            git_changes: details.git_changes,
             not_covered: details.not_covered,
             shared: details.is_shared && changed_count > 0,
             mutation_id: details.mutation_id,
@@ -147,6 +152,7 @@ impl Report for CommandReport {
             .list("high risk", &self.risk.categories)
             .list("changedFiles", &self.changed_files)
             .optional("changedFileCount", count_if_not_all_listed)
+            .list("git", &self.git_changes)
             .text_if(self.shared, shared_warning)
             .list("notCovered by undo", &self.not_covered)
             .optional("mutationId", self.mutation_id.as_ref())
@@ -166,6 +172,7 @@ impl Report for CommandReport {
         self.next_action = next_actions.pop();
 
         slicer.items(&mut self.not_covered);
+        slicer.items(&mut self.git_changes);
         slicer.items(&mut self.changed_files);
         self.shorten_streams(slicer);
     }

@@ -1,14 +1,18 @@
 //! The `operation_read` tool lists the recorded mutations, commands and validations, or shows one
 //! of them in full.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
+use rusqlite::Connection;
+use workgate_history::range::{self, NetChange};
+use workgate_history::store::operations::{Author, Operation, OperationKind, OperationStatus};
+use workgate_history::store::{GitChange, undone_entries};
 
 use crate::exec::CommandRecord;
-use crate::tools::format_time;
 use crate::tools::prelude::*;
 use crate::tools::tasks::{ChangesDetail, ValidationReport};
+use crate::tools::{Authorship, format_time};
 
 /// A command that succeeded in less time is of no use to recovery, so that view hides it. Its
 /// mutation stays listed.
@@ -30,6 +34,10 @@ pub struct Arguments {
     /// recovery hides short commands that succeeded.
     #[serde(default)]
     view: OperationFilter,
+    /// Only its mutations; outside is the user.
+    author: Option<Author>,
+    /// Only mutations of it.
+    path: Option<String>,
 }
 
 // Whether to show one operation or to list them.
@@ -61,7 +69,7 @@ pub struct Output {
     next_action: Option<NextAction>,
 }
 
-/// One recorded operation. In a list, the optional fields are all left out.
+/// One recorded operation. In a list, the optional fields are left out, but for the authorship.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct OperationReport {
@@ -70,6 +78,8 @@ struct OperationReport {
     status: OperationStatus,
     summary: String,
     started_at: String,
+    #[serde(flatten)]
+    authorship: Option<Authorship>,
     exit_code: Option<i32>,
     mutation_id: Option<String>,
     checkpoint_id: Option<String>,
@@ -79,6 +89,8 @@ struct OperationReport {
     reason: Option<String>,
     /// The paths that a mutation or a command changed.
     paths: Option<Vec<String>>,
+    /// The full names of the refs that a mutation changed.
+    refs: Option<Vec<String>>,
 }
 
 impl Tool for OperationRead {
@@ -101,7 +113,7 @@ impl Tool for OperationRead {
                 let id = required(arguments.operation_id, "operationId")?;
                 get_operation(call, &id, Duration::from_millis(arguments.wait_ms))
             }
-            Action::List => list_operations(call, arguments.view),
+            Action::List => list_operations(call, &arguments),
         }
     }
 }
@@ -111,11 +123,13 @@ impl Output {
     pub(super) fn of_operation(call: &Call<'_>, id: &str) -> Result<Self> {
         let report = call.project.store.read(|db| {
             let operation = Operation::get(db, id)?;
-            let mut report = OperationReport::brief(operation.clone());
+            let mut report = OperationReport::brief(db, operation.clone(), &undone_entries(db)?)?;
             match operation.kind {
                 OperationKind::Mutation => {
-                    let changes = operation.changes(db)?;
-                    let paths = changes.iter().map(|change| change.path.to_string());
+                    let net = NetChange::of(db, &operation.entries(db)?)?;
+                    report.refs =
+                        Some(GitChange::ref_names(&net.git)).filter(|refs| !refs.is_empty());
+                    let paths = net.changes.iter().map(|change| change.path.to_string());
                     report.paths = Some(paths.collect());
                 }
                 OperationKind::Command => {
@@ -135,7 +149,7 @@ impl Report for Output {
         let rows = operations.map(OperationReport::row);
         let mut view = View::default()
             .optional("operations", self.total_results)
-            .rows(&["id", "kind", "status", "started", "summary"], rows);
+            .rows(&["id", "kind", "status", "started", "summary", "author"], rows);
 
         if let Some(validation) = &self.validation {
             view = validation.add_to(view);
@@ -147,6 +161,11 @@ impl Report for Output {
                 .optional("checkpointId", operation.checkpoint_id.as_ref())
                 .optional("observation", operation.observation.as_ref())
                 .optional("reason", operation.reason.as_ref())
+                .optional(
+                    "taskId",
+                    operation.authorship.as_ref().and_then(|whose| whose.task_id.as_ref()),
+                )
+                .list("refs", operation.refs.as_deref().unwrap_or_default())
                 .list("paths", operation.paths.as_deref().unwrap_or_default());
         }
         view
@@ -186,15 +205,33 @@ fn get_operation(call: &Call<'_>, id: &str, wait: Duration) -> Result<Output> {
     }
 }
 
-fn list_operations(call: &Call<'_>, filter: OperationFilter) -> Result<Output> {
-    let mut operations = call.project.store.read(Operation::all)?;
-    if filter == OperationFilter::Recovery {
-        operations.retain(|operation| !is_short_successful_command(operation));
+fn list_operations(call: &Call<'_>, arguments: &Arguments) -> Result<Output> {
+    let paths = workspace_paths(call.workspace(), arguments.path.as_slice())?;
+    if arguments.author.is_some_and(|author| !author.is_agent()) {
+        call.project.history.record_if_copied(call.context())?;
     }
+    let is_wanted = |operation: &Operation| match arguments.author {
+        Some(author) => operation.is_listed && operation.author() == Some(author),
+        None => {
+            operation.is_listed_by_default()
+                && (arguments.view == OperationFilter::All
+                    || !is_short_successful_command(operation))
+        }
+    };
 
+    let reports = call.project.store.read(|db| {
+        let undone = undone_entries(db)?;
+        let mut reports = Vec::new();
+        for operation in Operation::all(db)?.into_iter().filter(is_wanted) {
+            if paths.is_empty() || range::touches(db, &operation, &paths)? {
+                reports.push(OperationReport::brief(db, operation, &undone)?);
+            }
+        }
+        Ok(reports)
+    })?;
     Ok(Output {
-        total_results: Some(operations.len()),
-        operations: Some(operations.into_iter().map(OperationReport::brief).collect()),
+        total_results: Some(reports.len()),
+        operations: Some(reports),
         ..Output::default()
     })
 }
@@ -206,9 +243,11 @@ fn is_short_successful_command(operation: &Operation) -> bool {
 }
 
 impl OperationReport {
-    /// Reports only what all kinds of operations have.
-    fn brief(operation: Operation) -> Self {
-        Self {
+    /// Reports what a list shows. `undone` holds the numbers of the entries that are undone.
+    fn brief(db: &Connection, operation: Operation, undone: &HashSet<i64>) -> Result<Self> {
+        let is_mutation = operation.kind == OperationKind::Mutation;
+        Ok(Self {
+            authorship: is_mutation.then(|| Authorship::of(db, &operation, undone)).transpose()?,
             id: operation.id,
             kind: operation.kind,
             status: operation.status,
@@ -220,7 +259,8 @@ impl OperationReport {
             observation: None,
             reason: None,
             paths: None,
-        }
+            refs: None,
+        })
     }
 
     fn add_command_details(&mut self, record: CommandRecord) {
@@ -234,13 +274,19 @@ impl OperationReport {
         self.paths = Some(details.changed_files);
     }
 
-    fn row(&self) -> [String; 5] {
+    fn row(&self) -> [String; 6] {
+        let author = match &self.authorship {
+            Some(Authorship { author, undone: true, .. }) => format!("{author}, undone"),
+            Some(Authorship { author, .. }) => author.to_string(),
+            None => String::new(),
+        };
         [
             self.id.clone(),
             self.kind.to_string(),
             self.status.to_string(),
             self.started_at.clone(),
             self.summary.clone(),
+            author,
         ]
     }
 }

@@ -37,6 +37,7 @@ impl Tool for StatFile {
     const DESCRIPTION: &str = "Type, size, time, mode and sha256 of a path; a link is not \
         followed. For content, use read_file.";
     const SCOPE: ToolScope = ToolScope::Readonly;
+    const READS_ONE_FILE: bool = true;
 
     type Arguments = Arguments;
     type Output = Output;

@@ -35,6 +35,7 @@ impl Tool for ViewImage {
     const NAME: &str = "view_image";
     const DESCRIPTION: &str = "Look at a PNG, JPEG, GIF or WebP file. For SVG, use read_file.";
     const SCOPE: ToolScope = ToolScope::Readonly;
+    const READS_ONE_FILE: bool = true;
 
     type Arguments = Arguments;
     type Output = Output;

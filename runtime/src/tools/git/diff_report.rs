@@ -15,6 +15,8 @@ const MAX_SYMBOLS_PER_FILE: usize = 12;
 pub struct DiffReport {
     files: Vec<ChangedFile>,
     total_results: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     /// The patches of all the files, one after the other.
     diff: Option<String>,
 }
@@ -34,7 +36,7 @@ impl DiffReport {
     /// Reports only the files, with their counts of added and deleted lines.
     pub fn files_only(files: Vec<FileDiff>) -> Self {
         let files: Vec<_> = files.into_iter().map(|diff| ChangedFile::new(diff, None)).collect();
-        Self { total_results: files.len(), files, diff: None }
+        Self { total_results: files.len(), files, notes: Vec::new(), diff: None }
     }
 
     pub fn with_patches(files: Vec<FileDiff>) -> Self {
@@ -54,13 +56,18 @@ impl DiffReport {
             Ok(ChangedFile::new(diff, Some(symbols)))
         };
         let files: Vec<_> = files.into_par_iter().map(describe).collect::<Result<_>>()?;
-        Ok(Self { total_results: files.len(), files, diff: None })
+        Ok(Self { total_results: files.len(), files, notes: Vec::new(), diff: None })
+    }
+
+    pub fn with_notes(self, notes: Vec<String>) -> Self {
+        Self { notes, ..self }
     }
 
     /// Appends the report to the view of a result that contains it.
     pub fn add_to(&self, view: View) -> View {
         view.text(format!("{} changed", wording::count(self.total_results, "file")))
             .rows(&["status", "path", "lines", "symbols"], self.files.iter().map(ChangedFile::row))
+            .notes(&self.notes)
             .text(self.diff.clone().unwrap_or_default())
     }
 }
@@ -71,6 +78,7 @@ impl Report for DiffReport {
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.notes);
         slicer.items(&mut self.files);
         if let Some(diff) = &mut self.diff {
             slicer.text(diff);

@@ -1,11 +1,13 @@
-//! The `git_diff` tool shows the unstaged or staged changes, or those of one recorded mutation.
+//! The `git_diff` tool shows the unstaged or staged changes, or recorded ones.
 
 use workgate_history::edit::diff;
-use workgate_history::store::{Change, PathState};
+use workgate_history::range::Range;
+use workgate_history::store::{Change, GitChange, PathState};
 use workgate_workspace::git::{Comparison, DiffContext, FileDiff, FileStatus, Git};
 
 use super::diff_report::DiffReport;
 use super::{RepositoryPaths, group_by_repository};
+use crate::tools::history::named_range;
 use crate::tools::prelude::*;
 
 /// The `git_diff` tool.
@@ -23,6 +25,10 @@ pub struct Arguments {
     paths: Vec<String>,
     /// Show this change instead; needs no git.
     mutation_id: Option<String>,
+    /// Or this task's, without the user's edits.
+    task_id: Option<String>,
+    /// Or all after this mutation or checkpoint.
+    since: Option<String>,
 }
 
 // What is shown besides the list of files: their changed symbols, nothing, or their patches.
@@ -37,8 +43,8 @@ enum DiffMode {
 
 impl Tool for GitDiff {
     const NAME: &str = "git_diff";
-    const DESCRIPTION: &str = "Unstaged changes and untracked files, or the staged changes, or one \
-        mutation. semantic names the changed symbols, and patch gives the lines. For commits, use \
+    const DESCRIPTION: &str = "Unstaged changes and untracked files, or the staged changes, or \
+        recorded ones. semantic names the changed symbols, and patch gives the lines. For commits, use \
         git_history.";
     const SCOPE: ToolScope = ToolScope::Readonly;
     const PAGING: Paging = Paging::Cursor;
@@ -53,34 +59,38 @@ impl Tool for GitDiff {
             DiffMode::Summary | DiffMode::Patch => DiffContext::USUAL,
         };
 
-        let mut files = match &arguments.mutation_id {
-            Some(id) => mutation_changes(call, id, &paths, diff_context)?,
-            None if arguments.staged => staged_changes(call, &paths, diff_context)?,
-            None => unstaged_changes(call, &paths, diff_context)?,
-        };
+        let (mut files, notes) =
+            match named_range(arguments.mutation_id, arguments.task_id, arguments.since)? {
+                Some(range) => recorded_changes(call, &range, &paths, diff_context)?,
+                None if arguments.staged => {
+                    (staged_changes(call, &paths, diff_context)?, Vec::new())
+                }
+                None => (unstaged_changes(call, &paths, diff_context)?, Vec::new()),
+            };
         files.sort_by(|a, b| a.path.cmp(&b.path));
 
-        match arguments.mode {
-            DiffMode::Semantic => DiffReport::with_symbols(call, files),
-            DiffMode::Summary => Ok(DiffReport::files_only(files)),
-            DiffMode::Patch => Ok(DiffReport::with_patches(files)),
-        }
+        let report = match arguments.mode {
+            DiffMode::Semantic => DiffReport::with_symbols(call, files)?,
+            DiffMode::Summary => DiffReport::files_only(files),
+            DiffMode::Patch => DiffReport::with_patches(files),
+        };
+        Ok(report.with_notes(notes))
     }
 }
 
-/// Describes a mutation from Workgate's own record. A moved file is selected by either path.
-fn mutation_changes(
+/// Describes a range from Workgate's own record. Also returns notes on what the diffs do not show.
+fn recorded_changes(
     call: &Call<'_>,
-    id: &str,
+    range: &Range,
     paths: &[WorkspacePath],
     diff_context: DiffContext,
-) -> Result<Vec<FileDiff>> {
-    let mut files = call.project.checkpoints.describe_mutation(id, diff_context)?;
-    files.retain(|file| {
-        file.path.is_selected_by(paths)
-            || file.from.as_ref().is_some_and(|from| from.is_selected_by(paths))
-    });
-    Ok(files)
+) -> Result<(Vec<FileDiff>, Vec<String>)> {
+    call.project.store.read(|db| {
+        let net = range.net_change(db)?;
+        let git = GitChange::describe(&net.git).into_iter().filter(|_| paths.is_empty());
+        let notes = git.map(|change| format!("In git, {change}")).chain(net.caveat()).collect();
+        Ok((net.diffs(db, call.workspace(), paths, diff_context), notes))
+    })
 }
 
 fn staged_changes(

@@ -2,9 +2,11 @@
 //! set aside. Until the journal says that the commit is complete, renames alone can therefore take
 //! it back. Recovery from a crash depends on the order of the writes, syncs and renames here.
 //!
-//! 1. Verify that every path that the plan looked at is unchanged, and mark the lock file.
+//! 1. Record what others have changed, verify that every path that the plan looked at is unchanged,
+//!    and mark the lock file.
 //! 2. Store the old contents and the journal in one synced transaction.
-//! 3. Write and sync the new contents as `.workgate-*.new` files, then verify again.
+//! 3. Write and sync the new contents as `.workgate-*.new` files, then verify again. An undo then
+//!    sets git's refs and index.
 //! 4. Keep each old file as `.workgate-*.old`. A replaced file is hard-linked, so that its name
 //!    never vanishes.
 //! 5. Rename the new files into place, and sync the folders.
@@ -28,8 +30,10 @@ use workgate_base::platform::os_str;
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::journal::{Journal, JournalStep};
-use super::{ContentSource, Plan, changed_meanwhile, stage};
+use super::{ContentSource, Editor, Plan, changed_meanwhile, stage};
+use crate::git::write::IfMoved;
 use crate::store::blobs::CompressedBlob;
+use crate::store::operations::{Attribution, Author};
 use crate::store::{PathState, WriteLock, blobs};
 
 /// The outcome of a commit that succeeded.
@@ -41,13 +45,26 @@ pub(super) struct Committed {
 
 /// Makes the files on disk match the plan, and records that as a mutation. If a step fails, the
 /// steps before it are rolled back.
-pub(super) fn commit(plan: &Plan<'_>, summary: &str, lock: &WriteLock<'_>) -> Result<Committed> {
+pub(super) fn commit(
+    editor: &Editor,
+    plan: &Plan<'_>,
+    summary: &str,
+    client: Option<&str>,
+    lock: &WriteLock<'_>,
+) -> Result<Committed> {
+    editor.recorder.record_before_commit(lock, plan.context)?;
     verify(plan)?;
 
     lock.mark_commit(true)?;
     let begun = plan.store.write(Durability::Synced, |db| {
         store_contents_for_undo(plan, db)?;
-        Journal::begin(db, summary, journal_steps(plan))
+        editor.recorder.record_gaps(db, &plan.changes())?;
+        let mut attribution =
+            editor.recorder.attribute(db, Author::Patch, client.map(str::to_owned))?;
+        if let Some(Attribution { task, turn, .. }) = plan.attribution.clone() {
+            attribution = Attribution { task, turn, ..attribution };
+        }
+        Journal::begin(db, summary, &attribution, plan, journal_steps(plan))
     });
     let mut journal = match begun {
         Ok(journal) => journal,
@@ -57,10 +74,10 @@ pub(super) fn commit(plan: &Plan<'_>, summary: &str, lock: &WriteLock<'_>) -> Re
         }
     };
 
-    let outcome = stage_and_swap(plan, &mut journal);
+    let outcome = stage_and_swap(editor, plan, &mut journal);
 
     let mutation_id = journal.operation.id.clone();
-    match journal.settle(plan.workspace, plan.store) {
+    match journal.settle(editor) {
         Ok(_) => lock.mark_commit(false)?,
         // After an error the mark stays, so the next call tries to settle the journal again.
         Err(error) if outcome.is_ok() => tracing::warn!("temp files are left: {}", error.message),
@@ -153,10 +170,11 @@ fn journal_steps(plan: &Plan<'_>) -> Vec<JournalStep> {
 }
 
 /// Takes a commit from its recorded journal to its completion. Returns the notes from staging.
-fn stage_and_swap(plan: &Plan<'_>, journal: &mut Journal) -> Result<Vec<String>> {
+fn stage_and_swap(editor: &Editor, plan: &Plan<'_>, journal: &mut Journal) -> Result<Vec<String>> {
     let notes = stage::stage(plan, journal)?;
     // Staging takes time, in which the user may have saved a file.
     verify(plan)?;
+    editor.write_to_git(&plan.git_changes, IfMoved::Fail)?;
 
     let hard_linked = back_up_old_files(plan.workspace, journal)?;
     journal.sync_folders(plan.workspace)?;

@@ -23,6 +23,13 @@ pub struct DifferingLines {
     pub new: Range<usize>,
 }
 
+/// A file as it is before or after a change.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    path: &'a WorkspacePath,
+    state: &'a PathState,
+}
+
 /// Returns one diff for each changed file, where the two halves of a rename count as one file.
 /// `load` gives the content that a path has in a state, or `None` if that is not available.
 pub fn describe(
@@ -31,36 +38,50 @@ pub fn describe(
     context: DiffContext,
     load: impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
 ) -> Vec<FileDiff> {
-    let renames = find_renames(changes);
-    let old_names: HashSet<&WorkspacePath> = renames.values().copied().collect();
+    describe_with_moves(workspace, changes, &find_renames(changes), context, load)
+}
+
+/// Works like [`describe`], for a caller that knows which files were moved, edited or not. `moves`
+/// maps each new path to the old one.
+pub(crate) fn describe_with_moves(
+    workspace: &Workspace,
+    changes: &[Change],
+    moves: &HashMap<&WorkspacePath, &WorkspacePath>,
+    context: DiffContext,
+    load: impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
+) -> Vec<FileDiff> {
+    let old_names: HashSet<&WorkspacePath> = moves.values().copied().collect();
+    let (sources, targets): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| old_names.contains(&change.path));
+    let sources: HashMap<_, _> = sources.into_iter().map(|change| (&change.path, change)).collect();
+    let is_too_large = |side: &Side<'_>| {
+        side.state.is_opaque() || side.state.size() > Some(workspace.settings.max_file_size.0)
+    };
 
     let mut files = Vec::new();
-    for change in changes {
-        let path = &change.path;
-        if !change.affects_a_file() || old_names.contains(path) {
-            continue;
+    for change in targets.into_iter().filter(|change| change.affects_a_file()) {
+        let source = moves.get(&change.path).and_then(|old| sources.get(old)).unwrap_or(&change);
+        let old = Side { path: &source.path, state: &source.before };
+        let new = Side { path: &change.path, state: &change.after };
+        let moved_from = (old.path != new.path).then(|| old.path.clone());
+
+        let header = diff_header(old.path.as_bytes(), new.path.as_bytes());
+        let mut patch = format!("{}\n", header.to_str_lossy());
+        let mut status = write_modes(&mut patch, old.state, new.state);
+        if moved_from.is_some() {
+            let _ = writeln!(patch, "rename from {}", quoted_path("", old.path));
+            let _ = writeln!(patch, "rename to {}", quoted_path("", new.path));
+            status = FileStatus::Renamed;
         }
 
-        let renamed_from = renames.get(path).copied();
-        let header = diff_header(renamed_from.unwrap_or(path).as_bytes(), path.as_bytes());
-        let mut patch = format!("{}\n", header.to_str_lossy());
-
-        let status = if let Some(from) = renamed_from {
-            let _ = writeln!(patch, "rename from {}", quoted_path("", from));
-            let _ = writeln!(patch, "rename to {}", quoted_path("", path));
-            FileStatus::Renamed
-        } else {
-            let status = write_modes(&mut patch, change);
-            let old_hash = change.before.hash();
-            let has_same_content = old_hash.is_some() && old_hash == change.after.hash();
-            if !has_same_content {
-                let old_text = text_of(workspace, path, &change.before, &load);
-                let new_text = text_of(workspace, path, &change.after, &load);
-                write_hunks(&mut patch, change, context, old_text, new_text);
-            }
-            status
-        };
-        files.push(FileDiff::new(workspace, (renamed_from.cloned(), path.clone()), status, patch));
+        let has_same_content = old.state == new.state
+            || (old.state.hash().is_some() && old.state.hash() == new.state.hash());
+        if !has_same_content && (is_too_large(&old) || is_too_large(&new)) {
+            patch.push_str("The change is too large to show.\n");
+        } else if !has_same_content {
+            write_hunks(&mut patch, [old, new], context, &load);
+        }
+        files.push(FileDiff::new(workspace, (moved_from, change.path.clone()), status, patch));
     }
     files
 }
@@ -93,9 +114,16 @@ pub fn find_renames(changes: &[Change]) -> HashMap<&WorkspacePath, &WorkspacePat
 
 /// Sums some diffs up in one line, such as "3 files (+41 −7): a, b, c".
 pub fn summarize(files: &[FileDiff]) -> String {
+    match wording::list_at_most(files.iter().map(|file| &file.path), 10) {
+        paths if paths.is_empty() => tally(files),
+        paths => format!("{}: {paths}", tally(files)),
+    }
+}
+
+/// Counts the files and lines of some diffs, as in "3 files (+41 −7)".
+pub fn tally(files: &[FileDiff]) -> String {
     let (additions, deletions) = line_totals(files);
-    let paths = wording::list_at_most(files.iter().map(|file| &file.path), 10);
-    format!("{} (+{additions} −{deletions}): {paths}", wording::count(files.len(), "file"))
+    format!("{} (+{additions} −{deletions})", wording::count(files.len(), "file"))
 }
 
 /// Returns the number of added lines and the number of deleted lines in all the diffs.
@@ -133,15 +161,34 @@ pub(crate) fn differing_lines(old: &[u8], new: &[u8]) -> Vec<DifferingLines> {
     differences
 }
 
+/// Returns the lines that each hunk of the usual diff covers in the two texts, in order.
+pub(crate) fn hunks(old: &[u8], new: &[u8]) -> Vec<DifferingLines> {
+    let old_lines: Vec<_> = old.lines_with_terminator().collect();
+    let new_lines: Vec<_> = new.lines_with_terminator().collect();
+    let offset = |lines: &[&[u8]], count: usize| lines[..count].iter().map(|line| line.len()).sum();
+
+    let groups =
+        similar::group_diff_ops(compare_lines(&old_lines, &new_lines), DiffContext::USUAL.0);
+    let hunks = groups.iter().filter_map(|steps| {
+        let (first, last) = steps.first().zip(steps.last())?;
+        Some(DifferingLines {
+            old: offset(&old_lines, first.old_range().start)
+                ..offset(&old_lines, last.old_range().end),
+            new: offset(&new_lines, first.new_range().start)
+                ..offset(&new_lines, last.new_range().end),
+        })
+    });
+    hunks.collect()
+}
+
 fn compare_lines<T: Eq + Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
     let deadline = Instant::now() + DIFF_TIMEOUT;
     similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
 }
 
 /// Returns the text that a diff shows for one side of a change. There is none for a file that is
-/// binary, too large or not available.
+/// binary or not available.
 fn text_of(
-    workspace: &Workspace,
     path: &WorkspacePath,
     state: &PathState,
     load: &impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
@@ -149,17 +196,19 @@ fn text_of(
     match state {
         PathState::Absent | PathState::Folder { .. } => Some(String::new()),
         PathState::Link { target } => Some(target.display().to_string()),
-        PathState::File { size, .. } if *size <= workspace.settings.max_file_size.0 => {
+        PathState::File { .. } => {
             let bytes = load(path, state)?;
-            Some(text::readable(&bytes)?.into_owned())
+            let decoded = text::readable(&bytes)?.into_owned();
+            // UTF-8 is shown byte for byte, with its BOM, or git could not apply the diff.
+            Some(String::from_utf8(bytes).unwrap_or(decoded))
         }
-        _ => None,
+        PathState::Opaque { .. } => None,
     }
 }
 
 /// Writes the header lines about a file's mode, if any are needed, and returns the file's status.
-fn write_modes(patch: &mut String, change: &Change) -> FileStatus {
-    let (header, status) = match (git_mode(&change.before), git_mode(&change.after)) {
+fn write_modes(patch: &mut String, old: &PathState, new: &PathState) -> FileStatus {
+    let (header, status) = match (git_mode(old), git_mode(new)) {
         (None, Some(new)) => (format!("new file mode {new}\n"), FileStatus::Added),
         (Some(old), None) => (format!("deleted file mode {old}\n"), FileStatus::Deleted),
         (Some(old), Some(new)) if old != new => {
@@ -175,14 +224,15 @@ fn write_modes(patch: &mut String, change: &Change) -> FileStatus {
 /// for binary files instead.
 fn write_hunks(
     patch: &mut String,
-    change: &Change,
+    [old, new]: [Side<'_>; 2],
     context: DiffContext,
-    old_text: Option<String>,
-    new_text: Option<String>,
+    load: &impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
 ) {
-    let old_label = side_label("a/", &change.path, &change.before);
-    let new_label = side_label("b/", &change.path, &change.after);
-    let (Some(old_text), Some(new_text)) = (old_text, new_text) else {
+    let old_label = side_label("a/", old.path, old.state);
+    let new_label = side_label("b/", new.path, new.state);
+    let [Some(old_text), Some(new_text)] =
+        [old, new].map(|side| text_of(side.path, side.state, load))
+    else {
         let _ = writeln!(patch, "Binary files {old_label} and {new_label} differ");
         return;
     };

@@ -15,9 +15,11 @@ use workgate_base::error::{About, Result};
 use workgate_base::wording;
 use workgate_workspace::{Workspace, WorkspacePath};
 
-use super::stage;
-use crate::store::operations::{Operation, OperationKind, OperationStatus};
-use crate::store::{Change, PathState, Store, WriteLock};
+use super::{Editor, Plan, stage};
+use crate::git::write::IfMoved;
+use crate::store::changes::{self, Cover};
+use crate::store::operations::{Attribution, Operation, OperationKind, OperationStatus};
+use crate::store::{Change, GitChange, PathState, Store, WriteLock, present, repositories, undos};
 
 /// The record of one commit, from which any runtime can find its temp files and roll it back.
 pub(super) struct Journal {
@@ -26,6 +28,9 @@ pub(super) struct Journal {
     /// The steps, sorted by path so that each folder comes before its content. A step's number is
     /// its index here.
     pub steps: Vec<JournalStep>,
+    git_changes: Vec<GitChange>,
+    /// The entries that count as undone once the commit is complete.
+    undone_entries: Vec<i64>,
 }
 
 /// The part of a commit that changes one path.
@@ -39,15 +44,12 @@ pub(super) struct JournalStep {
 }
 
 /// Settles the commits of runtimes that died. Returns a notice for each that was rolled back.
-pub(super) fn recover(
-    workspace: &Workspace,
-    store: &Store,
-    lock: &WriteLock<'_>,
-) -> Result<Vec<String>> {
+pub(super) fn recover(editor: &Editor, lock: &WriteLock<'_>) -> Result<Vec<String>> {
+    let store = &editor.store;
     let mut notices = Vec::new();
     for journal in store.read(Journal::load_unsettled)? {
         let was_complete = journal.is_complete();
-        let edited_paths = journal.settle(workspace, store)?;
+        let edited_paths = journal.settle(editor)?;
         if was_complete {
             continue;
         }
@@ -70,10 +72,21 @@ pub(super) fn recover(
 
 impl Journal {
     /// Adds a running mutation to the log, and records its changes and steps.
-    pub(super) fn begin(db: &Connection, summary: &str, steps: Vec<JournalStep>) -> Result<Self> {
-        let operation = Operation::begin(db, OperationKind::Mutation, summary)?;
-        let journal = Self { operation, steps };
-        journal.operation.set_changes(db, journal.changes())?;
+    pub(super) fn begin(
+        db: &Connection,
+        summary: &str,
+        attribution: &Attribution,
+        plan: &Plan<'_>,
+        steps: Vec<JournalStep>,
+    ) -> Result<Self> {
+        let journal = Self {
+            operation: Operation::begin(db, OperationKind::Mutation, summary, attribution)?,
+            steps,
+            git_changes: plan.git_changes.clone(),
+            undone_entries: plan.undone_entries.clone(),
+        };
+        journal.store_changes(db, journal.changes())?;
+        repositories::insert_changes(db, journal.operation.number, &journal.git_changes)?;
 
         let mut insert = db.prepare_cached("INSERT INTO journal VALUES (?, ?, ?, ?, ?)")?;
         for (number, step) in journal.numbered_steps() {
@@ -88,8 +101,12 @@ impl Journal {
     pub(crate) fn mark_complete(&mut self, store: &Store) -> Result<()> {
         // The status is set on a copy, so that the journal stays incomplete if the write fails.
         let mut operation = self.operation.clone();
-        store
-            .write(Durability::Synced, |db| operation.set_status(db, OperationStatus::Succeeded))?;
+        store.write(Durability::Synced, |db| {
+            present::apply(db, self.changes())?;
+            repositories::apply(db, &self.git_changes)?;
+            undos::insert(db, operation.number, &self.undone_entries)?;
+            operation.set_status(db, OperationStatus::Succeeded)
+        })?;
         self.operation = operation;
         Ok(())
     }
@@ -97,13 +114,9 @@ impl Journal {
     /// Rolls the commit back unless it is complete, and then removes its temp files and its
     /// journal. Returns the paths that were not rolled back because the user has changed them.
     /// Those stay in the log as a failed mutation, so their old content is still available to undo.
-    pub(super) fn settle(
-        mut self,
-        workspace: &Workspace,
-        store: &Store,
-    ) -> Result<Vec<WorkspacePath>> {
-        let not_rolled_back =
-            if self.is_complete() { Vec::new() } else { self.roll_back(workspace)? };
+    pub(super) fn settle(mut self, editor: &Editor) -> Result<Vec<WorkspacePath>> {
+        let Editor { workspace, store, .. } = editor;
+        let not_rolled_back = if self.is_complete() { Vec::new() } else { self.roll_back(editor)? };
         self.remove_temp_files(workspace)?;
         self.sync_folders(workspace)?;
 
@@ -115,7 +128,10 @@ impl Journal {
             } else if not_rolled_back.is_empty() {
                 self.operation.delete(db)
             } else {
-                self.operation.set_changes(db, &not_rolled_back)?;
+                changes::delete_all(db, self.operation.number)?;
+                repositories::delete_changes(db, self.operation.number)?;
+                self.store_changes(db, &not_rolled_back)?;
+                present::apply(db, &not_rolled_back)?;
                 self.operation.set_status(db, OperationStatus::Failed)
             }
         })?;
@@ -169,6 +185,17 @@ impl Journal {
         Ok(())
     }
 
+    fn store_changes<'a>(
+        &self,
+        db: &Connection,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> Result<()> {
+        let number = self.operation.number;
+        changes
+            .into_iter()
+            .try_for_each(|change| changes::insert(db, number, change, Cover::Undoable))
+    }
+
     fn is_complete(&self) -> bool {
         self.operation.status == OperationStatus::Succeeded
     }
@@ -179,14 +206,14 @@ impl Journal {
     }
 
     /// Loads every journal that is still in the database, oldest first.
-    fn load_unsettled(db: &Connection) -> Result<Vec<Self>> {
-        let mut select =
-            db.prepare_cached("SELECT DISTINCT operation FROM journal ORDER BY operation")?;
-        let mut journals = Vec::new();
-        for number in select.query_map([], |row| row.get(0))? {
-            journals.push(Self::load(db, number?)?);
-        }
-        Ok(journals)
+    pub(super) fn load_unsettled(db: &Connection) -> Result<Vec<Self>> {
+        let mut select = db.prepare_cached("SELECT DISTINCT operation FROM journal")?;
+        let mut numbers: BTreeSet<i64> =
+            select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        // A commit that changes only git has no steps.
+        let unfinished = Operation::unfinished(db)?.into_iter().filter(Operation::is_entry);
+        numbers.extend(unfinished.map(|operation| operation.number));
+        numbers.into_iter().map(|number| Self::load(db, number)).collect()
     }
 
     fn load(db: &Connection, operation_number: i64) -> Result<Self> {
@@ -197,11 +224,12 @@ impl Journal {
 
         // The changes and the steps are both sorted by path, so they pair up.
         let mut steps = Vec::new();
-        for (change, row) in operation.changes(db)?.into_iter().zip(rows) {
+        for (change, row) in changes::undoable(db, operation.number)?.into_iter().zip(rows) {
             let (temp_folder, source_step) = row?;
             steps.push(JournalStep { change, temp_folder, source_step });
         }
-        Ok(Self { operation, steps })
+        let git_changes = repositories::changes(db, operation.number)?;
+        Ok(Self { operation, steps, git_changes, undone_entries: Vec::new() })
     }
 
     fn remove_temp_files(&self, workspace: &Workspace) -> Result<()> {
@@ -220,7 +248,14 @@ impl Journal {
 
     /// Takes back whichever steps were carried out. Returns the changes that stay because the user
     /// has changed their paths since.
-    fn roll_back(&self, workspace: &Workspace) -> Result<Vec<Change>> {
+    fn roll_back(&self, editor: &Editor) -> Result<Vec<Change>> {
+        // If git refuses, the files still go back, and the next entry records what git is left with.
+        let reversed: Vec<_> = self.git_changes.iter().map(GitChange::reversed).collect();
+        if let Err(error) = editor.write_to_git(&reversed, IfMoved::LeaveAlone) {
+            tracing::warn!("git's refs or index could not be rolled back: {}", error.message);
+        }
+
+        let workspace = &editor.workspace;
         self.return_moved_files_to_backups(workspace)?;
         self.remove_new_entries(workspace)?;
         self.restore_old_entries(workspace)

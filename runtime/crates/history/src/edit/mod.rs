@@ -23,19 +23,29 @@ use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_base::risk::{Category, Consequences, Risk};
 use workgate_base::wording;
-use workgate_workspace::Workspace;
 use workgate_workspace::git::FileDiff;
+use workgate_workspace::{Workspace, WorkspacePath};
 
 pub use self::entry::{ContentSource, PlannedEntry};
+use self::journal::Journal;
 pub use self::operation::{PatchAction, PatchOperation};
 pub use self::plan::{Plan, changed_meanwhile};
-use crate::store::{Change, Store, WriteLock};
+use crate::git;
+use crate::git::write::IfMoved;
+use crate::record::Recorder;
+use crate::store::{Change, GitChange, Store, WriteLock};
 
 /// The party that wants a change to the files. The editor knows nothing of policy or of approvers:
 /// it asks through this trait before it commits a risky change.
 pub trait Requester {
     /// Returns the deadline and cancellation of the call that wants the change.
     fn context(&self) -> &CallContext;
+
+    /// Returns the name of the program that asks.
+    fn client(&self) -> &str;
+
+    /// Whether an agent asks, and not the person.
+    fn is_agent(&self) -> bool;
 
     /// Succeeds if the change may go ahead. It can block until a person has answered.
     fn seek_approval(&self, risk: &Risk, consequences: &Consequences) -> Result<()>;
@@ -46,6 +56,7 @@ pub trait Requester {
 pub struct Editor {
     workspace: Arc<Workspace>,
     store: Arc<Store>,
+    recorder: Arc<Recorder>,
     /// Messages about commits that were rolled back after a crash, kept until a caller takes them.
     recovery_notices: Mutex<Vec<String>>,
 }
@@ -65,6 +76,8 @@ pub struct Mutation {
     pub changes: Vec<Change>,
     /// The diff of each changed file.
     pub files: Vec<FileDiff>,
+    /// The changes to git's refs and index, which only an undo or a restore makes.
+    pub git: Vec<GitChange>,
     /// Messages for the caller about what the diffs do not show.
     pub notes: Vec<String>,
 }
@@ -76,14 +89,29 @@ impl EditMode {
 }
 
 impl Editor {
-    pub fn new(workspace: Arc<Workspace>, store: Arc<Store>) -> Self {
-        Self { workspace, store, recovery_notices: Mutex::default() }
+    pub(crate) fn new(
+        workspace: Arc<Workspace>,
+        store: Arc<Store>,
+        recorder: Arc<Recorder>,
+    ) -> Self {
+        Self { workspace, store, recorder, recovery_notices: Mutex::default() }
+    }
+
+    /// Whether a commit has begun and has not been settled.
+    pub fn has_unsettled_commit(&self) -> Result<bool> {
+        Ok(!self.store.read(Journal::load_unsettled)?.is_empty())
+    }
+
+    /// Whether an unsettled commit changes this path, or a folder above it.
+    pub fn is_in_unsettled_commit(&self, path: &WorkspacePath) -> Result<bool> {
+        let journals = self.store.read(Journal::load_unsettled)?;
+        Ok(journals.iter().flat_map(Journal::changes).any(|change| path.is_within(&change.path)))
     }
 
     /// Takes the write lock, and then cleans up or rolls back any commit whose runtime died.
     pub fn lock(&self, context: &CallContext) -> Result<WriteLock<'_>> {
         let lock = self.store.lock(context)?;
-        let notices = journal::recover(&self.workspace, &self.store, &lock)?;
+        let notices = journal::recover(self, &lock)?;
         self.recovery_notices.lock().extend(notices);
         Ok(lock)
     }
@@ -114,7 +142,7 @@ impl Editor {
             }
             return Ok(mutation);
         }
-        if mutation.changes.is_empty() {
+        if mutation.changes.is_empty() && mutation.git.is_empty() {
             return Ok(mutation);
         }
 
@@ -126,7 +154,7 @@ impl Editor {
             lock = self.lock(requester.context())?;
         }
 
-        let committed = commit::commit(&plan, summary, &lock)?;
+        let committed = commit::commit(self, &plan, summary, Some(requester.client()), &lock)?;
         mutation.id = Some(committed.mutation_id);
         mutation.notes.extend(committed.notes);
         Ok(mutation)
@@ -143,6 +171,18 @@ impl Editor {
         inspect(&mut Plan::new(&self.workspace, &self.store, context))
     }
 
+    /// Carries out changes to git's refs and index. This cannot be cancelled half-way.
+    fn write_to_git(&self, changes: &[GitChange], if_moved: IfMoved) -> Result<()> {
+        let context = CallContext::default();
+        for group in changes.chunk_by(GitChange::is_beside) {
+            let folder = &group[0].repository;
+            if let Some(git) = git::open(&self.workspace, &self.recorder.tree, folder, &context) {
+                git::write::apply(&git, group, if_moved)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Plans and commits a change without asking anyone, whatever its hazards. This is meant for
     /// changes that remove a danger. Returns the mutation's id.
     pub(crate) fn transact_without_approval(
@@ -154,7 +194,7 @@ impl Editor {
         let lock = self.lock(&context)?;
         let mut plan = Plan::new(&self.workspace, &self.store, &context);
         build(&mut plan)?;
-        Ok(commit::commit(&plan, summary, &lock)?.mutation_id)
+        Ok(commit::commit(self, &plan, summary, None, &lock)?.mutation_id)
     }
 }
 
@@ -168,6 +208,8 @@ fn ask_for_approval(
 ) -> Result<()> {
     let (categories, mut effects): (Vec<_>, Vec<_>) = hazards.into_iter().unzip();
     effects.push(format!("changes {}", diff::summarize(&mutation.files)));
+    effects
+        .extend(GitChange::describe(&mutation.git).iter().map(|change| format!("sets {change}")));
     let paths = wording::list_at_most(mutation.files.iter().map(|file| &file.path), 10);
     let risk = Risk::new(format!("{summary}: {paths}"), categories);
 

@@ -16,7 +16,8 @@ use workgate_workspace::git::DiffContext;
 use workgate_workspace::{FileStamp, LastLink, PathMap, Workspace, WorkspacePath, text};
 
 use super::{ContentSource, Mutation, PlannedEntry, diff};
-use crate::store::{Change, PathState, Store, blobs};
+use crate::store::operations::Attribution;
+use crate::store::{Change, GitChange, PathState, Store, blobs};
 
 /// The old content of a larger file is not kept for undo.
 const MAX_UNDO_BYTES_PER_FILE: u64 = 128 << 20;
@@ -29,9 +30,16 @@ const MAX_TRACKED_PATHS: usize = 100_000;
 pub struct Plan<'a> {
     pub(crate) workspace: &'a Workspace,
     pub(crate) store: &'a Store,
-    pub(super) context: &'a CallContext,
+    pub(crate) context: &'a CallContext,
     /// Every path that the plan has looked at, changed or not, and the folders above those paths.
     pub(super) paths: BTreeMap<WorkspacePath, TrackedPath>,
+    /// The changes to git's refs and index, in groups by repository and part.
+    pub(crate) git_changes: Vec<GitChange>,
+    /// The numbers of the entries that the plan takes back whole.
+    pub(crate) undone_entries: Vec<i64>,
+    /// The task and the turn that the change belongs to, if not to those that are under way.
+    pub(crate) attribution: Option<Attribution>,
+    max_paths: usize,
     notes: Vec<String>,
     /// The hazards from [`Self::add_hazard`]. [`Self::hazards`] finds others in the changes.
     added_hazards: Vec<(Category, String)>,
@@ -59,9 +67,18 @@ impl<'a> Plan<'a> {
             store,
             context,
             paths: BTreeMap::new(),
+            git_changes: Vec::new(),
+            undone_entries: Vec::new(),
+            attribution: None,
+            max_paths: MAX_TRACKED_PATHS,
             notes: Vec::new(),
             added_hazards: Vec::new(),
         }
+    }
+
+    /// Lifts the limit on the number of paths. An undo must be as large as the change that it undoes.
+    pub(crate) fn allow_any_size(&mut self) {
+        self.max_paths = usize::MAX;
     }
 
     /// Resolves the links in a path that a caller named, as they will be once the steps so far are
@@ -278,6 +295,7 @@ impl<'a> Plan<'a> {
         for (path, tracked) in self.changed() {
             (path, &tracked.before, &tracked.after.state).hash(&mut hasher);
         }
+        self.git_changes.hash(&mut hasher);
         Hash::of(hasher.finish().to_le_bytes())
     }
 
@@ -292,7 +310,13 @@ impl<'a> Plan<'a> {
                 self.bytes_of(&tracked.after).ok().map(Cow::into_owned)
             }
         });
-        Mutation { id: None, changes, files, notes: self.notes.clone() }
+        Mutation {
+            id: None,
+            changes,
+            files,
+            git: self.git_changes.clone(),
+            notes: self.notes.clone(),
+        }
     }
 
     /// Writes a planned file's content to `out`. Fails if content from the workspace or the store
@@ -345,7 +369,7 @@ impl<'a> Plan<'a> {
     /// Reads a path from the disk, and returns a record that plans no change to it.
     fn observe(&mut self, path: &WorkspacePath) -> Result<TrackedPath> {
         self.context.check()?;
-        if self.paths.len() >= MAX_TRACKED_PATHS {
+        if self.paths.len() >= self.max_paths {
             let message = format!("one change takes at most {MAX_TRACKED_PATHS} files and folders");
             return Err(Error::new(Code::TooLarge, message, "Do it in parts."));
         }

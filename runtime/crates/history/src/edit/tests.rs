@@ -4,14 +4,19 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use workgate_base::clock::Clock;
 use workgate_base::config::{Home, Settings};
-use workgate_workspace::WorkspacePath;
+use workgate_base::instance::Instance;
+use workgate_sandbox::{ForwardedPorts, Sandbox};
+use workgate_workspace::tree::FileList;
 
 use super::*;
+use crate::History;
+use crate::test_support::NoOtherRecords;
 
 /// An empty workspace in a temporary folder, with an editor for it.
 struct TestProject {
-    editor: Editor,
+    editor: Arc<Editor>,
     _folder: tempfile::TempDir,
 }
 
@@ -24,7 +29,12 @@ impl TestProject {
 
         let store = Arc::new(Store::new(&home, &root));
         let workspace = Arc::new(Workspace::open(root, Settings::default()).unwrap());
-        Self { editor: Editor::new(workspace, store), _folder: folder }
+        let instance = Arc::new(Instance::new(home, Clock::default()));
+        let sandbox = Arc::new(Sandbox::new(instance, ForwardedPorts::default()));
+        let tree = Arc::new(FileList::new(workspace.clone(), sandbox));
+        let history =
+            History::new(workspace, tree, store, Arc::new(NoOtherRecords), Clock::default());
+        Self { editor: history.editor(), _folder: folder }
     }
 
     /// Writes `before` to the file `f` and applies the operations. Returns the new bytes of the
@@ -51,6 +61,14 @@ struct NoApprovalExpected(CallContext);
 impl Requester for NoApprovalExpected {
     fn context(&self) -> &CallContext {
         &self.0
+    }
+
+    fn client(&self) -> &str {
+        "test"
+    }
+
+    fn is_agent(&self) -> bool {
+        true
     }
 
     fn seek_approval(&self, risk: &Risk, _: &Consequences) -> Result<()> {

@@ -93,6 +93,12 @@ pub fn load(db: &Connection, hash: Hash) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Returns the number of bytes that a blob takes in the store, which is 0 if it is not there.
+pub(crate) fn stored_size(db: &Connection, hash: Hash) -> Result<u64> {
+    let sql = "SELECT coalesce(sum(length(data)), 0) FROM blobs WHERE hash = ?";
+    Ok(db.prepare_cached(sql)?.query_row([hash.0], |row| row.get(0))?)
+}
+
 /// Returns the number of bytes that each blob takes in the store.
 pub(crate) fn stored_sizes(db: &Connection) -> Result<HashMap<Hash, u64>> {
     let mut select = db.prepare("SELECT hash, sum(length(data)) FROM blobs GROUP BY hash")?;

@@ -1,6 +1,7 @@
 //! The write lock gives one call at a time, in any runtime, the right to change the workspace.
 
 use std::fs::{File, TryLockError};
+use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -31,7 +32,8 @@ impl LockFile {
     /// Waits for the lock. Fails if the call is cancelled or runs out of time first.
     pub(super) fn acquire(&self, context: &CallContext) -> Result<WriteLock<'_>> {
         let keep_waiting = || {
-            context.report("waiting for another change to the workspace");
+            context
+                .report(format!("waiting for {}, which is changing the workspace", self.holder()));
             context.check()
         };
         let local_guard = loop {
@@ -58,6 +60,15 @@ impl LockFile {
         }
     }
 
+    /// Names the lock's holder. Its process is known only while it commits.
+    pub(super) fn holder(&self) -> String {
+        let mark = std::fs::read_to_string(&self.path).unwrap_or_default();
+        match mark.parse::<u32>() {
+            Ok(id) => format!("Workgate's process {id}"),
+            Err(_) => "another call".to_owned(),
+        }
+    }
+
     /// Whether the mark of [`WriteLock::mark_commit`] is set.
     pub(crate) fn has_commit_mark(&self) -> bool {
         self.path.metadata().is_ok_and(|file| file.len() > 0)
@@ -65,11 +76,17 @@ impl LockFile {
 }
 
 impl WriteLock<'_> {
-    /// Sets or clears the mark that says a commit is open. The mark is the lock file's length, so
-    /// other runtimes can check it with one `stat`. It is only a shortcut: a runtime that starts
-    /// reads the journal itself.
+    /// Sets or clears the mark that says a commit is open. The mark is this process's id in the lock
+    /// file, so other runtimes can check it with one `stat`. It is only a shortcut: a runtime that
+    /// starts reads the journal itself.
     pub(crate) fn mark_commit(&self, is_open: bool) -> Result<()> {
-        self.file.set_len(u64::from(is_open)).about("the write lock")
+        let mut file = &self.file;
+        let outcome = if is_open {
+            file.rewind().and_then(|()| file.write_all(std::process::id().to_string().as_bytes()))
+        } else {
+            file.set_len(0)
+        };
+        outcome.about("the write lock")
     }
 }
 

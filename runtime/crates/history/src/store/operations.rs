@@ -1,18 +1,16 @@
-//! Keeps the log of what was done to the workspace, with the changes that each mutation made. This
-//! module owns the tables `operations` and `changes`.
+//! Keeps the log of what was done to the workspace. This module owns the table `operations`.
+
+use std::ops::Range;
 
 use jiff::Timestamp;
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Row};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
 use schemars::JsonSchema;
-use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use workgate_base::database::{now_millis, timestamp};
 use workgate_base::error::{Code, Error, Result};
+use workgate_base::id::new_id;
 
-use super::{Change, PathState};
-
-// What an entry of the log stands for: a command that was run, a change to the files (a mutation),
+// What an operation is: a command that was run, a change to the files (a mutation),
 // or a run of the project's checks (a validation).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -35,10 +33,36 @@ pub enum OperationStatus {
     OutcomeUnknown,
 }
 
-/// One entry of the log: a command, a mutation or a validation.
+// Who made a mutation: a Workgate tool that edits, a command in the foreground, a client's own tool,
+// or anyone else. `Unknown` is a background command or the person, who cannot be told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    Patch,
+    Command,
+    Client,
+    Outside,
+    Unknown,
+}
+
+/// Says whose an operation is and what it belongs to, as far as that is known.
+#[derive(Clone, Debug, Default)]
+pub struct Attribution {
+    /// Every mutation has an author, and no other operation has.
+    pub author: Option<Author>,
+    /// The name that the agent's program gave.
+    pub client: Option<String>,
+    /// The id of the task that was active.
+    pub task: Option<String>,
+    /// The id of the turn that was under way.
+    pub turn: Option<String>,
+}
+
+/// A command, a mutation or a validation. A mutation is an entry of the history, unless it only
+/// stands for the several entries of one command.
 #[derive(Clone, Debug)]
 pub struct Operation {
-    /// The entry's place in the log. An operation that began later has a higher number.
+    /// The operation's place in the log. An operation that began later has a higher number.
     pub number: i64,
     /// The random id by which users and agents name the operation.
     pub id: String,
@@ -47,6 +71,18 @@ pub struct Operation {
     pub summary: String,
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
+    pub attribution: Attribution,
+    /// This is false for an entry with nothing to undo, and for one that another mutation stands for.
+    pub is_listed: bool,
+    /// The number of the command, if this mutation stands for the entries that were made during it.
+    spans_from: Option<i64>,
+}
+
+impl Author {
+    /// Whether the change is known to be an agent's work.
+    pub fn is_agent(self) -> bool {
+        matches!(self, Self::Patch | Self::Command | Self::Client)
+    }
 }
 
 impl OperationStatus {
@@ -57,24 +93,35 @@ impl OperationStatus {
 
 impl Operation {
     /// Adds an operation to the log. A command starts out as queued, and the others as running.
-    pub fn begin(db: &Connection, kind: OperationKind, summary: &str) -> Result<Self> {
+    pub fn begin(
+        db: &Connection,
+        kind: OperationKind,
+        summary: &str,
+        attribution: &Attribution,
+    ) -> Result<Self> {
         let (prefix, status) = match kind {
             OperationKind::Command => ("c", OperationStatus::Queued),
             OperationKind::Mutation => ("m", OperationStatus::Running),
             OperationKind::Validation => ("v", OperationStatus::Running),
         };
         let mut insert = db.prepare_cached(
-            "INSERT INTO operations (id, kind, status, summary, started)
-             VALUES (?, ?, ?, ?, ?) RETURNING *",
+            "INSERT INTO operations (id, kind, status, summary, started, author, client, task, turn)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
         )?;
-        let values = (workgate_base::id::new_id(prefix), kind, status, summary, now_millis());
+        let Attribution { author, client, task, turn } = attribution;
+        let values =
+            (new_id(prefix), kind, status, summary, now_millis(), author, client, task, turn);
         Ok(insert.query_row(values, Self::from_row)?)
+    }
+
+    pub(crate) fn find(db: &Connection, id: &str) -> Result<Option<Self>> {
+        let mut select = db.prepare_cached("SELECT * FROM operations WHERE id = ?")?;
+        Ok(select.query_row([id], Self::from_row).optional()?)
     }
 
     /// Returns the operation with this id, or an error that says where to look for ids.
     pub fn get(db: &Connection, id: &str) -> Result<Self> {
-        let mut select = db.prepare_cached("SELECT * FROM operations WHERE id = ?")?;
-        select.query_row([id], Self::from_row).optional()?.ok_or_else(|| {
+        Self::find(db, id)?.ok_or_else(|| {
             Error::new(
                 Code::NotFound,
                 format!("there is no record `{id}`"),
@@ -88,32 +135,67 @@ impl Operation {
         Ok(select.query_row([number], Self::from_row)?)
     }
 
-    /// Returns the newest mutation that has ended.
-    pub fn latest_mutation(db: &Connection) -> Result<Option<Self>> {
-        let sql = "SELECT * FROM operations WHERE kind = 'mutation' AND ended IS NOT NULL
-                   ORDER BY number DESC LIMIT 1";
-        Ok(Self::select(db, sql)?.pop())
+    /// Returns the mutations after the operation with this number, oldest first.
+    pub fn mutations_after(db: &Connection, number: i64) -> Result<Vec<Self>> {
+        let sql = "SELECT * FROM operations WHERE number > ? AND kind = 'mutation' ORDER BY number";
+        Self::select(db, sql, [number])
     }
 
-    /// Returns the operations that began after the one with this number, oldest first.
-    pub fn after(db: &Connection, number: i64) -> Result<Vec<Self>> {
-        let sql = "SELECT * FROM operations WHERE number > ? ORDER BY number";
-        let mut select = db.prepare_cached(sql)?;
-        Ok(select.query_map([number], Self::from_row)?.collect::<Result<_, _>>()?)
+    /// Returns the entries with these numbers that may be the work of a command by this author. A
+    /// background command may also have done what counts as a foreground command's.
+    pub(crate) fn entries_during(
+        db: &Connection,
+        numbers: Range<i64>,
+        author: Author,
+    ) -> Result<Vec<Self>> {
+        let sql = "SELECT * FROM operations WHERE number >= ? AND number < ?
+                   AND author IN (?, 'command') AND spans_from IS NULL ORDER BY number";
+        Self::select(db, sql, (numbers.start, numbers.end, author))
     }
 
     /// Returns the whole log, newest first.
     pub fn all(db: &Connection) -> Result<Vec<Self>> {
-        Self::select(db, "SELECT * FROM operations ORDER BY number DESC")
+        Self::select(db, "SELECT * FROM operations ORDER BY number DESC", [])
     }
 
-    /// Returns the last `limit` operations, newest first.
+    /// Returns the last `limit` operations that are listed by default, newest first.
     pub fn latest(db: &Connection, limit: usize) -> Result<Vec<Self>> {
-        Self::select(db, &format!("SELECT * FROM operations ORDER BY number DESC LIMIT {limit}"))
+        let sql = "SELECT * FROM operations WHERE is_listed AND author IS NOT 'outside'
+                   ORDER BY number DESC LIMIT ?";
+        Self::select(db, sql, [limit])
     }
 
+    /// Returns the operations that have not ended, oldest first.
     pub fn unfinished(db: &Connection) -> Result<Vec<Self>> {
-        Self::select(db, "SELECT * FROM operations WHERE ended IS NULL")
+        let mut operations = Self::select(db, "SELECT * FROM operations WHERE ended IS NULL", [])?;
+        operations.sort_by_key(|operation| operation.number);
+        Ok(operations)
+    }
+
+    /// Returns the entries that this mutation stands for, oldest first.
+    pub fn entries(&self, db: &Connection) -> Result<Vec<Self>> {
+        match self.spans_from.zip(self.author()) {
+            Some((command, author)) => Self::entries_during(db, command..self.number, author),
+            None => Ok(vec![self.clone()]),
+        }
+    }
+
+    pub fn author(&self) -> Option<Author> {
+        self.attribution.author
+    }
+
+    pub fn is_by_an_agent(&self) -> bool {
+        self.author().is_some_and(Author::is_agent)
+    }
+
+    /// Whether this is a mutation with changes of its own.
+    pub(crate) fn is_entry(&self) -> bool {
+        self.kind == OperationKind::Mutation && self.spans_from.is_none()
+    }
+
+    /// Whether a list shows this operation unasked, which it does not for a change from outside.
+    pub fn is_listed_by_default(&self) -> bool {
+        self.is_listed && self.author() != Some(Author::Outside)
     }
 
     /// Returns the number of the newest operation, or 0 if the log is empty.
@@ -144,30 +226,20 @@ impl Operation {
         Ok(())
     }
 
-    /// Replaces the changes that are recorded for this operation.
-    pub fn set_changes<'a>(
-        &self,
-        db: &Connection,
-        changes: impl IntoIterator<Item = &'a Change>,
-    ) -> Result<()> {
-        db.prepare_cached("DELETE FROM changes WHERE operation = ?")?.execute([self.number])?;
-        let mut insert = db.prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?)")?;
-        for change in changes {
-            insert.execute((self.number, &change.path, &change.before, &change.after))?;
-        }
+    pub(crate) fn set_listed(db: &Connection, number: i64, is_listed: bool) -> Result<()> {
+        let mut update =
+            db.prepare_cached("UPDATE operations SET is_listed = ? WHERE number = ?")?;
+        update.execute((is_listed, number))?;
         Ok(())
     }
 
-    /// Counts the paths that this operation changed, folders included.
-    pub fn count_changes(&self, db: &Connection) -> Result<usize> {
-        let mut select = db.prepare_cached("SELECT count(*) FROM changes WHERE operation = ?")?;
-        Ok(select.query_row([self.number], |row| row.get(0))?)
-    }
-
-    /// Returns this operation's changes, sorted by path.
-    pub fn changes(&self, db: &Connection) -> Result<Vec<Change>> {
-        let sql = "SELECT path, before, after FROM changes WHERE operation = ? ORDER BY path";
-        select_changes(db, sql, self.number)
+    /// Makes this mutation stand for the entries since the command with this number began.
+    pub(crate) fn set_span(&mut self, db: &Connection, command: i64) -> Result<()> {
+        let mut update =
+            db.prepare_cached("UPDATE operations SET spans_from = ? WHERE number = ?")?;
+        update.execute((command, self.number))?;
+        self.spans_from = Some(command);
+        Ok(())
     }
 
     /// Whether another command is running, or has begun since this operation did.
@@ -179,9 +251,9 @@ impl Operation {
         Ok(db.prepare_cached(sql)?.exists([self.number])?)
     }
 
-    fn select(db: &Connection, sql: &str) -> Result<Vec<Self>> {
+    fn select(db: &Connection, sql: &str, values: impl Params) -> Result<Vec<Self>> {
         let mut select = db.prepare_cached(sql)?;
-        Ok(select.query_map([], Self::from_row)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map(values, Self::from_row)?.collect::<Result<_, _>>()?)
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
@@ -193,53 +265,16 @@ impl Operation {
             summary: row.get("summary")?,
             started: timestamp(row.get("started")?),
             ended: row.get::<_, Option<i64>>("ended")?.map(timestamp),
+            attribution: Attribution {
+                author: row.get("author")?,
+                client: row.get("client")?,
+                task: row.get("task")?,
+                turn: row.get("turn")?,
+            },
+            is_listed: row.get("is_listed")?,
+            spans_from: row.get("spans_from")?,
         })
     }
 }
 
-/// Returns the changes of every mutation after the operation with this number, oldest first.
-pub fn changes_after(db: &Connection, number: i64) -> Result<Vec<Change>> {
-    let sql = "SELECT path, before, after FROM changes WHERE operation > ? ORDER BY operation";
-    select_changes(db, sql, number)
-}
-
-/// Returns the states before and after every recorded change.
-pub(crate) fn all_states(db: &Connection) -> Result<Vec<PathState>> {
-    let mut select =
-        db.prepare("SELECT before FROM changes UNION ALL SELECT after FROM changes")?;
-    Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
-}
-
-fn select_changes(db: &Connection, sql: &str, number: i64) -> Result<Vec<Change>> {
-    let mut select = db.prepare_cached(sql)?;
-    let changes = select.query_map([number], |row| {
-        Ok(Change { path: row.get(0)?, before: row.get(1)?, after: row.get(2)? })
-    })?;
-    Ok(changes.collect::<Result<_, _>>()?)
-}
-
-/// Implements `Display`, `ToSql` and `FromSql` for enums, using the variants' serde names as text.
-macro_rules! stored_by_name {
-    ($($name:ident),+) => {$(
-        impl std::fmt::Display for $name {
-            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                self.serialize(out)
-            }
-        }
-
-        impl ToSql for $name {
-            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-                Ok(self.to_string().into())
-            }
-        }
-
-        impl FromSql for $name {
-            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-                Self::deserialize(value.as_str()?.into_deserializer())
-                    .map_err(|_: serde::de::value::Error| FromSqlError::InvalidType)
-            }
-        }
-    )+};
-}
-
-stored_by_name!(OperationKind, OperationStatus);
+super::stored_by_name!(Author, OperationKind, OperationStatus);

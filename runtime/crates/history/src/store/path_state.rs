@@ -75,6 +75,22 @@ impl PathState {
         }
     }
 
+    /// Returns the length of the content in bytes, if this is a regular file.
+    pub(crate) fn size(&self) -> Option<u64> {
+        match self {
+            Self::File { size, .. } => Some(*size),
+            _ => None,
+        }
+    }
+
+    /// Returns the permission bits, if this is a regular file.
+    pub(crate) fn mode(&self) -> Option<u32> {
+        match self {
+            Self::File { mode, .. } => Some(*mode),
+            _ => None,
+        }
+    }
+
     pub fn exists(&self) -> bool {
         *self != Self::Absent
     }
@@ -93,7 +109,7 @@ impl PathState {
         self.exists() && !self.is_folder()
     }
 
-    /// Encodes the state as a tag byte followed by its fields. SQL queries rely on the tag `?`.
+    /// Encodes the state as a tag byte followed by its fields. SQL queries rely on the tags.
     fn encode(&self) -> Vec<u8> {
         match self {
             Self::Absent => b"-".to_vec(),

@@ -1,8 +1,10 @@
 //! Runs the user's git to read a repository. Git takes no lock, gets no option from a caller, and
-//! runs no program that the repository's configuration names, except inside the sandbox.
+//! runs no program that the repository's configuration names, except inside the sandbox. Only the
+//! history writes through it, with commands of its own.
 
 mod diff;
 mod history;
+mod plumbing;
 pub mod quoting;
 mod status;
 
@@ -34,7 +36,7 @@ const SAFE_SETTINGS: [(&str, &str); 7] = [
     ("protocol.allow", "never"),
 ];
 
-/// This runs read-only git commands in one repository, and translates between git's paths and the
+/// This runs git commands in one repository, and translates between git's paths and the
 /// workspace's.
 pub struct Git<'a> {
     workspace: &'a Workspace,
@@ -159,24 +161,28 @@ impl<'a> Git<'a> {
     /// filters. The filters run in a read-only sandbox, or not at all where there is no sandbox.
     fn run_on_work_tree(&self, arguments: Arguments) -> Result<Vec<u8>> {
         let is_confined = self.is_confined();
-        let filters = self.matching_settings(r"^filter\..*\.(clean|smudge|process)$", "--no-type");
-        let mut overrides = Vec::new();
-        for (key, _) in filters {
-            // A filter that fails or is switched off must not fail the whole command.
-            let driver = key.rsplit_once('.').map_or("", |(driver, _)| driver);
-            overrides.push((format!("{driver}.required"), "false"));
-            if !is_confined {
-                overrides.push((key, ""));
-            }
-        }
-
-        let launch = self.prepare_launch(arguments, overrides)?;
+        let launch = self.prepare_launch(arguments, self.filter_overrides(is_confined))?;
         if !is_confined {
             return run_unconfined(launch, self.context);
         }
         let plan = self.sandbox.plan(&self.workspace.read_only_policy([&self.repository]))?;
         let process = self.sandbox.spawn(&self.workspace.settings, launch, plan)?;
         stdout_or_error(process.collect_output(self.context)?)
+    }
+
+    /// Returns the settings that make the configured filters optional, or switch them off.
+    fn filter_overrides(&self, may_run: bool) -> Vec<(String, &'static str)> {
+        let filters = self.matching_settings(r"^filter\..*\.(clean|smudge|process)$", "--no-type");
+        let mut overrides = Vec::new();
+        for (key, _) in filters {
+            // A filter that fails or is switched off must not fail the whole command.
+            let driver = key.rsplit_once('.').map_or("", |(driver, _)| driver);
+            overrides.push((format!("{driver}.required"), "false"));
+            if !may_run {
+                overrides.push((key, ""));
+            }
+        }
+        overrides
     }
 
     /// Returns the option that keeps git out of submodules' files where there is no sandbox.

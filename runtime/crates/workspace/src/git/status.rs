@@ -143,9 +143,9 @@ impl Git<'_> {
         Some(StatusEntry { path, status, staged, unstaged, from })
     }
 
-    /// Converts a path in the output of `git status`. Those paths start from the repository's top,
+    /// Converts a path in the output of `git status` or the plumbing. Those start from the top,
     /// which may lie above the workspace.
-    fn path_from_top(&self, path: &[u8]) -> Option<WorkspacePath> {
+    pub fn path_from_top(&self, path: &[u8]) -> Option<WorkspacePath> {
         let top = self.repository.top.as_os_str().as_encoded_bytes();
         self.workspace.confine(&[top, b"/", path].concat()).ok()
     }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use cap_std::fs::Metadata;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::git::Git;
@@ -15,21 +14,12 @@ pub(crate) const IGNORE_FILE: &str = ".gitignore";
 const MAX_IGNORE_FILE_BYTES: u64 = 16 << 20;
 
 /// Folders with these names are ignored wherever none of the project's ignore files has a rule.
-const BUILD_FOLDERS: [&str; 13] = [
-    "node_modules",
-    "target",
-    "build",
-    "dist",
-    ".venv",
-    "venv",
-    "__pycache__",
-    ".mypy_cache",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".tox",
-    ".gradle",
-    ".next",
-];
+const BUILD_FOLDERS: [&str; 9] =
+    ["node_modules", "target", "build", "dist", ".venv", "venv", ".tox", ".gradle", ".next"];
+
+/// Folders with these names are ignored whatever the project's rules say. Tools fill them unasked,
+/// and nobody keeps work there.
+const CACHE_FOLDERS: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
 
 /// This is the set of files that git tracks although a rule matches them. It is a map so that
 /// [`PathMap`] can find the files inside a folder.
@@ -133,11 +123,12 @@ impl IgnoreRules {
         path: &WorkspacePath,
         is_folder: bool,
     ) -> bool {
-        let is_build_folder = is_folder
-            && !self.has_project_rules
-            && BUILD_FOLDERS.iter().any(|name| name.as_bytes() == path.name());
+        let is_one_of =
+            |names: &[&str]| is_folder && names.iter().any(|name| name.as_bytes() == path.name());
+        let is_generated =
+            is_one_of(&CACHE_FOLDERS) || (!self.has_project_rules && is_one_of(&BUILD_FOLDERS));
         let is_excluded =
-            self.is_folder_excluded || is_build_folder || self.excludes(workspace, path, is_folder);
+            self.is_folder_excluded || is_generated || self.excludes(workspace, path, is_folder);
         is_excluded && !self.is_or_holds_tracked_file(path)
     }
 
@@ -192,30 +183,25 @@ impl RuleSources {
 
 impl SourceFile {
     fn new(path: PathBuf) -> Self {
-        let stamp = stamp_outside_file(&path);
+        let stamp = FileStamp::of_outside_file(&path);
         Self { path, stamp }
     }
 
     /// Returns whether the file has changed since the last check, and remembers its new stamp.
     fn check_for_change(&mut self) -> bool {
-        let stamp = stamp_outside_file(&self.path);
+        let stamp = FileStamp::of_outside_file(&self.path);
         let has_changed = stamp != self.stamp;
         self.stamp = stamp;
         has_changed
     }
 }
 
-/// Asks git for the files that it tracks although a rule or [`BUILD_FOLDERS`] matches them. Without
+/// Asks git for the files that it tracks although a rule or a folder's name matches them. Without
 /// a working git nothing counts as tracked, and the ignore files alone decide.
 fn tracked_exceptions(git: &Git<'_>) -> TrackedFiles {
-    let paths = git.tracked_but_ignored(&BUILD_FOLDERS).unwrap_or_default();
+    let paths =
+        git.tracked_but_ignored(&[&BUILD_FOLDERS[..], &CACHE_FOLDERS].concat()).unwrap_or_default();
     Arc::new(paths.into_iter().map(|path| (path, ())).collect())
-}
-
-/// Returns the stamp of a file that may lie outside the workspace.
-fn stamp_outside_file(file: &Path) -> Option<FileStamp> {
-    let metadata = Metadata::from_just_metadata(file.metadata().ok()?);
-    Some(FileStamp::from(&metadata))
 }
 
 /// Reads a file that may lie outside the workspace. Anything but a readable regular file counts as

@@ -10,7 +10,7 @@ use crate::edit::diff::differing_lines;
 /// Merges three versions of a file: `base` as the change left it, `undone` as it was before the
 /// change, and `current` as it is now. Fails with the number of the first line that both `undone`
 /// and `current` change, or with `None` if the files are not text.
-pub(super) fn merge(
+pub(crate) fn merge(
     path: &WorkspacePath,
     [base, undone, current]: [&[u8]; 3],
 ) -> Result<Vec<u8>, Option<usize>> {

@@ -11,18 +11,9 @@ use workgate_base::database::Durability;
 use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 
-use super::{Checkpoint, CheckpointScope, Checkpoints, Generation, generations};
-use crate::store::operations::Operation;
-use crate::store::{PathState, blobs, operations};
-
-/// What pruning needs to know of the records that higher layers keep in the same database.
-pub trait OtherRecords {
-    /// Returns the generations of the baseline that those records refer to, and that must stay.
-    fn pinned_generations(&self, db: &Connection) -> Result<Vec<Generation>>;
-
-    /// Returns the bytes that those records take for an operation. They are deleted along with it.
-    fn size_of(&self, db: &Connection, operation: &Operation) -> Result<u64>;
-}
+use crate::store::operations::{Operation, OperationKind};
+use crate::store::{PathState, blobs, changes, marks, present};
+use crate::{History, OtherRecords};
 
 /// The limits that decide which finished operations are deleted from the log.
 struct RetentionLimits {
@@ -49,7 +40,7 @@ pub(super) struct LastPruning {
     size: u64,
 }
 
-impl Checkpoints {
+impl History {
     /// Whether [`Self::prune`] should run now. Only one caller is told so.
     pub fn claim_pruning(&self) -> bool {
         let size = self.store.database().size();
@@ -64,26 +55,19 @@ impl Checkpoints {
         is_due
     }
 
-    /// Deletes old operations, then the past states of the baseline that nothing refers to, and
-    /// then the blobs that are no longer needed.
-    pub fn prune(&self, others: &dyn OtherRecords) -> Result<()> {
+    /// Deletes old operations, and then the blobs that are no longer needed.
+    pub fn prune(&self) -> Result<()> {
         let _lock = self.editor.lock(&CallContext::default())?;
         self.store.write(Durability::Deferred, |db| {
             let mut sizes = blobs::stored_sizes(db)?;
-            drop_old_operations(db, self.clock.timestamp(), &LIMITS, others, sizes.clone())?;
+            drop_old_operations(db, self.clock.timestamp(), &LIMITS, &*self.others, sizes.clone())?;
 
-            let mut pinned = others.pinned_generations(db)?;
-            let mut states = operations::all_states(db)?;
-            for checkpoint in Checkpoint::all(db)? {
-                match checkpoint.scope {
-                    CheckpointScope::Workspace(generation) => pinned.push(generation),
-                    CheckpointScope::Paths(_) => {
-                        states.extend(checkpoint.entries(db)?.into_values())
-                    }
-                }
+            let mut states = marks::saved_states(db)?;
+            states.extend(present::states(db)?.into_values());
+            for entry in Operation::mutations_after(db, 0)? {
+                let changes = changes::all(db, entry.number)?.into_iter();
+                states.extend(changes.flat_map(|change| [change.before, change.after]));
             }
-            generations::keep_only(db, &pinned)?;
-            states.extend(generations::all_states(db)?);
 
             let in_use: HashSet<Hash> = states.iter().filter_map(PathState::hash).collect();
             sizes.retain(|hash, _| !in_use.contains(hash));
@@ -109,18 +93,30 @@ fn drop_old_operations(
     mut uncounted: HashMap<Hash, u64>,
 ) -> Result<()> {
     let mut total = 0;
+    let mut expired = Vec::new();
+    // The entries that stay must be an unbroken line up to the present.
+    let mut has_expired_entry = false;
     for operation in Operation::all(db)? {
         total += others.size_of(db, &operation)?;
-        for change in operation.changes(db)? {
+        for change in changes::all(db, operation.number)? {
             let hashes = [change.before.hash(), change.after.hash()].into_iter().flatten();
             total += hashes.filter_map(|hash| uncounted.remove(&hash)).sum::<u64>();
         }
+
+        let is_mutation = operation.kind == OperationKind::Mutation;
         let is_older_than = |age| operation.ended.is_some_and(|ended| ended + age <= now);
         if is_older_than(limits.max_age)
             || (total > limits.max_bytes && is_older_than(limits.min_age))
+            || (is_mutation && has_expired_entry)
         {
-            operation.delete(db)?;
+            has_expired_entry |= is_mutation;
+            expired.push(operation);
         }
+    }
+
+    for operation in expired.iter().rev() {
+        marks::absorb(db, operation.number, &changes::all(db, operation.number)?)?;
+        operation.delete(db)?;
     }
     Ok(())
 }
@@ -131,20 +127,10 @@ mod tests {
     use workgate_workspace::WorkspacePath;
 
     use super::*;
-    use crate::store::operations::{OperationKind, OperationStatus};
+    use crate::store::changes::Cover;
+    use crate::store::operations::{Attribution, OperationStatus};
     use crate::store::{Change, Store};
-
-    struct NoOtherRecords;
-
-    impl OtherRecords for NoOtherRecords {
-        fn pinned_generations(&self, _: &Connection) -> Result<Vec<Generation>> {
-            Ok(Vec::new())
-        }
-
-        fn size_of(&self, _: &Connection, _: &Operation) -> Result<u64> {
-            Ok(0)
-        }
-    }
+    use crate::test_support::NoOtherRecords;
 
     /// Records three finished mutations of 100 bytes each, and names those that outlive the limits.
     fn survivors(min_age: Duration, max_bytes: u64) -> Vec<String> {
@@ -157,15 +143,11 @@ mod tests {
             for name in ["oldest", "middle", "newest"] {
                 let hash = Hash::of(name);
                 let before = PathState::File { hash, mode: 0, size: 0 };
-                let mut operation = Operation::begin(db, OperationKind::Mutation, name)?;
-                operation.set_changes(
-                    db,
-                    [&Change {
-                        path: WorkspacePath::root().child("f"),
-                        before,
-                        after: PathState::Absent,
-                    }],
-                )?;
+                let mut operation =
+                    Operation::begin(db, OperationKind::Mutation, name, &Attribution::default())?;
+                let path = WorkspacePath::root().child("f");
+                let change = Change { path, before, after: PathState::Absent };
+                changes::insert(db, operation.number, &change, Cover::Undoable)?;
                 operation.set_status(db, OperationStatus::Succeeded)?;
                 sizes.insert(hash, 100);
             }

@@ -1,74 +1,27 @@
-//! Takes changes back. The *baseline* is a stored copy of the workspace with its history, a
-//! checkpoint saves a state to restore later, and undo reverses a single mutation.
-
-mod baseline;
-mod checkpoint;
-mod generations;
-mod merge;
-mod restore;
-mod retention;
-mod undo;
+//! Creates and reads checkpoints. A checkpoint of the whole workspace is only a name for the newest
+//! entry. One of some paths saves them itself, and so can cover what the history leaves out.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use bstr::ByteSlice;
-use parking_lot::Mutex;
 use rusqlite::Connection;
-use workgate_base::clock::Clock;
 use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
-use workgate_base::error::{About, Code, Error, Result};
-use workgate_workspace::tree::{FileList, Selection};
-use workgate_workspace::{LastLink, Workspace, WorkspacePath};
+use workgate_base::error::{About, Result};
+use workgate_workspace::tree::Selection;
+use workgate_workspace::{PathMap, WorkspacePath};
 
-pub use self::baseline::MAX_BASELINE_FILE_BYTES;
-use self::baseline::RefreshProgress;
-pub use self::checkpoint::Checkpoint;
-use self::checkpoint::CheckpointScope;
-pub use self::generations::{Generation, all_states_at};
-pub use self::retention::OtherRecords;
-pub use self::undo::changes_of_mutation;
-use crate::edit::Editor;
 use crate::store::blobs::CompressedBlob;
-use crate::store::{PathState, Store, blobs};
+use crate::store::{Checkpoint, Mark, PathState, States, blobs, present};
+use crate::{History, unknown_path};
 
 /// A checkpoint of some paths adds at most this much compressed content to the store.
 const MAX_NEW_BYTES_PER_CHECKPOINT: u64 = 64 << 20;
 
-/// The service that keeps one workspace's baseline and checkpoints, and undoes its mutations.
-pub struct Checkpoints {
-    workspace: Arc<Workspace>,
-    tree: Arc<FileList>,
-    store: Arc<Store>,
-    editor: Arc<Editor>,
-    clock: Clock,
-    progress: Mutex<RefreshProgress>,
-    last_pruning: Mutex<Option<retention::LastPruning>>,
-}
-
-impl Checkpoints {
-    pub fn new(
-        workspace: Arc<Workspace>,
-        tree: Arc<FileList>,
-        store: Arc<Store>,
-        editor: Arc<Editor>,
-        clock: Clock,
-    ) -> Self {
-        Self {
-            workspace,
-            tree,
-            store,
-            editor,
-            clock,
-            progress: Mutex::default(),
-            last_pruning: Mutex::default(),
-        }
-    }
-
+impl History {
     /// Creates a checkpoint of the given paths, or of the whole workspace if none are given. Also
     /// returns the paths whose content the checkpoint does not cover.
-    pub fn create(
+    pub fn create_checkpoint(
         &self,
         label: &str,
         paths: &[WorkspacePath],
@@ -77,11 +30,10 @@ impl Checkpoints {
         let store = &self.store;
         let paths = self.real_paths(paths)?;
         if paths.is_empty() {
-            let (generation, _lock) = self.refresh(context)?;
+            let _lock = self.record(context)?;
             return store.write(Durability::Synced, |db| {
-                let checkpoint =
-                    Checkpoint::insert(db, label, CheckpointScope::Workspace(generation))?;
-                Ok((checkpoint, generations::opaque_paths(db)?))
+                let checkpoint = Checkpoint::insert(db, label, Mark::set(db)?, paths)?;
+                Ok((checkpoint, present::opaque_paths(db)?))
             });
         }
 
@@ -90,13 +42,13 @@ impl Checkpoints {
             path.as_bytes().find_byteset("*?").is_some() && !self.workspace.exists(path)
         };
         if let Some(pattern) = paths.iter().find(is_pattern) {
-            return Err(restore::unknown_path(pattern, "the workspace"));
+            return Err(unknown_path(pattern, "the workspace"));
         }
 
-        let _lock = self.editor.lock(context)?;
+        let _lock = self.record_if_copied(context)?;
         let members = self.members_of(&paths, context)?;
         store.write(Durability::Synced, |db| {
-            let checkpoint = Checkpoint::insert(db, label, CheckpointScope::Paths(paths))?;
+            let mark = Mark::set_for_some_paths(db)?;
             let mut room = MAX_NEW_BYTES_PER_CHECKPOINT;
             let mut not_covered = Vec::new();
             for (path, is_covered) in members {
@@ -104,42 +56,22 @@ impl Checkpoints {
                 let state = if is_covered {
                     self.capture(db, &path, &mut room)?
                 } else {
-                    generations::IGNORED_FOLDER
+                    present::IGNORED_FOLDER
                 };
-                checkpoint.add_entry(db, &path, &state)?;
+                mark.save(db, &path, &state)?;
                 if state.is_opaque() {
                     not_covered.push(path);
                 }
             }
-            Ok((checkpoint, not_covered))
+            Ok((Checkpoint::insert(db, label, mark, paths)?, not_covered))
         })
     }
 
-    /// Returns the checkpoints, newest first.
-    pub fn list(&self) -> Result<Vec<Checkpoint>> {
-        self.store.read(Checkpoint::all)
-    }
-
     /// Returns the state that a checkpoint has saved for each path.
-    pub fn entries(&self, id: &str) -> Result<BTreeMap<WorkspacePath, PathState>> {
-        self.store.read(|db| Checkpoint::get(db, id)?.entries(db))
-    }
-
-    /// Resolves the links in the paths that a caller named. The result is empty, which selects
-    /// everything, if one of the paths is the whole workspace.
-    fn real_paths(&self, paths: &[WorkspacePath]) -> Result<Vec<WorkspacePath>> {
-        let mut real = Vec::new();
-        for path in paths {
-            // A link stands for itself and for what it leads to, which an edit would change.
-            real.push(self.workspace.resolve(path, LastLink::Keep)?);
-            real.extend(self.workspace.resolve(path, LastLink::Follow).ok());
-        }
-        if let Some(path) = real.iter().find(|path| path.is_git_data()) {
-            let message = format!("{path} belongs to git");
-            return Err(Error::new(Code::ProtectedPath, message, "Leave it out of `paths`."));
-        }
-        real.dedup();
-        Ok(if real.iter().any(WorkspacePath::is_root) { Vec::new() } else { real })
+    pub fn checkpoint_states(&self, id: &str, context: &CallContext) -> Result<States> {
+        self.store.read(|db| Checkpoint::get(db, id))?;
+        let _lock = self.record_with_hashes(context)?;
+        self.store.read(|db| Checkpoint::get(db, id)?.mark(db)?.states(db))
     }
 
     /// Returns the paths and all that lies below them, and says for each whether a checkpoint
@@ -149,8 +81,6 @@ impl Checkpoints {
         paths: &[WorkspacePath],
         context: &CallContext,
     ) -> Result<BTreeMap<WorkspacePath, bool>> {
-        use workgate_workspace::PathMap;
-
         let listing = self.tree.listing();
         let mut members = BTreeMap::new();
         for top in paths {
