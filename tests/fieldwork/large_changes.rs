@@ -14,7 +14,7 @@ fn a_command_that_makes_very_many_files_is_logged_as_a_count_and_undone() {
 
     let log = run(project.command(PROGRAM).arg("log"));
     assert_has(&log, &format!("and {} more files", thousands * 1000 - 100));
-    assert_eq!(log.lines().count(), 102);
+    assert_eq!(log.matches("    added ").count(), 100);
     run(project.command(PROGRAM).arg("undo"));
     assert_eq!(project.snapshot().len(), 1);
 }

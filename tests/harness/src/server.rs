@@ -1,6 +1,7 @@
 //! A minimal MCP client, which holds every result against the schema that its tool declares.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
@@ -9,12 +10,15 @@ use std::thread::JoinHandle;
 
 use crate::{TEST_TIMEOUT, Value, json};
 
-/// The output schema of each tool that a server has listed so far, by the tool's name.
-static OUTPUT_SCHEMAS: Mutex<BTreeMap<String, Value>> = Mutex::new(BTreeMap::new());
+/// The output schema of each tool that a server has listed so far, by the server's program and the
+/// tool's name.
+static OUTPUT_SCHEMAS: Mutex<BTreeMap<(OsString, String), Value>> = Mutex::new(BTreeMap::new());
 
 /// A client's connection to a server. Dropping it closes the server's input and waits for its end.
 pub struct Server {
     host: Host,
+    /// The program that was started, which may be an earlier release. It is empty for a thread.
+    program: OsString,
     /// `None` once it has been closed.
     input: Option<Box<dyn Write + Send>>,
     incoming: Receiver<Value>,
@@ -46,7 +50,9 @@ impl Server {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let input = child.stdin.take().unwrap();
         let output = child.stdout.take().unwrap();
-        Self::connect(Host::Process(child), input, output)
+        let mut server = Self::connect(Host::Process(child), input, output);
+        server.program = command.get_program().to_owned();
+        server
     }
 
     /// Connects to a server that `thread` runs until its input ends.
@@ -235,16 +241,25 @@ impl Server {
         output: impl Read + Send + 'static,
     ) -> Self {
         let incoming = json_lines(output);
-        Self { host, input: Some(Box::new(input)), incoming, backlog: Vec::new(), next_id: 0 }
+        Self {
+            host,
+            program: OsString::new(),
+            input: Some(Box::new(input)),
+            incoming,
+            backlog: Vec::new(),
+            next_id: 0,
+        }
     }
 
     fn output_schema(&mut self, tool: &str) -> Value {
-        let known = |tool: &str| OUTPUT_SCHEMAS.lock().unwrap().get(tool).cloned();
+        let program = self.program.clone();
+        let key = |tool: &str| (program.clone(), tool.to_owned());
+        let known = |tool: &str| OUTPUT_SCHEMAS.lock().unwrap().get(&key(tool)).cloned();
         if let Some(schema) = known(tool) {
             return schema;
         }
         for entry in self.tools().as_array().unwrap() {
-            let name = entry["name"].as_str().unwrap().to_owned();
+            let name = key(entry["name"].as_str().unwrap());
             OUTPUT_SCHEMAS.lock().unwrap().insert(name, entry["outputSchema"].clone());
         }
         known(tool).expect("a server lists each tool that it runs")
