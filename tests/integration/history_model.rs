@@ -106,8 +106,12 @@ impl Game {
             Step::UndoTask => self.undo(&["--task"]),
             _ => {}
         }
+        self.forget_overwritten_lines();
+    }
 
-        // A line that an agent has overwritten is the history's to bring back and to take away.
+    /// Once an agent has overwritten a line, an undo brings it back, and a range that includes that
+    /// undo is a redo, which takes it away again.
+    fn forget_overwritten_lines(&mut self) {
         self.users_lines = &self.users_lines & &self.lines();
     }
 
@@ -138,6 +142,7 @@ impl Game {
         let before = (self.files(), self.git_state());
         let run = self.server.exec(line(&format!("git {arguments}")));
         self.states.push((run["operationId"].as_str().unwrap().to_owned(), before.0.clone()));
+        self.forget_overwritten_lines();
         if is_undone && run["mutationId"].is_string() {
             self.server.undo(&run["mutationId"]).data();
             assert_eq!((self.files(), self.git_state()), before, "git {arguments}");
