@@ -53,7 +53,8 @@ struct Game {
     project: Project,
     server: Server,
     commands: Vec<Puppet>,
-    /// The lines that the user wrote while no foreground command ran, and that no agent has touched.
+    /// The lines that the user wrote while no foreground command ran, and that no agent has
+    /// touched.
     users_lines: BTreeSet<String>,
     /// The id of each operation, with the files as they were when it had been recorded.
     states: Vec<(String, Snapshot)>,

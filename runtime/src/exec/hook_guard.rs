@@ -77,8 +77,8 @@ impl Commands {
     }
 
     /// Removes the `new` hooks and reverses the `edits` of existing hooks. This is recorded as a
-    /// mutation, which a person can undo. After a background command they may be the person's, and are
-    /// only named.
+    /// mutation, which a person can undo. After a background command they may be the person's, and
+    /// are only named.
     pub(super) fn set_aside(
         &self,
         record: &mut CommandRecord,

@@ -178,7 +178,10 @@ impl Server {
     pub fn start_in_background(&mut self, arguments: Value) -> Value {
         let arguments = crate::with(arguments, json!({ "background": true, "waitMs": 0 }));
         let id = self.exec(arguments)["sessionId"].take();
-        crate::wait_until(|| self.session("status", &id)["stdout"] != "");
+        // A line and its end can arrive apart.
+        crate::wait_until(|| {
+            self.session("status", &id)["stdout"].as_str().unwrap().contains('\n')
+        });
         id
     }
 

@@ -249,7 +249,8 @@ impl Journal {
     /// Takes back whichever steps were carried out. Returns the changes that stay because the user
     /// has changed their paths since.
     fn roll_back(&self, editor: &Editor) -> Result<Vec<Change>> {
-        // If git refuses, the files still go back, and the next entry records what git is left with.
+        // If git refuses, the files still go back, and the next entry records what git is left
+        // with.
         let reversed: Vec<_> = self.git_changes.iter().map(GitChange::reversed).collect();
         if let Err(error) = editor.write_to_git(&reversed, IfMoved::LeaveAlone) {
             tracing::warn!("git's refs or index could not be rolled back: {}", error.message);

@@ -76,7 +76,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Lifts the limit on the number of paths. An undo must be as large as the change that it undoes.
+    /// Lifts the limit on the number of paths. An undo must be as large as the change that it
+    /// undoes.
     pub(crate) fn allow_any_size(&mut self) {
         self.max_paths = usize::MAX;
     }

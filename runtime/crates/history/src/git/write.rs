@@ -57,7 +57,8 @@ fn is_half_done(change: &GitChange, current: &[u8]) -> bool {
 }
 
 fn write_refs(git: &Git<'_>, changes: &[GitChange]) -> Result<()> {
-    // Deletions are a transaction of their own, as `a/b` cannot be made in the one that deletes `a`.
+    // Deletions are a transaction of their own, as `a/b` cannot be made in the one that deletes
+    // `a`.
     let mut deletions = Vec::new();
     let mut updates = Vec::new();
     for change in changes.iter().filter(|change| change.name != HEAD && change.name != STASH) {

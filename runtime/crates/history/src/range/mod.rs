@@ -151,7 +151,8 @@ pub fn changes_after(
     Ok(found)
 }
 
-/// Returns the changes that Workgate's tools made after the operation with this number, oldest first.
+/// Returns the changes that Workgate's tools made after the operation with this number, oldest
+/// first.
 pub fn patches_after(db: &Connection, number: i64) -> Result<Vec<Change>> {
     changes_after(db, number, |author| author == Author::Patch)
 }

@@ -1,4 +1,5 @@
-//! Decides whose an entry is. Where that cannot be told, the author is `unknown`, and never a guess.
+//! Decides whose an entry is. Where that cannot be told, the author is `unknown`, and never a
+//! guess.
 
 use rusqlite::Connection;
 use workgate_base::error::Result;

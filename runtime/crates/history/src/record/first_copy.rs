@@ -32,7 +32,8 @@ impl History {
         is_large(&self.tree.listing())
     }
 
-    /// Reads the files that are known by their git blobs alone, and copies them while there is room.
+    /// Reads the files that are known by their git blobs alone, and copies them while there is
+    /// room.
     pub fn copy_clean_files(&self) -> Result<()> {
         self.recorder.read_clean_files(MAX_STORED_BYTES_FOR_CLEAN_FILES, &CallContext::default())
     }
@@ -145,8 +146,9 @@ impl Recorder {
         Ok(())
     }
 
-    /// Hashes each file that has not been read, and copies it while the store holds less than `room`
-    /// bytes. This needs no write lock, since a row is replaced only if it is still the same.
+    /// Hashes each file that has not been read, and copies it while the store holds less than
+    /// `room` bytes. This needs no write lock, since a row is replaced only if it is still the
+    /// same.
     fn read_clean_files(&self, room: u64, context: &CallContext) -> Result<()> {
         let rows = self.store.read(present::rows_in_git)?;
         for batch in rows.chunks(MAX_BATCH_PATHS) {

@@ -76,9 +76,9 @@ impl LockFile {
 }
 
 impl WriteLock<'_> {
-    /// Sets or clears the mark that says a commit is open. The mark is this process's id in the lock
-    /// file, so other runtimes can check it with one `stat`. It is only a shortcut: a runtime that
-    /// starts reads the journal itself.
+    /// Sets or clears the mark that says a commit is open. The mark is this process's id in the
+    /// lock file, so other runtimes can check it with one `stat`. It is only a shortcut: a runtime
+    /// that starts reads the journal itself.
     pub(crate) fn mark_commit(&self, is_open: bool) -> Result<()> {
         let mut file = &self.file;
         let outcome = if is_open {

@@ -33,8 +33,8 @@ pub enum OperationStatus {
     OutcomeUnknown,
 }
 
-// Who made a mutation: a Workgate tool that edits, a command in the foreground, a client's own tool,
-// or anyone else. `Unknown` is a background command or the person, who cannot be told apart.
+// Who made a mutation: a Workgate tool that edits, a command in the foreground, a client's own
+// tool, or anyone else. `Unknown` is a background command or the person, who cannot be told apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Author {
@@ -72,7 +72,8 @@ pub struct Operation {
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
     pub attribution: Attribution,
-    /// This is false for an entry with nothing to undo, and for one that another mutation stands for.
+    /// This is false for an entry with nothing to undo, and for one that another mutation stands
+    /// for.
     pub is_listed: bool,
     /// The number of the command, if this mutation stands for the entries that were made during it.
     spans_from: Option<i64>,

@@ -28,8 +28,8 @@ pub(super) fn reverse(
     Ok(())
 }
 
-/// Returns the planned file with the edits that lead from `base` to `undone`. The inner error is the
-/// reason for a conflict, worded to follow the path.
+/// Returns the planned file with the edits that lead from `base` to `undone`. The inner error is
+/// the reason for a conflict, worded to follow the path.
 pub(super) fn merge_into(
     plan: &mut Plan<'_>,
     path: &WorkspacePath,

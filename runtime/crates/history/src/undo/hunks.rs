@@ -11,7 +11,8 @@ use crate::edit::{Plan, diff};
 use crate::range::{NetChange, moves};
 use crate::store::Change;
 
-/// Reverses the hunks with these numbers, which count from 1 in the diff of the one file in `paths`.
+/// Reverses the hunks with these numbers, which count from 1 in the diff of the one file in
+/// `paths`.
 pub(super) fn reverse(
     plan: &mut Plan<'_>,
     net: &NetChange,

@@ -44,7 +44,8 @@ impl UndoOptions {
 }
 
 impl History {
-    /// Reverses a range. Later edits are merged where possible, and a conflict fails the whole undo.
+    /// Reverses a range. Later edits are merged where possible, and a conflict fails the whole
+    /// undo.
     pub fn undo(
         &self,
         requester: &dyn Requester,

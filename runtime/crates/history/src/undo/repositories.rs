@@ -169,8 +169,8 @@ fn needed_objects(change: &GitChange) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// Makes a conflict of deleting the branch that stays checked out, which force then leaves. Only the
-/// undo of a first commit may do that.
+/// Makes a conflict of deleting the branch that stays checked out, which force then leaves. Only
+/// the undo of a first commit may do that.
 fn keep_checked_out_branch(
     git: &Git<'_>,
     changes: &[GitChange],

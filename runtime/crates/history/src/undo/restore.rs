@@ -1,5 +1,5 @@
-//! Brings files back to a checkpoint. Only what agents did is taken back; what anyone else did since
-//! is a conflict, or, for a file that they created, is left alone.
+//! Brings files back to a checkpoint. Only what agents did is taken back; what anyone else did
+//! since is a conflict, or, for a file that they created, is left alone.
 
 use std::collections::HashMap;
 
@@ -116,9 +116,9 @@ impl Reversal {
         Ok(())
     }
 
-    /// Looks for files that do not end as the agents found them, because the user had made or edited
-    /// them first. The agents' work is then not all taken back, and the user's version may be only in
-    /// a stash or a commit that the restore would drop.
+    /// Looks for files that do not end as the agents found them, because the user had made or
+    /// edited them first. The agents' work is then not all taken back, and the user's version may
+    /// be only in a stash or a commit that the restore would drop.
     fn check_for_users_versions(
         &mut self,
         plan: &mut Plan<'_>,

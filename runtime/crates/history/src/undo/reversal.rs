@@ -19,7 +19,8 @@ pub(super) struct Reversal {
     pub entries: BTreeMap<WorkspacePath, PlannedEntry>,
     /// What happened to each file or ref that is in conflict, worded to follow its name.
     conflicts: BTreeMap<String, String>,
-    /// What force would do that neither the diff nor the conflicts' names show, worded to follow "it".
+    /// What force would do that neither the diff nor the conflicts' names show, worded to follow
+    /// "it".
     pub effects_of_force: Vec<String>,
     /// Whether something could not go back, so that no entry counts as undone.
     pub is_incomplete: bool,
