@@ -3,18 +3,16 @@
 use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
-use workgate_base::config::SettingsLayer;
 use workgate_base::error::Result;
 use workgate_history::edit::diff;
 use workgate_history::range::Range;
-use workgate_history::store::GitChange;
 use workgate_ipc_proto::printable;
 use workgate_workspace::git::{DiffContext, FileDiff};
 
 use super::CliResult;
 use super::output::{print_line, print_styled, write_or_exit};
 use super::range::{PlaceFlags, RangeFlags, settle_history};
-use crate::call::{Endpoint, Project};
+use crate::call::Project;
 
 // The arguments of `workgate diff`.
 #[derive(clap::Args)]
@@ -32,9 +30,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> CliResult {
-    let folders = arguments.place.workspace.as_slice();
-    let runtime =
-        super::open_runtime(folders, SettingsLayer::from_environment(), Endpoint::CommandLine)?;
+    let runtime = arguments.place.open_runtime()?;
     let project = &runtime.projects[0];
     settle_history(project)?;
 
@@ -58,8 +54,7 @@ pub fn run(arguments: Arguments) -> CliResult {
     }
 
     // These go to standard error, so that standard output stays a patch.
-    let git = GitChange::describe(&net.git).into_iter().filter(|_| paths.is_empty());
-    for note in git.map(|change| format!("In git, {change}")).chain(net.caveat()) {
+    for note in net.notes(&paths) {
         eprintln!("{}", printable(&note));
     }
     Ok(())

@@ -4,7 +4,6 @@ use anstyle::AnsiColor;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::Serialize;
-use workgate_base::config::SettingsLayer;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_base::wording;
@@ -18,7 +17,7 @@ use super::CliResult;
 use super::diff::{print_diff, print_file_line};
 use super::output::{format_local_time, print_json, print_line, print_styled};
 use super::range::{PlaceFlags, RangeFlags, settle_history};
-use crate::call::{Endpoint, Project};
+use crate::call::Project;
 use crate::tools::Authorship;
 
 /// The log names this many of a change's files, and counts the others, unless it shows their diffs.
@@ -66,9 +65,7 @@ struct JsonLine<'a> {
 }
 
 pub fn run(arguments: Arguments) -> CliResult {
-    let folders = arguments.place.workspace.as_slice();
-    let runtime =
-        super::open_runtime(folders, SettingsLayer::from_environment(), Endpoint::CommandLine)?;
+    let runtime = arguments.place.open_runtime()?;
     let project = &runtime.projects[0];
     let paths = arguments.place.paths(project)?;
 

@@ -2,13 +2,16 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use workgate_base::config::SettingsLayer;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_history::range::Range;
 use workgate_workspace::WorkspacePath;
 
-use crate::call::Project;
+use super::CliError;
+use crate::call::{Endpoint, Project, Runtime};
 
 // A range of changes. At most one of the flags can be given.
 #[derive(clap::Args)]
@@ -36,7 +39,7 @@ pub struct PlaceFlags {
     paths: Vec<PathBuf>,
     /// The project's folder [default: the current one]
     #[arg(long, value_name = "DIR")]
-    pub workspace: Option<PathBuf>,
+    workspace: Option<PathBuf>,
 }
 
 impl RangeFlags {
@@ -56,6 +59,12 @@ impl RangeFlags {
 }
 
 impl PlaceFlags {
+    /// Creates a runtime whose only project is the one that is meant.
+    pub(super) fn open_runtime(&self) -> Result<Arc<Runtime>, CliError> {
+        let settings = SettingsLayer::from_environment();
+        super::open_runtime(self.workspace.as_slice(), settings, Endpoint::CommandLine)
+    }
+
     /// Returns the paths, which count from the project's folder as those in the log do.
     pub fn paths(&self, project: &Project) -> Result<Vec<WorkspacePath>> {
         let confine =

@@ -2,7 +2,6 @@
 //!
 //! The tier does not apply here, because it limits agents and this is the user's own command.
 
-use workgate_base::config::SettingsLayer;
 use workgate_base::error::Result;
 use workgate_history::edit::{EditMode, Mutation, diff};
 use workgate_history::range::Range;
@@ -14,7 +13,7 @@ use super::output::print_line;
 use super::range::{PlaceFlags, RangeFlags, settle_history};
 use super::{CliResult, prompt};
 use crate::approval::Caller;
-use crate::call::{Endpoint, Project};
+use crate::call::Project;
 use crate::server::ipc;
 
 // The arguments of `workgate undo`.
@@ -39,9 +38,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> CliResult {
-    let folders = arguments.place.workspace.as_slice();
-    let runtime =
-        super::open_runtime(folders, SettingsLayer::from_environment(), Endpoint::CommandLine)?;
+    let runtime = arguments.place.open_runtime()?;
     let caller = Caller {
         tool: "undo",
         client: "command line".to_owned(),

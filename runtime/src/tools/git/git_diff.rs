@@ -2,7 +2,7 @@
 
 use workgate_history::edit::diff;
 use workgate_history::range::Range;
-use workgate_history::store::{Change, GitChange, PathState};
+use workgate_history::store::{Change, PathState};
 use workgate_workspace::git::{Comparison, DiffContext, FileDiff, FileStatus, Git};
 
 use super::diff_report::DiffReport;
@@ -87,9 +87,7 @@ fn recorded_changes(
 ) -> Result<(Vec<FileDiff>, Vec<String>)> {
     call.project.store.read(|db| {
         let net = range.net_change(db)?;
-        let git = GitChange::describe(&net.git).into_iter().filter(|_| paths.is_empty());
-        let notes = git.map(|change| format!("In git, {change}")).chain(net.caveat()).collect();
-        Ok((net.diffs(db, call.workspace(), paths, diff_context), notes))
+        Ok((net.diffs(db, call.workspace(), paths, diff_context), net.notes(paths)))
     })
 }
 

@@ -54,12 +54,18 @@ impl NetChange {
         self.changes.iter().filter(|change| change.affects_a_file()).map(|change| &change.path)
     }
 
-    /// Returns a warning if the changes could not be kept apart from those of others.
-    pub fn caveat(&self) -> Option<String> {
-        let paths = wording::list_at_most(&self.mixed, 10);
-        (!paths.is_empty()).then(|| {
-            format!("Others edited the same lines, so the diff of {paths} includes their edits.")
-        })
+    /// Returns notes on what the diffs of `paths` do not show: the changes in git, and which files'
+    /// changes could not be kept apart from those of others.
+    pub fn notes(&self, paths: &[WorkspacePath]) -> Vec<String> {
+        let git = GitChange::describe(&self.git).into_iter().filter(|_| paths.is_empty());
+        let mut notes: Vec<_> = git.map(|change| format!("In git, {change}")).collect();
+        if !self.mixed.is_empty() {
+            let files = wording::list_at_most(&self.mixed, 10);
+            notes.push(format!(
+                "Others edited the same lines, so the diff of {files} includes their edits."
+            ));
+        }
+        notes
     }
 
     /// Returns the diff of each changed file that `paths` selects, by either name if it was moved.
@@ -130,23 +136,23 @@ impl NetChange {
         changes: &[Change],
         by_path: &mut BTreeMap<WorkspacePath, Change>,
     ) {
-        // A moved file takes back to its old path whatever others have edited in it since.
-        let mut carried = HashMap::new();
-        for (new, old) in diff::find_renames(changes) {
+        // A moved file takes back to its old path whatever others have edited in it since. Its new
+        // path then counts as unedited.
+        let mut edited_since = HashMap::new();
+        let moves = diff::find_renames(changes);
+        for Change { path: new, after, .. } in changes {
+            let Some(&old) = moves.get(new) else { continue };
             let last_path = self.last_paths.remove(new).unwrap_or_else(|| new.clone());
             self.last_paths.insert(old.clone(), last_path);
             if let Some(later) = by_path.get_mut(new).filter(|later| later.before.is_leaf()) {
-                carried.insert(old, std::mem::replace(&mut later.before, PathState::Absent));
-                carried.insert(new, PathState::Absent);
+                edited_since.insert(old, std::mem::replace(&mut later.before, after.clone()));
             }
         }
 
         for change in changes {
-            let later = by_path
-                .entry(change.path.clone())
-                .or_insert_with(|| Change { before: change.after.clone(), ..change.clone() });
-            later.before = match carried.remove(&change.path) {
-                Some(PathState::Absent) => change.before.clone(),
+            let no_later_change = || Change { before: change.after.clone(), ..change.clone() };
+            let later = by_path.entry(change.path.clone()).or_insert_with(no_later_change);
+            later.before = match edited_since.remove(&change.path) {
                 Some(edited) => edited,
                 None => self.take_out(db, change, &later.before),
             };
