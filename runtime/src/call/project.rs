@@ -205,8 +205,7 @@ impl Project {
     fn has_commit_from_before(&self) -> bool {
         let mut is_checked = self.is_journal_checked.lock();
         if !*is_checked {
-            let found =
-                if self.store.exists() { self.editor.has_unsettled_commit() } else { Ok(false) };
+            let found = if self.store.exists() { self.editor.has_journal() } else { Ok(false) };
             *is_checked = !matches!(found, Ok(true));
             self.add_notice_on_error(found.map(drop));
         }
@@ -219,8 +218,8 @@ impl Project {
             let named = self.workspace.path(path)?;
             let real = self.workspace.resolve(&named, LastLink::Follow)?;
             Ok(self.workspace.existing_stamp(&real)?.is_file()
-                && !self.editor.is_in_unsettled_commit(&named)?
-                && !self.editor.is_in_unsettled_commit(&real)?)
+                && !self.editor.is_in_open_commit(&named)?
+                && !self.editor.is_in_open_commit(&real)?)
         };
         check().unwrap_or(false)
     }

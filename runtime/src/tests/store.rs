@@ -81,3 +81,31 @@ fn pruning_drops_week_old_records_and_their_content_but_not_a_checkpoints() {
     );
     assert_eq!(project.read("a"), "in the checkpoint");
 }
+
+#[test]
+fn the_journals_of_complete_patches_go_even_if_their_folder_now_leads_out_of_the_workspace() {
+    let project = Project::new(&[("sub/a", "0")]);
+    let mut server = project.serve(&[]);
+    server.patch(&[write("sub/a", "1")]);
+    fs::rename(project.path("sub"), project.path("../moved")).unwrap();
+    project.link("sub", project.path("../moved"));
+
+    for number in 0..31 {
+        server.patch(&[write("b", &number.to_string())]);
+    }
+    assert_eq!(project.stored_number("SELECT count(*) FROM journal"), 0);
+}
+
+#[test]
+fn a_second_runtime_in_the_process_leaves_the_first_its_lock_on_the_database() {
+    let project = Project::new(&[]);
+    let mut first = project.serve(&[]);
+    first.patch(&[write("a", "")]);
+    project.serve(&[]).patch(&[write("b", "")]);
+
+    // SQLite holds a shared lock on these bytes of the file for as long as it has the log open.
+    let probe = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'r+'), \
+        fcntl.LOCK_EX | fcntl.LOCK_NB, 510, 0x40000002)";
+    let outcome = project.command("python3").args(["-c", probe]).arg(project.database()).output();
+    assert_has(text(&outcome.unwrap().stderr), "BlockingIOError");
+}

@@ -2,19 +2,18 @@
 //! set aside. Until the journal says that the commit is complete, renames alone can therefore take
 //! it back. Recovery from a crash depends on the order of the writes, syncs and renames here.
 //!
-//! 1. Record what others have changed, verify that every path that the plan looked at is unchanged,
-//!    and mark the lock file.
+//! 1. Mark the lock file.
 //! 2. Store the old contents and the journal in one synced transaction.
-//! 3. Write and sync the new contents as `.workgate-*.new` files, then verify again. An undo then
-//!    sets git's refs and index.
+//! 3. Write and sync the new contents as `.workgate-*.new` files, then verify that every path that
+//!    the plan looked at is unchanged. An undo then sets git's refs and index.
 //! 4. Keep each old file as `.workgate-*.old`. A replaced file is hard-linked, so that its name
 //!    never vanishes.
 //! 5. Rename the new files into place, and sync the folders.
 //! 6. Record the mutation as succeeded, synced. This is the commit point.
-//! 7. Remove the temp files, the journal and the mark.
+//! 7. Remove the temp files and the mark. The journal goes later, together with others.
 //!
-//! Whoever next takes the lock settles a journal that was left: by rollback before step 6, and by
-//! clean-up after it.
+//! A runtime that starts, or that finds the mark, settles the journals that were left: by rollback
+//! before step 6, and by clean-up after it.
 
 #![expect(clippy::disallowed_methods, reason = "this is the write path that the ban points to")]
 
@@ -29,12 +28,15 @@ use workgate_base::platform;
 use workgate_base::platform::os_str;
 use workgate_workspace::{Workspace, WorkspacePath};
 
-use super::journal::{Journal, JournalStep};
+use super::journal::{self, Journal, JournalStep};
 use super::{ContentSource, Editor, Plan, changed_meanwhile, stage};
 use crate::git::write::IfMoved;
 use crate::store::blobs::CompressedBlob;
 use crate::store::operations::{Attribution, Author};
 use crate::store::{PathState, WriteLock, blobs};
+
+/// The journals of complete commits are deleted once they have this many steps together.
+const MAX_WAITING_STEPS: usize = 32;
 
 /// The outcome of a commit that succeeded.
 pub(super) struct Committed {
@@ -52,9 +54,6 @@ pub(super) fn commit(
     client: Option<&str>,
     lock: &WriteLock<'_>,
 ) -> Result<Committed> {
-    editor.recorder.record_before_commit(lock, plan.context)?;
-    verify(plan)?;
-
     lock.mark_commit(true)?;
     let begun = plan.store.write(Durability::Synced, |db| {
         store_contents_for_undo(plan, db)?;
@@ -77,8 +76,12 @@ pub(super) fn commit(
     let outcome = stage_and_swap(editor, plan, &mut journal);
 
     let mutation_id = journal.operation.id.clone();
-    match journal.settle(editor) {
-        Ok(_) => lock.mark_commit(false)?,
+    let clean_up = match &outcome {
+        Ok(_) => clean_up(editor, journal),
+        Err(_) => journal.roll_back(editor).map(drop),
+    };
+    match clean_up {
+        Ok(()) => lock.mark_commit(false)?,
         // After an error the mark stays, so the next call tries to settle the journal again.
         Err(error) if outcome.is_ok() => tracing::warn!("temp files are left: {}", error.message),
         Err(error) => tracing::error!("could not roll back: {}", error.message),
@@ -86,9 +89,22 @@ pub(super) fn commit(
     Ok(Committed { mutation_id, notes: outcome? })
 }
 
+/// Removes a complete commit's temp files. Its journal has to stay until that is durable, which
+/// takes a sync, so journals are deleted several at a time.
+fn clean_up(editor: &Editor, journal: Journal) -> Result<()> {
+    journal.remove_temp_files(&editor.workspace)?;
+
+    let mut waiting = editor.complete_journals.lock();
+    waiting.push(journal);
+    if waiting.iter().map(|journal| journal.steps.len()).sum::<usize>() >= MAX_WAITING_STEPS {
+        journal::delete_complete(editor, &std::mem::take(&mut *waiting))?;
+    }
+    Ok(())
+}
+
 /// Fails unless every path that the plan looked at is still as it was, and every file whose content
 /// will change may be written.
-fn verify(plan: &Plan<'_>) -> Result<()> {
+pub(super) fn verify(plan: &Plan<'_>) -> Result<()> {
     for (path, tracked) in &plan.paths {
         // As in planning, nothing counts as present below a link.
         let is_in_a_folder =

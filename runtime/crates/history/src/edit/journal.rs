@@ -43,17 +43,17 @@ pub(super) struct JournalStep {
     pub(crate) source_step: Option<usize>,
 }
 
-/// Settles the commits of runtimes that died. Returns a notice for each that was rolled back.
-pub(super) fn recover(editor: &Editor, lock: &WriteLock<'_>) -> Result<Vec<String>> {
+/// Rolls back the commits of runtimes that died, and deletes the journals of all complete ones.
+/// Returns a notice for each commit that was rolled back.
+pub(super) fn settle_all(editor: &Editor, lock: &WriteLock<'_>) -> Result<Vec<String>> {
     let store = &editor.store;
-    let mut notices = Vec::new();
-    for journal in store.read(Journal::load_unsettled)? {
-        let was_complete = journal.is_complete();
-        let edited_paths = journal.settle(editor)?;
-        if was_complete {
-            continue;
-        }
+    let (complete, interrupted): (Vec<_>, Vec<_>) =
+        store.read(Journal::load_all)?.into_iter().partition(Journal::is_complete);
+    delete_complete(editor, &complete)?;
 
+    let mut notices = Vec::new();
+    for journal in interrupted {
+        let edited_paths = journal.roll_back(editor)?;
         let exception = if edited_paths.is_empty() {
             String::new()
         } else {
@@ -68,6 +68,26 @@ pub(super) fn recover(editor: &Editor, lock: &WriteLock<'_>) -> Result<Vec<Strin
         lock.mark_commit(false)?;
     }
     Ok(notices)
+}
+
+/// Deletes the journals of complete commits, once their temp files are durably gone.
+pub(super) fn delete_complete(editor: &Editor, journals: &[Journal]) -> Result<()> {
+    if journals.is_empty() {
+        return Ok(());
+    }
+
+    // A folder may have become unreadable since. A stray temp file must not stop all later changes.
+    let workspace = &editor.workspace;
+    let removals = journals.iter().map(|journal| journal.remove_temp_files(workspace));
+    let folders: BTreeSet<_> = journals.iter().flat_map(Journal::folders).collect();
+    let syncs = folders.iter().map(|folder| sync_folder(workspace, folder));
+    for error in removals.chain(syncs).filter_map(Result::err) {
+        tracing::warn!("temp files may be left: {}", error.message);
+    }
+
+    editor.store.write(Durability::Deferred, |db| {
+        journals.iter().try_for_each(|journal| journal.delete_steps(db))
+    })
 }
 
 impl Journal {
@@ -111,21 +131,18 @@ impl Journal {
         Ok(())
     }
 
-    /// Rolls the commit back unless it is complete, and then removes its temp files and its
-    /// journal. Returns the paths that were not rolled back because the user has changed them.
-    /// Those stay in the log as a failed mutation, so their old content is still available to undo.
-    pub(super) fn settle(mut self, editor: &Editor) -> Result<Vec<WorkspacePath>> {
+    /// Rolls an incomplete commit back, and then removes its temp files and its journal. Returns
+    /// the paths that were not rolled back because the user has changed them. Those stay in the log
+    /// as a failed mutation, so their old content is still available to undo.
+    pub(super) fn roll_back(mut self, editor: &Editor) -> Result<Vec<WorkspacePath>> {
         let Editor { workspace, store, .. } = editor;
-        let not_rolled_back = if self.is_complete() { Vec::new() } else { self.roll_back(editor)? };
+        let not_rolled_back = self.take_back_steps(editor)?;
         self.remove_temp_files(workspace)?;
         self.sync_folders(workspace)?;
 
         store.write(Durability::Deferred, |db| {
-            db.prepare_cached("DELETE FROM journal WHERE operation = ?")?
-                .execute([self.operation.number])?;
-            if self.is_complete() {
-                Ok(())
-            } else if not_rolled_back.is_empty() {
+            self.delete_steps(db)?;
+            if not_rolled_back.is_empty() {
                 self.operation.delete(db)
             } else {
                 changes::delete_all(db, self.operation.number)?;
@@ -167,21 +184,17 @@ impl Journal {
 
     /// Syncs every folder that the commit touches, which makes the renames so far durable.
     pub(crate) fn sync_folders(&self, workspace: &Workspace) -> Result<()> {
-        let mut folders = BTreeSet::new();
-        for step in &self.steps {
-            if let Some(parent) = step.change.path.parent() {
-                folders.insert(parent);
-            }
-            folders.insert(step.temp_folder.clone());
-        }
+        self.folders().iter().try_for_each(|folder| sync_folder(workspace, folder))
+    }
 
-        for folder in folders {
-            // A folder that is not there, yet or any more, has nothing to sync.
-            if workspace.stamp(&folder)?.is_some_and(|stamp| stamp.is_folder()) {
-                workgate_base::platform::sync_folder(workspace.handle(), folder.as_ref())
-                    .about(&folder)?;
-            }
-        }
+    fn folders(&self) -> BTreeSet<WorkspacePath> {
+        let parents = self.changes().filter_map(|change| change.path.parent());
+        parents.chain(self.steps.iter().map(|step| step.temp_folder.clone())).collect()
+    }
+
+    fn delete_steps(&self, db: &Connection) -> Result<()> {
+        let mut delete = db.prepare_cached("DELETE FROM journal WHERE operation = ?")?;
+        delete.execute([self.operation.number])?;
         Ok(())
     }
 
@@ -196,7 +209,7 @@ impl Journal {
             .try_for_each(|change| changes::insert(db, number, change, Cover::Undoable))
     }
 
-    fn is_complete(&self) -> bool {
+    pub(super) fn is_complete(&self) -> bool {
         self.operation.status == OperationStatus::Succeeded
     }
 
@@ -206,7 +219,7 @@ impl Journal {
     }
 
     /// Loads every journal that is still in the database, oldest first.
-    pub(super) fn load_unsettled(db: &Connection) -> Result<Vec<Self>> {
+    pub(super) fn load_all(db: &Connection) -> Result<Vec<Self>> {
         let mut select = db.prepare_cached("SELECT DISTINCT operation FROM journal")?;
         let mut numbers: BTreeSet<i64> =
             select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
@@ -219,7 +232,7 @@ impl Journal {
     fn load(db: &Connection, operation_number: i64) -> Result<Self> {
         let operation = Operation::with_number(db, operation_number)?;
         let sql = "SELECT folder, source FROM journal WHERE operation = ? ORDER BY step";
-        let mut select = db.prepare(sql)?;
+        let mut select = db.prepare_cached(sql)?;
         let rows = select.query_map([operation.number], |row| row.try_into())?;
 
         // The changes and the steps are both sorted by path, so they pair up.
@@ -232,7 +245,7 @@ impl Journal {
         Ok(Self { operation, steps, git_changes, undone_entries: Vec::new() })
     }
 
-    fn remove_temp_files(&self, workspace: &Workspace) -> Result<()> {
+    pub(super) fn remove_temp_files(&self, workspace: &Workspace) -> Result<()> {
         for (number, step) in self.numbered_steps() {
             // The backup goes first. After a crash in between, a backup without a staged file would
             // look like a step that was carried out.
@@ -248,7 +261,7 @@ impl Journal {
 
     /// Takes back whichever steps were carried out. Returns the changes that stay because the user
     /// has changed their paths since.
-    fn roll_back(&self, editor: &Editor) -> Result<Vec<Change>> {
+    fn take_back_steps(&self, editor: &Editor) -> Result<Vec<Change>> {
         // If git refuses, the files still go back, and the next entry records what git is left
         // with.
         let reversed: Vec<_> = self.git_changes.iter().map(GitChange::reversed).collect();
@@ -336,6 +349,14 @@ impl Journal {
             && self.was_put_in_place(workspace, step)
             && current.is_ok_and(|current| current == change.after)
     }
+}
+
+fn sync_folder(workspace: &Workspace, folder: &WorkspacePath) -> Result<()> {
+    // A folder that is not there, yet or any more, has nothing to sync.
+    if workspace.stamp(folder)?.is_some_and(|stamp| stamp.is_folder()) {
+        workgate_base::platform::sync_folder(workspace.handle(), folder.as_ref()).about(folder)?;
+    }
+    Ok(())
 }
 
 fn is_folder(workspace: &Workspace, path: &WorkspacePath) -> bool {

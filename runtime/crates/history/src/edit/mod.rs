@@ -17,6 +17,7 @@ mod stage;
 mod tests;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use workgate_base::context::CallContext;
@@ -57,6 +58,11 @@ pub struct Editor {
     workspace: Arc<Workspace>,
     store: Arc<Store>,
     recorder: Arc<Recorder>,
+    /// Whether the journals from before this runtime started have been settled. A later commit
+    /// that dies leaves a mark on the lock, which only a power cut can lose.
+    has_settled_old_journals: AtomicBool,
+    /// The journals of this runtime's latest commits, which wait to be deleted.
+    complete_journals: Mutex<Vec<Journal>>,
     /// Messages about commits that were rolled back after a crash, kept until a caller takes them.
     recovery_notices: Mutex<Vec<String>>,
 }
@@ -94,25 +100,36 @@ impl Editor {
         store: Arc<Store>,
         recorder: Arc<Recorder>,
     ) -> Self {
-        Self { workspace, store, recorder, recovery_notices: Mutex::default() }
+        Self {
+            workspace,
+            store,
+            recorder,
+            has_settled_old_journals: AtomicBool::new(false),
+            complete_journals: Mutex::default(),
+            recovery_notices: Mutex::default(),
+        }
     }
 
-    /// Whether a commit has begun and has not been settled.
-    pub fn has_unsettled_commit(&self) -> Result<bool> {
-        Ok(!self.store.read(Journal::load_unsettled)?.is_empty())
+    /// Whether the journal holds any commit. A power cut may have left that one's temp files.
+    pub fn has_journal(&self) -> Result<bool> {
+        Ok(!self.store.read(Journal::load_all)?.is_empty())
     }
 
-    /// Whether an unsettled commit changes this path, or a folder above it.
-    pub fn is_in_unsettled_commit(&self, path: &WorkspacePath) -> Result<bool> {
-        let journals = self.store.read(Journal::load_unsettled)?;
-        Ok(journals.iter().flat_map(Journal::changes).any(|change| path.is_within(&change.path)))
+    /// Whether an incomplete commit changes this path, or a folder above it.
+    pub fn is_in_open_commit(&self, path: &WorkspacePath) -> Result<bool> {
+        let journals = self.store.read(Journal::load_all)?;
+        let open = journals.iter().filter(|journal| !journal.is_complete());
+        Ok(open.flat_map(Journal::changes).any(|change| path.is_within(&change.path)))
     }
 
     /// Takes the write lock, and then cleans up or rolls back any commit whose runtime died.
     pub fn lock(&self, context: &CallContext) -> Result<WriteLock<'_>> {
         let lock = self.store.lock(context)?;
-        let notices = journal::recover(self, &lock)?;
-        self.recovery_notices.lock().extend(notices);
+        if self.store.has_open_commit() || !self.has_settled_old_journals.load(Ordering::Relaxed) {
+            let notices = journal::settle_all(self, &lock)?;
+            self.recovery_notices.lock().extend(notices);
+            self.has_settled_old_journals.store(true, Ordering::Relaxed);
+        }
         Ok(lock)
     }
 
@@ -130,7 +147,7 @@ impl Editor {
         mode: EditMode,
         build: impl FnOnce(&mut Plan<'_>) -> Result<()>,
     ) -> Result<Mutation> {
-        let mut lock = self.lock(requester.context())?;
+        let mut lock = self.lock_and_record(requester.context())?;
         let mut plan = Plan::new(&self.workspace, &self.store, requester.context());
         build(&mut plan)?;
 
@@ -151,7 +168,8 @@ impl Editor {
             // fails if the planned files have changed in the meantime.
             drop(lock);
             ask_for_approval(requester, summary, &plan, &mutation, hazards)?;
-            lock = self.lock(requester.context())?;
+            lock = self.lock_and_record(requester.context())?;
+            commit::verify(&plan)?;
         }
 
         let committed = commit::commit(self, &plan, summary, Some(requester.client()), &lock)?;
@@ -169,6 +187,14 @@ impl Editor {
     ) -> Result<T> {
         let _lock = self.lock(context)?;
         inspect(&mut Plan::new(&self.workspace, &self.store, context))
+    }
+
+    /// Takes the lock and records what others have changed, so that a plan starts where the last
+    /// entry ends.
+    fn lock_and_record(&self, context: &CallContext) -> Result<WriteLock<'_>> {
+        let lock = self.lock(context)?;
+        self.recorder.record_before_commit(&lock, context)?;
+        Ok(lock)
     }
 
     /// Carries out changes to git's refs and index. This cannot be cancelled half-way.
@@ -191,7 +217,7 @@ impl Editor {
         build: impl FnOnce(&mut Plan<'_>) -> Result<()>,
     ) -> Result<String> {
         let context = CallContext::default();
-        let lock = self.lock(&context)?;
+        let lock = self.lock_and_record(&context)?;
         let mut plan = Plan::new(&self.workspace, &self.store, &context);
         build(&mut plan)?;
         Ok(commit::commit(self, &plan, summary, None, &lock)?.mutation_id)

@@ -89,7 +89,7 @@ impl Recorder {
     }
 
     /// Records the changes that lead from the last entry to where a commit's own changes start.
-    /// There are some only while the first copy is incomplete.
+    /// There are some while the first copy is incomplete, or if a file was saved during planning.
     pub(crate) fn record_gaps(&self, db: &Connection, commit: &[Change]) -> Result<()> {
         let mut entry = None;
         for Change { path, before, .. } in commit {
