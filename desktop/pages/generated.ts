@@ -8,7 +8,11 @@ subject: string,
 /**
  * What was decided: `allowed by …`, `the person answered …`, or an error's code and message.
  */
-verdict: string, };
+verdict: string,
+/**
+ * How far the request has got, if anybody was asked.
+ */
+state: RequestState | null, };
 
 export type ApprovalRequest = { id: string, workspace: string,
 /**
@@ -127,6 +131,8 @@ failure: string | null, };
 export type PanelQuery = { "type": "status" } | { "type": "activity", workspace: string, } | { "type": "detail", workspace: string, id: string, } | { "type": "stop", workspace: string, id: string, } | { "type": "undo", workspace: string, id: string, force: boolean, } | { "type": "ledger" } | { "type": "revoke", id: string, } | { "type": "trace", after: string | null, } | { "type": "statistics" } | { "type": "setTrace", level: string, } | { "type": "tools" } | { "type": "settings", workspace: string | null, } | { "type": "changeSetting", workspace: string | null, key: string, values: Array<string>, } | { "type": "clients", workspace: string, } | { "type": "token" };
 
 export type PanelReply = { "type": "done" } | { "type": "status", runtime: RuntimeStatus, } | { "type": "activity", operations: Array<Operation>, task: Task | null, } | { "type": "detail", detail: OperationDetail, } | { "type": "undo", hasChangedFiles: boolean, notes: Array<string>, } | { "type": "ledger", decisions: Array<ApprovalDecision>, rules: Array<LastingRule>, } | { "type": "trace", calls: Array<TracedCall>, position: string, } | { "type": "statistics", statistics: Array<CallStatistics>, } | { "type": "tools", tools: Array<ToolSummary>, } | { "type": "settings", file: string, settings: Array<Setting>, } | { "type": "clients", clients: Array<ClientSetup>, } | { "type": "token", token: string, };
+
+export type RequestState = "asked" | "approved" | "used" | "never_used" | "denied" | "expired" | "withdrawn";
 
 export type RuntimeStatus = { pid: number, version: string,
 /**

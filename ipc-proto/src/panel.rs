@@ -217,6 +217,25 @@ pub struct ApprovalDecision {
     pub subject: String,
     /// What was decided: `allowed by …`, `the person answered …`, or an error's code and message.
     pub verdict: String,
+    /// How far the request has got, if anybody was asked.
+    #[serde(default)]
+    pub state: Option<RequestState>,
+}
+
+/// The state of a request for approval. The first two give way to one of the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum RequestState {
+    Asked,
+    /// The person has said yes, and no call has acted on that yet.
+    Approved,
+    Used,
+    NeverUsed,
+    Denied,
+    Expired,
+    /// The call or command ended before anybody answered.
+    Withdrawn,
 }
 
 /// A standing permission that a person gave by answering a request with "always".

@@ -30,6 +30,7 @@ fn the_desktop_has_the_present_types() {
         Overview,
         PanelQuery,
         PanelReply,
+        RequestState,
         RuntimeStatus,
         Setting,
         Stage,

@@ -3,8 +3,13 @@
 
 #![expect(clippy::disallowed_methods, clippy::unwrap_used, reason = "the tests play the user")]
 
+mod git_setups;
 #[expect(dead_code, unused_imports, reason = "these tests need only part of it")]
 #[path = "../integration/harness/mod.rs"]
 mod harness;
+mod installs;
 mod large_changes;
+mod readmes;
+mod remotes;
 mod upgrade;
+mod user;

@@ -5,6 +5,15 @@ use std::process::Stdio;
 
 use crate::harness::*;
 
+/// Returns what appears on the screen, up to one of these endings.
+fn read_until(screen: &mut impl Iterator<Item = std::io::Result<u8>>, ends: &[&str]) -> String {
+    let mut seen = Vec::new();
+    while !ends.iter().any(|end| seen.ends_with(end.as_bytes())) {
+        seen.push(screen.next().unwrap().unwrap());
+    }
+    text(&seen)
+}
+
 #[test]
 fn a_person_sees_the_consequences_and_a_denied_command_does_nothing() {
     let project = Project::with_uncommitted_work();
@@ -142,6 +151,36 @@ fn a_confined_process_cannot_answer_even_if_it_reaches_the_socket() {
 }
 
 #[test]
+fn a_yes_that_was_typed_before_the_request_is_no_answer() {
+    for wrapper in ["script -qec \"$0 approvals watch\" /dev/null", "$0 approvals watch 2>&1"] {
+        let project = Project::with_uncommitted_work();
+        let mut command = project.command("sh");
+        command.args(["-c", &format!("exec env {wrapper}"), PROGRAM]).env("SHELL", "/bin/sh");
+        let mut terminal = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut keyboard, screen) =
+            (terminal.stdin.take().unwrap(), terminal.stdout.take().unwrap());
+        let mut screen = std::io::BufReader::new(screen).bytes();
+
+        read_until(&mut screen, &["detaches."]);
+        keyboard.write_all(b"yes").unwrap();
+        let mut server = project.serve(&[]);
+        let call = server.begin("exec_command", line("git reset --hard"));
+        read_until(&mut screen, &[" s): "]);
+
+        // Anything that is typed in the first 700 ms is ignored anyway.
+        let shown_at = std::time::Instant::now();
+        wait_until(|| shown_at.elapsed().as_secs() >= 1);
+        wait_until(|| {
+            keyboard.write_all(b"\n").unwrap();
+            !read_until(&mut screen, &[" s): ", "Allowed.", "Denied."]).ends_with(" s): ")
+        });
+        server.finish(call).error("APPROVAL_DENIED");
+        terminal.kill().unwrap();
+        terminal.wait().unwrap();
+    }
+}
+
+#[test]
 fn at_a_terminal_only_a_typed_yes_allows() {
     for (arguments, is_own_call) in
         [("approvals watch", false), ("call exec_command \"$CALL\"", true)]
@@ -159,13 +198,7 @@ fn at_a_terminal_only_a_typed_yes_allows() {
             let (mut keyboard, screen) =
                 (terminal.stdin.take().unwrap(), terminal.stdout.take().unwrap());
             let mut screen = std::io::BufReader::new(screen).bytes();
-            let mut see = |ends: &[&str]| {
-                let mut seen = Vec::new();
-                while !ends.iter().any(|end| seen.ends_with(end.as_bytes())) {
-                    seen.push(screen.next().unwrap().unwrap());
-                }
-                text(&seen)
-            };
+            let mut see = |ends: &[&str]| read_until(&mut screen, ends);
 
             let mut server = project.serve(&[]);
             let call = (!is_own_call).then(|| {

@@ -1,24 +1,25 @@
 //! Stores the lasting rules and the audit record of all workspaces, in one database in the
 //! Workgate home.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 
+use jiff::Timestamp;
+use rusqlite::Connection;
 use rusqlite_migration::M;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use workgate_base::clock::Clock;
 use workgate_base::config::Home;
 use workgate_base::database::{Database, Durability, now_millis, timestamp};
 use workgate_base::error::{Error, Result};
-use workgate_base::hash::Hash;
 use workgate_base::redact::redact;
-use workgate_base::risk::Category;
 use workgate_base::wording;
-use workgate_ipc_proto::{ApprovalAnswer, ApprovalDecision, ApprovalRequest, LastingRule};
+use workgate_ipc_proto::{ApprovalAnswer, ApprovalDecision, LastingRule, RequestState};
 
-use super::Caller;
+use super::{APPROVAL_LIFETIME, ApprovalRule, Caller};
 
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema/1.sql"))];
+const MIGRATIONS: &[M<'static>] =
+    &[M::up(include_str!("schema/1.sql")), M::up(include_str!("schema/2.sql"))];
 
 /// The audit record keeps this many of the latest decisions.
 const MAX_DECISIONS: i64 = 100_000;
@@ -31,17 +32,6 @@ pub struct ApprovalStore {
     database: Database,
 }
 
-/// A rule is what the user allows by answering "always". It covers the commands that begin with
-/// the same words, have the same environment variables, and risk nothing more.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ApprovalRule {
-    /// The leading words of the command line, such as `npm install`.
-    prefix: Vec<String>,
-    /// The command's environment variables. Their values are hashed, since they may be secrets.
-    variables: BTreeMap<String, String>,
-    categories: Vec<Category>,
-}
-
 /// This is a row of the `rules` table.
 struct StoredRule {
     id: String,
@@ -50,46 +40,11 @@ struct StoredRule {
     rule: ApprovalRule,
 }
 
-/// This is a row for the `decisions` table, before its texts are redacted and shortened.
-struct NewDecision<'a> {
-    workspace: &'a str,
-    client: &'a str,
-    tool: &'a str,
-    subject: &'a str,
-    verdict: &'a str,
-}
-
-impl ApprovalRule {
-    pub fn new(
-        prefix: &[String],
-        variables: &BTreeMap<String, String>,
-        categories: &[Category],
-    ) -> Self {
-        let hashed_variables =
-            variables.iter().map(|(name, value)| (name.clone(), Hash::of(value).to_string()));
-        Self {
-            prefix: prefix.to_vec(),
-            variables: hashed_variables.collect(),
-            categories: categories.to_vec(),
-        }
-    }
-
-    /// Whether this rule allows everything that `requested` would allow.
-    fn covers(&self, requested: &Self) -> bool {
-        requested.prefix == self.prefix
-            && requested.variables == self.variables
-            && requested.categories.iter().all(|category| self.categories.contains(category))
-    }
-}
-
-impl fmt::Display for ApprovalRule {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "`{} …` ({})", self.prefix.join(" "), wording::list(&self.categories))?;
-        if !self.variables.is_empty() {
-            write!(out, " with the same {}", wording::list(self.variables.keys()))?;
-        }
-        Ok(())
-    }
+/// An action is what a decision is about.
+pub(super) struct Action<'a> {
+    pub root: &'a Path,
+    pub caller: &'a Caller,
+    pub subject: &'a str,
 }
 
 impl ApprovalStore {
@@ -115,19 +70,28 @@ impl ApprovalStore {
         })
     }
 
-    /// Lists the latest decisions, newest first.
-    pub fn decisions(&self, limit: usize) -> Result<Vec<ApprovalDecision>> {
+    /// Lists the latest decisions, newest first. Nobody is there to record that a request has run
+    /// out if its runtime has ended, so that is worked out here.
+    pub fn decisions(&self, limit: usize, clock: &Clock) -> Result<Vec<ApprovalDecision>> {
+        let now = clock.timestamp().as_millisecond();
         self.database.read(|db| {
-            let mut select = db.prepare("SELECT * FROM decisions ORDER BY number DESC LIMIT ?")?;
+            let sql = "SELECT * FROM decisions LEFT JOIN requests ON decision = number
+                       ORDER BY number DESC LIMIT ?";
+            let mut select = db.prepare(sql)?;
             let decisions = select.query_map([limit], |row| {
-                Ok(ApprovalDecision {
+                let mut decision = ApprovalDecision {
                     time: timestamp(row.get("time")?),
                     workspace: row.get("workspace")?,
                     client: row.get("client")?,
                     tool: row.get("tool")?,
                     subject: row.get("subject")?,
                     verdict: row.get("verdict")?,
-                })
+                    state: row.get::<_, Option<String>>("state")?.as_deref().and_then(parse_state),
+                };
+                if row.get::<_, Option<i64>>("lapses")?.is_some_and(|lapses| lapses <= now) {
+                    mark_as_lapsed(&mut decision);
+                }
+                Ok(decision)
             })?;
             Ok(decisions.collect::<Result<_, _>>()?)
         })
@@ -151,58 +115,51 @@ impl ApprovalStore {
         })
     }
 
-    /// Adds the decision about a high-risk call to the audit record.
-    pub(super) fn record_decision(
-        &self,
-        root: &Path,
-        caller: &Caller,
-        subject: &str,
-        verdict: &str,
-    ) -> Result<()> {
-        self.append_decision(&NewDecision {
-            workspace: &root.to_string_lossy(),
-            client: &caller.client,
-            tool: caller.tool,
-            subject,
-            verdict,
-        })
+    /// Adds a decision about which nobody was asked to the audit record.
+    pub(super) fn record_decision(&self, action: &Action<'_>, verdict: &str) -> Result<()> {
+        self.database.write(Durability::Synced, |db| append_decision(db, action, verdict).map(drop))
     }
 
-    /// Adds the user's answer to the audit record. An answer counts as a decision even if no call
-    /// ever comes back for it.
-    pub(super) fn record_answer(
+    /// Adds a request to the audit record. It keeps this one record, whatever becomes of it.
+    pub(super) fn open_request(
         &self,
-        request: &ApprovalRequest,
-        answer: ApprovalAnswer,
+        id: &str,
+        action: &Action<'_>,
+        expires_at: Timestamp,
     ) -> Result<()> {
-        let first_effect = request.consequences.lines().next().unwrap_or_default();
-        let verdict = format!("the person answered {answer:?}").to_lowercase();
-        self.append_decision(&NewDecision {
-            workspace: &request.workspace,
-            client: &request.client,
-            tool: &request.tool,
-            subject: request.command.as_deref().unwrap_or(first_effect),
-            verdict: &verdict,
-        })
-    }
-
-    /// Stores a decision with its secrets masked, and deletes those beyond [`MAX_DECISIONS`].
-    fn append_decision(&self, decision: &NewDecision<'_>) -> Result<()> {
-        let sanitize = |text: &str| wording::shorten(&redact(text), MAX_TEXT_BYTES);
-        let workspace = sanitize(decision.workspace);
-        let client = sanitize(decision.client);
-        let tool = sanitize(decision.tool);
-        let subject = sanitize(decision.subject);
-        let verdict = sanitize(decision.verdict);
-
         self.database.write(Durability::Synced, |db| {
-            let values = (now_millis(), workspace, client, tool, subject, verdict);
-            db.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)?;
-
-            let newest_to_delete = db.last_insert_rowid() - MAX_DECISIONS;
-            db.execute("DELETE FROM decisions WHERE number <= ?", [newest_to_delete])?;
+            let decision = append_decision(db, action, "asked, and not answered yet")?;
+            let values = (id, decision, expires_at.as_millisecond());
+            db.execute("INSERT INTO requests VALUES (?, ?, 'asked', ?)", values)?;
             Ok(())
         })
+    }
+
+    /// Records the user's answer, unless the call that it woke has closed the request already.
+    pub(super) fn record_answer(
+        &self,
+        id: &str,
+        answer: ApprovalAnswer,
+        now: Timestamp,
+    ) -> Result<()> {
+        let verdict = format!("the person answered {answer:?}").to_lowercase();
+        let (state, lapses) = match answer {
+            ApprovalAnswer::Deny => (RequestState::Denied, None),
+            _ => (RequestState::Approved, Some(now + APPROVAL_LIFETIME)),
+        };
+        self.database.write(Durability::Synced, |db| {
+            let mut is_open =
+                db.prepare("SELECT 1 FROM requests WHERE id = ? AND state = 'asked'")?;
+            if is_open.exists([id])? {
+                update_request(db, id, state, lapses, &verdict)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives a request its final state.
+    pub(super) fn close_request(&self, id: &str, state: RequestState, verdict: &str) -> Result<()> {
+        self.database.write(Durability::Synced, |db| update_request(db, id, state, None, verdict))
     }
 
     fn stored_rules(&self) -> Result<Vec<StoredRule>> {
@@ -218,4 +175,53 @@ impl ApprovalStore {
             Ok(rules)
         })
     }
+}
+
+/// Stores a decision, and deletes those beyond [`MAX_DECISIONS`]. Returns its number.
+fn append_decision(db: &Connection, action: &Action<'_>, verdict: &str) -> Result<i64> {
+    let Action { root, caller, subject } = action;
+    let [workspace, client, tool, subject, verdict] =
+        [&root.to_string_lossy(), &*caller.client, caller.tool, subject, verdict].map(sanitize);
+    let values = (now_millis(), workspace, client, tool, subject, verdict);
+    db.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)?;
+
+    let number = db.last_insert_rowid();
+    db.execute("DELETE FROM decisions WHERE number <= ?", [number - MAX_DECISIONS])?;
+    Ok(number)
+}
+
+fn update_request(
+    db: &Connection,
+    id: &str,
+    state: RequestState,
+    lapses: Option<Timestamp>,
+    verdict: &str,
+) -> Result<()> {
+    let values = (wording::variant_name(state), lapses.map(Timestamp::as_millisecond), id);
+    db.execute("UPDATE requests SET state = ?, lapses = ? WHERE id = ?", values)?;
+    let sql = "UPDATE decisions SET verdict = ?
+               WHERE number = (SELECT decision FROM requests WHERE id = ?)";
+    db.execute(sql, (sanitize(verdict), id))?;
+    Ok(())
+}
+
+fn mark_as_lapsed(decision: &mut ApprovalDecision) {
+    if decision.state == Some(RequestState::Asked) {
+        decision.state = Some(RequestState::Expired);
+        decision.verdict = "asked, and nobody answered in time".to_owned();
+    } else {
+        decision.state = Some(RequestState::NeverUsed);
+        decision.verdict.push_str(", and no call used that");
+    }
+}
+
+fn parse_state(name: &str) -> Option<RequestState> {
+    let parsed: Result<_, serde::de::value::Error> =
+        RequestState::deserialize(name.into_deserializer());
+    parsed.ok()
+}
+
+/// Masks a text's secrets, and shortens it.
+fn sanitize(text: &str) -> String {
+    wording::shorten(&redact(text), MAX_TEXT_BYTES)
 }

@@ -9,11 +9,13 @@ use workgate_base::error::{Code, ConfirmationQuestion, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::risk::{Category, Consequences, Risk};
 use workgate_base::wording;
-use workgate_ipc_proto::{ApprovalAnswer, ApprovalRequest, one_line};
+use workgate_ipc_proto::{ApprovalAnswer, ApprovalRequest, RequestState, one_line};
 use workgate_workspace::Workspace;
 
+use super::approval_store::Action;
 use super::pending_requests::RequestOutcome;
-use super::{APPROVAL_LIFETIME, ApprovalRule, Approvals, Caller, Confirmation};
+use super::token::TokenIssuer;
+use super::{APPROVAL_LIFETIME, ApprovalRule, Approvals, Caller, Confirmation, Grounds};
 
 /// How long the user has to answer a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -31,60 +33,79 @@ pub(super) struct HighRiskCall<'a> {
     pub rule: Option<&'a ApprovalRule>,
 }
 
+/// An approval is the user's yes to one request.
+struct Approval {
+    request_id: String,
+    /// The state of the files that the user was shown.
+    files_state: Hash,
+    grounds: Grounds,
+}
+
 impl HighRiskCall<'_> {
-    /// Returns the grounds on which the call is allowed, in words for the audit record.
-    pub fn decide(&self, describe: impl Fn() -> Consequences) -> Result<&'static str> {
+    /// Returns the grounds on which the call is allowed. Whatever the outcome, the audit record
+    /// has it.
+    pub fn decide(&self, describe: impl Fn() -> Consequences) -> Result<Grounds> {
+        let settings = &self.workspace.settings;
+        if self.risk.has(Category::NetworkAccess) && settings.network == NetworkPolicy::Off {
+            return self.refuse_unasked(Error::new(
+                Code::NetworkDisabled,
+                "this needs the network, and the user has turned it off",
+                "Work offline, or ask the user to do this or to start Workgate with --network ask.",
+            ));
+        }
+        let store = &self.approvals.store;
         if let Some(grounds) = self.grounds_without_asking()? {
+            store.record_decision(&self.action(), &format!("allowed by {grounds}"))?;
             return Ok(grounds);
         }
 
-        let confirms_by_token =
-            matches!(self.workspace.settings.confirm, Confirm::Token | Confirm::Elicit);
-        let (grounds, approved_state) = if self.caller.prompter.is_some() {
-            ("the person who called", self.ask_user(describe())?)
-        } else if confirms_by_token && !self.caller.is_person {
-            ("a token", self.confirm_by_token(&describe)?)
-        } else {
-            ("an approver", self.ask_user(describe())?)
-        };
+        let confirms_by_token = matches!(settings.confirm, Confirm::Token | Confirm::Elicit);
+        let Approval { request_id, files_state, grounds } =
+            if confirms_by_token && self.caller.prompter.is_none() && !self.caller.is_person {
+                self.confirm_by_token(&describe)?
+            } else {
+                self.ask_user(&describe())?
+            };
 
-        if describe().state_hash != approved_state {
-            return Err(Error::new(
+        if describe().state_hash != files_state {
+            let error = Error::new(
                 Code::Conflict,
                 "the files changed while this was waiting for approval, so nothing was done",
                 "Look at them again. If the call is still right, repeat it to ask anew.",
-            ));
+            );
+            return self.refuse_request(&request_id, RequestState::NeverUsed, error);
         }
 
+        store.close_request(&request_id, RequestState::Used, &format!("allowed by {grounds}"))?;
         self.remember_approval();
         Ok(grounds)
     }
 
     /// Names the setting or rule that allows the call without asking the user, if there is one.
-    fn grounds_without_asking(&self) -> Result<Option<&'static str>> {
+    fn grounds_without_asking(&self) -> Result<Option<Grounds>> {
         let settings = &self.workspace.settings;
         if settings.confirm == Confirm::NoneWithComputerUse {
-            return Ok(Some("--confirm none_with_computer_use"));
+            return Ok(Some(Grounds::Setting("--confirm none_with_computer_use")));
         }
         // Nothing but the setting above spares computer use from being asked about.
         if self.risk.has(Category::ComputerUse) {
             return Ok(None);
         }
         if settings.confirm == Confirm::None {
-            return Ok(Some("--confirm none"));
+            return Ok(Some(Grounds::Setting("--confirm none")));
         }
 
         let risks_only_network = self.risk.categories() == [Category::NetworkAccess];
         if settings.network == NetworkPolicy::On && risks_only_network {
-            return Ok(Some("--network on"));
+            return Ok(Some(Grounds::Setting("--network on")));
         }
         if settings.confirm_repeat == ConfirmRepeat::Auto && self.was_recently_approved() {
-            return Ok(Some("--confirm-repeat auto"));
+            return Ok(Some(Grounds::Setting("--confirm-repeat auto")));
         }
         if let Some(rule) = self.rule
             && self.approvals.store.has_rule_covering(self.workspace.root(), rule)?
         {
-            return Ok(Some("a lasting rule"));
+            return Ok(Some(Grounds::LastingRule));
         }
         Ok(None)
     }
@@ -103,47 +124,73 @@ impl HighRiskCall<'_> {
         recently_approved.insert(self.caller.fingerprint, clock.now());
     }
 
-    /// Redeems the caller's token, and returns the state of the files for which it was issued. A
-    /// caller that has not confirmed yet gets an error that carries a new token.
-    fn confirm_by_token(&self, describe: impl Fn() -> Consequences) -> Result<Hash> {
+    /// Redeems the caller's token. A caller that has not confirmed yet gets an error that carries a
+    /// new token.
+    fn confirm_by_token(&self, describe: impl Fn() -> Consequences) -> Result<Approval> {
+        let tokens = &self.approvals.tokens;
         match &self.caller.confirmation {
-            Some(Confirmation::Token(token)) => {
-                self.approvals.tokens.redeem(token, self.caller.fingerprint)
-            }
+            Some(Confirmation::Token(token)) => Ok(Approval {
+                request_id: TokenIssuer::serial_of(token).to_owned(),
+                files_state: tokens
+                    .redeem(token, self.caller.fingerprint)
+                    .or_else(|error| self.refuse_unasked(error))?,
+                grounds: Grounds::Token,
+            }),
             Some(Confirmation::Declined) => {
-                Err(denied_error("the user declined, or did not answer in time"))
+                let error = denied_error("the user declined, or did not answer in time");
+                for id in tokens.revoke(self.caller.fingerprint) {
+                    self.approvals.store.close_request(
+                        &id,
+                        RequestState::Denied,
+                        &verdict(&error),
+                    )?;
+                }
+                Err(error)
             }
-            None => Err(self.confirmation_required_error(&describe())),
+            None => Err(self.issue_token(&describe())?),
         }
     }
 
     /// Issues a token, and wraps it in the error that tells the agent to ask the user.
-    fn confirmation_required_error(&self, consequences: &Consequences) -> Error {
+    fn issue_token(&self, consequences: &Consequences) -> Result<Error> {
+        let token = self.approvals.tokens.issue(self.caller.fingerprint, consequences.state_hash);
+        let expires_at = self.clock().timestamp() + APPROVAL_LIFETIME;
+        let id = TokenIssuer::serial_of(&token);
+        self.approvals.store.open_request(id, &self.action(), expires_at)?;
+
         let text = self.explain_risk(consequences);
         let mut error = Error::new(
             Code::ConfirmationRequired,
             format!("nothing was done yet. {text}"),
             "Tell the user this. If they agree, repeat the same call with confirmToken.",
         );
-
-        let token = self.approvals.tokens.issue(self.caller.fingerprint, consequences.state_hash);
         error.question = Some(Box::new(ConfirmationQuestion { text, token }));
-        error
+        Ok(error)
     }
 
-    /// Asks the user, and returns the state of the files that the user was shown and approved.
-    fn ask_user(&self, consequences: Consequences) -> Result<Hash> {
-        match self.send_request(&consequences)? {
+    fn ask_user(&self, consequences: &Consequences) -> Result<Approval> {
+        let (request_id, outcome) = self.send_request(consequences)?;
+        let refuse = |state, error| self.refuse_request(&request_id, state, error);
+        match outcome {
             RequestOutcome::Answered(ApprovalAnswer::Deny, _) => {
-                Err(denied_error("the user said no"))
+                refuse(RequestState::Denied, denied_error("the user said no"))
             }
-            RequestOutcome::Answered(answer, approved_state) => {
+            RequestOutcome::Answered(answer, files_state) => {
                 if let (ApprovalAnswer::Always, Some(rule)) = (answer, self.rule) {
                     self.approvals.store.add_rule(self.workspace.root(), rule)?;
                 }
-                Ok(approved_state)
+                let is_own_call = self.caller.prompter.is_some();
+                let grounds = if is_own_call { Grounds::Caller } else { Grounds::Approver };
+                Ok(Approval { request_id, files_state, grounds })
             }
-            RequestOutcome::Expired => Err(denied_error("nobody answered within 60 s")),
+            RequestOutcome::Expired => {
+                refuse(RequestState::Expired, denied_error("nobody answered within 60 s"))
+            }
+            RequestOutcome::StillWaiting
+                if !self.approvals.pending_requests.has_request_for(self.caller.fingerprint) =>
+            {
+                refuse(RequestState::Withdrawn, denied_error("it was withdrawn"))
+            }
             RequestOutcome::StillWaiting => Err(Error::new(
                 Code::ApprovalPending,
                 "the user has not answered yet, and nothing was done",
@@ -157,18 +204,24 @@ impl HighRiskCall<'_> {
         }
     }
 
-    /// Puts the request to the caller's prompter, or else to the approvers, and waits.
-    fn send_request(&self, consequences: &Consequences) -> Result<RequestOutcome> {
+    /// Puts the request to the caller's prompter, or else to the approvers, and waits. Returns the
+    /// request's id too.
+    fn send_request(&self, consequences: &Consequences) -> Result<(String, RequestOutcome)> {
         let caller = self.caller;
         let request = self.build_request(consequences);
+        let record = |request: &ApprovalRequest| {
+            self.approvals.store.open_request(&request.id, &self.action(), request.expires_at)
+        };
         if let Some(prompter) = &caller.prompter {
-            return Ok(RequestOutcome::Answered(prompter.ask(&request), consequences.state_hash));
+            record(&request)?;
+            let outcome = RequestOutcome::Answered(prompter.ask(&request), consequences.state_hash);
+            return Ok((request.id, outcome));
         }
 
         // A repeated call may collect its answer even if the approver has quit since giving it.
         let pending = &self.approvals.pending_requests;
         if !pending.has_request_for(caller.fingerprint) && !self.approvals.has_approver() {
-            return Err(Error::new(
+            return self.refuse_unasked(Error::new(
                 Code::ApprovalUnavailable,
                 format!("no approver is attached. {}", self.explain_risk(consequences)),
                 "Ask the user to open the Workgate app, or to run `workgate approvals watch` in a \
@@ -177,7 +230,29 @@ impl HighRiskCall<'_> {
         }
 
         caller.context.report("waiting for the user's approval");
-        Ok(pending.submit(caller.fingerprint, request, consequences.state_hash, &caller.context))
+        pending.submit(
+            caller.fingerprint,
+            request,
+            consequences.state_hash,
+            &caller.context,
+            record,
+        )
+    }
+
+    /// Records a refusal about which nobody was asked, and fails with it.
+    fn refuse_unasked<T>(&self, error: Error) -> Result<T> {
+        self.approvals.store.record_decision(&self.action(), &verdict(&error))?;
+        Err(error)
+    }
+
+    /// Closes a request with a refusal, and fails with it.
+    fn refuse_request<T>(&self, id: &str, state: RequestState, error: Error) -> Result<T> {
+        self.approvals.store.close_request(id, state, &verdict(&error))?;
+        Err(error)
+    }
+
+    fn action(&self) -> Action<'_> {
+        Action { root: self.workspace.root(), caller: self.caller, subject: &self.risk.subject }
     }
 
     fn build_request(&self, consequences: &Consequences) -> ApprovalRequest {
@@ -220,4 +295,11 @@ fn denied_error(reason: &str) -> Error {
         format!("{reason}, so nothing was done"),
         "Do not try to get the same effect another way. Ask the user how to go on.",
     )
+}
+
+/// Words a refusal for the audit record. The rest of its message lists the consequences, which may
+/// quote the text that `computer_use` was asked to type.
+fn verdict(error: &Error) -> String {
+    let first_sentence = error.message.split(". ").next().unwrap_or_default();
+    format!("{}: {first_sentence}", error.code.name())
 }

@@ -8,31 +8,34 @@ mod changes;
 mod high_risk_call;
 mod pending_requests;
 pub mod risk;
+mod rule;
 mod token;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use workgate_base::config::{NetworkPolicy, Settings};
 use workgate_base::context::CallContext;
-use workgate_base::error::{Code, Error, Result};
+use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_base::instance::Instance;
 use workgate_base::risk::{Category, Consequences, Risk};
 use workgate_ipc_proto::{ApprovalAnswer, ApprovalRequest, Presence};
 use workgate_workspace::Workspace;
 
-pub use self::approval_store::{ApprovalRule, ApprovalStore};
+pub use self::approval_store::ApprovalStore;
 pub use self::changes::{ChangeRequester, PermittedRequester};
 use self::high_risk_call::HighRiskCall;
 pub use self::pending_requests::PendingRequests;
+pub use self::rule::ApprovalRule;
 use self::token::TokenIssuer;
 
 /// How long a token or an unused approval stays valid, and how long `--confirm-repeat auto` lets
 /// an approved call be repeated.
-const APPROVAL_LIFETIME: Duration = Duration::from_secs(5 * 60);
+pub const APPROVAL_LIFETIME: Duration = Duration::from_secs(5 * 60);
 
 /// The service that decides about the risky calls of one runtime, in all of its workspaces.
 ///
@@ -77,10 +80,25 @@ pub trait Prompter: Send + Sync {
     fn ask(&self, request: &ApprovalRequest) -> ApprovalAnswer;
 }
 
-/// A permit is proof that the policy or the user allows a call. Its field is private, so only this
-/// module can make one.
+/// A permit is proof that the policy or the user allows a call. Its fields are private, so only
+/// this module can make one.
+#[derive(Clone)]
 pub struct Permit {
     has_network: bool,
+    /// This is `None` for a low-risk call.
+    grounds: Option<Grounds>,
+}
+
+/// The grounds say who or what has allowed a high-risk call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Grounds {
+    /// A setting did, which is given as a flag.
+    Setting(&'static str),
+    LastingRule,
+    Token,
+    Approver,
+    /// The person who made the call did, at their terminal.
+    Caller,
 }
 
 impl Permit {
@@ -88,15 +106,35 @@ impl Permit {
         self.has_network
     }
 
+    /// Whether a lasting rule allowed the call, so that nobody has seen its consequences.
+    pub fn is_by_lasting_rule(&self) -> bool {
+        self.grounds == Some(Grounds::LastingRule)
+    }
+
     /// Narrows the permit to one of several commands that were permitted together, so that a
     /// command does not get the network only because another one needed it.
     pub fn for_part(&self, risk: &Risk, settings: &Settings) -> Self {
-        Self { has_network: self.has_network && Self::for_risk(risk, settings).has_network }
+        Self {
+            has_network: self.has_network && Self::for_risk(risk, settings).has_network,
+            ..*self
+        }
     }
 
     fn for_risk(risk: &Risk, settings: &Settings) -> Self {
         let is_network_on = settings.network == NetworkPolicy::On;
-        Self { has_network: is_network_on || risk.has(Category::NetworkAccess) }
+        Self { has_network: is_network_on || risk.has(Category::NetworkAccess), grounds: None }
+    }
+}
+
+impl fmt::Display for Grounds {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Setting(flag) => flag,
+            Self::LastingRule => "a lasting rule",
+            Self::Token => "a token",
+            Self::Approver => "an approver",
+            Self::Caller => "the person who called",
+        })
     }
 }
 
@@ -118,11 +156,11 @@ impl Approvals {
 
     /// Takes an approver's answer. Returns whether the request was still waiting.
     pub fn answer(&self, id: &str, answer: ApprovalAnswer) -> Result<bool> {
-        let Some(request) = self.pending_requests.answer(id, answer) else {
-            return Ok(false);
-        };
-        self.store.record_answer(&request, answer)?;
-        Ok(true)
+        let was_waiting = self.pending_requests.answer(id, answer);
+        if was_waiting {
+            self.store.record_answer(id, answer, self.instance.clock.timestamp())?;
+        }
+        Ok(was_waiting)
     }
 
     /// Decides whether a call may go ahead, and may block while the user is asked. A low-risk call
@@ -138,8 +176,7 @@ impl Approvals {
         rule: Option<&ApprovalRule>,
         describe: impl Fn() -> Consequences,
     ) -> Result<Permit> {
-        let settings = &workspace.settings;
-        let permit = Permit::for_risk(risk, settings);
+        let permit = Permit::for_risk(risk, &workspace.settings);
         if !risk.is_high() {
             return Ok(permit);
         }
@@ -148,34 +185,7 @@ impl Approvals {
         // expresses the user's trust in the agents on their own machine.
         let rule = rule.filter(|_| !risk.is_destructive() && !caller.is_remote);
 
-        let needs_network = risk.has(Category::NetworkAccess);
-        let decision = if needs_network && settings.network == NetworkPolicy::Off {
-            Err(Error::new(
-                Code::NetworkDisabled,
-                "this needs the network, and the user has turned it off",
-                "Work offline, or ask the user to do this or to start Workgate with --network ask.",
-            ))
-        } else {
-            let call = HighRiskCall { approvals: self, workspace, caller, risk, rule };
-            call.decide(describe)
-        };
-
-        let verdict = audit_verdict(&decision);
-        self.store.record_decision(workspace.root(), caller, &risk.subject, &verdict)?;
-        decision?;
-        Ok(permit)
-    }
-}
-
-/// Words a decision for the audit record. `Ok` holds the grounds on which the call was allowed.
-fn audit_verdict(decision: &Result<&'static str>) -> String {
-    match decision {
-        Ok(grounds) => format!("allowed by {grounds}"),
-        Err(error) => {
-            // The rest of the message lists the consequences, which may quote the text that
-            // `computer_use` was asked to type.
-            let first_sentence = error.message.split(". ").next().unwrap_or_default();
-            format!("{}: {first_sentence}", error.code.name())
-        }
+        let call = HighRiskCall { approvals: self, workspace, caller, risk, rule };
+        Ok(Permit { grounds: Some(call.decide(describe)?), ..permit })
     }
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use workgate_base::clock::Clock;
 use workgate_base::context::{CallContext, POLL_INTERVAL};
+use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_ipc_proto::{ApprovalAnswer, ApprovalRequest};
 
@@ -106,22 +107,21 @@ impl PendingRequests {
         (queue.revision, requests)
     }
 
-    /// Answers a request and returns it, or returns `None` if no request with this id is waiting.
-    pub fn answer(&self, id: &str, answer: ApprovalAnswer) -> Option<ApprovalRequest> {
+    /// Answers a request. Returns whether a request with this id was waiting.
+    pub fn answer(&self, id: &str, answer: ApprovalAnswer) -> bool {
         let mut queue = self.queue.lock();
         queue.expire_old_entries();
 
         let now = queue.clock.now();
-        let entry = queue
-            .entries
-            .iter_mut()
-            .find(|entry| entry.request.id == id && entry.is_unresolved())?;
+        let is_wanted = |entry: &&mut Entry| entry.request.id == id && entry.is_unresolved();
+        let Some(entry) = queue.entries.iter_mut().find(is_wanted) else {
+            return false;
+        };
         entry.resolution = Some((Resolution::Answered(answer), now));
-        let request = entry.request.clone();
 
         queue.revision += 1;
         self.changed.notify_all();
-        Some(request)
+        true
     }
 
     /// Whether a call has a request that is waiting, or an outcome that it has not collected.
@@ -131,23 +131,29 @@ impl PendingRequests {
         queue.entries.iter().any(|entry| entry.serves(fingerprint))
     }
 
-    /// Adds the request, unless an identical call has done so, and waits for its outcome.
+    /// Adds the request, unless an identical call has done so, and waits for its outcome. That
+    /// comes with the id of the request that was waited for. A new one is first given to `record`.
     pub(super) fn submit(
         &self,
         fingerprint: Hash,
         request: ApprovalRequest,
         files_state: Hash,
         context: &CallContext,
-    ) -> RequestOutcome {
+        record: impl FnOnce(&ApprovalRequest) -> Result<()>,
+    ) -> Result<(String, RequestOutcome)> {
         let mut queue = self.queue.lock();
         queue.expire_old_entries();
+        let id = match queue.entries.iter().find(|entry| entry.serves(fingerprint)) {
+            Some(entry) => entry.request.id.clone(),
+            None => record(&request).map(|()| request.id.clone())?,
+        };
         let ticket = queue.add_waiting_call(fingerprint, request, files_state);
 
         loop {
             self.changed.notify_all();
             if let Some(outcome) = queue.take_outcome(ticket, context) {
                 self.changed.notify_all();
-                return outcome;
+                return Ok((id, outcome));
             }
 
             // Nothing signals a cancellation or a deadline, so the wait has to be short.
@@ -285,14 +291,23 @@ mod tests {
         id: &str,
     ) -> RequestOutcome {
         let context = CallContext::with_timeout(Duration::ZERO);
-        pending.submit(fingerprint, request(id, APPROVAL_LIFETIME), FILES, &context)
+        submit(pending, fingerprint, request(id, APPROVAL_LIFETIME), &context)
+    }
+
+    fn submit(
+        pending: &PendingRequests,
+        fingerprint: Hash,
+        request: ApprovalRequest,
+        context: &CallContext,
+    ) -> RequestOutcome {
+        pending.submit(fingerprint, request, FILES, context, |_| Ok(())).unwrap().1
     }
 
     #[test]
     fn a_late_approval_serves_one_identical_retry_and_no_other_call() {
         let pending = PendingRequests::default();
         assert_eq!(submit_without_waiting(&pending, CALL, "first"), RequestOutcome::StillWaiting);
-        assert!(pending.answer("first", ApprovalAnswer::Once).is_some());
+        assert!(pending.answer("first", ApprovalAnswer::Once));
 
         assert_eq!(
             submit_without_waiting(&pending, Hash([9; 32]), "other"),
@@ -308,9 +323,8 @@ mod tests {
     #[test]
     fn identical_requests_merge_and_only_the_newest_call_runs() {
         let pending = PendingRequests::default();
-        let wait = |id| {
-            pending.submit(CALL, request(id, APPROVAL_LIFETIME), FILES, &CallContext::default())
-        };
+        let wait =
+            |id| submit(&pending, CALL, request(id, APPROVAL_LIFETIME), &CallContext::default());
         std::thread::scope(|threads| {
             let older = threads.spawn(|| wait("older"));
             pending.poll(Some(0), APPROVAL_LIFETIME);
@@ -333,8 +347,8 @@ mod tests {
     fn a_request_that_expires_is_refused_and_cannot_be_answered() {
         let pending = PendingRequests::default();
         let outcome =
-            pending.submit(CALL, request("late", Duration::ZERO), FILES, &CallContext::default());
+            submit(&pending, CALL, request("late", Duration::ZERO), &CallContext::default());
         assert_eq!(outcome, RequestOutcome::Expired);
-        assert!(pending.answer("late", ApprovalAnswer::Once).is_none());
+        assert!(!pending.answer("late", ApprovalAnswer::Once));
     }
 }

@@ -27,6 +27,7 @@ pub struct TokenIssuer {
 /// This is what the issuer remembers of a token until it is redeemed.
 struct UnusedToken {
     issued_at: Instant,
+    fingerprint: Hash,
     /// The state of the files when the token was issued.
     files_state: Hash,
 }
@@ -44,7 +45,8 @@ impl TokenIssuer {
 
         let mut unused = self.unused.lock();
         unused.retain(|_, earlier| self.is_fresh(earlier));
-        unused.insert(serial, UnusedToken { issued_at: self.clock.now(), files_state });
+        unused
+            .insert(serial, UnusedToken { issued_at: self.clock.now(), fingerprint, files_state });
         token
     }
 
@@ -58,6 +60,18 @@ impl TokenIssuer {
                 "Repeat the call without confirmToken to get a new one.",
             )),
         }
+    }
+
+    /// Makes a call's tokens worthless, because the user has declined. Returns their serials.
+    pub fn revoke(&self, fingerprint: Hash) -> Vec<String> {
+        let mut unused = self.unused.lock();
+        let revoked = unused.extract_if(|_, token| token.fingerprint == fingerprint);
+        revoked.map(|(serial, _)| serial).collect()
+    }
+
+    /// Returns the part of a token that names it in the audit record.
+    pub fn serial_of(token: &str) -> &str {
+        token.trim().split('.').next().unwrap_or_default()
     }
 
     /// The signature is checked first, so a token that is sent with the wrong call stays unused.

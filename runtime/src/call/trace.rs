@@ -13,7 +13,7 @@ use serde_json::Value;
 use workgate_base::config::{Home, TraceLevel, create_private_folder};
 use workgate_base::error::Result;
 use workgate_base::hash::Hash;
-use workgate_base::redact::{MASK, is_secret_name, redact};
+use workgate_base::redact::{MASK, is_secret_name, redact, redact_after};
 use workgate_base::{platform, wording};
 use workgate_ipc_proto::{CallPhase, CallStatistics, TracedCall};
 
@@ -268,14 +268,15 @@ fn redact_argument(name: &str, value: &Value) -> Value {
     }
 }
 
-/// Redacts the items of the array argument called `name`. An item that follows a long option goes
-/// by the option's name instead, since in `--password hunter2` that is what names the secret.
+/// Redacts the items of the array argument called `name`. A text may be a program's argument, so it
+/// is judged together with the one before it.
 fn redact_items(name: &str, items: &[Value]) -> Vec<Value> {
     let mut redacted_items = Vec::new();
-    let mut preceding_option: Option<&str> = None;
+    let mut previous = "";
     for item in items.iter().take(MAX_ARGUMENT_ITEMS) {
-        redacted_items.push(redact_argument(preceding_option.unwrap_or(name), item));
-        preceding_option = item.as_str().filter(|word| word.starts_with("--"));
+        let in_context = item.as_str().map(|word| Value::from(redact_after(previous, word)));
+        redacted_items.push(redact_argument(name, in_context.as_ref().unwrap_or(item)));
+        previous = item.as_str().unwrap_or_default();
     }
     redacted_items
 }

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use workgate_base::clock::Clock;
 use workgate_base::config::Home;
 use workgate_base::error::{Code, Error, Result};
 use workgate_ipc_proto::{
@@ -126,7 +127,7 @@ fn print_rules(home: &Home, as_json: bool) -> Result<()> {
 }
 
 fn print_decisions(home: &Home, limit: usize, as_json: bool) -> Result<()> {
-    let decisions = ApprovalStore::new(home).decisions(limit)?;
+    let decisions = ApprovalStore::new(home).decisions(limit, &Clock::default())?;
     print_list(&decisions, as_json, "Nothing has been decided.", |decision| {
         let time = format_local_time(decision.time);
         format!("{time}  {}  {}\n    {}", decision.workspace, decision.subject, decision.verdict)

@@ -105,7 +105,10 @@ fn check_sandbox(runtime: &Runtime, project: &Project) -> CheckResult {
             CheckResult::Fine(format!("commands are confined by {mechanism}"))
         }
         Mechanism::Landlock => CheckResult::Warning {
-            message: format!("only Landlock confines commands, so .git is not protected: {reason}"),
+            message: format!(
+                "only Landlock confines commands, so .git is not protected, and only the \
+                 allow-list runs: {reason}"
+            ),
             remedy: ALLOW_NAMESPACES.to_owned(),
         },
         Mechanism::Off => CheckResult::Warning {

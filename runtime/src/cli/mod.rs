@@ -17,6 +17,7 @@ mod log;
 mod output;
 mod prompt;
 mod range;
+mod run;
 mod serve;
 mod token;
 mod tools;
@@ -62,6 +63,8 @@ enum Command {
     Attend(attend::Arguments),
     /// Make one tool call
     Call(call::Arguments),
+    /// Run a program or a shell line in the sandbox, recorded and undoable
+    Run(run::Arguments),
     /// List the tools
     Tools(tools::Arguments),
     /// Bring the code index up to date
@@ -87,6 +90,8 @@ enum CliError {
     Usage(Error),
     /// The work began and failed. Exits with 1. `?` converts a plain [`Error`] to this variant.
     Work(Error),
+    /// A program that `run` started has ended with this code, and has said why itself.
+    Program(u8),
 }
 
 /// The result of running a subcommand.
@@ -94,10 +99,8 @@ type CliResult = Result<(), CliError>;
 
 /// Runs the `workgate` program.
 pub fn main() -> ExitCode {
-    // The sandbox starts this same program as its helper process.
-    #[cfg(unix)]
-    if workgate_sandbox::helper::is_requested() {
-        return workgate_sandbox::helper::main();
+    if let Some(exit_code) = serve_the_sandbox() {
+        return exit_code.into();
     }
 
     let command = Cli::parse().command;
@@ -105,11 +108,29 @@ pub fn main() -> ExitCode {
 
     let (error, exit_code) = match run_subcommand(command) {
         Ok(()) => return ExitCode::SUCCESS,
+        Err(CliError::Program(exit_code)) => return ExitCode::from(exit_code),
         Err(CliError::Work(error)) => (error, 1),
         Err(CliError::Usage(error)) => (error, 2),
     };
     eprintln!("{}", printable(&error.to_string()));
     ExitCode::from(exit_code)
+}
+
+/// The sandbox starts this same program as its helper, and as a shim. If this process is either, it
+/// does that work and returns its exit code.
+pub(crate) fn serve_the_sandbox() -> Option<u8> {
+    #[cfg(unix)]
+    {
+        use workgate_sandbox::{helper, shim};
+
+        if helper::is_requested() {
+            return Some(helper::main());
+        }
+        if let Some(name) = shim::requested_name().filter(|name| crate::exec::is_shim_name(name)) {
+            return Some(shim::main(&name));
+        }
+    }
+    None
 }
 
 impl From<Error> for CliError {
@@ -127,6 +148,7 @@ fn run_subcommand(command: Command) -> CliResult {
         Command::Token(arguments) => token::run(&arguments),
         Command::Attend(arguments) => attend::run(arguments),
         Command::Call(arguments) => call::run(arguments),
+        Command::Run(arguments) => run::run(arguments),
         Command::Tools(arguments) => tools::run(arguments),
         Command::Index(arguments) => index::run(&arguments),
         Command::Log(arguments) => log::run(arguments),

@@ -5,7 +5,7 @@
 //! main thread, which owns the state and the prompt.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io;
+use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
@@ -27,7 +27,7 @@ const DISCOVERY_INTERVAL: Duration = Duration::from_millis(100);
 /// How long a runtime may hold a poll open while its requests do not change.
 const POLL_WAIT_MS: u32 = 30_000;
 
-/// A line that is typed this soon after a request appears was meant for something else.
+/// A line that is begun this soon after a request appears was meant for something else.
 const MIN_READING_TIME: Duration = Duration::from_millis(700);
 
 /// A message from a background thread to the main thread.
@@ -36,8 +36,8 @@ enum Event {
     Requests { socket: PathBuf, requests: Vec<ApprovalRequest> },
     /// The connection to a runtime has ended.
     Disconnected { socket: PathBuf },
-    /// The user has typed a line.
-    LineTyped(String),
+    /// The user has typed a line, whose first byte arrived at `begun_at`.
+    LineTyped { line: String, begun_at: Instant },
 }
 
 /// The main thread's state: the requests that wait, and which of them the user has seen.
@@ -94,9 +94,9 @@ impl RequestQueue {
             Event::Disconnected { socket } => {
                 self.requests_by_socket.remove(&socket);
             }
-            Event::LineTyped(line) => {
+            Event::LineTyped { line, begun_at } => {
                 if let Some(open_prompt) = &self.open_prompt
-                    && open_prompt.handle_line(&line)
+                    && open_prompt.handle_line(&line, begun_at)
                 {
                     self.open_prompt = None;
                 }
@@ -155,6 +155,8 @@ impl RequestQueue {
 
 impl OpenPrompt {
     fn show(socket: &Path, request: &ApprovalRequest) -> Self {
+        // A terminal holds a line back until it is complete, however early it was begun.
+        workgate_base::platform::discard_typed_input();
         let text = prompt::describe_request(request) + &prompt::question(request);
         write_or_exit(text, &mut io::stdout());
         Self { socket: socket.to_owned(), request: request.clone(), shown_at: Instant::now() }
@@ -162,8 +164,8 @@ impl OpenPrompt {
 
     /// Acts on a typed line. Returns `true` if the line was an answer, and `false` if the question
     /// has been asked again.
-    fn handle_line(&self, line: &str) -> bool {
-        if self.shown_at.elapsed() < MIN_READING_TIME {
+    fn handle_line(&self, line: &str, begun_at: Instant) -> bool {
+        if begun_at < self.shown_at + MIN_READING_TIME {
             write_or_exit(prompt::question(&self.request), &mut io::stdout());
             return false;
         }
@@ -187,9 +189,13 @@ impl OpenPrompt {
 
 fn spawn_keyboard_reader(events: Sender<Event>) {
     std::thread::spawn(move || {
-        for line in io::stdin().lines() {
-            let Ok(line) = line else { return };
-            if events.send(Event::LineTyped(line)).is_err() {
+        let mut keyboard = io::stdin().lock();
+        while keyboard.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) {
+            let begun_at = Instant::now();
+            let mut line = String::new();
+            if keyboard.read_line(&mut line).is_err()
+                || events.send(Event::LineTyped { line, begun_at }).is_err()
+            {
                 return;
             }
         }

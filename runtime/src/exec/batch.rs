@@ -4,23 +4,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::risk::{Consequences, Risk};
 use workgate_base::wording;
 
+use super::launch::Start;
 use super::preparation::PreparedCommand;
 use super::{CommandRecord, CommandRequest, Commands};
-use crate::approval::{ApprovalRule, Caller, Permit};
+use crate::approval::{Caller, Permit};
 
 /// A `PermittedCommand` is a command that has its permit and has not been started yet.
 pub struct PermittedCommand {
-    request: CommandRequest,
     prepared: PreparedCommand,
     permit: Permit,
     /// For a high-risk command, a hash of the state of the files when it was approved.
     approved_state: Option<Hash>,
-    client: String,
+    caller: Caller,
 }
 
 impl Commands {
@@ -36,30 +37,28 @@ impl Commands {
     ) -> Result<Vec<Result<PermittedCommand>>> {
         let workspace = &self.workspace;
         let prepare = |request: CommandRequest| {
-            let prepared = self.prepare(&request)?;
+            let prepared = self.prepare(request, caller)?;
             if prepared.risk.is_high() {
-                self.refuse_silent_rerun(&request)?;
+                self.refuse_silent_rerun(&prepared.request)?;
             }
-            Ok((request, prepared))
+            Ok(prepared)
         };
         let commands: Vec<Result<_>> = requests.into_iter().map(prepare).collect();
         let risky: Vec<_> =
-            commands.iter().flatten().filter(|(_, prepared)| prepared.risk.is_high()).collect();
+            commands.iter().flatten().filter(|prepared| prepared.risk.is_high()).collect();
 
-        let lines = wording::list(risky.iter().map(|(request, _)| request.line()));
-        let risk =
-            Risk::new(&lines, risky.iter().flat_map(|(_, prepared)| prepared.risk.categories()));
+        let lines = wording::list(risky.iter().map(|prepared| prepared.request.line()));
+        let risk = Risk::new(&lines, risky.iter().flat_map(|prepared| prepared.risk.categories()));
         // The call's own arguments do not say which commands it runs, so the command lines become
         // part of what is approved.
         let fingerprint = Hash::of(format!("{} {lines}", caller.fingerprint));
         let rule = match risky[..] {
-            [(request, prepared)] => Some(prepared.rule(request)),
-            _ => None::<ApprovalRule>,
+            [only] => only.rule(),
+            _ => None,
         };
         let describe = || {
-            let per_command = risky
-                .iter()
-                .map(|(request, prepared)| self.consequences(request, prepared, &caller.context));
+            let per_command =
+                risky.iter().map(|prepared| self.consequences(prepared, &caller.context));
             per_command.reduce(Consequences::combined_with).unwrap_or_default()
         };
         let decision = self.approvals.permit(
@@ -75,7 +74,7 @@ impl Commands {
             return Err(error);
         }
 
-        let permit = |(request, prepared): (CommandRequest, PreparedCommand)| {
+        let permit = |prepared: PreparedCommand| {
             let permit = if prepared.risk.is_high() {
                 match &decision {
                     Ok(permit) => permit.for_part(&prepared.risk, &workspace.settings),
@@ -93,14 +92,10 @@ impl Commands {
             let approved_state = prepared
                 .risk
                 .is_high()
-                .then(|| self.consequences(&request, &prepared, &caller.context).state_hash);
-            Ok(PermittedCommand {
-                request,
-                prepared,
-                permit,
-                approved_state,
-                client: caller.client.clone(),
-            })
+                .then(|| self.consequences(&prepared, &caller.context).state_hash);
+            // The commands run after this call has been answered.
+            let caller = Caller { context: CallContext::default(), ..caller.clone() };
+            Ok(PermittedCommand { prepared, permit, approved_state, caller })
         };
         Ok(commands.into_iter().map(|command| command.and_then(permit)).collect())
     }
@@ -113,17 +108,18 @@ impl Commands {
         permitted: PermittedCommand,
         on_start: impl FnOnce(&str) -> Result<()>,
     ) -> Result<CommandRecord> {
-        let PermittedCommand { request, prepared, permit, approved_state, client } = permitted;
-        let caller = Caller { client, ..Caller::default() };
+        let PermittedCommand { prepared, permit, approved_state, caller } = permitted;
         let context = &caller.context;
-        if approved_state.is_some_and(|state| {
-            state != self.consequences(&request, &prepared, context).state_hash
-        }) {
+        if approved_state
+            .is_some_and(|state| state != self.consequences(&prepared, context).state_hash)
+        {
             let message = "the files changed after it was approved, so it did not run";
             return Err(Error::new(Code::Conflict, message, "Repeat the call to ask anew."));
         }
         let slot = self.sessions.slots.acquire()?;
-        let id = self.launch(request, prepared, &permit, slot, Vec::new(), &caller)?;
+        let start =
+            Start { prepared, permit, slot, notes: Vec::new(), is_followed_by_calls: false };
+        let id = self.launch(start, &caller)?;
         on_start(&id)?;
         self.wait(&id, Duration::MAX, context)?;
         self.record(&id)

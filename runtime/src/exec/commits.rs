@@ -5,9 +5,8 @@ use workgate_base::context::CallContext;
 use workgate_workspace::tree::Listing;
 use workgate_workspace::{Repository, WorkspacePath};
 
-use super::preparation::working_folder_of_git;
-use super::{CommandRequest, Commands};
-use crate::approval::risk::CommandLine;
+use super::Commands;
+use super::preparation::PreparedCommand;
 use crate::approval::risk::git::makes_a_commit;
 
 /// A `RecordedCommit` says how a command that committed moved a repository's `HEAD`.
@@ -29,14 +28,14 @@ pub struct PendingCommit {
 }
 
 impl Commands {
-    /// Notes where `HEAD` stands, if the request is a git command that makes a commit.
+    /// Notes where `HEAD` stands, if the program is a git command that makes a commit.
     pub(super) fn before_commit(
         &self,
-        request: &CommandRequest,
+        prepared: &PreparedCommand,
         listing: &Listing,
     ) -> Option<PendingCommit> {
-        makes_a_commit(CommandLine(&request.words)).then_some(())?;
-        let cwd = working_folder_of_git(&self.workspace, request)?;
+        makes_a_commit(prepared.command_line()).then_some(())?;
+        let cwd = prepared.working_folder_of_git(&self.workspace)?;
         let mut folders = [cwd.clone()].into_iter().chain(cwd.ancestors());
         let (folder, repository) =
             folders.find_map(|folder| listing.repositories.get_key_value(&folder))?;

@@ -15,9 +15,9 @@ use workgate_workspace::git::{Commit, Comparison, DiffContext, Git, Revision};
 use workgate_workspace::tree::{Listing, ListingEntry};
 use workgate_workspace::{PathMap, Repository, Workspace, WorkspacePath};
 
-use super::preparation::{PreparedCommand, working_folder_of_git};
-use super::{CommandRequest, Commands};
-use crate::approval::risk::{CommandLine, PreviewKind, RiskFinding};
+use super::Commands;
+use super::preparation::PreparedCommand;
+use crate::approval::risk::{CommandLine, PreviewKind, RiskFinding, git};
 
 /// The names of the files that say what a project depends on, separated by spaces.
 const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
@@ -43,11 +43,10 @@ impl Commands {
     /// Works out what the command would do if it ran now.
     pub(super) fn consequences(
         &self,
-        request: &CommandRequest,
         prepared: &PreparedCommand,
         context: &CallContext,
     ) -> Consequences {
-        let risk = &prepared.risk;
+        let PreparedCommand { request, risk, .. } = prepared;
         let mut effects = Vec::new();
         let mut evidence = String::new();
         let mut diff = None;
@@ -56,7 +55,7 @@ impl Commands {
             effects.push(finding.effect.clone());
             let at_risk = finding
                 .preview
-                .map(|preview| self.work_at_risk(request, finding, preview, context));
+                .map(|preview| self.work_at_risk(prepared, finding, preview, context));
             is_undoable &= finding.is_undoable
                 || matches!(at_risk, Some(Ok(WorkAtRisk { is_undoable: true, .. })));
             match at_risk {
@@ -77,13 +76,13 @@ impl Commands {
         let mut seen = HashSet::new();
         effects.retain(|effect| seen.insert(effect.clone()));
 
-        if risk.has(Category::NetworkAccess) {
-            effects.push("has the network".to_owned());
-        }
-        if let Some(input) = request.stdin.as_ref().filter(|input| !input.is_empty()) {
+        let rights = self.describe_rights(prepared);
+        evidence.extend(rights.iter().map(String::as_str));
+        effects.extend(rights);
+        if let Some(input) = request.input_text().filter(|input| !input.is_empty()) {
             effects.push(format!("is given this input: {:?}", wording::shorten(input, 2000)));
         }
-        if !prepared.mechanism.confines() {
+        if !prepared.confinement.mechanism.confines() {
             effects.push("runs without a sandbox".to_owned());
         }
         if risk.is_destructive() {
@@ -108,10 +107,10 @@ impl Commands {
     /// dependencies. Other commands get no checkpoint.
     pub(super) fn safety_checkpoint(
         &self,
-        request: &CommandRequest,
         prepared: &PreparedCommand,
         context: &CallContext,
     ) -> Result<Option<String>> {
+        let request = &prepared.request;
         let mut paths = Vec::new();
         if prepared.risk.has(Category::DependencyChange) && !prepared.risk.is_destructive() {
             let names = || MANIFESTS.split_whitespace();
@@ -133,7 +132,7 @@ impl Commands {
     /// Asks git what work the command would affect. `preview` says which kind of work to look for.
     fn work_at_risk(
         &self,
-        request: &CommandRequest,
+        prepared: &PreparedCommand,
         finding: &RiskFinding,
         preview: PreviewKind,
         context: &CallContext,
@@ -146,7 +145,7 @@ impl Commands {
                 "",
             )
         };
-        let folder = working_folder_of_git(workspace, request).ok_or_else(not_a_repository)?;
+        let folder = prepared.working_folder_of_git(workspace).ok_or_else(not_a_repository)?;
         let repository =
             Repository::owning(&workspace.absolute(&folder)).ok_or_else(not_a_repository)?;
         let git = self.tree.git(&repository, context);
@@ -159,7 +158,8 @@ impl Commands {
         let named =
             if is_exact && preview != PreviewKind::UncommittedChanges { named } else { Vec::new() };
 
-        let line = CommandLine(&request.words);
+        let words = git::without_option_values(&prepared.request.words);
+        let line = CommandLine(&words);
         match preview {
             PreviewKind::UncommittedChanges => {
                 let mut at_risk =

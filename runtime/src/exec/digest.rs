@@ -1,12 +1,10 @@
-//! Picks out of a command's output what a developer would look at first, and recognises failures
-//! that the sandbox caused.
+//! Picks out of a command's output what a developer would look at first.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use workgate_sandbox::Mechanism;
 
 use super::{CapturedOutput, Excerpt};
 
@@ -73,58 +71,6 @@ impl OutputMode {
             Self::Stream | Self::Full => 35,
         }
     }
-}
-
-/// Returns a note for each sign in a failed command's output that the sandbox caused the failure.
-/// Each note says what would allow the command.
-pub fn sandbox_notes(
-    outputs: &[CapturedOutput; 2],
-    mechanism: Mechanism,
-    has_network: bool,
-) -> Vec<String> {
-    // Several phrases lack their first letter, so that they match whether or not it is a capital.
-    let mentions = |phrases: &[&str]| {
-        let mut texts = outputs.iter().flat_map(|captured| [&captured.head, &captured.tail]);
-        texts.any(|text| phrases.iter().any(|phrase| text.contains(phrase)))
-    };
-    let is_denied = mechanism != Mechanism::Namespaces
-        && mentions(&["ermission denied", "EACCES", "not permitted"]);
-
-    let mut notes = Vec::new();
-    if is_denied || mentions(&["ead-only file system", "EROFS", "Device or resource busy", "EBUSY"])
-    {
-        notes.push(
-            "The sandbox refused a write. Commands can write only in the workspace, the temp \
-             folder and toolchain caches; only git itself writes .git, and editor and agent \
-             settings change only through apply_patch. The user can allow another path with \
-             --writable-path.",
-        );
-    }
-    let unreachable = [
-        "etwork is unreachable",
-        "ENETUNREACH",
-        "EAI_AGAIN",
-        "ENOTFOUND",
-        "name resolution",
-        "ot resolve host",
-        "n't resolve host",
-        "Name or service not known",
-        "UnknownHost",
-        "dial tcp",
-    ];
-    if !has_network && (is_denied || mentions(&unreachable)) {
-        notes.push(
-            "The sandbox has no network. If the command needs it, pass network: true, \
-            which asks the user.",
-        );
-    }
-    if !has_network && mentions(&["onnection refused", "ECONNREFUSED"]) {
-        notes.push(
-            "The sandbox has a loopback of its own: a server that an earlier command started is \
-             there, one on the host is not. The user can pass its port in with --host-port.",
-        );
-    }
-    notes.into_iter().filter(|_| mechanism.confines()).map(str::to_owned).collect()
 }
 
 /// Returns for each line whether it belongs to a problem. A problem is its first line and the lines

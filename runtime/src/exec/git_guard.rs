@@ -46,16 +46,22 @@ impl GitFiles {
 
     /// Compares `now` with this earlier snapshot, and takes back each dangerous file that is new or
     /// has changed. A copy of the file is kept in the folder `aside`. Returns a note on each such
-    /// file.
-    pub fn enforce(&self, now: &Self, git: &Git<'_>, aside: &Path) -> Vec<String> {
+    /// file. A setting that the user has approved may stay.
+    pub fn enforce(
+        &self,
+        now: &Self,
+        approved_setting: Option<&(String, String)>,
+        git: &Git<'_>,
+        aside: &Path,
+    ) -> Vec<String> {
         let mut notes = Vec::new();
-        for (number, (path, item)) in now.0.iter().enumerate() {
+        for (path, item) in &now.0 {
             let before = self.0.get(path);
-            if before == Some(item) || self.is_harmless(path, item, git, aside) {
+            if before == Some(item) || self.is_harmless(path, item, approved_setting, git, aside) {
                 continue;
             }
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let copy = aside.join(format!("{number}-{name}"));
+            let copy = aside.join(format!("{}-{name}", workgate_base::id::new_id("f")));
             let remains = before.is_none().then(|| harmless_part(path, item, git)).flatten();
             let outcome = match take_back(path, item, before.or(remains.as_ref()), &copy) {
                 Ok(()) => format!("It was set aside as {}", copy.display()),
@@ -70,7 +76,14 @@ impl GitFiles {
     }
 
     /// Returns whether a new or changed file gives git no new way to run a program.
-    fn is_harmless(&self, path: &Path, item: &GitFile, git: &Git<'_>, scratch: &Path) -> bool {
+    fn is_harmless(
+        &self,
+        path: &Path,
+        item: &GitFile,
+        approved_setting: Option<&(String, String)>,
+        git: &Git<'_>,
+        scratch: &Path,
+    ) -> bool {
         let GitFile::File { bytes, .. } = item else {
             return false;
         };
@@ -98,11 +111,13 @@ impl GitFiles {
             let old = before
                 .map_or(Ok(Vec::new()), |old| settings_of(old, git, scratch))
                 .unwrap_or_default();
-            git.settings_in(path).is_ok_and(|new| {
-                new.iter().all(|setting| {
-                    old.contains(setting) || is_harmless_setting(&setting.0, &setting.1)
-                })
-            })
+            let is_acceptable = |setting @ (key, value): &(String, String)| {
+                let is_approved = approved_setting.is_some_and(|(approved_key, approved_value)| {
+                    approved_key.eq_ignore_ascii_case(key) && approved_value == value
+                });
+                is_approved || old.contains(setting) || is_harmless_setting(key, value)
+            };
+            git.settings_in(path).is_ok_and(|new| new.iter().all(is_acceptable))
         } else {
             false
         }

@@ -1,49 +1,74 @@
 //! Runs the project's commands. Each one needs a permit, runs in the sandbox and is recorded, and
 //! its changes to the files can be undone.
 //!
-//! A command goes through `preparation`, then `session` while it runs, then `settlement`.
+//! A command goes through `preparation`, `launch` and `settlement`. While it runs it has a `session`,
+//! and consists of one or more programs. Each `program` has a sandbox of its own: the first is what
+//! the caller asked for, and the others are started for its `shims`.
 
 mod batch;
 mod commits;
 mod consequences;
 mod digest;
+mod env_files;
 mod excerpt;
+mod failure_notes;
 mod git_guard;
+mod git_queue;
+mod git_writes;
 mod hook_guard;
+mod hosts;
+mod launch;
+mod lookup;
+mod needs;
 mod output;
 mod preparation;
+mod program;
+mod questions;
 mod record;
 mod recovery;
+mod registries;
+mod request;
+mod servers;
 mod session;
 mod settlement;
+mod shims;
+mod signing;
 mod slots;
+mod spelling;
+mod streams;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{Code, Error, Result};
-use workgate_base::hash::Hash;
 use workgate_base::instance::Instance;
 use workgate_history::History;
 use workgate_history::store::Store;
 use workgate_history::store::operations::OperationStatus;
 use workgate_sandbox::Sandbox;
+use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
-use workgate_workspace::{Workspace, WorkspacePath};
 
 pub use self::batch::PermittedCommand;
 pub use self::digest::OutputMode;
 pub use self::excerpt::Excerpt;
+use self::git_queue::GitQueue;
+use self::launch::Start;
+use self::lookup::InstalledPrograms;
 pub use self::output::{CapturedOutput, MAX_CAPTURED_BYTES, Stream};
-pub use self::preparation::allowed_commands;
+use self::preparation::PreparedCommand;
 pub use self::record::{CommandRecord, commits_after, output_size, running_commands};
+pub use self::request::{CommandRequest, Input, Lifetime, allowed_commands};
+pub use self::servers::Server;
 use self::session::Session;
+#[cfg(unix)]
+pub use self::shims::is_shim_name;
 use self::slots::CommandSlots;
 pub use self::slots::MAX_RUNNING_COMMANDS;
-use crate::approval::{Approvals, Caller};
+use crate::approval::{Approvals, Caller, Confirmation};
 
 /// This service starts, follows and records the commands of one workspace.
 pub struct Commands {
@@ -55,6 +80,8 @@ pub struct Commands {
     store: Arc<Store>,
     history: Arc<History>,
     sessions: Sessions,
+    git_queue: Arc<GitQueue>,
+    installed: InstalledPrograms,
 }
 
 /// This is what the runtime keeps in memory about the commands that it has started.
@@ -68,40 +95,6 @@ struct Sessions {
     shown: Mutex<HashMap<String, [usize; 2]>>,
 }
 
-/// A `CommandRequest` is a command as a caller asks for it, before anything has been checked.
-pub struct CommandRequest {
-    /// The program's name, then its arguments.
-    pub words: Vec<String>,
-    pub cwd: WorkspacePath,
-    pub variables: BTreeMap<String, String>,
-    pub stdin: Option<String>,
-    pub keeps_stdin_open: bool,
-    pub wants_network: bool,
-    /// How long the command may run. It is `None` for a server, which runs until it is stopped.
-    pub time_limit: Option<Duration>,
-}
-
-impl CommandRequest {
-    /// Returns a hash that is equal for requests that would do the same thing, however long their
-    /// callers are willing to wait.
-    pub fn key(&self) -> Hash {
-        Hash::of(format!(
-            "{:?}",
-            (&self.words, &self.cwd, &self.variables, &self.stdin, self.wants_network)
-        ))
-    }
-
-    /// Returns the command line as a person would type it into a shell.
-    pub fn line(&self) -> String {
-        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
-        let cd = (!self.cwd.is_root()).then(|| format!("cd {} &&", quote(&self.cwd.to_string())));
-        let variables =
-            self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
-        let words = self.words.iter().map(|word| quote(word));
-        cd.into_iter().chain(variables).chain(words).collect::<Vec<_>>().join(" ")
-    }
-}
-
 impl Commands {
     pub fn new(
         instance: Arc<Instance>,
@@ -112,36 +105,42 @@ impl Commands {
         store: Arc<Store>,
         history: Arc<History>,
     ) -> Self {
-        let sessions = Sessions::default();
-        Self { instance, sandbox, approvals, workspace, tree, store, history, sessions }
+        Self {
+            instance,
+            sandbox,
+            approvals,
+            workspace,
+            tree,
+            store,
+            history,
+            sessions: Sessions::default(),
+            git_queue: Arc::default(),
+            installed: InstalledPrograms::default(),
+        }
     }
 
     /// Checks the request, asks for approval if it needs any, and starts the command. Returns the
     /// command's id.
     pub fn start(self: &Arc<Self>, caller: &Caller, request: CommandRequest) -> Result<String> {
-        let prepared = self.prepare(&request)?;
-        // A client that timed out repeats its call, but the person approved only one run. The
-        // repeated call therefore joins the command that is running.
-        let find_duplicate =
-            || self.sessions.find(|session| session.approved_as == Some(request.key()));
-        if let Some(duplicate) = find_duplicate() {
-            return Ok(duplicate.id.clone());
+        let prepared = self.prepare(request, caller)?;
+        if let Some(id) = self.join_repeated_call(&prepared, caller)? {
+            return Ok(id);
         }
-        let rerun_notes = self.refuse_silent_rerun(&request)?;
+        let notes = self.refuse_silent_rerun(&prepared.request)?;
         let slot = self.sessions.slots.acquire()?;
 
-        let rule = prepared.rule(&request);
-        let describe = || self.consequences(&request, &prepared, &caller.context);
+        let rule = prepared.rule();
+        let describe = || self.consequences(&prepared, &caller.context);
         let workspace = &self.workspace;
         let permit =
-            self.approvals.permit(workspace, caller, &prepared.risk, Some(&rule), describe)?;
-        self.launch(request, prepared, &permit, slot, rerun_notes, caller)
+            self.approvals.permit(workspace, caller, &prepared.risk, rule.as_ref(), describe)?;
+        self.launch(Start { prepared, permit, slot, notes, is_followed_by_calls: true }, caller)
     }
 
     /// Returns the command's current record, having first stored all of its output so far.
     pub fn record(&self, id: &str) -> Result<CommandRecord> {
         match self.sessions.get(id) {
-            Some(session) => session.flush(&self.store)?,
+            Some(session) => session.streams.flush(&self.store)?,
             None => self.adopt_orphans()?,
         }
         self.store.read(|db| CommandRecord::get(db, id))
@@ -164,7 +163,8 @@ impl Commands {
         Ok([mode.select(&stdout, from_stdout), mode.select(&stderr, from_stderr)])
     }
 
-    /// Blocks until the command has ended, `time` has passed, or the call is over.
+    /// Blocks until the command has ended or has a question for the agent, `time` has passed, or the
+    /// call is over.
     pub fn wait(&self, id: &str, time: Duration, context: &CallContext) -> Result<()> {
         let clock = &self.instance.clock;
         let started = clock.now();
@@ -172,8 +172,12 @@ impl Commands {
         while !time_left().is_zero() && !context.is_over() {
             let interval = time_left().min(POLL_INTERVAL);
             match self.sessions.get(id) {
-                Some(session) if session.wait(interval) => break,
-                Some(session) => context.report(format!("running {}", session.summary)),
+                Some(session) if session.end.wait(interval) => break,
+                Some(session) if session.questions.for_agent().is_some() => break,
+                Some(session) => context.report(match session.questions.subject() {
+                    Some(_) => "waiting for the user's approval".to_owned(),
+                    None => format!("running {}", session.summary),
+                }),
                 // Another runtime may be running the command, and then only the store can tell.
                 None if self.record(id)?.operation.status.is_under_way() => {
                     std::thread::sleep(interval)
@@ -186,7 +190,7 @@ impl Commands {
 
     /// Sends `data` to the command's standard input, and then closes that if `closes` is set.
     pub fn write(&self, id: &str, data: Option<String>, closes: bool) -> Result<()> {
-        self.own_session(id)?.write(data, closes)
+        self.own_session(id)?.streams.write(data, closes)
     }
 
     /// Stops the command and every process that it started. It is not an error if the command has
@@ -201,20 +205,51 @@ impl Commands {
     /// Stops a command whose caller has given up on it. A high-risk command is left to finish,
     /// because it was approved.
     pub fn abandon(&self, id: &str) {
-        if let Some(session) = self.sessions.get(id).filter(|session| session.approved_as.is_none())
-        {
+        if let Some(session) = self.sessions.get(id).filter(|session| !session.is_approved()) {
             session.stop(OperationStatus::Cancelled);
         }
     }
 
     /// Stops every command, and waits up to three seconds in all for their ends to be recorded.
     pub fn shut_down(&self) {
-        let sessions: Vec<_> = self.sessions.running.lock().values().cloned().collect();
+        let sessions = self.sessions.all();
         sessions.iter().for_each(|session| session.stop(OperationStatus::Cancelled));
         let until = Instant::now() + Duration::from_secs(3);
         for session in sessions {
-            session.wait(until.saturating_duration_since(Instant::now()));
+            session.end.wait(until.saturating_duration_since(Instant::now()));
         }
+    }
+
+    /// Returns the id of the running command whose call this one repeats, if that must not run twice.
+    ///
+    /// A client that timed out repeats its call, but the person approved only one run. And a call
+    /// that got a command's question is repeated with the answer.
+    fn join_repeated_call(
+        &self,
+        prepared: &PreparedCommand,
+        caller: &Caller,
+    ) -> Result<Option<String>> {
+        let key = prepared.request.key();
+        let is_repeated = |session: &Arc<Session>| {
+            session.key == key && (session.is_approved() || session.questions.subject().is_some())
+        };
+        if let Some(session) = self.sessions.all().into_iter().find(is_repeated) {
+            session.questions.confirm(caller);
+            return Ok(Some(session.id.clone()));
+        }
+
+        let is_late_answer = match caller.confirmation {
+            Some(Confirmation::Token(_)) => prepared.request.is_shell_line,
+            Some(Confirmation::Declined) => true,
+            None => false,
+        };
+        if is_late_answer && !prepared.risk.is_high() {
+            let message = "the command that asked is no longer waiting, so nothing was done";
+            let hint =
+                "operation_read shows how it ended. To run it again, leave out confirmToken.";
+            return Err(Error::new(Code::ApprovalDenied, message, hint));
+        }
+        Ok(None)
     }
 
     /// Returns the session of a command that this runtime is running, or an error that says why
@@ -238,7 +273,7 @@ impl Sessions {
         self.running.lock().get(id).cloned()
     }
 
-    fn find(&self, predicate: impl Fn(&Session) -> bool) -> Option<Arc<Session>> {
-        self.running.lock().values().find(|session| predicate(session)).cloned()
+    fn all(&self) -> Vec<Arc<Session>> {
+        self.running.lock().values().cloned().collect()
     }
 }

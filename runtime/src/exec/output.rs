@@ -1,6 +1,7 @@
 //! Captures one stream of a command's output. The text is cleaned and redacted as it arrives, and
 //! only its start and its end are kept, so memory use is bounded.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
@@ -9,7 +10,7 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use workgate_base::redact::redact_bytes;
+use workgate_base::redact::{MASK, redact_bytes};
 
 use super::Excerpt;
 
@@ -45,6 +46,8 @@ pub enum Stream {
 /// only the last version of a line that is redrawn, and redacts secrets.
 #[derive(Default)]
 pub struct OutputBuffer {
+    /// The secrets that are known by their values, longest first.
+    secrets: Vec<String>,
     escapes: StripBytes,
     /// The newest text, which a redraw or a redaction may still change.
     held: Vec<u8>,
@@ -68,6 +71,10 @@ pub struct CapturedOutput {
 }
 
 impl OutputBuffer {
+    pub fn masking(secrets: &[String]) -> Self {
+        Self { secrets: secrets.to_vec(), ..Self::default() }
+    }
+
     /// Adds the bytes of one read, which may end in the middle of a line, an escape or a secret.
     pub fn push(&mut self, bytes: &[u8]) {
         // Most output is plain lines, which need not go through the parser byte by byte.
@@ -103,13 +110,13 @@ impl OutputBuffer {
         }
         let rest = self.held.split_off(ready);
         let ready = std::mem::replace(&mut self.held, rest);
-        self.keep(&redact_bytes(&ready));
+        self.keep(&self.redact(&ready));
     }
 
     /// Returns the output so far. That includes the unfinished last line, which may be a prompt.
     pub fn captured(&self) -> CapturedOutput {
         let (front, back) = self.tail.as_slices();
-        let mut tail = [front, back, &redact_bytes(&self.held)].concat();
+        let mut tail = [front, back, &self.redact(&self.held)].concat();
         if self.dropped == 0 {
             let head = [&self.head[..], &tail].concat().to_str_lossy().into_owned();
             return CapturedOutput { head, ..CapturedOutput::default() };
@@ -122,6 +129,16 @@ impl OutputBuffer {
             dropped: self.dropped + excess,
             tail: tail.to_str_lossy().into_owned(),
         }
+    }
+
+    fn redact<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut text = redact_bytes(text);
+        for secret in &self.secrets {
+            if text.contains_str(secret) {
+                text = text.replace(secret, MASK).into();
+            }
+        }
+        text
     }
 
     /// Appends finished text to the head while that has room, and the rest to the tail.

@@ -1,19 +1,24 @@
 //! Stores commands and their output, so that both outlive the runtime that ran them. This module
 //! owns the tables `commands` and `outputs`.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 use workgate_base::error::{Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::instance::Instance;
-use workgate_base::risk::Category;
+use workgate_base::risk::{Category, Risk};
 use workgate_history::record::RunningCommand;
 use workgate_history::store::operations::{Operation, OperationKind};
 use workgate_sandbox::Exit;
 
 use super::commits::RecordedCommit;
 use super::{CapturedOutput, Stream};
+
+/// A command that is refused the same things over and over gets no more notes than this.
+const MAX_NOTES: usize = 12;
 
 /// A `CommandRecord` is everything that is stored about one command, except its output.
 #[derive(Clone)]
@@ -52,7 +57,13 @@ pub struct CommandDetails {
     pub is_shared: bool,
     /// Remarks that are shown to the caller with the command's result.
     pub notes: Vec<String>,
+    /// The one commit of a command from release 1, which `commits` has replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) commit: Option<RecordedCommit>,
+    pub(super) commits: Vec<RecordedCommit>,
+    /// The repositories that the command made, by their identity. Each comes with whether its
+    /// commits are the command's own work, which those of a clone are not.
+    pub(super) new_repositories: BTreeMap<u64, bool>,
     pub observation: Option<Observation>,
     /// The reason that the caller gave when it replaced an unknown outcome with a known one.
     pub reconciled_because: Option<String>,
@@ -63,6 +74,22 @@ pub struct CommandDetails {
 pub struct Observation {
     pub time: Timestamp,
     pub finding: String,
+}
+
+impl CommandDetails {
+    pub(super) fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
+        for note in notes {
+            if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
+    }
+
+    pub(super) fn add_categories(&mut self, risk: &Risk) {
+        self.categories.extend(risk.categories());
+        self.categories.sort();
+        self.categories.dedup();
+    }
 }
 
 impl CommandRecord {
@@ -129,11 +156,20 @@ impl CommandRecord {
 
 /// Returns the commits that commands have made since the operation with this number, oldest first.
 pub fn commits_after(db: &Connection, number: i64) -> Result<Vec<RecordedCommit>> {
-    let sql = "SELECT details ->> 'commit' AS made FROM commands
-               WHERE operation > ? AND made IS NOT NULL ORDER BY operation";
-    let mut select = db.prepare_cached(sql)?;
-    let rows = select.query_map([number], |row| row.get::<_, String>(0))?;
-    rows.map(|made| serde_json::from_str(&made?).map_err(Error::internal)).collect()
+    let mut select =
+        db.prepare_cached("SELECT details FROM commands WHERE operation > ? ORDER BY operation")?;
+    let mut commits = Vec::new();
+    for text in select.query_map([number], |row| row.get::<_, String>(0))? {
+        let details: CommandDetails = serde_json::from_str(&text?).map_err(Error::internal)?;
+        commits.extend(details.commit.into_iter().chain(details.commits));
+    }
+    Ok(commits)
+}
+
+/// Whether a command has made the repository with this identity, other than by cloning it.
+pub(super) fn is_repository_made_by_a_command(db: &Connection, identity: u64) -> Result<bool> {
+    let mut select = db.prepare_cached("SELECT 1 FROM commands WHERE details ->> ?")?;
+    Ok(select.exists([format!("$.newRepositories.\"{identity}\"")])?)
 }
 
 /// Returns the commands of all runtimes whose changes have not all been recorded, oldest first.

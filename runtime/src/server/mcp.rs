@@ -64,14 +64,15 @@ impl ServerHandler for McpHandler {
         let mut invocation = self.build_invocation(request, &mcp);
         let mut result = self.run_call(invocation.clone(), &mcp).await;
 
-        // The error may only ask for a confirmation, which the client can get from its user.
-        if let Err(error) = &result {
+        // The error may only ask for a confirmation, which the client can get from its user. A
+        // running command can ask several times.
+        while let Err(error) = &result {
             match elicitation::elicit(&self.runtime, &invocation, error, &mcp).await {
-                ElicitationOutcome::NotAsked => {}
+                ElicitationOutcome::NotAsked => break,
                 ElicitationOutcome::InputRequired(response) => return Ok(response.into()),
                 ElicitationOutcome::Answered(confirmation) => {
                     invocation.confirmation = Some(confirmation);
-                    result = self.run_call(invocation, &mcp).await;
+                    result = self.run_call(invocation.clone(), &mcp).await;
                 }
             }
         }

@@ -9,4 +9,4 @@ mod mcp;
 pub mod panel;
 pub mod stdio;
 
-pub use self::executor::{Lifetime, run_idle};
+pub use self::executor::{Lifetime, run, run_idle};

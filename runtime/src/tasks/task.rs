@@ -274,8 +274,8 @@ impl Tasks {
             ));
         }
         commands.try_for_each(|words| {
-            stage_request(&self.workspace, words, WorkspacePath::root())
-                .check(&self.workspace.settings)
+            self.commands
+                .check(&stage_request(&self.workspace, words, WorkspacePath::root()), false)
         })
     }
 }

@@ -2,12 +2,6 @@
 
 use super::harness::*;
 
-fn token_in(error: &str) -> Value {
-    json!({
-        "confirmToken": error.lines().find_map(|line| line.strip_prefix("confirmToken: ")).unwrap(),
-    })
-}
-
 #[test]
 fn without_an_approver_what_is_risky_is_refused_at_once_and_the_rest_runs() {
     let project = Project::with_uncommitted_work();

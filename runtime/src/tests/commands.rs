@@ -32,7 +32,7 @@ fn only_allowed_names_run_and_the_projects_own_tools_are_found_but_never_its_git
     for tool in ["node_modules/.bin/tsc", "node_modules/.bin/git", ".venv/bin/ruff", "gradlew"] {
         project.script(tool, "echo mine");
     }
-    let mut server = project.serve(&["--allow-command", "echo"]);
+    let mut server = project.serve(&["--commands", "listed", "--allow-command", "echo"]);
 
     for refused in ["bash", "/usr/bin/git", "./gradlew", "npm test"] {
         server.fails("COMMAND_NOT_ALLOWED", "exec_command", json!({ "command": refused }));

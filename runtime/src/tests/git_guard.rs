@@ -97,21 +97,6 @@ fn the_users_own_repository_and_editor_settings_survive_a_move_of_their_folder()
 }
 
 #[test]
-fn a_checkout_goes_through_although_it_changes_a_tracked_hook_and_the_hook_stays() {
-    let project = Project::repository(&[(".vscode/tasks.json", "old"), ("a", "old")]);
-    project.git("switch -q -c other");
-    project.write(".vscode/tasks.json", "new");
-    project.write("a", "new");
-    project.git("commit -q -a -m second");
-    project.git("switch -q main");
-
-    let run = project.serve(&[]).exec(line("git switch other"));
-    assert_eq!(run["status"], "succeeded", "{run:#}");
-    assert_has(run["notes"].to_string(), "set aside");
-    assert_eq!([project.read("a"), project.read(".vscode/tasks.json")], ["new", "old"]);
-}
-
-#[test]
 fn a_worktree_under_the_temp_folder_is_not_pruned() {
     let project = Project::repository(&[("a", "")]);
     project.git("worktree add -q ../linked");

@@ -83,7 +83,7 @@ fn a_cursor_fails_for_another_call_and_once_the_results_have_changed() {
 #[test]
 fn a_change_or_an_error_that_outgrows_the_budget_still_says_what_matters() {
     let project = Project::new(&[]);
-    let mut server = project.serve(&["--budget", "256"]);
+    let mut server = project.serve(&["--budget", "256", "--commands", "listed"]);
     let operations: Vec<_> =
         (0..100).map(|number| write(&format!("file{number}"), "text\n")).collect();
 

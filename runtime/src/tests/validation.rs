@@ -35,7 +35,11 @@ fn below_the_full_tier_no_command_runs() {
 fn a_stage_that_cannot_run_or_finish_is_inconclusive() {
     for (flags, script, reason) in [
         (&[][..], "no-such-runner", "not found"),
-        (&["--validation-stage", "test=sh -c true"], "true", "COMMAND_NOT_ALLOWED"),
+        (
+            &["--validation-stage", "test=sh -c true", "--commands", "listed"],
+            "true",
+            "COMMAND_NOT_ALLOWED",
+        ),
         (&["--validation-stage", "test=git reset --hard"], "true", "APPROVAL_UNAVAILABLE"),
     ] {
         let project =

@@ -49,13 +49,10 @@ fn compare_commands(django: &Project, workgate: &mut TimedClient) {
     bwrap.args("--unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp".split(' '));
     bwrap.arg("--bind").args([&django.root, &django.root]).arg("true");
 
-    let row = Row {
-        name: "a sandboxed command that does nothing",
-        yardstick: "`bwrap`",
-        target: Some(2.0),
-    };
+    let row =
+        Row { name: "a shell line that does nothing", yardstick: "`bwrap`", target: Some(1.5) };
     row.compare_times(101, |_| {
-        let (our_time, our_reply) = workgate.call("exec_command", line("true"));
+        let (our_time, our_reply) = workgate.call("exec_command", shell("true"));
         assert_eq!(our_reply.data()["status"], "succeeded");
 
         let (their_time, _) = timed(|| run(&mut bwrap));

@@ -27,7 +27,7 @@ pub fn measure() {
 
             let home = tempfile::tempdir().unwrap();
             let mut serve = linux.command(PROGRAM);
-            serve.args(["serve", "--allow-command", "true"]).env("WORKGATE_HOME", home.path());
+            serve.arg("serve").env("WORKGATE_HOME", home.path());
             let mut workgate = TimedClient::start(&mut serve);
             std::thread::sleep(pause);
             let (our_time, reply) = workgate.call("exec_command", line("true"));

@@ -60,8 +60,7 @@ fn unpack_django() -> Project {
 
 /// Starts Workgate, and waits until it has built its index and its first copy.
 fn start_workgate(project: &Project) -> TimedClient {
-    let client =
-        TimedClient::start(project.command(PROGRAM).args(["serve", "--allow-command", "true"]));
+    let client = TimedClient::start(project.command(PROGRAM).args(["serve"]));
     client.wait_until_idle();
     client
 }

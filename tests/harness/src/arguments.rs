@@ -24,6 +24,11 @@ pub fn line(words: &str) -> Value {
     json!({ "command": words[0], "args": words[1..], "waitMs": 45_000, "timeoutMs": 120_000 })
 }
 
+/// The arguments of `exec_command` for a shell line.
+pub fn shell(text: &str) -> Value {
+    json!({ "command": text, "waitMs": 45_000, "timeoutMs": 120_000, "maxTokens": 8000 })
+}
+
 pub fn python(code: &str) -> Value {
     with(line("python3"), json!({ "args": ["-c", code] }))
 }
@@ -54,4 +59,11 @@ pub fn stubborn_processes(mark: &str) -> Value {
          subprocess.Popen([sys.executable, '-c', {SLEEP:?}, {mark:?}], \
          start_new_session=True).wait()"
     ))
+}
+
+/// The argument that confirms a call with the token in its error.
+pub fn token_in(error: &str) -> Value {
+    json!({
+        "confirmToken": error.lines().find_map(|line| line.strip_prefix("confirmToken: ")).unwrap(),
+    })
 }

@@ -8,6 +8,12 @@ use serde_json::Value;
 /// How long a test waits before it fails. It only bounds a test that would otherwise hang.
 pub const TEST_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// Returns a command's notes as one text.
+pub fn notes(run: &Value) -> String {
+    let notes = run["notes"].as_array().into_iter().flatten();
+    notes.map(|note| note.as_str().unwrap()).collect::<Vec<_>>().join("\n")
+}
+
 #[track_caller]
 pub fn assert_has(text: impl AsRef<str>, part: &str) {
     assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());

@@ -15,6 +15,7 @@ pub mod release;
 mod schema;
 mod server;
 pub mod tasks;
+mod web_server;
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,7 @@ pub use self::processes::*;
 pub use self::project::*;
 pub use self::puppet::Puppet;
 pub use self::server::*;
+pub use self::web_server::{WebServer, http_get};
 
 /// A file of Workgate's own repository.
 pub fn repository_file(path: &str) -> PathBuf {

@@ -2,20 +2,26 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-/// The IPv4 networks that are not public, each as its first address and its prefix length. They are
-/// those of IANA's registry of special-purpose addresses, plus multicast and the reserved range
-/// above it.
-const SPECIAL_V4_NETWORKS: [([u8; 4], u32); 14] = [
+/// A network is its first address and its prefix length.
+type Network = ([u8; 4], u32);
+
+/// The IPv4 networks that lead to this machine or to those near it.
+const PRIVATE_V4_NETWORKS: [Network; 7] = [
     ([0, 0, 0, 0], 8),
     ([10, 0, 0, 0], 8),
     ([100, 64, 0, 0], 10),
     ([127, 0, 0, 0], 8),
     ([169, 254, 0, 0], 16),
     ([172, 16, 0, 0], 12),
+    ([192, 168, 0, 0], 16),
+];
+
+/// The rest of IANA's registry of special-purpose addresses, plus multicast and the reserved range
+/// above it.
+const RESERVED_V4_NETWORKS: [Network; 7] = [
     ([192, 0, 0, 0], 24),
     ([192, 0, 2, 0], 24),
     ([192, 88, 99, 0], 24),
-    ([192, 168, 0, 0], 16),
     ([198, 18, 0, 0], 15),
     ([198, 51, 100, 0], 24),
     ([203, 0, 113, 0], 24),
@@ -30,8 +36,21 @@ pub fn is_public(address: IpAddr) -> bool {
     }
 }
 
+/// Whether the address leads to this machine or to a private network. The reserved ranges that are
+/// neither public nor private are left out, as VPNs and proxies use them to stand for public hosts.
+pub fn is_private(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => is_in_any(address, &PRIVATE_V4_NETWORKS),
+        IpAddr::V6(address) => !is_public_v6(address),
+    }
+}
+
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    !SPECIAL_V4_NETWORKS.iter().any(|&(network, prefix_length)| {
+    !is_in_any(address, &PRIVATE_V4_NETWORKS) && !is_in_any(address, &RESERVED_V4_NETWORKS)
+}
+
+fn is_in_any(address: Ipv4Addr, networks: &[Network]) -> bool {
+    networks.iter().any(|&(network, prefix_length)| {
         let differing_bits = address.to_bits() ^ u32::from_be_bytes(network);
         differing_bits.leading_zeros() >= prefix_length
     })

@@ -51,10 +51,12 @@ impl Instance {
 
     /// Returns the temp folder that this runtime's commands share, creating it if need be.
     pub fn temp_folder(&self) -> Result<PathBuf> {
-        self.announce()?;
-        let folder = self.path_of(&self.id, "tmp");
-        create_private_folder(&folder)?;
-        Ok(folder)
+        self.own_folder("tmp")
+    }
+
+    /// Returns the folder of the sockets on which this runtime's commands ask for more rights.
+    pub fn channel_folder(&self) -> Result<PathBuf> {
+        self.own_folder("channels")
     }
 
     /// Removes the files that killed runtimes have left in the run folder.
@@ -76,9 +78,17 @@ impl Instance {
 
     #[expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
     fn remove_files_of(&self, id: &str) {
-        // Failures are ignored, since the socket and the folder exist only if they were needed.
+        // Failures are ignored, since the socket and the folders exist only if they were needed.
         let _ = std::fs::remove_file(self.path_of(id, "sock"));
         let _ = std::fs::remove_dir_all(self.path_of(id, "tmp"));
+        let _ = std::fs::remove_dir_all(self.path_of(id, "channels"));
+    }
+
+    fn own_folder(&self, extension: &str) -> Result<PathBuf> {
+        self.announce()?;
+        let folder = self.path_of(&self.id, extension);
+        create_private_folder(&folder)?;
+        Ok(folder)
     }
 
     fn path_of(&self, id: &str, extension: &str) -> PathBuf {

@@ -13,6 +13,7 @@ pub mod context;
 pub mod database;
 pub mod error;
 pub mod hash;
+pub mod host;
 pub mod id;
 pub mod instance;
 pub mod platform;

@@ -37,6 +37,12 @@ static SECRET_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         &format!(r"{SECRET_NAME}(?:: | = |:)([\w+/=-]{{3,}}[0-9][\w+/=!@#$%^&*-]*)"),
         // This is the value of a command-line flag.
         r"--(?:password|token|secret|api-key) +([^\s-]\S{3,})",
+        r"--[a-z-]+-(?:password|pass|token|secret)[ =][\x22']?([^\s\x22'<-][^\s\x22']*)",
+        // This is a variable whose name ends in a word that is too short to count inside others.
+        r"\b[A-Z0-9_]+_(?:PASS|PWD|PAT|KEY|AUTH)=[\x22']?([^\s\x22'&;$][^\s\x22'&;]*)",
+        // These are curl's login, which `1000:1000` is not, and a cookie.
+        r"(?:^|\s)(?:-u ?|--user[ =])[\x22']?[A-Za-z][\w.@-]*:([^\s\x22'/][^\s\x22']*)",
+        r"\b(?i:cookie): *([\w.-]+=[^\r\n\x22']+)",
     ];
     RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("the patterns are valid")
 });
@@ -55,11 +61,21 @@ pub fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
         let before = &text[whole.start()..secret.start()];
         let after = &text[secret.end()..whole.end()];
 
-        if is_argument_in_code(before, secret.as_bytes()) {
+        if is_argument_in_code(before, secret.as_bytes()) || is_version(before, secret.as_bytes()) {
             return whole.as_bytes().to_vec();
         }
         [before, MASK.as_bytes(), after].concat()
     })
+}
+
+/// Replaces the secrets in a program's argument. It is judged together with the one
+/// before it, since in `-u admin:hunter2` that is what makes it a secret.
+pub fn redact_after(previous: &str, argument: &str) -> String {
+    if previous.starts_with("--") && !previous.contains('=') && is_secret_name(previous) {
+        return MASK.to_owned();
+    }
+    let pair = redact(&format!("{previous} {argument}"));
+    pair.strip_prefix(&format!("{previous} ")).map_or_else(|| redact(argument), str::to_owned)
 }
 
 /// Whether an environment variable or argument with this name is likely to hold a secret.
@@ -105,6 +121,17 @@ fn is_argument_in_code(label: &[u8], value: &[u8]) -> bool {
     repeats_the_name || is_field || is_keyword
 }
 
+/// Whether an apparent secret is the version of a package with a secret's name, as in
+/// `"jsonwebtoken": "^9.0.2"`.
+fn is_version(label: &[u8], value: &[u8]) -> bool {
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r"(?-u)^([~^<>=v]*\d{1,4}(\.[\dx*]{1,4}){1,2}([-+][\w.]+)?|latest|workspace:.*)$";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    !label.starts_with(b"://") && VERSION.is_match(value)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -115,6 +142,10 @@ mod tests {
         for (text, expected) in [
             (github.as_str(), "using [REDACTED]"),
             ("DB_PASSWORD=hunter22 ok", "DB_PASSWORD=[REDACTED] ok"),
+            ("DB_PASS=x make", "DB_PASS=[REDACTED] make"),
+            ("curl -u admin:x a.test", "curl -u admin:[REDACTED] a.test"),
+            ("login --client-secret x -v", "login --client-secret [REDACTED] -v"),
+            ("curl -H 'Cookie: s=x; t=y' a.test", "curl -H 'Cookie: [REDACTED]' a.test"),
             ("password: hunter22", "password: [REDACTED]"),
             (r#"{"api_key": "abcdef"}"#, r#"{"api_key": "[REDACTED]"}"#),
             ("postgres://me:pw@db/x", "postgres://me:[REDACTED]@db/x"),
@@ -133,6 +164,8 @@ mod tests {
         for text in [
             "fn next(token: Token) -> Secret",
             "let token = lexer.next();",
+            r#""jsonwebtoken": "^9.0.2", "csrf-token": "1.x", "get-token": "workspace:*""#,
+            "docker run -u 1000:1000 a; git push -u origin a:b; DB_PASS=$X",
             "connect(api_key=self.key, password=db_password, token=None)",
             "Unexpected token: '}'",
             "npm_config_user_agent_string_for_all",

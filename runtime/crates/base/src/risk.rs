@@ -23,6 +23,8 @@ pub enum Category {
     RemoteChange,
     /// Makes git, or the user's editor, shell or agent, run a program.
     CodeExecution,
+    /// Signs with the user's key.
+    Signing,
     /// Declares an outcome that Workgate did not see.
     RecordChange,
     /// Looks at the screen, or sends input to other programs.

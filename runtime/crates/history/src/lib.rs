@@ -12,6 +12,7 @@
 #![warn(unreachable_pub)]
 
 mod checkpoints;
+pub mod code_hooks;
 pub mod edit;
 mod git;
 mod lay_out;

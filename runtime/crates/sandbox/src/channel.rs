@@ -1,6 +1,7 @@
-//! Carries messages and file descriptors over the socket between the runtime and one helper.
+//! Carries messages and file descriptors over the socket between the runtime and one helper or
+//! shim.
 //!
-//! The socket is the helper's standard input. When it closes, for whatever reason, the helper ends
+//! A helper's socket is the helper's standard input. When it closes, for whatever reason, the helper ends
 //! everything that it started.
 
 use std::io::{self, IoSlice, IoSliceMut};

@@ -7,7 +7,7 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use super::channel::{self, HelperReply, HelperRequest};
 use super::{Confinement, process, supervisor};
@@ -20,17 +20,17 @@ pub fn is_requested() -> bool {
     std::env::args_os().nth(1).is_some_and(|first| first == ARGUMENT)
 }
 
-/// Serves the runtime over the socket that is this process's standard input.
-pub fn main() -> ExitCode {
+/// Serves the runtime over the socket that is this process's standard input. Returns the exit code.
+pub fn main() -> u8 {
     let Ok(socket) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
-        return ExitCode::FAILURE;
+        return 1;
     };
     match serve_request(&socket) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(cause) => {
             // If this fails too, the runtime is gone.
             let _ = channel::send(&socket, &HelperReply::Failed(cause.to_string()), &[]);
-            ExitCode::FAILURE
+            1
         }
     }
 }

@@ -4,6 +4,8 @@
 //! data. On Unix, the runtime then starts its own program again as a *helper*. The helper applies
 //! the plan, runs the command, and sees to it that nothing outlives the runtime.
 //!
+//! A confined program gets more rights through a [`shim`], and reaches hosts through the [`Proxy`].
+//!
 //! This crate takes plain paths. It must not know of workspaces, or of who allowed a command.
 
 #![warn(unreachable_pub)]
@@ -15,13 +17,20 @@ mod environment;
 #[cfg(unix)]
 pub mod helper;
 mod kill_handle;
+mod known_paths;
+mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(not(target_os = "linux"))]
+mod other_systems;
 mod plan;
 mod policy;
+mod ports;
 mod process;
+mod proxy;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
+pub mod shim;
 #[cfg(unix)]
 mod supervisor;
 
@@ -36,9 +45,21 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::instance::Instance;
 
 pub use self::environment::Environment;
+pub use self::known_paths::expand_path;
+pub use self::limits::{Limit, LimitWatch, Limits};
+#[cfg(target_os = "linux")]
+pub use self::linux::ProcessTree;
+#[cfg(target_os = "linux")]
+use self::linux::{Cgroup, SharedNamespaces};
+#[cfg(not(target_os = "linux"))]
+pub use self::other_systems::ProcessTree;
+#[cfg(not(target_os = "linux"))]
+use self::other_systems::{Cgroup, SharedNamespaces};
 pub use self::plan::{Access, SandboxPlan};
 pub use self::policy::{Credentials, Policy};
-pub use self::process::{Exit, Process, ProcessOutput, ProcessStopper};
+pub use self::ports::{ForwardedPorts, PublishedPort};
+pub use self::process::{Exit, Process, ProcessOutput, ProcessStopper, Streams};
+pub use self::proxy::{HostPolicy, Proxy};
 
 /// A launch spec names a program and everything that it is started with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,35 +103,22 @@ pub struct Enforcement {
     pub shortfall: Option<String>,
 }
 
-/// The forwarded ports are those that are carried between the host's loopback and the private
-/// loopback of the commands.
-#[derive(Clone, Default)]
-pub struct ForwardedPorts {
-    /// The ports of the host that commands may reach.
-    pub host: Vec<u16>,
-    /// The ports of commands' servers that the host may reach.
-    pub published: Vec<u16>,
-}
-
 /// The sandbox starts one runtime's confined processes. It finds out on first use what this machine
 /// supports.
 pub struct Sandbox {
     instance: Arc<Instance>,
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "commands have no loopback there")
-    )]
     ports: ForwardedPorts,
     probe_result: OnceLock<ProbeResult>,
     search_path: OnceLock<Vec<PathBuf>>,
+    proxy: OnceLock<Option<Arc<Proxy>>>,
+    own_program: Option<PathBuf>,
 }
 
 /// A probe result records which mechanism was found to work on this machine.
 struct ProbeResult {
     enforcement: Enforcement,
     /// The namespaces that all commands join, if those are the mechanism.
-    #[cfg(target_os = "linux")]
-    namespaces: Option<Arc<linux::SharedNamespaces>>,
+    namespaces: Option<Arc<SharedNamespaces>>,
 }
 
 impl Mechanism {
@@ -140,7 +148,14 @@ impl Mechanism {
 
 impl Sandbox {
     pub fn new(instance: Arc<Instance>, ports: ForwardedPorts) -> Self {
-        Self { instance, ports, probe_result: OnceLock::new(), search_path: OnceLock::new() }
+        Self {
+            instance,
+            ports,
+            probe_result: OnceLock::new(),
+            search_path: OnceLock::new(),
+            proxy: OnceLock::new(),
+            own_program: std::env::current_exe().ok(),
+        }
     }
 
     /// Says what confines commands under these settings. The first call that needs the sandbox
@@ -181,10 +196,11 @@ impl Sandbox {
         settings: &Settings,
         mut launch: LaunchSpec,
         plan: SandboxPlan,
+        streams: Streams,
     ) -> Result<Process> {
         let mechanism = self.require_mechanism(settings)?;
         if !mechanism.confines() {
-            return Process::start(launch, None, &[]);
+            return Process::start(launch, None, &[], streams);
         }
 
         // In a mount namespace, the plan's temp folder is mounted over /tmp.
@@ -193,7 +209,24 @@ impl Sandbox {
         launch.environment.set("TMPDIR", temp_folder);
 
         let confinement = Confinement { mechanism, plan };
-        Process::start(launch, Some(confinement), &self.probe_result().namespace_handles())
+        Process::start(launch, Some(confinement), &self.probe_result().namespace_handles(), streams)
+    }
+
+    /// Returns the proxy, starting it on first use. There is one only where commands have a
+    /// loopback of their own.
+    pub fn proxy(&self) -> Option<&Proxy> {
+        let start = || {
+            let outcome = Proxy::start(self.probe_result().namespaces.as_ref()?);
+            outcome.inspect_err(|cause| tracing::warn!("the proxy did not start: {cause}")).ok()
+        };
+        self.proxy.get_or_init(start).as_deref()
+    }
+
+    /// Makes a port of the commands' loopback reachable from the host's, never on one of the
+    /// `reserved` ports.
+    pub fn publish(&self, port: u16, reserved: &[u16]) -> std::io::Result<PublishedPort> {
+        let namespaces = self.probe_result().namespaces.as_ref();
+        self.ports.publish(namespaces.ok_or(std::io::ErrorKind::Unsupported)?, port, reserved)
     }
 
     /// Starts a program unconfined and without a helper. It must be a program of the user's own,
@@ -217,25 +250,5 @@ impl Sandbox {
             }
             probe_result
         })
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-impl ProbeResult {
-    fn of_this_system(_: &Sandbox) -> Self {
-        let enforcement =
-            if cfg!(target_os = "macos") && Path::new("/usr/bin/sandbox-exec").exists() {
-                Enforcement { mechanism: Mechanism::Seatbelt, shortfall: None }
-            } else {
-                Enforcement {
-                    mechanism: Mechanism::Unavailable,
-                    shortfall: Some("Workgate has no sandbox for this system".to_owned()),
-                }
-            };
-        Self { enforcement }
-    }
-
-    fn namespace_handles(&self) -> Vec<kill_handle::Handle<'_>> {
-        Vec::new()
     }
 }

@@ -28,6 +28,8 @@ pub struct SandboxPlan {
     /// paths are real ones, with no links in them.
     rules: Vec<(OsString, Access)>,
     temp: OsString,
+    /// The files that the process sees as copies, which belong to its own user.
+    own_copies: Vec<OsString>,
     /// Whether the host's network is reachable.
     pub network: bool,
 }
@@ -35,7 +37,7 @@ pub struct SandboxPlan {
 impl SandboxPlan {
     /// Makes a plan with no rules.
     pub fn new(temp_folder: PathBuf, network: bool) -> Self {
-        Self { rules: Vec::new(), temp: temp_folder.into(), network }
+        Self { rules: Vec::new(), temp: temp_folder.into(), own_copies: Vec::new(), network }
     }
 
     /// Adds a rule, which replaces an earlier rule for the same path. A path that does not exist
@@ -64,6 +66,16 @@ impl SandboxPlan {
         if is_replaced && !self.rules().any(|(path, _)| folder.starts_with(path)) {
             self.add(folder, Access::ReadOnly);
         }
+    }
+
+    /// Makes a file appear to belong to the user, where the mechanism has a user namespace.
+    pub(crate) fn replace_by_own_copy(&mut self, file: &Path) {
+        self.own_copies.extend(dunce::canonicalize(file).ok().map(OsString::from));
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn own_copies(&self) -> impl Iterator<Item = &Path> {
+        self.own_copies.iter().map(Path::new)
     }
 
     /// Like [`Self::add`], for a path whose links are already resolved.

@@ -1,127 +1,14 @@
 //! Decides which paths a command may write, and which it must not see.
-//!
-//! A path in the tables below may begin with an environment variable, which [`expand_path`] fills
-//! in.
 
 use std::path::{Path, PathBuf};
 
 use workgate_base::config::{Home, Settings, create_private_folder};
 
+use super::known_paths::{
+    self, ALWAYS_HIDDEN, GIT_CREDENTIALS, MIXED_CONFIGURATION, REGISTRY_CONFIGURATION,
+    SIGNING_PATHS, TOOLCHAIN_CACHES, expand_path,
+};
 use super::{Access, SandboxPlan};
-
-/// The toolchains' caches, which any command may write if it may write the workspace. Each comes
-/// with the commands for which it is created if it is missing.
-///
-/// The toolchains' `bin` folders and configuration are not here, since the user's own shell would
-/// run what a command left in those.
-const TOOLCHAIN_CACHES: &[(&str, &[&str])] = &[
-    ("$CARGO_HOME/registry", &["cargo"]),
-    ("$CARGO_HOME/git", &["cargo"]),
-    ("$CARGO_HOME/.package-cache", &[]),
-    ("$CARGO_HOME/.package-cache-mutate", &[]),
-    ("$npm_config_cache", &["npm", "npx"]),
-    ("$XDG_CACHE_HOME/node", &[]),
-    ("$XDG_CACHE_HOME/node-gyp", &[]),
-    ("$XDG_CACHE_HOME/yarn", &["yarn"]),
-    ("$HOME/.yarn/berry/cache", &[]),
-    ("$XDG_CACHE_HOME/pnpm", &["pnpm"]),
-    ("$HOME/.local/share/pnpm/store", &["pnpm"]),
-    ("$HOME/.bun/install/cache", &["bun"]),
-    ("$XDG_CACHE_HOME/deno", &["deno"]),
-    ("$XDG_CACHE_HOME/pip", &["pip", "pip3"]),
-    ("$XDG_CACHE_HOME/uv", &["uv"]),
-    ("$XDG_CACHE_HOME/pypoetry", &["poetry"]),
-    ("$XDG_CACHE_HOME/pdm", &["pdm"]),
-    ("$GOCACHE", &["go"]),
-    ("$GOMODCACHE", &["go"]),
-    ("$GOPATH/pkg/sumdb", &["go"]),
-    ("$HOME/.m2/repository", &["mvn", "mvnw"]),
-    ("$HOME/.m2/wrapper", &["mvnw"]),
-    ("$GRADLE_USER_HOME/caches", &["gradle", "gradlew"]),
-    ("$GRADLE_USER_HOME/daemon", &["gradle", "gradlew"]),
-    ("$GRADLE_USER_HOME/native", &["gradle", "gradlew"]),
-    ("$GRADLE_USER_HOME/notifications", &["gradle", "gradlew"]),
-    ("$GRADLE_USER_HOME/.tmp", &["gradle", "gradlew"]),
-    ("$GRADLE_USER_HOME/wrapper", &["gradlew"]),
-    ("$HOME/.nuget/packages", &["dotnet"]),
-    ("$XDG_CACHE_HOME/composer", &["composer"]),
-    ("$HOME/.bundle/cache", &["bundle"]),
-    ("$XDG_CACHE_HOME/org.swift.swiftpm", &["swift"]),
-    ("$XDG_CACHE_HOME/ccache", &[]),
-    ("$XDG_CACHE_HOME/sccache", &[]),
-];
-
-/// The path that each variable in these tables stands for when it is not set.
-const VARIABLE_DEFAULTS: &[(&str, &str)] = &[
-    ("CARGO_HOME", "$HOME/.cargo"),
-    ("npm_config_cache", "$HOME/.npm"),
-    (
-        "XDG_CACHE_HOME",
-        if cfg!(target_os = "macos") { "$HOME/Library/Caches" } else { "$HOME/.cache" },
-    ),
-    ("XDG_CONFIG_HOME", "$HOME/.config"),
-    ("GOCACHE", "$XDG_CACHE_HOME/go-build"),
-    ("GOPATH", "$HOME/go"),
-    ("GOMODCACHE", "$GOPATH/pkg/mod"),
-    ("GRADLE_USER_HOME", "$HOME/.gradle"),
-];
-
-/// The credentials, and the sockets of powerful services, that are hidden whatever the command.
-const ALWAYS_HIDDEN: &[&str] = &[
-    "$HOME/.ssh",
-    "$HOME/.gnupg",
-    "$HOME/.aws",
-    "$HOME/.azure",
-    "$HOME/.oci",
-    "$HOME/.kube",
-    "$HOME/.docker",
-    "$HOME/.vault-token",
-    "$HOME/.terraform.d/credentials.tfrc.json",
-    "$HOME/.password-store",
-    "$HOME/.local/share/keyrings",
-    "$HOME/Library/Keychains",
-    "$XDG_CONFIG_HOME/gcloud",
-    "$XDG_CONFIG_HOME/doctl",
-    // Whoever reaches the display or the session bus can click Allow.
-    "$HOME/.Xauthority",
-    "$XAUTHORITY",
-    "$XDG_RUNTIME_DIR",
-    "/run/user",
-    "/run/dbus",
-    "/run/docker",
-    "/run/docker.sock",
-    "/run/containerd",
-    "/run/podman",
-    "/run/systemd/private",
-];
-
-/// The paths that git needs in order to log in to a remote. They are hidden unless the command gets
-/// [`Credentials::Git`].
-const GIT_CREDENTIALS: &[&str] = &[
-    "$HOME/.git-credentials",
-    "$HOME/.netrc",
-    "$XDG_CONFIG_HOME/git/credentials",
-    "$XDG_CONFIG_HOME/gh",
-    "$XDG_CONFIG_HOME/glab-cli",
-    "$XDG_CACHE_HOME/git/credential",
-    "$HOME/.git-credential-cache",
-    "$HOME/.ssh/config",
-    "$HOME/.ssh/known_hosts",
-    "$SSH_AUTH_SOCK",
-];
-
-/// The files that name a package registry and may hold a token for it, each with the commands that
-/// read it.
-const REGISTRY_CONFIGURATION: &[(&str, &[&str])] = &[
-    ("$HOME/.npmrc", &["npm", "npx", "pnpm", "yarn", "bun", "deno"]),
-    ("$HOME/.yarnrc.yml", &["yarn"]),
-    ("$HOME/.pypirc", &["python", "python3", "uv", "poetry", "pdm"]),
-    ("$XDG_CONFIG_HOME/pypoetry/auth.toml", &["poetry"]),
-    ("$CARGO_HOME/credentials", &["cargo"]),
-    ("$CARGO_HOME/credentials.toml", &["cargo"]),
-    ("$HOME/.gem/credentials", &["bundle", "rake"]),
-    ("$XDG_CONFIG_HOME/composer/auth.json", &["composer"]),
-];
 
 /// This says which of the user's credentials an approved command may read, to prove who the user
 /// is.
@@ -144,17 +31,21 @@ pub struct Policy<'a> {
     pub workspace_access: Access,
     /// The name of the command, which selects caches and registry configuration.
     pub command: &'a str,
+    /// The programs that it may start, whose caches are created too if they are missing.
+    pub toolchains: &'a [String],
     /// The top folders of the git work trees that overlap the workspace.
     pub work_trees: Vec<PathBuf>,
     /// The folders in which those repositories keep their data.
     pub git_folders: Vec<PathBuf>,
-    /// The access to `git_folders`.
-    pub git_access: Access,
+    /// Further paths that the process may write, such as some of `git_folders`.
+    pub writable: Vec<PathBuf>,
     /// Paths that stay read-only although they lie in a writable folder.
     pub protected: Vec<PathBuf>,
     /// Whether the process may reach the host's network.
     pub network: bool,
     pub credentials: Credentials,
+    /// Whether the process reaches the agents that sign with the user's keys.
+    pub may_sign: bool,
 }
 
 impl Policy<'_> {
@@ -184,7 +75,10 @@ impl Policy<'_> {
         }
         plan.add(self.workspace_root, self.workspace_access);
         for git_folder in &self.git_folders {
-            plan.add(git_folder, self.git_access);
+            plan.add(git_folder, Access::ReadOnly);
+        }
+        for path in &self.writable {
+            plan.add(path, Access::Writable);
         }
         for path in &self.protected {
             plan.protect(path);
@@ -206,11 +100,36 @@ impl Policy<'_> {
         for path in GIT_CREDENTIALS.iter().filter_map(|path| expand_path(path)) {
             plan.add(path, readable_if(self.credentials == Credentials::Git));
         }
+
+        let may_read = |readers: &[&str]| {
+            self.credentials == Credentials::Registry && readers.contains(&self.command)
+        };
         for (path, readers) in REGISTRY_CONFIGURATION {
-            let may_read =
-                self.credentials == Credentials::Registry && readers.contains(&self.command);
             if let Some(path) = expand_path(path) {
-                plan.add(path, readable_if(may_read));
+                plan.add(path, readable_if(may_read(readers)));
+            }
+        }
+        for (path, readers) in MIXED_CONFIGURATION {
+            let is_harmless = |path: &PathBuf| known_paths::is_free_of_logins(path);
+            if let Some(path) = expand_path(path).filter(|path| !is_harmless(path)) {
+                plan.add(path, readable_if(may_read(readers)));
+            }
+        }
+
+        if self.may_sign {
+            for path in SIGNING_PATHS.iter().filter_map(|path| expand_path(path)) {
+                plan.add(&path, Access::ReadOnly);
+                plan.add(path.join("private-keys-v1.d"), Access::Hidden);
+            }
+        }
+        if self.may_sign || self.credentials == Credentials::Git {
+            for key in known_paths::public_ssh_keys() {
+                plan.add(key, Access::ReadOnly);
+            }
+        }
+        if self.network || self.credentials == Credentials::Git {
+            for file in known_paths::included_ssh_configuration() {
+                plan.replace_by_own_copy(&file);
             }
         }
     }
@@ -218,7 +137,10 @@ impl Policy<'_> {
     fn make_caches_writable(&self, plan: &mut SandboxPlan) {
         for (path, commands) in TOOLCHAIN_CACHES {
             let Some(path) = expand_path(path) else { continue };
-            if commands.contains(&self.command) {
+            let is_used = |name: &&str| {
+                *name == self.command || self.toolchains.iter().any(|own| own == name)
+            };
+            if commands.iter().any(is_used) {
                 // The command could not create its cache below a read-only parent. If the runtime
                 // cannot either, the command goes without.
                 let _ = create_private_folder(&path);
@@ -226,26 +148,4 @@ impl Policy<'_> {
             plan.add(path, Access::Writable);
         }
     }
-}
-
-/// Fills in the variable at the start of a path from the tables above. Returns `None` if the
-/// variable has neither an absolute path as its value nor a default.
-fn expand_path(pattern: &str) -> Option<PathBuf> {
-    let Some(pattern) = pattern.strip_prefix('$') else {
-        return Some(pattern.into());
-    };
-    let (variable, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
-
-    let value = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let mut path = value.or_else(|| default_path_of(variable))?;
-    path.extend(Path::new(rest));
-    Some(path)
-}
-
-fn default_path_of(variable: &str) -> Option<PathBuf> {
-    if variable == "HOME" {
-        return std::env::home_dir();
-    }
-    let (_, pattern) = VARIABLE_DEFAULTS.iter().find(|(name, _)| *name == variable)?;
-    expand_path(pattern)
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{About, Code, Error, Result};
 
-use super::kill_handle::{self, Handle, KillHandle};
+use super::kill_handle::{self, Handle, KillHandle, OwnedHandle};
 use super::{Confinement, LaunchSpec};
 
 /// The size at which [`Process::collect_output`] gives up on a stream.
@@ -17,7 +17,7 @@ const MAX_COLLECTED_BYTES: u64 = 128 << 20;
 /// The exit that is reported when the real one cannot be learnt, as when the helper was killed.
 const KILLED: Exit = Exit::Signal(9);
 
-/// A process is a running program whose output is piped to the runtime.
+/// A process is a running program, as the runtime sees it.
 pub struct Process {
     /// On Unix this is the helper, unless the program was started directly.
     child: Child,
@@ -26,6 +26,15 @@ pub struct Process {
     kill_handle: Option<Arc<KillHandle>>,
     /// The pipe to the program's standard input. Dropping it ends the input.
     pub stdin: Option<PipeWriter>,
+}
+
+/// The streams of a program are the files that it gets as its standard input, output and error. For
+/// each that is `None`, it gets a pipe to the runtime.
+#[derive(Default)]
+pub struct Streams {
+    pub stdin: Option<OwnedHandle>,
+    pub stdout: Option<OwnedHandle>,
+    pub stderr: Option<OwnedHandle>,
 }
 
 /// A process stopper ends a process and everything that it started, from any thread. It has no
@@ -54,12 +63,23 @@ impl Process {
         launch: LaunchSpec,
         confinement: Option<Confinement>,
         namespaces: &[Handle<'_>],
+        streams: Streams,
     ) -> Result<Self> {
         let program = launch.program.display().to_string();
-        let (stdin_reader, stdin) = io::pipe().about(&program)?;
-        let (child, kill_handle) = KillHandle::start(launch, confinement, stdin_reader, namespaces)
-            .map_err(|cause| start_error(&program, &cause))?;
-        Ok(Self { child, kill_handle: Some(Arc::new(kill_handle)), stdin: Some(stdin) })
+        let (input, stdin) = match streams.stdin {
+            Some(input) => (input, None),
+            None => {
+                let (reader, writer) = io::pipe().about(&program)?;
+                (reader.into(), Some(writer))
+            }
+        };
+        let outputs =
+            [streams.stdout, streams.stderr].map(|given| given.map_or(Stdio::piped(), Stdio::from));
+
+        let (child, kill_handle) =
+            KillHandle::start(launch, confinement, input, outputs, namespaces)
+                .map_err(|cause| start_error(&program, &cause))?;
+        Ok(Self { child, kill_handle: Some(Arc::new(kill_handle)), stdin })
     }
 
     /// Starts a program as a plain child, with no helper and no confinement.
@@ -126,6 +146,13 @@ impl Process {
     }
 }
 
+impl Streams {
+    /// The program reads this process's own standard input.
+    pub fn with_own_stdin() -> io::Result<Self> {
+        Ok(Self { stdin: Some(kill_handle::own_stdin()?), ..Self::default() })
+    }
+}
+
 impl ProcessStopper {
     /// Starts to end the process, and returns without waiting for that.
     pub fn stop(&self) {
@@ -140,6 +167,14 @@ impl Exit {
         match self {
             Self::Code(code) => Some(code),
             Self::Signal(_) => None,
+        }
+    }
+
+    /// The exit code by which a shell would report this.
+    pub fn shell_code(self) -> u8 {
+        match self {
+            Self::Code(code) => u8::try_from(code).unwrap_or(u8::MAX),
+            Self::Signal(signal) => u8::try_from(128 + signal).unwrap_or(u8::MAX),
         }
     }
 }

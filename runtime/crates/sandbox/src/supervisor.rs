@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions};
 
-use super::Exit;
 use super::channel::{self, HelperReply};
+use super::{Exit, ProcessTree};
 
 /// How long processes have between `SIGTERM` and `SIGKILL`.
 const GRACE_PERIOD: Duration = Duration::from_secs(1);
@@ -98,27 +98,7 @@ fn signal_all(leader: Pid, signal: Signal) {
     }
 
     let _ = rustix::process::kill_process_group(leader, signal);
-    for pid in descendants(helper) {
+    for pid in ProcessTree::of(std::process::id()).ids().filter_map(Pid::from_raw) {
         let _ = rustix::process::kill_process(pid, signal);
     }
-}
-
-/// Lists the children of a process, their children, and so on. The list is empty on systems
-/// without Linux's /proc, where signalling the process group has to do.
-fn descendants(parent: Pid) -> Vec<Pid> {
-    let Ok(threads) = std::fs::read_dir(format!("/proc/{parent}/task")) else {
-        return Vec::new();
-    };
-
-    let mut found = Vec::new();
-    for thread in threads.flatten() {
-        let Ok(children) = std::fs::read_to_string(thread.path().join("children")) else {
-            continue;
-        };
-        for child in children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)) {
-            found.push(child);
-            found.extend(descendants(child));
-        }
-    }
-    found
 }

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use super::WorkspacePath;
 
 /// A code hook is a file or folder from which the user's editor, shell or agent takes code to run.
-pub const CODE_HOOKS: [&str; 8] = [
+pub const CODE_HOOKS: [&str; 24] = [
     ".mcp.json",
     ".envrc",
     ".vscode",
@@ -14,7 +14,23 @@ pub const CODE_HOOKS: [&str; 8] = [
     ".claude",
     ".codex",
     ".cursor/mcp.json",
+    ".cursor/cli.json",
+    ".cursor/hooks",
+    ".cursor/hooks.json",
     ".gemini/settings.json",
+    ".gemini/.env",
+    ".gemini/commands",
+    ".gemini/extensions",
+    ".gemini/hooks",
+    ".gemini/sandbox.bashrc",
+    ".github/copilot",
+    ".github/extensions",
+    ".github/hooks",
+    ".github/lsp.json",
+    ".github/mcp.json",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
 ];
 
 const SECRET_NAMES: [&str; 11] = [
@@ -41,14 +57,19 @@ impl WorkspacePath {
     /// Returns whether a file with this path usually holds secrets.
     pub fn is_secret(&self) -> bool {
         let name = self.name().to_ascii_lowercase();
-        let is_env_file = name.starts_with(b".env.") || name.ends_with(b".env");
-        if is_env_file {
+        if self.is_env_file() {
             return !is_example(&name);
         }
 
         SECRET_NAMES.iter().any(|known| known.as_bytes() == name)
             || SECRET_ENDINGS.iter().any(|ending| name.ends_with_str(ending))
             || [".aws/credentials", ".git/config"].iter().any(|ending| self.ends_with(ending))
+    }
+
+    /// Returns whether a file with this path sets variables, as `.env` and `.env.local` do.
+    pub(crate) fn is_env_file(&self) -> bool {
+        let name = self.name().to_ascii_lowercase();
+        name.starts_with(b".env.") || name.ends_with(b".env")
     }
 
     /// Returns whether this path is a `.git` entry or lies inside one.
@@ -119,10 +140,20 @@ mod tests {
 
     #[test]
     fn files_that_run_code_are_known_at_any_depth() {
-        for path in [".envrc", "a/.VSCode/tasks.json", ".cursor/mcp.json", ".claude"] {
+        for path in [
+            ".envrc",
+            "a/.VSCode/tasks.json",
+            ".cursor/hooks.json",
+            ".github/hooks/a.json",
+            ".gemini/.env",
+            "opencode.json",
+            ".claude",
+        ] {
             assert!(WorkspacePath::root().join(path).unwrap().runs_code(), "{path}");
         }
-        for path in [".cursor/rules/a.mdc", "mcp.json", "vscode/tasks.json"] {
+        for path in
+            [".cursor/rules/a.mdc", "mcp.json", "vscode/tasks.json", ".github/workflows/a.yml"]
+        {
             assert!(!WorkspacePath::root().join(path).unwrap().runs_code(), "{path}");
         }
     }

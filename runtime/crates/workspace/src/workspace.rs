@@ -92,12 +92,14 @@ impl Workspace {
             workspace_root: &self.root,
             workspace_access: Access::ReadOnly,
             command: "",
+            toolchains: &[],
             work_trees,
             git_folders,
-            git_access: Access::ReadOnly,
+            writable: Vec::new(),
             protected: Vec::new(),
             network: false,
             credentials: Credentials::None,
+            may_sign: false,
         }
     }
 

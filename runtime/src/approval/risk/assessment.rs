@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use workgate_base::risk::Category;
 
-use super::table::{self, RuleMatch};
-use super::{CommandLine, FolderContents, PreviewKind, git};
+use super::table::{self, OutsidePath, RuleMatch};
+use super::{CommandLine, PreviewKind, Surroundings, git};
 
 /// An assessment holds the reasons why a command is high risk. Without any, it is low risk.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Assessment {
 pub struct RiskFinding {
     /// The program that a rule recognised, which may be one that a wrapper was asked to run. It is
     /// `None` if the finding does not come from a rule.
-    program: Option<String>,
+    pub program: Option<String>,
     pub categories: Vec<Category>,
     /// What the command does, worded to follow "it", as in "installs left-pad".
     pub effect: String,
@@ -29,20 +29,21 @@ pub struct RiskFinding {
     pub is_undoable: bool,
     /// The words after the subcommand that are not options.
     pub operands: Vec<String>,
+    pub writes: &'static [OutsidePath],
 }
 
 /// Assesses the command whose program name and arguments are `words`.
 pub fn assess(
     words: &[String],
     variables: &BTreeMap<String, String>,
-    folder: &dyn FolderContents,
+    surroundings: &dyn Surroundings,
 ) -> Assessment {
     let line = CommandLine(words);
     let mut assessment = Assessment::default();
-    assessment.apply_rules(line, 0, folder);
+    assessment.apply_rules(line, 0, surroundings);
 
-    if let Some(start) = table::wrapped_command_start(line) {
-        assessment.apply_rules_to_wrapped_command(words, start, folder);
+    if let Some(start) = table::wrapped_command_start(line, surroundings) {
+        assessment.apply_rules_to_wrapped_command(words, start, surroundings);
     }
 
     if line.program() == "git" && !variables.keys().all(|name| git::is_harmless_variable(name)) {
@@ -73,13 +74,20 @@ impl Assessment {
             preview: None,
             is_undoable: false,
             operands: Vec::new(),
+            writes: &[],
         });
     }
 
     /// Adds a finding for each rule that applies to `line`, which starts `offset` words into the
     /// whole command.
-    fn apply_rules(&mut self, line: CommandLine<'_>, offset: usize, folder: &dyn FolderContents) {
-        for rule_match in table::matching_rules(line, folder) {
+    fn apply_rules(
+        &mut self,
+        line: CommandLine<'_>,
+        offset: usize,
+        surroundings: &dyn Surroundings,
+    ) {
+        let words = git::without_option_values(line.0);
+        for rule_match in table::matching_rules(CommandLine(&words), surroundings) {
             self.findings.push(RiskFinding::from_match(&rule_match));
             self.prefix_length = self.prefix_length.max(offset + rule_match.prefix_length());
         }
@@ -91,7 +99,7 @@ impl Assessment {
         &mut self,
         words: &[String],
         start: usize,
-        folder: &dyn FolderContents,
+        surroundings: &dyn Surroundings,
     ) {
         let inner_words = split_as_shell_scripts(&words[start..]);
         let is_word_for_word = inner_words == words[start..];
@@ -103,7 +111,7 @@ impl Assessment {
         for index in 0..inner_words.len() {
             // Words from inside a script have no index in the line, so the prefix is all of it.
             let offset = if is_word_for_word { start + index } else { words.len() };
-            self.apply_rules(CommandLine(&inner_words[index..]), offset, folder);
+            self.apply_rules(CommandLine(&inner_words[index..]), offset, surroundings);
         }
     }
 }
@@ -126,6 +134,7 @@ impl RiskFinding {
             preview: rule_match.preview(),
             is_undoable: rule_match.is_undoable(),
             operands,
+            writes: rule_match.writes(),
         }
     }
 }
@@ -133,6 +142,11 @@ impl RiskFinding {
 /// Reads each word as a shell script, and returns the words of all the commands in them. A command
 /// whose quotes do not balance is left out.
 fn split_as_shell_scripts(scripts: &[String]) -> Vec<String> {
-    let commands = scripts.iter().flat_map(|script| script.split(['\n', ';', '&', '|', '(', ')']));
-    commands.flat_map(|command| shlex::split(command).unwrap_or_default()).collect()
+    scripts.iter().flat_map(|script| commands_in_script(script)).flatten().collect()
+}
+
+/// Returns the words of each command that a script spells out. This goes by the separators alone,
+/// so it also finds what is only quoted.
+pub fn commands_in_script(script: &str) -> impl Iterator<Item = Vec<String>> {
+    script.split(['\n', ';', '&', '|', '(', ')', '`']).filter_map(shlex::split)
 }

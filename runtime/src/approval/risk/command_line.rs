@@ -96,6 +96,13 @@ impl<'a> CommandLine<'a> {
         is_given && !options().any(takes_it_back)
     }
 
+    /// Whether the line only shows a manual. Git's is sure only straight after the subcommand, which
+    /// ends before `operands_start`.
+    pub fn asks_for_help(self, operands_start: usize) -> bool {
+        let end = if self.program() == "git" { operands_start + 1 } else { self.0.len() };
+        Self(&self.0[..end.min(self.0.len())]).surely_has("--help")
+    }
+
     /// Whether the option may be given: also with a value, or abbreviated as git allows. A `*` at
     /// the end of `option` matches anything. This is the test for options that add a risk.
     pub fn may_have(self, option: &str) -> bool {

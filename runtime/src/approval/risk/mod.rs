@@ -6,11 +6,11 @@ mod command_line;
 pub mod git;
 mod table;
 
-pub use self::assessment::{Assessment, RiskFinding, assess};
+pub use self::assessment::{Assessment, RiskFinding, assess, commands_in_script};
 pub use self::command_line::CommandLine;
-pub use self::table::{FolderContents, PreviewKind};
+pub use self::table::{OutsidePath, PreviewKind, Surroundings, shimmed_programs};
 
-/// The commands that are allowed unless the user adds more. No shell is among them.
+/// The commands that `--commands listed` allows unless the user adds more. No shell is among them.
 pub const DEFAULT_COMMANDS: [&str; 46] = [
     "bun",
     "bundle",

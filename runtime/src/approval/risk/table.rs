@@ -1,6 +1,7 @@
 //! Reads the rules in `commands.toml`, and finds those that apply to a command line. The head of
 //! that file explains how a rule is written.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -16,12 +17,18 @@ static TABLE: LazyLock<RiskTable> = LazyLock::new(|| {
     toml::from_str(include_str!("commands.toml")).expect("a test reads the table")
 });
 
-/// This is what the rules need to know about the folder in which the command would run.
-pub trait FolderContents {
+/// This is what the rules need to know about where and how the command would run.
+pub trait Surroundings {
     fn has_path(&self, path: &str) -> bool;
 
     /// Whether the project has installed a tool of this name.
     fn has_tool(&self, name: &str) -> bool;
+
+    /// Whether whatever the command starts is judged when it starts, by way of shims.
+    fn has_shims(&self) -> bool;
+
+    /// Whether the user has added this program to the allow-list.
+    fn is_added_by_user(&self, program: &str) -> bool;
 }
 
 /// A preview kind names what can be looked up to tell the user exactly what is at stake.
@@ -52,6 +59,8 @@ struct RiskTable {
     harmless: String,
     /// The commands whose arguments are another command line.
     wrappers: Vec<String>,
+    /// The programs that do nothing but run another from the `PATH`, where its shim is.
+    launchers: String,
     rule: Vec<RiskRule>,
 }
 
@@ -75,10 +84,32 @@ struct RiskRule {
     preview: Option<PreviewKind>,
     #[serde(default)]
     undoable: bool,
+    shims: Option<ShimCondition>,
+    #[serde(default)]
+    writes: Vec<OutsidePath>,
     #[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
     matches: Vec<String>,
     #[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
     spares: Vec<String>,
+}
+
+/// An outside path is a place beyond the workspace that an approved command needs to write.
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutsidePath {
+    /// A path that may begin with a variable, such as `$CARGO_HOME/bin`.
+    Folder(String),
+    File(String),
+    /// The folder that this command prints.
+    PrintedBy(Vec<String>),
+}
+
+/// A shim condition limits a rule to commands with shims, or to those without.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ShimCondition {
+    With,
+    Without,
 }
 
 /// A condition is a part of a rule that takes code to check.
@@ -100,21 +131,35 @@ enum Condition {
 /// Returns the rules that apply to the line, in the order of the table.
 pub(super) fn matching_rules<'a>(
     line: CommandLine<'a>,
-    folder: &dyn FolderContents,
+    surroundings: &dyn Surroundings,
 ) -> Vec<RuleMatch<'a>> {
     let table: &'static RiskTable = &TABLE;
     let mut matches = Vec::new();
     for rule in &table.rule {
-        if let Some(operands_start) = rule.operands_start_if_applies(line, folder) {
+        if let Some(operands_start) = rule.operands_start_if_applies(line, surroundings) {
             matches.push(RuleMatch { rule, line, operands_start });
         }
     }
     matches
 }
 
+/// Returns the names of the programs that get a shim: those that a rule can ask about.
+pub fn shimmed_programs() -> BTreeSet<&'static str> {
+    let rules = TABLE.rule.iter().filter(|rule| rule.shims != Some(ShimCondition::Without));
+    let programs = rules.flat_map(|rule| rule.programs.split(' '));
+    // Python runs pip as a module, and ssh has to be told of the proxy.
+    programs.chain(["pip3", "python", "python3", "ssh"]).collect()
+}
+
 /// If the line runs another command, returns the index at or after which that command starts.
-pub(super) fn wrapped_command_start(line: CommandLine<'_>) -> Option<usize> {
-    // A wrapper is written as `env`, as `python -m` or as `uv run`.
+pub(super) fn wrapped_command_start(
+    line: CommandLine<'_>,
+    surroundings: &dyn Surroundings,
+) -> Option<usize> {
+    if TABLE.launchers.split(' ').any(|name| name == line.program()) {
+        return (!surroundings.has_shims()).then_some(1);
+    }
+    // A wrapper is written as `npx`, as `python -m` or as `uv run`.
     TABLE.wrappers.iter().find_map(|wrapper| match wrapper.split_once(' ') {
         None => (wrapper == line.program()).then_some(1),
         Some((program, _)) if program != line.program() => None,
@@ -134,6 +179,10 @@ impl RuleMatch<'_> {
 
     pub fn preview(&self) -> Option<PreviewKind> {
         self.rule.preview
+    }
+
+    pub fn writes(&self) -> &'static [OutsidePath] {
+        &self.rule.writes
     }
 
     pub fn is_undoable(&self) -> bool {
@@ -190,11 +239,20 @@ impl RiskRule {
     fn operands_start_if_applies(
         &self,
         line: CommandLine<'_>,
-        folder: &dyn FolderContents,
+        surroundings: &dyn Surroundings,
     ) -> Option<usize> {
         if !self.programs.split(' ').any(|name| name == line.program()) {
             return None;
         }
+        let fits_shims = match self.shims {
+            None => true,
+            Some(ShimCondition::With) => surroundings.has_shims(),
+            Some(ShimCondition::Without) => {
+                !surroundings.has_shims() || surroundings.is_added_by_user(line.program())
+            }
+        };
+        fits_shims.then_some(())?;
+
         let operands_start = if self.subcommands.is_empty() {
             1
         } else {
@@ -206,8 +264,8 @@ impl RiskRule {
         let has_exempting_option =
             self.without.split_whitespace().any(|option| line.surely_has(option));
         let meets_condition = match self.when {
-            Some(condition) => condition.holds(line, operands_start, folder),
-            None => !line.surely_has("--help"),
+            Some(condition) => condition.holds(line, operands_start, surroundings),
+            None => !line.asks_for_help(operands_start),
         };
 
         let applies = has_required_option && !has_exempting_option && meets_condition;
@@ -220,15 +278,16 @@ impl Condition {
         self,
         line: CommandLine<'_>,
         operands_start: usize,
-        folder: &dyn FolderContents,
+        surroundings: &dyn Surroundings,
     ) -> bool {
         match self {
             Self::NamesAPath => line
                 .operands(operands_start)
-                .any(|word| word.contains(['*', '?', ':']) || folder.has_path(word)),
+                .any(|word| word.contains(['*', '?', ':']) || surroundings.has_path(word)),
             Self::NamesAMissingTool => {
                 let candidates = line.next_operand_candidates(operands_start);
-                let is_installed = candidates.iter().any(|&index| folder.has_tool(&line.0[index]));
+                let is_installed =
+                    candidates.iter().any(|&index| surroundings.has_tool(&line.0[index]));
                 !candidates.is_empty() && !is_installed
             }
             Self::GitIsReconfigured => git::is_reconfigured(line),
@@ -246,9 +305,11 @@ mod tests {
     use super::*;
 
     /// This folder holds the file `f`, and has `tsc` installed.
-    struct ExampleFolder;
+    struct ExampleFolder {
+        has_shims: bool,
+    }
 
-    impl FolderContents for ExampleFolder {
+    impl Surroundings for ExampleFolder {
         fn has_path(&self, path: &str) -> bool {
             ["f", "."].contains(&path)
         }
@@ -256,10 +317,18 @@ mod tests {
         fn has_tool(&self, name: &str) -> bool {
             name == "tsc"
         }
+
+        fn has_shims(&self) -> bool {
+            self.has_shims
+        }
+
+        fn is_added_by_user(&self, _: &str) -> bool {
+            false
+        }
     }
 
     fn assess_line(line: &str) -> Assessment {
-        assess(&shlex::split(line).unwrap(), &BTreeMap::new(), &ExampleFolder)
+        assess(&shlex::split(line).unwrap(), &BTreeMap::new(), &ExampleFolder { has_shims: false })
     }
 
     #[test]
@@ -267,9 +336,10 @@ mod tests {
         for rule in &TABLE.rule {
             assert!(!rule.matches.is_empty() && !rule.spares.is_empty(), "{}", rule.effect);
             for line in &rule.matches {
-                let words = shlex::split(line).unwrap();
+                let words = git::without_option_values(&shlex::split(line).unwrap());
+                let folder = ExampleFolder { has_shims: rule.shims == Some(ShimCondition::With) };
                 assert!(
-                    rule.operands_start_if_applies(CommandLine(&words), &ExampleFolder).is_some(),
+                    rule.operands_start_if_applies(CommandLine(&words), &folder).is_some(),
                     "{line}"
                 );
             }

@@ -7,6 +7,7 @@ mod activity;
 use std::path::Path;
 
 use clap::ValueEnum;
+use workgate_base::clock::Clock;
 use workgate_base::config::{BearerToken, Home, editing};
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
@@ -65,7 +66,7 @@ fn try_answer(home: &Home, runtime: Option<&Runtime>, query: PanelQuery) -> Resu
         }
         PanelQuery::Ledger => {
             let store = ApprovalStore::new(home);
-            let decisions = store.decisions(MAX_LISTED_ITEMS)?;
+            let decisions = store.decisions(MAX_LISTED_ITEMS, &Clock::default())?;
             PanelReply::Ledger { decisions, rules: store.rules()? }
         }
         PanelQuery::Revoke { id } => {

@@ -14,7 +14,7 @@ use workgate_workspace::{PathMap, Workspace, WorkspacePath};
 
 use super::change_set::ChangeSet;
 use super::{Task, Tasks};
-use crate::exec::CommandRequest;
+use crate::exec::{CommandRequest, Lifetime};
 
 /// The toolchains, which other types refer to by index. Python must stay last, as `packages` relies
 /// on that.
@@ -212,26 +212,25 @@ impl PackageFolder<'_> {
     }
 }
 
-/// Builds the request that runs a stage or a criterion.
+/// Builds the request that runs a stage or a criterion. One word alone is a shell line.
 pub fn stage_request(
     workspace: &Workspace,
     words: Vec<String>,
     cwd: WorkspacePath,
 ) -> CommandRequest {
     // Python must not write bytecode, which would make the run stale unless git ignores it.
-    let is_python =
-        words.first().is_some_and(|name| ["python", "python3", "pytest"].contains(&&**name));
+    let is_python = |word: &str| ["python", "python3", "pytest"].contains(&word);
+    let is_python = words.first().is_some_and(|first| first.split_whitespace().any(is_python));
     CommandRequest {
         variables: is_python
             .then(|| ("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()))
             .into_iter()
             .collect(),
+        is_shell_line: words.len() == 1,
         words,
         cwd,
-        stdin: None,
-        keeps_stdin_open: false,
-        wants_network: false,
-        time_limit: Some(Duration::from_secs(workspace.settings.stage_timeout.0)),
+        lifetime: Lifetime::Limited(Duration::from_secs(workspace.settings.stage_timeout.0)),
+        ..CommandRequest::default()
     }
 }
 

@@ -4,14 +4,12 @@ mod approver;
 
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
 use workgate_base::clock::Clock;
 pub use workgate_base::clock::TestClock;
 use workgate_base::config::{Config, Home, SettingsLayer};
-use workgate_sandbox::helper;
 pub use workgate_test_harness::*;
 
 pub use self::approver::{Approver, ask_runtime};
@@ -55,14 +53,13 @@ impl InProcess for Project {
 
 /// Runs before the test program's `main`, while there is only one thread.
 ///
-/// The sandbox starts its helper by running the present program again, so this program has to take
-/// that role as `workgate` does. Otherwise it gets the environment that the real program gets in
+/// The sandbox starts its helper and its shims by running the present program again, so this program
+/// has to take those roles as `workgate` does. Otherwise it gets the environment that the real program gets in
 /// the integration tests.
 #[ctor::ctor(unsafe)]
 fn before_main() {
-    if helper::is_requested() {
-        let has_failed = helper::main() != ExitCode::SUCCESS;
-        std::process::exit(has_failed.into());
+    if let Some(exit_code) = crate::cli::serve_the_sandbox() {
+        std::process::exit(exit_code.into());
     }
     #[expect(unsafe_code, reason = "the runtime and its children read these from the environment")]
     for (name, value) in TEST_ENVIRONMENT {

@@ -1,8 +1,8 @@
 //! The `check_exec_environment` tool says which programs may run here, and under which limits.
 
-use workgate_base::config::{Confirm, NetworkPolicy};
+use workgate_base::config::{CommandPolicy, Confirm, NetworkPolicy};
 use workgate_code::lsp::{ServerState, ServerStatus};
-use workgate_sandbox::Mechanism;
+use workgate_sandbox::{Limits, Mechanism};
 
 use super::ExecCommand;
 use crate::exec::{MAX_CAPTURED_BYTES, MAX_RUNNING_COMMANDS, allowed_commands};
@@ -20,6 +20,8 @@ pub struct Arguments {}
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     command_execution_enabled: bool,
+    /// Whether shell lines and any program run, or only `allowedCommands`.
+    commands: CommandPolicy,
     allowed_commands: Vec<String>,
     /// The allowed programs that could not be found.
     not_installed: Vec<String>,
@@ -38,6 +40,9 @@ struct CommandLimits {
     default_timeout_ms: u64,
     commands_at_once: usize,
     output_kept_bytes: usize,
+    /// These two are absent where they are not enforced.
+    memory_mib: Option<u64>,
+    processes: Option<u64>,
 }
 
 /// What the sandbox enforces on this machine, with these settings.
@@ -54,8 +59,8 @@ struct SandboxGuarantees {
 
 impl Tool for CheckExecEnvironment {
     const NAME: &str = "check_exec_environment";
-    const DESCRIPTION: &str = "Which programs exec_command may run and which are installed, its \
-        limits, and what the sandbox enforces. For the server itself, use server_info.";
+    const DESCRIPTION: &str = "Whether exec_command runs anything or only listed programs, which \
+        toolchains are installed, its limits, and what the sandbox enforces. For the server itself, use server_info.";
     const SCOPE: ToolScope = ToolScope::Readonly;
 
     type Arguments = Arguments;
@@ -74,14 +79,19 @@ impl Tool for CheckExecEnvironment {
             }
         }
 
+        let allows_any = call.project.commands.allows_any_command(call.caller.is_remote);
+        let limits = cfg!(target_os = "linux").then(|| Limits::of(settings));
         Ok(Output {
             command_execution_enabled: call.offers::<ExecCommand>(),
+            commands: if allows_any { CommandPolicy::Any } else { CommandPolicy::Listed },
             allowed_commands: allowed,
             not_installed,
             limits: CommandLimits {
                 default_timeout_ms: settings.command_timeout.0 * 1000,
                 commands_at_once: MAX_RUNNING_COMMANDS,
                 output_kept_bytes: MAX_CAPTURED_BYTES,
+                memory_mib: limits.map(|limits| limits.memory_bytes >> 20),
+                processes: limits.map(|limits| limits.processes),
             },
             network: settings.network,
             confirm: settings.confirm,
@@ -106,13 +116,20 @@ impl Report for Output {
         }
 
         let Self { limits, sandbox, .. } = self;
+        let list_label = match self.commands {
+            CommandPolicy::Listed => "allowedCommands",
+            _ => "commonToolchains",
+        };
         View::default()
             .field("commandExecutionEnabled", self.command_execution_enabled)
-            .list("allowedCommands", &self.allowed_commands)
+            .field("commands", self.commands)
+            .list(list_label, &self.allowed_commands)
             .list("notInstalled", &self.not_installed)
             .field("defaultTimeoutMs", limits.default_timeout_ms)
             .field("commandsAtOnce", limits.commands_at_once)
             .field("outputKeptBytes", limits.output_kept_bytes)
+            .optional("memoryMib", limits.memory_mib)
+            .optional("processes", limits.processes)
             .field("network", self.network)
             .field("confirm", self.confirm)
             .field("approverAttached", self.approver_attached)

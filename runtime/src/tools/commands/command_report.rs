@@ -5,7 +5,7 @@ use workgate_history::store::operations::OperationStatus;
 use workgate_sandbox::Exit;
 
 use super::{OperationRecovery, SessionControl};
-use crate::exec::{Excerpt, OutputMode};
+use crate::exec::{Excerpt, OutputMode, Server};
 use crate::tools::prelude::*;
 
 /// More paths would crowd out the command's output. Its mutation has all the changed ones.
@@ -19,6 +19,12 @@ pub struct CommandReport {
     session_id: String,
     operation_id: String,
     status: OperationStatus,
+    /// What the command is waiting to have approved by the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waiting_for: Option<String>,
+    /// Where the person reaches what a background command listens on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ports: Vec<Server>,
     exit_code: Option<i32>,
     signal: Option<i32>,
     duration_ms: Option<i64>,
@@ -95,6 +101,8 @@ impl CommandReport {
             session_id: operation.id.clone(),
             operation_id: operation.id,
             status: operation.status,
+            waiting_for: call.project.commands.awaited_approval(id),
+            ports: call.project.commands.servers(id),
             exit_code,
             signal,
             duration_ms,
@@ -146,8 +154,13 @@ impl Report for CommandReport {
             self.changed_file_count.filter(|count| *count > self.changed_files.len());
         let shared_warning = "shared: another command ran meanwhile, so some changes may be its";
 
+        let servers: Vec<_> =
+            self.ports.iter().map(|server| format!("{} at {}", server.port, server.url)).collect();
+
         View::default()
             .text(self.heading())
+            .optional("waiting for the user to approve", self.waiting_for.as_ref())
+            .list("ports", &servers)
             .detail(|view| view.optional("durationMs", self.duration_ms))
             .list("high risk", &self.risk.categories)
             .list("changedFiles", &self.changed_files)
@@ -164,13 +177,10 @@ impl Report for CommandReport {
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
+        slice_optional(slicer, &mut self.waiting_for);
         slicer.items(&mut self.notes);
-
-        // The next action is handed over as a list of one, so that it too can be left out.
-        let mut next_actions = Vec::from_iter(self.next_action.take());
-        slicer.items(&mut next_actions);
-        self.next_action = next_actions.pop();
-
+        slicer.items(&mut self.ports);
+        slice_optional(slicer, &mut self.next_action);
         slicer.items(&mut self.not_covered);
         slicer.items(&mut self.git_changes);
         slicer.items(&mut self.changed_files);
@@ -211,6 +221,13 @@ fn suggest_next_action(
         _ if !stderr.is_whole() => read("stderr"),
         _ => None,
     }
+}
+
+/// Hands a value over as a list of one, so that it too can be left out.
+fn slice_optional<T>(slicer: &mut PageSlicer, value: &mut Option<T>) {
+    let mut list = Vec::from_iter(value.take());
+    slicer.items(&mut list);
+    *value = list.pop();
 }
 
 /// Formats a stream under a heading. An empty stream gets no heading either.

@@ -1,10 +1,10 @@
-//! The `exec_command` tool starts an allowed program in the sandbox, and waits a while for it.
+//! The `exec_command` tool starts a shell line or a program in the sandbox, and waits a while for it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::command_report::CommandReport;
-use crate::exec::{CommandRequest, OutputMode};
+use crate::exec::{CommandRequest, Input, Lifetime, OutputMode};
 use crate::tools::prelude::*;
 
 /// A call that gives no `waitMs` waits this long for a command to end.
@@ -20,7 +20,7 @@ pub struct ExecCommand;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Arguments {
-    /// A program's name alone, such as npm, pytest, cargo or git.
+    /// A bash line. With args, a program's name or path, and no shell.
     command: String,
     #[serde(default)]
     args: Vec<String>,
@@ -30,13 +30,13 @@ pub struct Arguments {
     stdin: Option<String>,
     #[serde(default)]
     keep_stdin_open: bool,
-    /// Asks the user. Installs and git fetches need not set it.
+    /// All of the network, if the user agrees. HTTP, installs and git need not set it.
     #[serde(default)]
     network: bool,
     /// Then it is ended.
     #[schemars(range(min = 1, max = 600_000))]
     timeout_ms: Option<u64>,
-    /// No time limit, for a server.
+    /// No time limit, for a server. The result gives its URL.
     #[serde(default)]
     background: bool,
     /// Then the call returns and the command goes on. Default 10000.
@@ -48,10 +48,10 @@ pub struct Arguments {
 
 impl Tool for ExecCommand {
     const NAME: &str = "exec_command";
-    const DESCRIPTION: &str = "Run an allowed program, without a shell, in a sandbox that can \
-        write only the workspace. Its changes to files are undoable, except in ignored folders. \
-        Installs, the network and destructive git ask the user. To read, search or edit, use the \
-        file tools.";
+    const DESCRIPTION: &str = "Run a shell line or any program, in a sandbox that can write only the \
+        workspace. Its changes to files and git are undoable, except in ignored folders. An \
+        install, a new host or destructive git waits for the user when it comes up. Where \
+        check_exec_environment says `listed`, only its programs run, with args and no shell.";
     const SCOPE: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Budget;
 
@@ -68,6 +68,7 @@ impl Tool for ExecCommand {
         if call.context().is_cancelled() {
             commands.abandon(&id);
         }
+        commands.pass_question_on(&id, call.context())?;
         CommandReport::new(call, &id, output_mode)
     }
 }
@@ -92,13 +93,20 @@ impl Arguments {
         let default_limit = Duration::from_secs(call.workspace().settings.command_timeout.0);
         let time_limit = self.timeout_ms.map_or(default_limit, Duration::from_millis);
         Ok(CommandRequest {
+            is_shell_line: self.args.is_empty(),
             words: [self.command].into_iter().chain(self.args).collect(),
             cwd,
             variables: self.env,
-            stdin: self.stdin,
-            keeps_stdin_open: self.keep_stdin_open && !is_one_shot(call),
+            input: Input::Text {
+                text: self.stdin,
+                stays_open: self.keep_stdin_open && !is_one_shot(call),
+            },
             wants_network: self.network,
-            time_limit: (!self.background).then_some(time_limit),
+            lifetime: if self.background {
+                Lifetime::Background
+            } else {
+                Lifetime::Limited(time_limit)
+            },
         })
     }
 }

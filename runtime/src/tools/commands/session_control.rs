@@ -95,6 +95,7 @@ impl Tool for SessionControl {
         let commands = &call.project.commands;
         let id = &arguments.session_id;
 
+        commands.confirm(id, &call.caller);
         match arguments.action {
             Action::Write => {
                 if !arguments.close {
@@ -108,6 +109,9 @@ impl Tool for SessionControl {
 
         let wait_ms = arguments.wait_ms.unwrap_or(arguments.action.default_wait_ms());
         commands.wait(id, Duration::from_millis(wait_ms), call.context())?;
+        if let Action::Wait = arguments.action {
+            commands.pass_question_on(id, call.context())?;
+        }
 
         if let Action::Read = arguments.action {
             let page = StreamPage::read(call, id, arguments.stream, arguments.offset)?;

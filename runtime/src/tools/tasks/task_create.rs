@@ -27,6 +27,7 @@ pub struct Arguments {
 struct RequestedCriterion {
     description: String,
     kind: Option<CriterionKind>,
+    /// A shell line, or with args a program.
     command: Option<String>,
     #[serde(default)]
     args: Vec<String>,

@@ -7,6 +7,7 @@ use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
 use super::values::*;
+use crate::host::HostPattern;
 
 /// Generates [`Settings`] and [`SettingsLayer`] from one list. Each entry has a doc comment, which
 /// is the flag's help text, then options for clap, then the name, the type and the default.
@@ -86,9 +87,17 @@ settings! {
     #[arg(value_name = "POLICY")]
     network: NetworkPolicy = NetworkPolicy::Ask;
 
+    /// A HOST, *.DOMAIN or HOST:PORT that commands reach unasked; repeatable
+    #[arg(value_name = "HOST", value_delimiter = ',')]
+    network_host: Vec<HostPattern> = Vec::new();
+
     /// Whether commands are confined [default: required]
     #[arg(value_name = "POLICY")]
     sandbox: SandboxPolicy = SandboxPolicy::Required;
+
+    /// Whether shell lines and any program run, or only the allow-list [default: auto]
+    #[arg(value_name = "POLICY")]
+    commands: CommandPolicy = CommandPolicy::Auto;
 
     /// Add a program to the allow-list; repeatable
     #[arg(value_name = "NAME", value_delimiter = ',')]
@@ -97,6 +106,14 @@ settings! {
     /// The default time limit of a command, up to 600 [default: 30]
     #[arg(value_name = "SECONDS")]
     command_timeout: BoundedNumber<1, 600> = BoundedNumber(30);
+
+    /// The most memory of a command and all it starts; 0 is three quarters of all [default: 0]
+    #[arg(value_name = "MIB")]
+    command_memory: BoundedNumber<0, 0x100_0000> = BoundedNumber(0);
+
+    /// The most processes that a command has at once [default: 4096]
+    #[arg(value_name = "COUNT")]
+    command_processes: BoundedNumber<1, 1_000_000> = BoundedNumber(4096);
 
     /// A loopback port of the host that commands may reach; repeatable
     #[arg(value_name = "PORT", value_delimiter = ',')]
@@ -212,6 +229,7 @@ impl Settings {
     /// nothing themselves, and their commands do not see the folders of the gateway's other routes.
     pub fn for_gateway(mut self, other_routes: impl Iterator<Item = PathBuf>) -> Self {
         self.tier = self.tier.min(self.gateway_tier);
+        self.commands = CommandPolicy::Listed;
         self.confirm = Confirm::Local;
         self.confirm_repeat = ConfirmRepeat::Always;
         self.computer_use &= self.computer_use_public;

@@ -8,6 +8,8 @@ use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::host::HostPattern;
+
 /// Declares enums whose variants are spelt in snake case in flags, `config.toml` and results.
 ///
 /// The enums have plain comments, because doc comments would end up in the help and in schemas.
@@ -38,6 +40,9 @@ choices! {
     ConfirmRepeat { Always, Auto }
     // The network policy says whether commands and downloads reach the network.
     NetworkPolicy { Ask, Off, On }
+    // The command policy says whether shell lines and any program may run. `Auto` allows that
+    // where the sandbox protects `.git`.
+    CommandPolicy { Auto, Any, Listed }
     // The sandbox policy says whether commands must be confined.
     SandboxPolicy { Required, Off }
     // The format says how results are written.
@@ -193,4 +198,11 @@ macro_rules! deserialize_by_parsing {
     )+};
 }
 
-deserialize_by_parsing!(NameGlob, NamedCommand, LanguageServerChoice, ToolPrefix, UserPath);
+deserialize_by_parsing!(
+    HostPattern,
+    NameGlob,
+    NamedCommand,
+    LanguageServerChoice,
+    ToolPrefix,
+    UserPath
+);

@@ -12,7 +12,9 @@ use workgate_base::config::{Tier, create_private_folder};
 use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
-use workgate_sandbox::{Environment, Exit, LaunchSpec, Mechanism, Process, Sandbox, SandboxPlan};
+use workgate_sandbox::{
+    Environment, Exit, LaunchSpec, Mechanism, Process, Sandbox, SandboxPlan, Streams,
+};
 use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
 
@@ -86,7 +88,8 @@ impl Launcher<'_> {
             cwd: self.workspace.root().into(),
             environment: self.server_environment(&search_path, &build_folder),
         };
-        let process = self.sandbox.spawn(&self.workspace.settings, launch, plan)?;
+        let process =
+            self.sandbox.spawn(&self.workspace.settings, launch, plan, Streams::default())?;
         Ok((process, options))
     }
 

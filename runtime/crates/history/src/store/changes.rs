@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 use workgate_base::error::Result;
 use workgate_workspace::WorkspacePath;
@@ -91,4 +91,15 @@ pub(crate) fn all(db: &Connection, entry: i64) -> Result<Vec<Change>> {
         changes.extend(with_cover(db, entry, cover)?);
     }
     Ok(changes)
+}
+
+/// Returns the first entry in which a path had this state, with whether it had it before that entry.
+pub(crate) fn first_with_state(
+    db: &Connection,
+    path: &WorkspacePath,
+    state: &PathState,
+) -> Result<Option<(i64, bool)>> {
+    let sql = "SELECT operation, before = ?2 FROM changes
+               WHERE path = ?1 AND ?2 IN (before, after) ORDER BY operation LIMIT 1";
+    Ok(db.prepare_cached(sql)?.query_row((path, state), |row| row.try_into()).optional()?)
 }

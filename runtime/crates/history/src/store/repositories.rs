@@ -127,6 +127,14 @@ pub(crate) fn changes(db: &Connection, entry: i64) -> Result<Vec<GitChange>> {
     Ok(changes.collect::<Result<_, _>>()?)
 }
 
+/// Returns the entries that have changed a repository's refs, oldest first.
+pub(crate) fn entries_with_refs(db: &Connection, repository: &WorkspacePath) -> Result<Vec<i64>> {
+    let sql = "SELECT DISTINCT operation FROM git_changes
+               WHERE repository = ? AND part = 'refs' ORDER BY operation";
+    let mut select = db.prepare_cached(sql)?;
+    Ok(select.query_map([repository], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
 pub(crate) fn delete_changes(db: &Connection, entry: i64) -> Result<()> {
     db.prepare_cached("DELETE FROM git_changes WHERE operation = ?")?.execute([entry])?;
     Ok(())

@@ -18,7 +18,7 @@ use workgate_base::wording;
 use workgate_workspace::WorkspacePath;
 
 use self::reversal::Reversal;
-use crate::edit::{EditMode, Mutation, Plan, PlannedEntry, Requester};
+use crate::edit::{EditMode, Mutation, Plan, Requester};
 use crate::range::{NetChange, Range, Selection, moves};
 use crate::store::Change;
 use crate::store::changes::{self, Cover};
@@ -83,28 +83,6 @@ impl History {
                 plan.add_hazard(Category::DestructiveChange, effect);
             }
             reversal.finish(plan, options.force)
-        })
-    }
-
-    /// Removes the paths `created` with all that they hold, and reverses `edits`. Nobody is asked,
-    /// since this is used to remove a danger. Returns the id of the mutation that records it.
-    pub fn revert_without_approval(
-        &self,
-        summary: &str,
-        created: &[WorkspacePath],
-        edits: &[Change],
-    ) -> Result<String> {
-        self.editor.transact_without_approval(summary, |plan| {
-            for path in created {
-                for inner in plan.descendants(path)? {
-                    plan.remove(&inner)?;
-                }
-                plan.remove(path)?;
-            }
-            for edit in edits {
-                plan.set(&edit.path, PlannedEntry::stored(edit.before.clone()))?;
-            }
-            Ok(())
         })
     }
 

@@ -1,9 +1,9 @@
 //! On Unix, a helper process runs the command, and ends it when the socket to the runtime closes.
 
-use std::io::{self, PipeReader};
+use std::io;
 use std::net::Shutdown;
-pub(crate) use std::os::fd::BorrowedFd as Handle;
 use std::os::fd::{AsFd, OwnedFd};
+pub(crate) use std::os::fd::{BorrowedFd as Handle, OwnedFd as OwnedHandle};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -20,10 +20,11 @@ impl KillHandle {
     pub(crate) fn start(
         launch: LaunchSpec,
         confinement: Option<Confinement>,
-        stdin: PipeReader,
+        stdin: OwnedFd,
+        outputs: [Stdio; 2],
         namespaces: &[Handle<'_>],
     ) -> io::Result<(Child, Self)> {
-        let (mut child, socket) = start_helper(Stdio::piped)?;
+        let (mut child, socket) = start_helper(outputs)?;
         let request = HelperRequest::Run { launch: Some(launch), confinement };
         let handles = [&[stdin.as_fd()], namespaces].concat();
 
@@ -55,16 +56,20 @@ impl KillHandle {
     }
 }
 
+pub(crate) fn own_stdin() -> io::Result<OwnedFd> {
+    io::stdin().as_fd().try_clone_to_owned()
+}
+
 /// The signal that ended a process, if one did.
 pub(crate) fn signal_of(status: ExitStatus) -> Option<i32> {
     status.signal()
 }
 
-/// Starts this program again as a helper, and returns it with the socket to it. `output` makes the
+/// Starts this program again as a helper, and returns it with the socket to it. `outputs` are the
 /// helper's standard output and error.
 ///
 /// The helper gets none of the command's variables, since `LD_PRELOAD` would run unconfined in it.
-pub(crate) fn start_helper(output: fn() -> Stdio) -> io::Result<(Child, UnixStream)> {
+pub(crate) fn start_helper([stdout, stderr]: [Stdio; 2]) -> io::Result<(Child, UnixStream)> {
     let (runtime_end, helper_end) = UnixStream::pair()?;
     let program = if cfg!(target_os = "linux") {
         // This link still leads to the running program after an upgrade has replaced its file.
@@ -75,6 +80,6 @@ pub(crate) fn start_helper(output: fn() -> Stdio) -> io::Result<(Child, UnixStre
 
     let mut command = Command::new(program);
     command.arg0("workgate").arg(helper::ARGUMENT).env_clear().current_dir("/");
-    command.stdin(OwnedFd::from(helper_end)).stdout(output()).stderr(output());
+    command.stdin(OwnedFd::from(helper_end)).stdout(stdout).stderr(stderr);
     Ok((command.spawn()?, runtime_end))
 }

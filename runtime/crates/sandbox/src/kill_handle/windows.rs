@@ -1,8 +1,8 @@
 //! On Windows, a job object holds the command, and ends it when the job's handle is closed.
 
-use std::io::{self, PipeReader};
-use std::os::windows::io::AsRawHandle;
-pub(crate) use std::os::windows::io::BorrowedHandle as Handle;
+use std::io;
+use std::os::windows::io::{AsHandle, AsRawHandle};
+pub(crate) use std::os::windows::io::{BorrowedHandle as Handle, OwnedHandle};
 use std::process::{Child, ExitStatus, Stdio};
 
 use parking_lot::Mutex;
@@ -18,7 +18,8 @@ impl KillHandle {
     pub(crate) fn start(
         launch: LaunchSpec,
         confinement: Option<Confinement>,
-        stdin: PipeReader,
+        stdin: OwnedHandle,
+        [stdout, stderr]: [Stdio; 2],
         _: &[Handle<'_>],
     ) -> io::Result<(Child, Self)> {
         if confinement.is_some() {
@@ -27,8 +28,7 @@ impl KillHandle {
 
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         let mut command = process::command_for(launch);
-        let mut child =
-            command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
 
         // A process that has ended already cannot be assigned, which is no failure.
         if let Err(cause) = job.assign_process(child.as_raw_handle() as isize)
@@ -53,6 +53,10 @@ impl KillHandle {
         // A process that the job ended has the exit code 0, which must not pass for success.
         if was_killed { None } else { status.map(Exit::from) }
     }
+}
+
+pub(crate) fn own_stdin() -> io::Result<OwnedHandle> {
+    io::stdin().as_handle().try_clone_to_owned()
 }
 
 /// Always `None`, since Windows has no signals.

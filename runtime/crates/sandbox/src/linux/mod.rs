@@ -8,8 +8,10 @@
 
 #![expect(unsafe_code, reason = "namespaces and mounts have no safe interface")]
 
+mod cgroup;
 mod mounts;
 mod network;
+mod processes;
 mod restrictions;
 
 use std::fs::File;
@@ -22,7 +24,9 @@ use std::sync::Arc;
 use rustix::process::{Pid, WaitOptions};
 use rustix::thread::UnshareFlags;
 
+pub(crate) use self::cgroup::Cgroup;
 pub(crate) use self::network::{SharedNamespaces, keep_namespaces};
+pub use self::processes::ProcessTree;
 use self::restrictions::Restrictions;
 use super::channel::{self, HelperRequest};
 use super::{
@@ -65,7 +69,7 @@ impl ProbeResult {
 
     /// Settles on namespaces, and starts to forward the ports.
     fn with_namespaces(namespaces: Arc<SharedNamespaces>, ports: &ForwardedPorts) -> Self {
-        let mut problems = namespaces.forward_ports(ports);
+        let mut problems = ports.start(&namespaces);
         if !restrictions::has_landlock() {
             problems.push("the kernel has no Landlock, the second layer".to_owned());
         }
@@ -139,7 +143,7 @@ fn try_confinement(
         confinement: Some(Confinement { mechanism, plan: plan.clone() }),
     };
     let stdin = File::open("/dev/null")?;
-    let (mut helper, socket) = kill_handle::start_helper(Stdio::null)?;
+    let (mut helper, socket) = kill_handle::start_helper([Stdio::null(), Stdio::null()])?;
 
     let handles = [&[stdin.as_fd()], namespaces].concat();
     let outcome = channel::request(&socket, &request, &handles);

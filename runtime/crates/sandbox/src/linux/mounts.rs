@@ -58,7 +58,20 @@ pub(crate) fn apply_plan(plan: &SandboxPlan) -> io::Result<()> {
     for (path, tree) in devices_and_temp_folders {
         tree.attach(path)?;
     }
-    attach_rule_mounts(rule_mounts)
+    attach_rule_mounts(rule_mounts)?;
+    attach_own_copies(plan)
+}
+
+/// Covers each of the plan's files with a copy, which belongs to this process's user.
+fn attach_own_copies(plan: &SandboxPlan) -> io::Result<()> {
+    for (number, file) in plan.own_copies().enumerate() {
+        // A file that cannot be read stays as it is.
+        let copy = format!("/dev/.copy-{number}");
+        if fs::copy(file, &copy).is_ok() {
+            DetachedTree::of(Path::new(&copy))?.read_only()?.attach(file)?;
+        }
+    }
+    Ok(())
 }
 
 /// Clones what every command gets, whatever the rules. Each tree comes with the path to mount it

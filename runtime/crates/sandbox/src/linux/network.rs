@@ -1,12 +1,11 @@
-//! Creates the user and network namespaces that a runtime's commands share, and forwards ports
-//! between their private loopback and the host's.
+//! Creates the user and network namespaces that a runtime's commands share.
 //!
 //! One helper, the *keeper*, stays inside the namespaces. It makes sockets there and passes them to
 //! the runtime, which copies the data.
 
 use std::fs::{self, File};
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket};
+use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
@@ -16,7 +15,8 @@ use parking_lot::Mutex;
 use rustix::thread::UnshareFlags;
 
 use crate::channel::{HelperReply, HelperRequest};
-use crate::{ForwardedPorts, channel, kill_handle};
+use crate::ports::connect_to_loopback;
+use crate::{channel, kill_handle};
 
 /// The shared namespaces are the user and network namespaces of all commands of one runtime.
 /// Sharing them lets one command reach a server that another has started.
@@ -29,7 +29,7 @@ pub(crate) struct SharedNamespaces {
 impl SharedNamespaces {
     /// Starts the keeper, and has it create the namespaces.
     pub(crate) fn new() -> io::Result<Arc<Self>> {
-        let (mut keeper, socket) = kill_handle::start_helper(Stdio::null)?;
+        let (mut keeper, socket) = kill_handle::start_helper([Stdio::null(), Stdio::null()])?;
         let keeper_pid = keeper.id();
         // This thread reaps the keeper when it exits.
         std::thread::spawn(move || keeper.wait());
@@ -44,29 +44,13 @@ impl SharedNamespaces {
         self.handles.iter().map(AsFd::as_fd).collect()
     }
 
-    /// Starts to forward connections in both directions, and returns a message for each port that
-    /// failed.
-    pub(crate) fn forward_ports(self: &Arc<Self>, ports: &ForwardedPorts) -> Vec<String> {
-        let mut failures = Vec::new();
-        for &port in &ports.host {
-            match self.request_socket(&HelperRequest::Listen { port }) {
-                Ok(listener) => {
-                    relay_connections(listener.into(), move || connect_to_loopback(port))
-                }
-                Err(cause) => failures.push(format!("--host-port {port} failed: {cause}")),
-            }
-        }
-        for &port in &ports.published {
-            let namespaces = Arc::clone(self);
-            let connect_inside = move || {
-                namespaces.request_socket(&HelperRequest::Connect { port }).map(TcpStream::from)
-            };
-            match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
-                Ok(listener) => relay_connections(listener, connect_inside),
-                Err(cause) => failures.push(format!("--publish-port {port} failed: {cause}")),
-            }
-        }
-        failures
+    /// Opens a port on the private loopback. With port 0, the system picks one.
+    pub(crate) fn listen(&self, port: u16) -> io::Result<TcpListener> {
+        self.request_socket(&HelperRequest::Listen { port }).map(TcpListener::from)
+    }
+
+    pub(crate) fn connect(&self, port: u16) -> io::Result<TcpStream> {
+        self.request_socket(&HelperRequest::Connect { port }).map(TcpStream::from)
     }
 
     /// Has the keeper make a socket inside the network namespace.
@@ -147,40 +131,4 @@ fn bring_up_loopback() -> io::Result<()> {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }
-}
-
-/// Connects to a port on this process's own loopback. It tries IPv4 and then IPv6, since a server
-/// on "localhost" may have picked either.
-fn connect_to_loopback(port: u16) -> io::Result<TcpStream> {
-    let addresses: [SocketAddr; 2] =
-        [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
-    TcpStream::connect(&addresses[..])
-}
-
-/// Starts a thread that joins each connection to the listener with a new one from `connect`.
-fn relay_connections(
-    listener: TcpListener,
-    connect: impl Fn() -> io::Result<TcpStream> + Send + 'static,
-) {
-    std::thread::spawn(move || {
-        for client in listener.incoming().flatten() {
-            // With no server there, dropping the client is the refusal that it expects.
-            if let Ok(server) = connect() {
-                let client = Arc::new(client);
-                let server = Arc::new(server);
-                copy_in_background(Arc::clone(&client), Arc::clone(&server));
-                copy_in_background(server, client);
-            }
-        }
-    });
-}
-
-/// Starts a thread that copies one direction of a connection until that ends.
-fn copy_in_background(from: Arc<TcpStream>, to: Arc<TcpStream>) {
-    std::thread::spawn(move || {
-        // However one direction ends, the other side learns of it through the shutdown.
-        let _ = to.set_nodelay(true);
-        let _ = io::copy(&mut &*from, &mut &*to);
-        let _ = to.shutdown(Shutdown::Write);
-    });
 }

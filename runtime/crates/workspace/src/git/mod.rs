@@ -15,7 +15,7 @@ use bstr::ByteSlice;
 use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::platform;
-use workgate_sandbox::{Environment, Exit, LaunchSpec, ProcessOutput, Sandbox};
+use workgate_sandbox::{Environment, Exit, LaunchSpec, ProcessOutput, Sandbox, Streams};
 
 pub use self::diff::{Comparison, DiffContext, FileDiff};
 pub use self::history::{BlameEntry, Commit, Revision};
@@ -84,6 +84,31 @@ impl<'a> Git<'a> {
             }
         }
         settings
+    }
+
+    /// Whether a boolean setting is on. `key` is in lower case.
+    pub fn is_enabled(&self, key: &str) -> bool {
+        let settings = self.matching_settings(&format!("^{key}$"), "--bool");
+        settings.last().is_some_and(|(_, value)| value == "true")
+    }
+
+    /// Returns the URLs of all remotes, after the settings that rewrite them.
+    pub fn remote_urls(&self) -> Vec<String> {
+        let listing = self.run_on_git_data(Arguments::of(&["remote", "-v"])).unwrap_or_default();
+        listing
+            .lines()
+            .filter_map(|line| line.fields_with(char::is_whitespace).nth(1))
+            .map(lossy_string)
+            .collect()
+    }
+
+    /// Returns the folder from which git takes its hooks.
+    pub fn hooks_folder(&self) -> PathBuf {
+        // The last value is the one from `SAFE_SETTINGS`.
+        match self.matching_settings(r"^core\.hookspath$", "--path").into_iter().nth_back(1) {
+            Some((_, folder)) => self.repository.top.join(folder),
+            None => self.repository.common_dir.join("hooks"),
+        }
     }
 
     /// Returns the id of the commit at HEAD, or `None` before the first commit.
@@ -166,7 +191,8 @@ impl<'a> Git<'a> {
             return run_unconfined(launch, self.context);
         }
         let plan = self.sandbox.plan(&self.workspace.read_only_policy([&self.repository]))?;
-        let process = self.sandbox.spawn(&self.workspace.settings, launch, plan)?;
+        let process =
+            self.sandbox.spawn(&self.workspace.settings, launch, plan, Streams::default())?;
         stdout_or_error(process.collect_output(self.context)?)
     }
 
@@ -211,11 +237,8 @@ impl<'a> Git<'a> {
 
         // Settings go in variables, which unlike `-c` take any key, even one with `=` in it.
         let safe = SAFE_SETTINGS.map(|(key, value)| (key.to_owned(), value));
-        let settings: Vec<_> = safe.into_iter().chain(overrides).collect();
-        environment.set("GIT_CONFIG_COUNT", settings.len().to_string());
-        for (number, (key, value)) in settings.iter().enumerate() {
-            environment.set(format!("GIT_CONFIG_KEY_{number}"), key);
-            environment.set(format!("GIT_CONFIG_VALUE_{number}"), value);
+        for (key, value) in safe.into_iter().chain(overrides) {
+            environment.push_git_setting(&key, value);
         }
 
         Ok(LaunchSpec {

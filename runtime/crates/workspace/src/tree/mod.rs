@@ -46,6 +46,8 @@ pub struct Listing {
     pub repositories: BTreeMap<WorkspacePath, Repository>,
     /// The entries from which the user's other programs take code to run.
     pub code_hooks: BTreeSet<WorkspacePath>,
+    /// The secret files that set variables, such as `.env`.
+    pub env_files: BTreeSet<WorkspacePath>,
     /// The folders that could not be read, and whose entries are therefore missing.
     unreadable_folders: BTreeSet<WorkspacePath>,
 }

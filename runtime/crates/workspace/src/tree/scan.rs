@@ -208,6 +208,7 @@ impl Refresh<'_> {
             }
 
             listing.code_hooks.remove(&path);
+            listing.env_files.remove(&path);
             if listing.entries.remove(&path).is_some() {
                 self.changed.insert(path);
             }
@@ -226,6 +227,9 @@ impl Refresh<'_> {
         listing.entries.insert(path.clone(), ListingEntry { stamp, is_ignored });
         if path.is_code_hook() {
             listing.code_hooks.insert(path.clone());
+        }
+        if path.is_env_file() && path.is_secret() {
+            listing.env_files.insert(path.clone());
         }
 
         if stamp.is_folder() && !is_ignored {

@@ -1,0 +1,94 @@
+//! `workgate run` runs a program or a shell line as `exec_command` does, on this process's own
+//! streams, and ends with its exit code.
+//!
+//! It never asks on its own terminal, since an agent may be the one who types there.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use workgate_base::config::SettingsLayer;
+use workgate_base::error::{About, Code, Error, Result};
+use workgate_ipc_proto::printable;
+use workgate_sandbox::Exit;
+
+use super::{CliError, CliResult};
+use crate::approval::Caller;
+use crate::call::{Endpoint, Project};
+use crate::exec::{CommandRequest, Input, Lifetime};
+use crate::server::{self, ipc};
+
+/// The exit codes by which a shell says that a program may not run, that it was not found, and that
+/// it was interrupted.
+const REFUSED: u8 = 126;
+const NOT_FOUND: u8 = 127;
+const INTERRUPTED: u8 = 130;
+
+// The arguments of `workgate run`.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A shell line to run, in place of a program
+    #[arg(short = 'c', value_name = "LINE", conflicts_with = "words", allow_hyphen_values = true)]
+    line: Option<String>,
+    /// The program and its arguments, after --
+    #[arg(value_name = "PROGRAM", trailing_var_arg = true, required_unless_present = "line")]
+    words: Vec<String>,
+    /// The project's folder [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsLayer,
+}
+
+pub fn run(Arguments { line, words, workspace, settings }: Arguments) -> CliResult {
+    let runtime = super::open_runtime(workspace.as_slice(), settings, Endpoint::CommandLine)?;
+    ipc::listen(&runtime);
+
+    let current_folder = std::env::current_dir().about("the current folder")?;
+    let cwd = runtime.projects[0].workspace.confine(current_folder.as_os_str().as_encoded_bytes());
+    let request = CommandRequest {
+        is_shell_line: line.is_some(),
+        words: line.map_or(words, |line| vec![line]),
+        cwd: cwd.unwrap_or_default(),
+        input: Input::Attached,
+        lifetime: Lifetime::Unlimited,
+        ..CommandRequest::default()
+    };
+    let caller = Caller {
+        tool: "run",
+        client: "command line".to_owned(),
+        is_person: true,
+        fingerprint: request.key(),
+        ..Caller::default()
+    };
+
+    // A signal ends the wait, and shutting down then stops and records the command.
+    let mut exit_code = INTERRUPTED;
+    let outcome = server::run(server::Lifetime::UntilSignal, async |_| {
+        let runtime = Arc::clone(&runtime);
+        let work = move || run_to_end(&runtime.projects[0], &caller, request);
+        exit_code = tokio::task::spawn_blocking(work).await.map_err(Error::internal)??;
+        Ok(())
+    });
+    runtime.shut_down();
+
+    if let Err(error) = outcome {
+        eprintln!("workgate: {}", printable(&error.to_string()));
+        exit_code = if error.code == Code::NotFound { NOT_FOUND } else { REFUSED };
+    }
+    if exit_code == 0 { Ok(()) } else { Err(CliError::Program(exit_code)) }
+}
+
+/// Runs the command, prints the notes on it, and returns its exit code.
+fn run_to_end(project: &Project, caller: &Caller, request: CommandRequest) -> Result<u8> {
+    let commands = &project.commands;
+    project.recover(None, &caller.context)?;
+    let id = commands.start(caller, request)?;
+    commands.wait(&id, Duration::MAX, &caller.context)?;
+
+    let details = commands.record(&id)?.details;
+    for note in details.notes.iter().chain(&project.take_notices()) {
+        eprintln!("workgate: {}", printable(note));
+    }
+    Ok(details.exit.map_or(REFUSED, Exit::shell_code))
+}
