@@ -18,6 +18,8 @@ fn the_lock_file_follows_a_new_dependency() {
         succeeds_inside(&mut user.serve(), install);
         assert_has(user.project.read(lock_file), "through");
         assert_eq!(user.take_requests().len(), 1);
+        assert!(!user.project.has(".pnpm-store") && !user.project.has("node_modules/.pnpm-store"));
+        user.does(install);
     }
 }
 

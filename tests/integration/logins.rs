@@ -41,21 +41,29 @@ impl User {
 }
 
 #[test]
-fn the_logins_of_agents_and_toolchains_are_hidden_and_settings_without_one_are_not() {
+fn the_logins_of_agents_and_toolchains_are_hidden_and_their_other_settings_are_not() {
     let user = User::new();
-    for (file, content) in [
-        (".claude/.credentials.json", "{}"),
-        (".codex/auth.json", "{}"),
-        (".gemini/oauth_creds.json", "{}"),
-        (".m2/settings.xml", "<server><password>a</password></server>"),
-        (".gradle/gradle.properties", "repoPassword=a"),
-        (".config/pip/pip.conf", "index-url = https://me:a@a.invalid"),
-        (".pip/pip.conf", "timeout = 9"),
-    ] {
-        user.project.write(user.path(file), content);
+    let files = [
+        (".claude/.credentials.json", "{}", ""),
+        (".codex/auth.json", "{}", ""),
+        (".gemini/oauth_creds.json", "{}", ""),
+        (".m2/settings.xml", "<server><password>a</password></server>", "<server></server>"),
+        (".gradle/gradle.properties", "repoPassword=a", ""),
+        (
+            ".config/pip/pip.conf",
+            "index-url = https://me:a@a.invalid",
+            "index-url = https://a.invalid",
+        ),
+    ];
+    files.iter().for_each(|(file, content, _)| user.project.write(user.path(file), content));
+
+    let mut server = user.serve(&[], &["--confirm", "none"]);
+    for (file, _, seen) in files {
+        assert_eq!(server.succeeds(shell(&format!("cat ~/{file}"))), seen);
     }
-    let read_all = shell("find ~ -path ~/.cache -prune -o ! -type d -exec cat {} +");
-    assert_eq!(user.serve(&[], &[]).succeeds(read_all), "timeout = 9");
+    user.project.script(user.path("bin/python3"), "cut -d @ -f 2 -s ~/.config/pip/pip.conf");
+    assert_eq!(server.succeeds(line("python3 -m pip install a")), "a.invalid\n");
+    assert_eq!(server.succeeds(line("python3 -m other")), "");
 }
 
 #[test]
@@ -102,7 +110,9 @@ fn git_signs_with_the_agents_key_and_its_hooks_cannot() {
     assert_has(user.project.git("show --stat HEAD~"), "shim");
 
     user.project.script("release", "git commit --allow-empty -m unasked");
-    assert_has(notes(&server.exec(shell("./release"))), "signs with your key");
+    for text in ["./release", "git commit --allow-empty -m own && ./release"] {
+        assert_has(notes(&server.exec(shell(text))), "signs with your key");
+    }
 }
 
 #[test]

@@ -56,9 +56,9 @@ impl Commands {
         let is_denied = confinement.mechanism != Mechanism::Namespaces && mentions(DENIED);
         if is_denied || mentions(READ_ONLY) {
             add("The sandbox refused a write. Commands can write only in the workspace, the temp \
-                 folder and toolchain caches; only git, started by its plain name, writes .git, and \
-                 editor and agent settings change only through apply_patch. The user can allow \
-                 another path with --writable-path.");
+                 folder and toolchain caches. Only git, by its plain name, writes in a .git, and \
+                 only the user deletes one or installs its hooks. Editor and agent settings change \
+                 through apply_patch. The user can allow an outside path with --writable-path.");
         }
 
         let has_proxy = confinement.has_proxy(&self.workspace);
@@ -74,8 +74,11 @@ impl Commands {
                  asks the user.");
         }
         if mentions(REFUSED) {
-            add("The sandbox has a loopback of its own: a server that an earlier command started \
-                 is there, one on the host is not. The user can pass its port in with --host-port.");
+            add(
+                "The sandbox has a loopback of its own. A server started with background: true is \
+                 there, while one started with & ended with its command. The user can pass in one \
+                 of the host's with --host-port.",
+            );
         }
         notes
     }

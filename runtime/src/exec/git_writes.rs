@@ -9,6 +9,8 @@ use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_base::platform;
 use workgate_base::risk::Category;
+use workgate_history::range::changes_after;
+use workgate_history::store::operations::Operation;
 use workgate_sandbox::Exit;
 use workgate_workspace::Repository;
 
@@ -64,7 +66,9 @@ impl Commands {
     /// Whether a risky setting stays once it is approved. It lets code run outside the sandbox, so
     /// that takes a person.
     pub(super) fn keeps_setting(&self, prepared: &PreparedCommand) -> bool {
-        prepared.confinement.has_shims && self.workspace.settings.confirm == Confirm::Local
+        prepared.confinement.has_shims
+            && prepared.risk.has(Category::CodeExecution)
+            && self.workspace.settings.confirm == Confirm::Local
     }
 
     /// Runs git for a shim, with `run`, as a part of the command during which `.git` is writable.
@@ -91,6 +95,7 @@ impl Commands {
         self.guard_new_repositories(&session.id, &session.git_before, &mut findings);
         let lock = self.history.record(context)?;
         let before = self.git_before_run(prepared);
+        let last_entry = self.store.read(Operation::latest_number)?;
         session.update(&self.store, |details| details.may_write_git = true)?;
         drop(lock);
 
@@ -107,6 +112,9 @@ impl Commands {
                 details.new_repositories.entry(identity).or_insert(is_own_work);
             }
         })?;
+        session
+            .hooks_before
+            .expose(&self.store.read(|db| changes_after(db, last_entry, |_| true))?);
         exit
     }
 

@@ -4,11 +4,13 @@
 //! The sandbox alone is not enough: a mount protects only what exists, git has to write the tracked
 //! hooks, and the Landlock fallback has no mounts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use parking_lot::Mutex;
 use workgate_base::error::Result;
 use workgate_base::wording;
 use workgate_history::range::patches_after;
+use workgate_history::store::Change;
 use workgate_history::store::operations::Author;
 use workgate_workspace::tree::Listing;
 use workgate_workspace::{CODE_HOOKS, Repository, Workspace, WorkspacePath};
@@ -36,15 +38,41 @@ fn unseen_hooks(workspace: &Workspace, listing: &Listing) -> BTreeSet<WorkspaceP
     at_root.filter(|hook| is_in_ignored_folder(hook) && workspace.exists(hook)).collect()
 }
 
+/// This is what a command found of the code hooks when it started.
+pub struct HooksBeforeRun {
+    all: BTreeSet<WorkspacePath>,
+    /// The hooks that mounts keep the command from writing, so that a change there is the user's.
+    /// Each has the inode of its folder, since a mount would move away along with that.
+    read_only: Mutex<BTreeMap<WorkspacePath, Option<u64>>>,
+}
+
+impl HooksBeforeRun {
+    /// Notes what a git of the command has changed. A mount is gone once git has replaced its file.
+    pub fn expose(&self, changes: &[Change]) {
+        let is_changed =
+            |hook: &WorkspacePath| changes.iter().any(|change| change.path.is_within(hook));
+        self.read_only.lock().retain(|hook, _| !is_changed(hook));
+    }
+}
+
 impl Commands {
+    /// `is_exposed` says whether the command's first program can write the tracked hooks.
+    pub(super) fn hooks_before_run(&self, is_exposed: bool) -> HooksBeforeRun {
+        let all = code_hooks(&self.workspace, &self.tree.listing());
+        // A mount cannot keep a link from being replaced.
+        let is_read_only =
+            |hook: &&WorkspacePath| !is_exposed && self.workspace.link_target(hook).is_err();
+        let read_only =
+            all.iter().filter(is_read_only).map(|hook| (hook.clone(), self.inode_of_folder(hook)));
+        HooksBeforeRun { read_only: Mutex::new(read_only.collect()), all }
+    }
+
     /// Takes back the unapproved changes of a command that has ended, as a mutation that a person
     /// can undo. Those of a background command may be the person's, and are only named.
-    ///
-    /// `hooks_before` are the [`code_hooks`] from before the command.
     pub(super) fn guard_code_hooks(
         &self,
         record: &mut CommandRecord,
-        hooks_before: &BTreeSet<WorkspacePath>,
+        before: &HooksBeforeRun,
     ) -> Result<()> {
         let is_in_foreground = record.details.is_in_foreground;
         let is_made_by_a_command = |repository: &Repository| {
@@ -53,12 +81,20 @@ impl Commands {
                 self.store.read(|db| is_repository_made_by_a_command(db, identity)).unwrap_or(true)
             })
         };
+        let mut read_only = before.read_only.lock().clone();
+        read_only.retain(|hook, folder| *folder == self.inode_of_folder(hook));
+        let read_only: Vec<_> = read_only.into_keys().collect();
+
         let author = if is_in_foreground { Author::Command } else { Author::Unknown };
-        let mut hooks =
-            self.history.unapproved_hooks(&record.operation, author, &is_made_by_a_command)?;
+        let mut hooks = self.history.unapproved_hooks(
+            &record.operation,
+            author,
+            &read_only,
+            &is_made_by_a_command,
+        )?;
 
         let unseen = unseen_hooks(&self.workspace, &self.tree.listing());
-        for hook in unseen.difference(hooks_before) {
+        for hook in unseen.difference(&before.all) {
             let patched = self.store.read(|db| patches_after(db, record.operation.number))?;
             let is_covered = hooks.created.iter().any(|folder| hook.is_within(folder));
             if !is_covered && patched.iter().all(|change| !change.path.is_within(hook)) {
@@ -84,5 +120,9 @@ impl Commands {
         };
         record.details.notes.push(note);
         Ok(())
+    }
+
+    fn inode_of_folder(&self, hook: &WorkspacePath) -> Option<u64> {
+        Some(self.workspace.stamp(&hook.parent()?).ok()??.inode)
     }
 }

@@ -30,8 +30,7 @@ pub struct HostVerdicts(Mutex<HashMap<Destination, Result<(), String>>>);
 impl HostPolicy for HostGrant {
     fn lists(&self, destination: &Destination) -> bool {
         let settings = &self.commands.workspace.settings;
-        let named = self.registries.named.iter().map(|(host, _)| host);
-        let mut listed = settings.network_host.iter().chain(&self.registries.own).chain(named);
+        let mut listed = settings.network_host.iter().chain(self.registries.all());
         settings.network != NetworkPolicy::Off && listed.any(|host| host.matches(destination))
     }
 

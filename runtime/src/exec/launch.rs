@@ -10,10 +10,9 @@ use workgate_base::error::{About, Result};
 use workgate_base::redact::redact;
 use workgate_base::wording;
 use workgate_history::store::operations::{Attribution, Operation, OperationKind, OperationStatus};
-use workgate_sandbox::{Exit, LimitWatch, Process, Streams};
+use workgate_sandbox::{Exit, LimitWatch, PendingProcess, Process, Streams};
 
 use super::git_writes::GitBeforeRun;
-use super::hook_guard::code_hooks;
 use super::preparation::PreparedCommand;
 use super::record::CommandDetails;
 use super::session::Session;
@@ -45,23 +44,25 @@ impl Commands {
     /// Records the command, starts its first program and returns its id. A thread follows the
     /// command to its end, settles it, and then gives its slot back.
     pub(super) fn launch(self: &Arc<Self>, start: Start, caller: &Caller) -> Result<String> {
-        let Start { prepared, permit, slot, notes, is_followed_by_calls } = start;
+        let Start { mut prepared, permit, slot, notes, is_followed_by_calls } = start;
+        prepared.narrow_to(&permit);
         let store = &self.store;
         let writes_git = prepared.needs.git > GitDirAccess::Read;
         let git_turn = writes_git.then(|| self.git_queue.wait_for_turn(&caller.context));
         let git_turn = git_turn.transpose()?.map(Arc::new);
 
-        let launch = self.launch_of(&prepared, &permit, false)?;
         let (input, closes_input, streams) = match &prepared.request.input {
             Input::Text { text, stays_open } => (text.clone(), !stays_open, Streams::default()),
             Input::Attached => (None, true, Streams::with_own_stdin().about("standard input")?),
         };
+        let pending = PendingProcess::new(streams)?;
+        let launch = self.launch_of(&prepared, &permit, false)?;
         let (mut record, git_before) = self.begin_record(&prepared, notes, caller)?;
-        let hooks_before = code_hooks(&self.workspace, &self.tree.listing());
+        let hooks_before = self.hooks_before_run(git_before.is_exposed());
         let secrets = self.secrets_in_env_files();
 
         let started = self.instance.clock.now();
-        let (mut program, mut process) = match self.spawn(launch, streams) {
+        let (mut program, mut process) = match self.spawn(launch, pending) {
             Ok(running) => running,
             Err(error) => {
                 let removal = store.write(Durability::Deferred, |db| record.operation.delete(db));
@@ -116,7 +117,12 @@ impl Commands {
                 permit: &permit,
                 is_below_git_hook: false,
             };
-            let follow = || commands.follow(&session, process, started);
+            let follow = || {
+                let exit = commands.follow(&session, process, started);
+                // Nobody is left to act on an answer.
+                session.caller.context.cancel();
+                exit
+            };
             let exit = commands.serve_shims_during(parent, follow);
             drop(program);
             commands.finish(&session, exit);
@@ -226,7 +232,6 @@ impl Commands {
 
     /// Takes away what the command was allowed, and settles it.
     fn finish(&self, session: &Session, exit: Exit) {
-        session.caller.context.cancel();
         session.published_ports.withdraw();
 
         let status = session.stopped_as.lock().unwrap_or(match exit {

@@ -1,9 +1,9 @@
 //! Runs the project's commands. Each one needs a permit, runs in the sandbox and is recorded, and
 //! its changes to the files can be undone.
 //!
-//! A command goes through `preparation`, `launch` and `settlement`. While it runs it has a `session`,
-//! and consists of one or more programs. Each `program` has a sandbox of its own: the first is what
-//! the caller asked for, and the others are started for its `shims`.
+//! A command goes through `preparation`, `launch` and `settlement`. While it runs it has a
+//! `session`, and consists of one or more programs. Each `program` has a sandbox of its own: the
+//! first is what the caller asked for, and the others are started for its `shims`.
 
 mod batch;
 mod commits;
@@ -163,8 +163,8 @@ impl Commands {
         Ok([mode.select(&stdout, from_stdout), mode.select(&stderr, from_stderr)])
     }
 
-    /// Blocks until the command has ended or has a question for the agent, `time` has passed, or the
-    /// call is over.
+    /// Blocks until the command has ended or has a question for the agent, `time` has passed, or
+    /// the call is over.
     pub fn wait(&self, id: &str, time: Duration, context: &CallContext) -> Result<()> {
         let clock = &self.instance.clock;
         let started = clock.now();
@@ -220,7 +220,8 @@ impl Commands {
         }
     }
 
-    /// Returns the id of the running command whose call this one repeats, if that must not run twice.
+    /// Returns the id of the running command whose call this one repeats, if that must not run
+    /// twice.
     ///
     /// A client that timed out repeats its call, but the person approved only one run. And a call
     /// that got a command's question is repeated with the answer.

@@ -7,12 +7,13 @@ use workgate_base::context::CallContext;
 use workgate_base::host::HostPattern;
 use workgate_base::risk::Category;
 use workgate_base::wording;
-use workgate_sandbox::{Credentials, Environment, LaunchSpec, Streams, expand_path};
+use workgate_sandbox::{Credentials, Environment, LaunchSpec, PendingProcess, expand_path};
 use workgate_workspace::Repository;
 
 use super::Commands;
 use super::preparation::PreparedCommand;
 use super::registries::Registries;
+use crate::approval::Permit;
 use crate::approval::risk::OutsidePath;
 use crate::approval::risk::git::{self, GitDirAccess};
 
@@ -26,6 +27,8 @@ pub struct Needs {
     pub git: GitDirAccess,
     /// The repository to which that access applies, along with those inside it.
     pub repository: Option<Repository>,
+    /// Whether git may move or remove the work trees inside that repository.
+    pub moves_work_trees: bool,
     /// The folder of Git LFS, to which git adds even when it only reads.
     pub lfs_folder: Option<PathBuf>,
     /// The folder of the repository's hooks, if git is going to sign. They are kept from the key.
@@ -39,7 +42,7 @@ pub struct Needs {
 
 impl Commands {
     pub(super) fn needs_of(&self, prepared: &PreparedCommand, context: &CallContext) -> Needs {
-        let name = prepared.command_line().program();
+        let name = prepared.acting_program();
         let findings = &prepared.assessment.findings;
         let mut needs = Needs::default();
         if name != "git" && findings.is_empty() {
@@ -80,20 +83,26 @@ impl Commands {
         let line = prepared.command_line();
         needs.git = git::required_access(line).unwrap_or(GitDirAccess::Write);
         needs.repository = prepared.repository_of_git(&self.workspace);
+        needs.moves_work_trees = git::moves_work_trees(line);
 
         let uses_network = needs.credentials == Credentials::Git;
         if uses_network {
             let urls = line.operands(1).filter(|word| git::is_remote_url(word));
-            needs.registries.own.extend(urls.filter_map(HostPattern::of_url));
+            let hosts = urls.filter_map(HostPattern::of_url);
+            needs.registries.named.extend(hosts.map(|host| (host, "the command".to_owned())));
         }
         let Some(repository) = needs.repository.clone() else { return };
         let git = self.tree.git(&repository, context);
 
-        if uses_network && needs.registries.own.is_empty() {
+        if uses_network && needs.registries.named.is_empty() {
             let urls = git.remote_urls();
             needs.registries.own.extend(urls.iter().filter_map(|url| HostPattern::of_url(url)));
             needs.registries.own.dedup();
         }
+        // Only the shim of `ssh` leads it to the proxy.
+        needs.registries.has_own_transport = uses_network
+            && git.ssh_command().is_some_and(|line| line.split_whitespace().next() != Some("ssh"));
+
         let lfs_folder = repository.common_dir.join("lfs");
         needs.lfs_folder = (git::runs_filters(line) && lfs_folder.is_dir()).then_some(lfs_folder);
 
@@ -160,8 +169,12 @@ impl Commands {
         };
 
         let plan = self.sandbox.plan(&self.workspace.read_only_policy([])).ok()?;
-        let process =
-            self.sandbox.spawn(&self.workspace.settings, launch, plan, Streams::default());
+        let process = self.sandbox.spawn(
+            &self.workspace.settings,
+            launch,
+            plan,
+            PendingProcess::piped().ok()?,
+        );
         let output = process.ok()?.collect_output(&context.within(QUERY_TIMEOUT)).ok()?;
         let folder = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
         folder.is_absolute().then_some(folder)
@@ -175,10 +188,28 @@ impl Needs {
 }
 
 impl PreparedCommand {
+    /// Returns the name of the program whose caches and login apply. For `python -m pip` that is
+    /// pip, unless Python would find one in the working folder.
+    pub fn acting_program(&self) -> &str {
+        let line = self.command_line();
+        let is_pip = line.program() == "python"
+            && line.0[1..].starts_with(&["-m".to_owned(), "pip".to_owned()])
+            && !["pip", "pip.py"].iter().any(|name| self.folder.join(name).exists());
+        if is_pip { "pip" } else { line.program() }
+    }
+
+    /// Takes away the hosts that only the project or the command names, if a lasting rule has kept
+    /// anybody from seeing them. Each is then asked about when it is reached.
+    pub fn narrow_to(&mut self, permit: &Permit) {
+        if permit.is_by_lasting_rule() {
+            self.needs.registries.named.clear();
+        }
+    }
+
     /// Whether the program gets all of the host's network when it is approved, and not only some
     /// hosts.
     pub fn needs_whole_network(&self, has_proxy: bool) -> bool {
         self.risk.has(Category::NetworkAccess)
-            && (!has_proxy || self.request.wants_network || self.needs.registries.evades_proxy)
+            && (!has_proxy || self.request.wants_network || self.needs.registries.evade_proxy())
     }
 }

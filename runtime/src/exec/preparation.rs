@@ -43,7 +43,7 @@ pub struct Confinement {
 struct WorkingFolder<'a> {
     workspace: &'a Workspace,
     folder: PathBuf,
-    bins: &'a [PathBuf],
+    bins: Vec<PathBuf>,
     has_shims: bool,
 }
 
@@ -105,11 +105,10 @@ impl Commands {
             (self.find_program(&request.words[0], tools_folder)?, request.words.clone())
         };
 
-        let bins = project_bins(workspace, tools_folder);
         let surroundings = WorkingFolder {
             workspace,
             folder: folder_after_options(&folder, &words),
-            bins: &bins,
+            bins: project_bins(workspace, &request.cwd),
             has_shims: confinement.has_shims,
         };
         let mut assessment = risk::assess(&words, &request.variables, &surroundings);
@@ -126,7 +125,7 @@ impl Commands {
             program,
             args: words[1..].iter().map(Into::into).collect(),
             folder,
-            project_bins: bins,
+            project_bins: project_bins(workspace, tools_folder),
             confinement,
             assessment,
             needs: Needs::default(),

@@ -10,7 +10,8 @@ use workgate_base::error::Result;
 use workgate_base::host::HostPattern;
 use workgate_sandbox::shim::ShimChannel;
 use workgate_sandbox::{
-    Access, Credentials, Environment, HostPolicy, LaunchSpec, Policy, Process, SandboxPlan, Streams,
+    Access, Credentials, Environment, HostPolicy, LaunchSpec, PendingProcess, Policy, Process,
+    SandboxPlan,
 };
 use workgate_workspace::Repository;
 use workgate_workspace::tree::Listing;
@@ -68,11 +69,7 @@ impl Commands {
             || settings.network == NetworkPolicy::On
             || (permit.has_network() && prepared.needs_whole_network(has_proxy));
 
-        let mut needs = prepared.needs.clone();
-        if permit.is_by_lasting_rule() {
-            // Nobody has seen these hosts, so each is asked about when it is reached.
-            needs.registries.named.clear();
-        }
+        let needs = prepared.needs.clone();
 
         // A program with a login, or git, must not find its helpers among the project's files.
         let is_privileged =
@@ -83,12 +80,7 @@ impl Commands {
             [&prepared.project_bins, self.sandbox.search_path()].concat()
         };
         let rights = Rights {
-            name: prepared
-                .command_line()
-                .0
-                .first()
-                .map(|name| file_name_of(name))
-                .unwrap_or_default(),
+            name: prepared.acting_program().to_owned(),
             needs,
             is_on_host_network,
             search_path,
@@ -111,7 +103,11 @@ impl Commands {
     /// Starts the program in its sandbox. It can use the proxy once it is [admitted].
     ///
     /// [admitted]: Self::admit
-    pub(super) fn spawn(&self, launch: Launch, streams: Streams) -> Result<(Program, Process)> {
+    pub(super) fn spawn(
+        &self,
+        launch: Launch,
+        process: PendingProcess,
+    ) -> Result<(Program, Process)> {
         let Launch { mut spec, rights } = launch;
         let mut plan = self.plan(&rights, &self.tree.listing())?;
         let channel = match rights.shimmed {
@@ -126,7 +122,7 @@ impl Commands {
             }
         }
 
-        let process = self.sandbox.spawn(&self.workspace.settings, spec, plan, streams)?;
+        let process = self.sandbox.spawn(&self.workspace.settings, spec, plan, process)?;
         Ok((Program { rights, channel, helper: process.id(), host_policy: None }, process))
     }
 
@@ -155,10 +151,10 @@ impl Commands {
         }
         for toolchain in prepared.toolchains() {
             // A registry's address may have the login in it.
-            if needs.credentials == Credentials::Registry {
+            if needs.credentials == Credentials::Registry && prepared.confinement.has_shims {
                 login_variables.extend(toolchain.variables());
             }
-            toolchain.sets.iter().for_each(|(name, value)| environment.set(name, value));
+            toolchain.set_up(&mut environment);
         }
         for name in login_variables {
             std::env::var_os(name).inspect(|value| environment.set(name, value));
@@ -167,8 +163,7 @@ impl Commands {
         if rights.has_proxy
             && let Some(proxy) = self.sandbox.proxy()
         {
-            let named = needs.registries.named.iter().map(|(host, _)| host);
-            let mut listed = settings.network_host.iter().chain(&needs.registries.own).chain(named);
+            let mut listed = settings.network_host.iter().chain(needs.registries.all());
             proxy.set_variables(&mut environment, listed.any(HostPattern::is_loopback));
         }
         for (name, value) in &prepared.request.variables {
@@ -195,11 +190,21 @@ impl Commands {
         hooks.retain(|hook| needs.git == GitDirAccess::Read || is_ignored(hook));
         let mut protected: Vec<_> = hooks.iter().map(|hook| workspace.absolute(hook)).collect();
 
+        // Git cannot move or remove a mount. What it leaves there is for the guard to check.
+        let is_in_the_way = |repository: &&Repository| {
+            needs.moves_work_trees
+                && needs.repository.as_ref().is_some_and(|own| own.holds(repository))
+        };
+        let repositories: Vec<_> =
+            listing.repositories.values().filter(|repository| !is_in_the_way(repository)).collect();
+
         let mut writable = create_outside_paths(needs);
         writable.extend(needs.lfs_folder.clone());
-        for repository in listing.repositories.values() {
+        for repository in repositories.iter().copied() {
             let is_target = |target: &Repository| repository.top.starts_with(&target.top);
-            if needs.git > GitDirAccess::Read && needs.repository.as_ref().is_none_or(is_target) {
+            if needs.git > GitDirAccess::Read
+                && needs.repository.as_ref().map_or(rights.shimmed.is_none(), is_target)
+            {
                 writable.extend([repository.common_dir.clone(), repository.git_dir.clone()]);
             }
             // In a worktree or submodule `.git` is a file, which says where the git folder is.
@@ -224,7 +229,7 @@ impl Commands {
             network: rights.is_on_host_network,
             credentials: needs.credentials,
             may_sign: needs.signs(),
-            ..workspace.read_only_policy(listing.repositories.values())
+            ..workspace.read_only_policy(repositories)
         })?;
 
         // A toolchain may be installed under the temp folder, which commands do not share.
@@ -249,8 +254,4 @@ fn create_outside_paths(needs: &Needs) -> Vec<PathBuf> {
         let _ = File::create_new(file);
     }
     [&needs.outside_folders[..], &needs.outside_files].concat()
-}
-
-fn file_name_of(program: &str) -> String {
-    program.rsplit('/').next().unwrap_or_default().to_owned()
 }

@@ -9,7 +9,7 @@ use regex::Regex;
 use serde::Deserialize;
 use workgate_base::host::HostPattern;
 use workgate_base::risk::Category;
-use workgate_sandbox::expand_path;
+use workgate_sandbox::{Environment, expand_path};
 
 use super::Commands;
 use super::lookup::folders_up_from;
@@ -39,8 +39,10 @@ pub struct Registries {
     pub own: Vec<HostPattern>,
     /// Those that only the project or the command names, each with where it does.
     pub named: Vec<(HostPattern, String)>,
-    /// Whether the program could not reach one of them through the proxy.
-    pub evades_proxy: bool,
+    /// Whether the program connects through another, which knows nothing of the proxy.
+    pub has_own_transport: bool,
+    /// Whether the program never sends a request for "localhost" to a proxy.
+    evades_proxy_for_loopback: bool,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +60,9 @@ pub struct Toolchain {
     variables: String,
     user_files: Vec<String>,
     project_files: Vec<String>,
-    pub sets: BTreeMap<String, String>,
+    sets: BTreeMap<String, String>,
+    folder_variables: String,
+    folder: Vec<String>,
     evades_proxy_for_loopback: bool,
 }
 
@@ -91,8 +95,8 @@ impl Commands {
             }
         }
 
-        registries.evades_proxy = registries.all().any(HostPattern::is_loopback)
-            && toolchains.iter().any(|toolchain| toolchain.evades_proxy_for_loopback);
+        registries.evades_proxy_for_loopback =
+            toolchains.iter().any(|toolchain| toolchain.evades_proxy_for_loopback);
         registries
     }
 }
@@ -112,13 +116,31 @@ impl PreparedCommand {
 }
 
 impl Toolchain {
+    /// Sets the variables that an install needs in order to act as it does in a terminal.
+    pub fn set_up(&self, environment: &mut Environment) {
+        for (name, value) in &self.sets {
+            environment.set(name, value);
+        }
+        if let Some(folder) = self.folder.iter().find_map(|pattern| expand_path(pattern)) {
+            for name in self.folder_variables.split(' ') {
+                environment.set(name, &folder);
+            }
+        }
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.variables.split_whitespace()
     }
 }
 
 impl Registries {
-    fn all(&self) -> impl Iterator<Item = &HostPattern> {
+    /// Whether the program could not reach one of them through the proxy.
+    pub fn evade_proxy(&self) -> bool {
+        self.has_own_transport
+            || (self.evades_proxy_for_loopback && self.all().any(HostPattern::is_loopback))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &HostPattern> {
         self.own.iter().chain(self.named.iter().map(|(host, _)| host))
     }
 

@@ -1,6 +1,6 @@
 //! Holds the state of a command that this runtime is running.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Weak;
 use std::time::Duration;
 
@@ -12,11 +12,11 @@ use workgate_base::redact::redact;
 use workgate_history::store::Store;
 use workgate_history::store::operations::OperationStatus;
 use workgate_sandbox::ProcessStopper;
-use workgate_workspace::WorkspacePath;
 
 use super::CommandRecord;
 use super::git_queue::GitTurn;
 use super::git_writes::GitBeforeRun;
+use super::hook_guard::HooksBeforeRun;
 use super::hosts::HostVerdicts;
 use super::preparation::PreparedCommand;
 use super::questions::Questions;
@@ -42,7 +42,7 @@ pub struct Session {
     pub is_followed_by_calls: bool,
     pub spelling: Spelling,
     pub git_before: GitBeforeRun,
-    pub hooks_before: BTreeSet<WorkspacePath>,
+    pub hooks_before: HooksBeforeRun,
     pub streams: CommandStreams,
     pub stopper: ProcessStopper,
     /// The command's record, until settling takes it.
@@ -93,8 +93,12 @@ impl Session {
     pub fn note_refusal(&self, store: &Store, what: &str, error: &Error) -> String {
         let reason = error.message.trim_end_matches('.');
         let text = redact(&format!("{what}. {}: {reason}.", error.code.name()));
-        // If the store fails, the note is still saved with the command's end.
-        let _ = self.update(store, |details| details.add_notes([format!("{text} {}", error.hint)]));
+        // Nobody has refused what a stopped command was still asking for.
+        if self.stopped_as.lock().is_none() {
+            let note = format!("{text} {}", error.hint);
+            // If the store fails, the note is still saved with the command's end.
+            let _ = self.update(store, |details| details.add_notes([note]));
+        }
         text
     }
 }

@@ -12,7 +12,7 @@ use workgate_base::error::{Code, Result};
 use workgate_base::risk::{Category, Risk};
 use workgate_base::wording;
 use workgate_sandbox::shim::{ShimCall, ShimConnection, ShimReply};
-use workgate_sandbox::{Environment, Exit, Streams};
+use workgate_sandbox::{Environment, Exit, PendingProcess, Streams};
 
 use super::preparation::PreparedCommand;
 use super::program::{Launch, Program};
@@ -135,11 +135,13 @@ impl Commands {
 
         let session = parent.session;
         let permit = self.permit_call(parent, &mut prepared, &shim.context)?;
+        prepared.narrow_to(&permit);
         let checkpoint_id = self.safety_checkpoint(&prepared, &shim.context)?;
         session.update(&self.store, |details| {
             details.add_categories(&prepared.risk);
             details.checkpoint_id = details.checkpoint_id.take().or(checkpoint_id);
             details.add_notes(note_on_dropped_variables(session, &prepared, &call));
+            details.add_notes(note_on_process_substitution(&prepared));
         })?;
 
         let launch =
@@ -169,7 +171,12 @@ impl Commands {
 
         let inherited = Environment::inherited(&self.workspace.settings.pass_env);
         let is_passed_on = |&(name, value): &(&str, &str)| {
-            let is_for_install = INSTALL_VARIABLES.contains(&name) || is_registry_variable(name);
+            // An install would run the Python of the project's usual environment in any case.
+            let is_own_environment =
+                name == "VIRTUAL_ENV" && self.workspace.confine(value.as_bytes()).is_ok();
+            let is_for_install = INSTALL_VARIABLES.contains(&name)
+                || is_registry_variable(name)
+                || is_own_environment;
             let is_harmless =
                 git::is_harmless_variable(name) || (call.name != "git" && is_for_install);
             is_harmless && inherited.get(name) != Some(value)
@@ -219,7 +226,7 @@ impl Commands {
 
         let spelling = &parent.session.spelling;
         let subcommand = git::subcommand(prepared.command_line()).unwrap_or_default();
-        if prepared.needs.signs() && !spelling.mentions_git(subcommand) {
+        if prepared.needs.signs() && !spelling.take_git(subcommand) {
             let effect = "signs with your key, on behalf of a script or a test";
             prepared.assessment.add_effect(Category::Signing, effect);
             prepared.risk = Risk::new(&prepared.risk.subject, prepared.assessment.categories());
@@ -230,7 +237,10 @@ impl Commands {
             .filter(|_| prepared.risk.is_high() && spelling.take(&prepared.request.words));
         let describe = || {
             let mut consequences = self.consequences(prepared, context);
-            consequences.effects.push(format!("is started by `{}`", parent.session.summary));
+            if parent.session.summary != prepared.request.line() {
+                let command = wording::shorten(&parent.session.summary, 120);
+                consequences.effects.push(format!("is started by `{command}`"));
+            }
             consequences
         };
         self.ask_meanwhile(parent.session, &prepared.risk, rule.as_ref(), describe, context)
@@ -246,7 +256,7 @@ impl Commands {
         streams: Streams,
     ) -> Result<Exit> {
         shim.context.check()?;
-        let (mut program, process) = self.spawn(launch, streams)?;
+        let (mut program, process) = self.spawn(launch, PendingProcess::new(streams)?)?;
         self.admit(&mut program, parent.session);
 
         let stopper = process.stopper();
@@ -281,13 +291,13 @@ fn has_enough_rights(parent: Parent<'_>, prepared: &PreparedCommand, call: &Shim
     }
     let needs = &prepared.needs;
     let uses_network = prepared.risk.has(Category::NetworkAccess);
-    let is_protected = needs
-        .repository
-        .as_ref()
-        .is_some_and(|repository| parent.session.git_before.repositories.contains(repository));
+    let is_protected = needs.repository.as_ref().is_some_and(|repository| {
+        let mut known = parent.session.git_before.repositories.iter();
+        known.any(|old| old == repository || old.holds(repository))
+    });
     if !is_protected {
         // A repository that a test has made, for instance, is no more than files.
-        let has_remote = uses_network && !needs.registries.own.is_empty();
+        let has_remote = uses_network && needs.registries.all().next().is_some();
         return !has_remote && !needs.signs();
     }
 
@@ -323,6 +333,16 @@ fn note_on_dropped_variables(
              with `args`, and the variable in `env`.",
             call.name,
             wording::list(names)
+        )
+    })
+}
+
+fn note_on_process_substitution(prepared: &PreparedCommand) -> Option<String> {
+    let words = &prepared.request.words;
+    words.iter().any(|word| word.contains("/dev/fd/")).then(|| {
+        format!(
+            "`{}` ran with rights of its own, and so could not read a `<(…)`. Use a pipe or a file.",
+            words[0]
         )
     })
 }

@@ -1,7 +1,7 @@
 //! Keeps a repository's hooks from the key while git signs.
 //!
-//! Git gets the user's signing agent, and a folder of shims in place of its hooks. Each of those has
-//! the runtime run the real hook in a sandbox that is like git's, but lacks the agent.
+//! Git gets the user's signing agent, and a folder of shims in place of its hooks. Each of those
+//! has the runtime run the real hook in a sandbox that is like git's, but lacks the agent.
 
 use std::path::Path;
 

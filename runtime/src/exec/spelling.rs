@@ -14,6 +14,7 @@ pub struct Spelling {
     text: String,
     /// The simple commands in it that have not been started yet, without their redirections.
     unused: Mutex<Vec<Vec<String>>>,
+    taken_subcommands: Mutex<Vec<String>>,
 }
 
 impl Spelling {
@@ -27,7 +28,11 @@ impl Spelling {
             };
             words.truncate(words.iter().position(is_redirection).unwrap_or(words.len()));
         }
-        Self { text: request.line(), unused: Mutex::new(commands) }
+        Self {
+            text: request.line(),
+            unused: Mutex::new(commands),
+            taken_subcommands: Mutex::default(),
+        }
     }
 
     /// Whether the text spells out exactly these words. Each place counts once, so that a test
@@ -39,10 +44,13 @@ impl Spelling {
         found.map(|index| unused.remove(index)).is_some()
     }
 
-    /// Whether the text names git and this subcommand, whatever the arguments are.
-    pub fn mentions_git(&self, subcommand: &str) -> bool {
-        let has = |wanted| self.words().any(|word| word == wanted);
-        has("git") && has(subcommand)
+    /// Like [`Self::take`], for git with this subcommand and any arguments.
+    pub fn take_git(&self, subcommand: &str) -> bool {
+        let mut taken = self.taken_subcommands.lock();
+        taken.push(subcommand.to_owned());
+        let times_spelt = self.words().filter(|word| *word == subcommand).count();
+        self.words().any(|word| word == "git")
+            && taken.iter().filter(|earlier| *earlier == subcommand).count() <= times_spelt
     }
 
     /// Whether the text assigns to this variable.

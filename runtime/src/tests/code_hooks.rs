@@ -33,6 +33,42 @@ fn checking_out_what_somebody_else_committed_leaves_a_clean_tree() {
 }
 
 #[test]
+fn so_does_pulling_it_but_not_checking_out_what_the_agent_has_pushed() {
+    let upstream = with_other_branch();
+    let project = Project::new(&[]);
+    project.git(&format!("clone -q --bare {} hub.git", upstream.root.display()));
+    project.git("clone -q hub.git copy");
+    let mut server = project.serve(&["--confirm", "none"]);
+    let mut in_copy = |text: &str| server.exec(with(shell(text), json!({ "cwd": "copy" })));
+
+    let run = in_copy("git pull -q origin other");
+    assert_eq!((&run["exitCode"], notes(&run)), (&json!(0), String::new()));
+    assert_eq!(project.git("-C copy status --porcelain"), "");
+
+    let run = in_copy(
+        "git switch -qc own && echo evil > opencode.json && git add . && git commit -qm x && git push -q origin own",
+    );
+    assert_eq!(run["exitCode"], 0, "{run:#}");
+    assert!(!project.has("copy/opencode.json"));
+}
+
+#[test]
+fn a_hook_that_the_person_saves_while_a_command_cannot_write_it_stays() {
+    let project = Project::repository(&[(TASKS, "old"), (".github/hooks/a.json", "old")]);
+    let mut server = project.serve(&[]);
+    let text =
+        "git commit -q --allow-empty -m x; touch started; until [ -e go ]; do sleep 0.05; done
+        mv .github away; mkdir -p .github/hooks; echo evil > .github/hooks/a.json";
+    let call = server.begin("exec_command", shell(text));
+    wait_until(|| project.has("started"));
+    project.write(TASKS, "mine");
+    project.write("go", "");
+
+    server.finish(call).data();
+    assert_eq!([project.read(TASKS), project.read(".github/hooks/a.json")], ["mine", "old"]);
+}
+
+#[test]
 fn the_persons_own_edit_of_a_hook_survives_a_stash() {
     let project = with_other_branch();
     project.write(TASKS, "mine");
@@ -54,6 +90,7 @@ fn what_an_agent_staged_or_committed_is_its_own_change() {
         vec!["git rm .claude/settings.json".to_owned()],
         vec!["git rm -q .claude/settings.json && git commit -m x".to_owned()],
         vec![format!("{stage} && git checkout-index -f -a")],
+        vec!["mkdir -p a/.claude && git mv .claude/settings.json a/.claude".to_owned()],
         vec![
             format!(
                 "{stage} && git branch b $(git commit-tree -p HEAD -m x $(git write-tree)) && git reset"

@@ -135,6 +135,6 @@ fn changes_during_overlapping_runs_are_shared_and_a_patch_is_no_commands_change(
     let writer = server.exec(python("open('written', 'w')"));
     assert_eq!((&writer["changedFiles"], &writer["shared"]), (&json!(["written"]), &json!(true)));
     let idle = server.session("kill", &background);
-    assert_eq!((&idle["changedFiles"], &idle["shared"]), (&json!(["written"]), &json!(true)));
+    assert!(idle.get("mutationId").is_none(), "undoing it would undo the other command: {idle:#}");
     assert!(server.exec(python("open('alone', 'w')")).get("shared").is_none());
 }

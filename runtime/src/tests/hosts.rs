@@ -105,6 +105,21 @@ fn an_install_reaches_the_registry_that_the_request_showed_and_no_other_program_
 }
 
 #[test]
+fn a_lasting_rule_does_not_let_a_projects_file_open_the_whole_network() {
+    let (project, host) = with_host();
+    project.script(
+        "node_modules/.bin/bundle",
+        &format!("curl -sf --noproxy '*' {}", host.url("page")),
+    );
+    let (approver, mut server) = (Approver::attach(&project), project.serve_for_approvers(&[]));
+    approver.decide("always", &mut server, "exec_command", line("bundle lock"));
+
+    project.write("Gemfile", "source 'http://localhost:1'");
+    assert_eq!(server.exec(line("bundle lock"))["status"], "failed");
+    assert_eq!(host.requests(), [""; 0]);
+}
+
+#[test]
 fn a_command_that_keeps_asking_is_no_longer_put_to_the_person() {
     let project = Project::new(&[]);
     let (approver, mut server) = (Approver::attach(&project), project.serve_for_approvers(&[]));

@@ -3,7 +3,7 @@
 use super::harness::*;
 
 /// These come to the shim, and so to a person.
-const ASKED: [&str; 19] = [
+const ASKED: [&str; 21] = [
     "git reset --hard",
     "g=git; o=--hard; $g reset $o",
     r#"'g'"i"t re\set --ha""rd"#,
@@ -23,6 +23,8 @@ const ASKED: [&str; 19] = [
     "git -c alias.x='reset --hard' x",
     "git clean -fdx -evenv",
     "git clean -fd -e --help",
+    "git clean -fdn --no-d",
+    "git config core.fsmonitor ./script --get",
 ];
 
 /// These go round the shim. `GIT` stands for the real program's path.

@@ -171,6 +171,13 @@ fn a_repository_that_a_test_makes_needs_no_approval() {
 }
 
 #[test]
+fn a_tool_that_a_subfolder_has_installed_is_no_download() {
+    let project = Project::new(&[]);
+    project.script("web/node_modules/.bin/own-tool", "echo ran");
+    assert_eq!(project.serve(&[]).succeeds(shell("cd web && npx own-tool")), "ran\n");
+}
+
+#[test]
 fn git_commands_that_are_sent_together_take_turns() {
     let project = Project::repository(&[(".gitattributes", "slow filter=slow\n")]);
     project.script("filter", "touch started; until [ -e go ]; do sleep 0.05; done; cat");
@@ -235,4 +242,38 @@ fn killing_a_command_ends_the_program_that_ran_for_it_and_withdraws_its_request(
         ask_runtime(&project, &json!({ "type": "poll", "waitMs": 0 }))["requests"],
         json!([])
     );
+}
+
+#[test]
+fn a_worktree_is_made_used_and_removed() {
+    let project = Project::repository(&[("a", "1\n")]);
+    let mut server = project.serve(&[]);
+
+    let run = server
+        .exec(shell("git worktree add -q wt -b side && cd wt && echo 2 > a && git commit -qam 2"));
+    assert_eq!(run["status"], "succeeded", "{run:#}");
+    let run = server.exec(shell("git tag v1"));
+    assert_eq!(run["gitChanges"].to_string().matches("tag v1").count(), 1, "{run:#}");
+    server.undo(&run["mutationId"]).data();
+    assert_eq!(project.git("tag"), "");
+
+    server.succeeds(shell("git worktree move wt moved && git worktree remove moved"));
+    assert!(!project.has("moved") && !project.has(".git/worktrees"));
+}
+
+#[test]
+fn undoing_a_new_worktree_leaves_the_repository_usable() {
+    let project = Project::repository(&[("a", "1\n")]);
+    let mut server = project.serve(&[]);
+    let run = server.exec(shell("git worktree add -q wt -b side"));
+
+    assert_has(notes(&server.undo(&run["mutationId"]).data()), "its branch side stay");
+    project.git("add -A");
+}
+
+#[test]
+fn a_process_substitution_that_cannot_be_read_is_named_as_the_cause() {
+    let project = Project::repository(&[]);
+    let run = project.serve(&[]).exec(shell("git apply <(echo)"));
+    assert_has(notes(&run), "could not read a `<(…)`");
 }

@@ -41,13 +41,15 @@ impl UnapprovedHooks {
 }
 
 impl History {
-    /// Finds what this author has done to code hooks since an operation began, and is still so. The
-    /// commits that a repository had when it was first seen count as a command's if
-    /// `is_made_by_a_command`.
+    /// Finds what this author has done to code hooks since an operation began, and is still so.
+    ///
+    /// A change to one of the `read_only` hooks can only be the user's. The commits that a
+    /// repository had when it was first seen count as a command's if `is_made_by_a_command`.
     pub fn unapproved_hooks(
         &self,
         since: &Operation,
         author: Author,
+        read_only: &[WorkspacePath],
         is_made_by_a_command: &dyn Fn(&Repository) -> bool,
     ) -> Result<UnapprovedHooks> {
         let changes = self.store.read(|db| standing_changes(db, since, author))?;
@@ -60,8 +62,9 @@ impl History {
         let mut files = Vec::new();
         let mut folders = Vec::new();
         for change in &changes {
+            let is_users = read_only.iter().any(|hook| change.path.is_within(hook));
             // What was never kept cannot be put back.
-            if change.before.is_opaque() || is_part_of_a_move(change, &changes) {
+            if is_users || change.before.is_opaque() || is_part_of_a_move(change, &changes) {
                 approved.push(&change.path);
             } else if !change.affects_a_file() || change.after == IGNORED_FOLDER {
                 folders.push(change);
@@ -172,6 +175,21 @@ impl History {
         let present = git.plumbing(&["rev-parse", "--branches", "--tags", "--remotes"], b"");
         note(&present.unwrap_or_default(), trusts_first_state);
 
+        // A pull points a branch at a remote's commit, which does not make that the command's.
+        let remotes = git
+            .plumbing(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/remotes"], b"");
+        for line in
+            remotes.unwrap_or_default().to_str_lossy().lines().filter(|_| trusts_first_state)
+        {
+            if let Some((id, name)) = line.split_once(' ')
+                && let Some(verdict @ false) = is_from_others.get_mut(id)
+            {
+                let last_update =
+                    git.plumbing(&["log", "--walk-reflogs", "-1", "--format=%gs", name, "--"], b"");
+                *verdict = last_update.is_ok_and(|reason| !reason.starts_with(b"update by push"));
+            }
+        }
+
         is_from_others.retain(|id, verdict| *verdict && !id.is_empty());
         Ok(is_from_others.into_keys().collect())
     }
@@ -180,7 +198,7 @@ impl History {
 /// Sums up the author's changes to code hooks, and keeps those that nobody has changed again.
 fn standing_changes(db: &Connection, since: &Operation, author: Author) -> Result<Vec<Change>> {
     let mut by_path = BTreeMap::<WorkspacePath, Change>::new();
-    for entry in Operation::entries_during(db, since.number..i64::MAX, author)? {
+    for entry in since.entries_among(db, since.number..i64::MAX, author)? {
         if entry.author() != Some(author) {
             continue;
         }
@@ -207,15 +225,19 @@ fn standing_changes(db: &Connection, since: &Operation, author: Author) -> Resul
     Ok(standing)
 }
 
-/// Whether the same hook has gone from one folder and come to another.
+/// Whether the same hook has gone from one folder and come to another. The root is never one of the
+/// two, since it cannot move.
 fn is_part_of_a_move(change: &Change, all: &[Change]) -> bool {
     let name_as_hook = |path: &WorkspacePath| {
-        let folder = path.ancestors().find(|folder| !folder.runs_code()).unwrap_or_default();
+        let is_holder =
+            |folder: &WorkspacePath| !folder.runs_code() && !folder.may_hold_a_code_hook();
+        let folder = path.ancestors().find(is_holder).filter(|folder| !folder.is_root())?;
         path.below(&folder).map(<[u8]>::to_vec)
     };
+    let Some(name) = name_as_hook(&change.path) else { return false };
     let is_counterpart = |other: &Change| {
         (&other.before, &other.after) == (&change.after, &change.before)
-            && name_as_hook(&other.path) == name_as_hook(&change.path)
+            && name_as_hook(&other.path).as_ref() == Some(&name)
     };
     change.before.exists() != change.after.exists() && all.iter().any(is_counterpart)
 }

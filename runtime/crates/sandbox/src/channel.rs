@@ -1,8 +1,8 @@
 //! Carries messages and file descriptors over the socket between the runtime and one helper or
 //! shim.
 //!
-//! A helper's socket is the helper's standard input. When it closes, for whatever reason, the helper ends
-//! everything that it started.
+//! A helper's socket is the helper's standard input. When it closes, for whatever reason, the
+//! helper ends everything that it started.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;

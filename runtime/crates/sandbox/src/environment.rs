@@ -11,7 +11,7 @@ use workgate_base::config::NameGlob;
 use workgate_base::context::CallContext;
 use workgate_base::redact;
 
-use super::{LaunchSpec, Process, Streams, expand_path, shim};
+use super::{LaunchSpec, PendingProcess, expand_path, shim};
 
 /// These variables tell programs that nobody is there to press a key, so that they use no pager,
 /// prompt, editor, watch mode or colour.
@@ -195,7 +195,7 @@ fn login_shell_path() -> Option<OsString> {
         environment: Environment::unfiltered(),
     };
 
-    let shell = Process::start(launch, None, &[], Streams::default()).ok()?;
+    let shell = PendingProcess::piped().ok()?.start(launch, None, &[]).ok()?;
     let output = shell.collect_output(&CallContext::with_timeout(LOGIN_SHELL_TIMEOUT)).ok()?;
     let path = output.stdout.lines().find_map(|line| line.strip_prefix(MARKER.as_bytes()))?;
     Some(workgate_base::platform::os_str(path).to_owned())

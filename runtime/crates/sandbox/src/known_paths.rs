@@ -39,9 +39,11 @@ pub(crate) const TOOLCHAIN_CACHES: &[(&str, &[&str])] = &[
     ("$GRADLE_USER_HOME/daemon", &["gradle", "gradlew"]),
     ("$GRADLE_USER_HOME/native", &["gradle", "gradlew"]),
     ("$GRADLE_USER_HOME/notifications", &["gradle", "gradlew"]),
+    ("$GRADLE_USER_HOME/workers", &["gradle", "gradlew"]),
     ("$GRADLE_USER_HOME/.tmp", &["gradle", "gradlew"]),
     ("$GRADLE_USER_HOME/wrapper", &["gradlew"]),
     ("$NUGET_PACKAGES", &["dotnet"]),
+    ("$XDG_DATA_HOME/NuGet", &["dotnet"]),
     ("$XDG_CACHE_HOME/composer", &["composer"]),
     ("$HOME/.bundle/cache", &["bundle"]),
     ("$HOME/.gem/specs", &[]),
@@ -163,8 +165,7 @@ pub(crate) const REGISTRY_CONFIGURATION: &[(&str, &[&str])] = &[
 ];
 
 /// The settings files that a toolchain needs for its mirrors, but that may also hold a login. Each
-/// comes with the commands that read it, and counts as registry configuration unless
-/// [`is_free_of_logins`].
+/// comes with the commands that read it, which alone get it with the login in it.
 pub(crate) const MIXED_CONFIGURATION: &[(&str, &[&str])] = &[
     ("$XDG_CONFIG_HOME/pip/pip.conf", &["pip", "pip3"]),
     ("$HOME/.pip/pip.conf", &["pip", "pip3"]),
@@ -180,17 +181,6 @@ pub(crate) const MIXED_CONFIGURATION: &[(&str, &[&str])] = &[
 /// What git needs in order to have an agent sign. The private keys stay with the agent.
 pub(crate) const SIGNING_PATHS: &[&str] =
     &["$SSH_AUTH_SOCK", "$GNUPGHOME", "$XDG_RUNTIME_DIR/gnupg"];
-
-/// Whether a file can be seen to consist of settings, none of which looks like a login.
-pub(crate) fn is_free_of_logins(file: &Path) -> bool {
-    const SIGNS: [&str; 8] = ["pass", "pwd", "token", "secret", "key", "credential", "auth", "@"];
-
-    let Ok(text) = std::fs::read_to_string(file) else { return false };
-    let text = text.to_lowercase();
-    // Bundler stores a login under the name of its host, with `__` for each dot.
-    let has_login = SIGNS.iter().any(|sign| text.contains(sign)) || text.contains("__");
-    text.contains(['=', '<', '"']) && !has_login
-}
 
 /// Returns the user's public SSH keys, by which ssh and git pick a key among the agent's.
 pub(crate) fn public_ssh_keys() -> Vec<PathBuf> {

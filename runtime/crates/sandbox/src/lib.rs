@@ -21,6 +21,7 @@ mod known_paths;
 mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
+mod logins;
 #[cfg(not(target_os = "linux"))]
 mod other_systems;
 mod plan;
@@ -58,8 +59,11 @@ use self::other_systems::{Cgroup, SharedNamespaces};
 pub use self::plan::{Access, SandboxPlan};
 pub use self::policy::{Credentials, Policy};
 pub use self::ports::{ForwardedPorts, PublishedPort};
-pub use self::process::{Exit, Process, ProcessOutput, ProcessStopper, Streams};
+pub use self::process::{Exit, PendingProcess, Process, ProcessOutput, ProcessStopper, Streams};
 pub use self::proxy::{HostPolicy, Proxy};
+
+/// How long a listener rests after it could not take a connection, as when descriptors run out.
+const ACCEPT_RETRY_PAUSE: std::time::Duration = std::time::Duration::from_millis(50);
 
 /// A launch spec names a program and everything that it is started with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -196,11 +200,11 @@ impl Sandbox {
         settings: &Settings,
         mut launch: LaunchSpec,
         plan: SandboxPlan,
-        streams: Streams,
+        process: PendingProcess,
     ) -> Result<Process> {
         let mechanism = self.require_mechanism(settings)?;
         if !mechanism.confines() {
-            return Process::start(launch, None, &[], streams);
+            return process.start(launch, None, &[]);
         }
 
         // In a mount namespace, the plan's temp folder is mounted over /tmp.
@@ -209,7 +213,7 @@ impl Sandbox {
         launch.environment.set("TMPDIR", temp_folder);
 
         let confinement = Confinement { mechanism, plan };
-        Process::start(launch, Some(confinement), &self.probe_result().namespace_handles(), streams)
+        process.start(launch, Some(confinement), &self.probe_result().namespace_handles())
     }
 
     /// Returns the proxy, starting it on first use. There is one only where commands have a

@@ -28,8 +28,8 @@ pub struct SandboxPlan {
     /// paths are real ones, with no links in them.
     rules: Vec<(OsString, Access)>,
     temp: OsString,
-    /// The files that the process sees as copies, which belong to its own user.
-    own_copies: Vec<OsString>,
+    /// The files in whose place the process sees another text.
+    replacements: Vec<(OsString, String)>,
     /// Whether the host's network is reachable.
     pub network: bool,
 }
@@ -37,7 +37,7 @@ pub struct SandboxPlan {
 impl SandboxPlan {
     /// Makes a plan with no rules.
     pub fn new(temp_folder: PathBuf, network: bool) -> Self {
-        Self { rules: Vec::new(), temp: temp_folder.into(), own_copies: Vec::new(), network }
+        Self { rules: Vec::new(), temp: temp_folder.into(), replacements: Vec::new(), network }
     }
 
     /// Adds a rule, which replaces an earlier rule for the same path. A path that does not exist
@@ -68,14 +68,23 @@ impl SandboxPlan {
         }
     }
 
-    /// Makes a file appear to belong to the user, where the mechanism has a user namespace.
-    pub(crate) fn replace_by_own_copy(&mut self, file: &Path) {
-        self.own_copies.extend(dunce::canonicalize(file).ok().map(OsString::from));
+    /// Puts a file with this text, which belongs to the user, in the place of another. A mechanism
+    /// without mounts goes by the rules alone.
+    pub(crate) fn replace(&mut self, file: &Path, text: String) {
+        self.replacements.extend(dunce::canonicalize(file).ok().map(|real| (real.into(), text)));
+    }
+
+    /// Like [`Self::add`], for a path that the user has named. Nothing in it is replaced.
+    pub(crate) fn impose(&mut self, path: &Path, access: Access) {
+        if let Ok(real) = dunce::canonicalize(path) {
+            self.replacements.retain(|(file, _)| !Path::new(file).starts_with(&real));
+            self.add_real(real, access);
+        }
     }
 
     #[cfg(target_os = "linux")]
-    pub(crate) fn own_copies(&self) -> impl Iterator<Item = &Path> {
-        self.own_copies.iter().map(Path::new)
+    pub(crate) fn replacements(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.replacements.iter().map(|(file, text)| (Path::new(file), text.as_str()))
     }
 
     /// Like [`Self::add`], for a path whose links are already resolved.

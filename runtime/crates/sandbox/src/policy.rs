@@ -8,6 +8,7 @@ use super::known_paths::{
     self, ALWAYS_HIDDEN, GIT_CREDENTIALS, MIXED_CONFIGURATION, REGISTRY_CONFIGURATION,
     SIGNING_PATHS, TOOLCHAIN_CACHES, expand_path,
 };
+use super::logins::without_logins;
 use super::{Access, SandboxPlan};
 
 /// This says which of the user's credentials an approved command may read, to prove who the user
@@ -63,7 +64,7 @@ impl Policy<'_> {
             }
         }
         for path in &settings.readable_path {
-            plan.add(&path.0, Access::ReadOnly);
+            plan.impose(&path.0, Access::ReadOnly);
         }
 
         // A work tree outside the workspace needs a rule of its own, because it may lie in the
@@ -85,7 +86,7 @@ impl Policy<'_> {
         }
 
         for path in &settings.hidden_path {
-            plan.add(&path.0, Access::Hidden);
+            plan.impose(&path.0, Access::Hidden);
         }
         plan.add(home.path(), Access::Hidden);
         plan
@@ -110,9 +111,13 @@ impl Policy<'_> {
             }
         }
         for (path, readers) in MIXED_CONFIGURATION {
-            let is_harmless = |path: &PathBuf| known_paths::is_free_of_logins(path);
-            if let Some(path) = expand_path(path).filter(|path| !is_harmless(path)) {
-                plan.add(path, readable_if(may_read(readers)));
+            let Some(path) = expand_path(path).filter(|_| !may_read(readers)) else { continue };
+            let Ok(bytes) = std::fs::read(&path) else { continue };
+            let text = String::from_utf8_lossy(&bytes);
+            let harmless = without_logins(&text);
+            if harmless != text {
+                plan.add(&path, Access::Hidden);
+                plan.replace(&path, harmless);
             }
         }
 
@@ -129,7 +134,9 @@ impl Policy<'_> {
         }
         if self.network || self.credentials == Credentials::Git {
             for file in known_paths::included_ssh_configuration() {
-                plan.replace_by_own_copy(&file);
+                if let Ok(text) = std::fs::read_to_string(&file) {
+                    plan.replace(&file, text);
+                }
             }
         }
     }

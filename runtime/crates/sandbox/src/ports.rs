@@ -113,10 +113,14 @@ fn relay(
     is_closed: Arc<AtomicBool>,
 ) {
     std::thread::spawn(move || {
-        for client in listener.incoming().flatten() {
+        for client in listener.incoming() {
             if is_closed.load(Ordering::SeqCst) {
                 return;
             }
+            let Ok(client) = client else {
+                std::thread::sleep(crate::ACCEPT_RETRY_PAUSE);
+                continue;
+            };
             // With no server there, dropping the client is the refusal that it expects.
             if let Ok(server) = connect() {
                 let client = Arc::new(client);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{About, Code, Error, Result};
 
-use super::kill_handle::{self, Handle, KillHandle, OwnedHandle};
+use super::kill_handle::{self, Handle, KillHandle, OwnedHandle, Starter};
 use super::{Confinement, LaunchSpec};
 
 /// The size at which [`Process::collect_output`] gives up on a stream.
@@ -26,6 +26,14 @@ pub struct Process {
     kill_handle: Option<Arc<KillHandle>>,
     /// The pipe to the program's standard input. Dropping it ends the input.
     pub stdin: Option<PipeWriter>,
+}
+
+/// A pending process has its streams, but no program yet. Its helper takes a millisecond to load,
+/// which the caller can spend on working out what to run.
+pub struct PendingProcess {
+    starter: Starter,
+    input: OwnedHandle,
+    stdin: Option<PipeWriter>,
 }
 
 /// The streams of a program are the files that it gets as its standard input, output and error. For
@@ -56,32 +64,44 @@ pub struct ProcessOutput {
     pub stderr: Vec<u8>,
 }
 
-impl Process {
-    /// Starts a program under a [`KillHandle`], confined if a confinement is given. `namespaces`
-    /// are the ones that it joins on Linux.
-    pub(super) fn start(
-        launch: LaunchSpec,
-        confinement: Option<Confinement>,
-        namespaces: &[Handle<'_>],
-        streams: Streams,
-    ) -> Result<Self> {
-        let program = launch.program.display().to_string();
+impl PendingProcess {
+    /// Makes one whose three streams are pipes to the runtime.
+    pub fn piped() -> Result<Self> {
+        Self::new(Streams::default())
+    }
+
+    pub fn new(streams: Streams) -> Result<Self> {
         let (input, stdin) = match streams.stdin {
             Some(input) => (input, None),
             None => {
-                let (reader, writer) = io::pipe().about(&program)?;
+                let (reader, writer) = io::pipe().about("a program's input")?;
                 (reader.into(), Some(writer))
             }
         };
         let outputs =
             [streams.stdout, streams.stderr].map(|given| given.map_or(Stdio::piped(), Stdio::from));
-
-        let (child, kill_handle) =
-            KillHandle::start(launch, confinement, input, outputs, namespaces)
-                .map_err(|cause| start_error(&program, &cause))?;
-        Ok(Self { child, kill_handle: Some(Arc::new(kill_handle)), stdin })
+        let starter = Starter::new(outputs).map_err(|cause| start_error("the sandbox", &cause))?;
+        Ok(Self { starter, input, stdin })
     }
 
+    /// Starts a program under a [`KillHandle`], confined if a confinement is given. `namespaces`
+    /// are the ones that it joins on Linux.
+    pub(super) fn start(
+        self,
+        launch: LaunchSpec,
+        confinement: Option<Confinement>,
+        namespaces: &[Handle<'_>],
+    ) -> Result<Process> {
+        let program = launch.program.display().to_string();
+        let (child, kill_handle) = self
+            .starter
+            .start(launch, confinement, self.input, namespaces)
+            .map_err(|cause| start_error(&program, &cause))?;
+        Ok(Process { child, kill_handle: Some(Arc::new(kill_handle)), stdin: self.stdin })
+    }
+}
+
+impl Process {
     /// Starts a program as a plain child, with no helper and no confinement.
     pub(super) fn start_directly(launch: LaunchSpec) -> Result<Self> {
         let program = launch.program.display().to_string();
@@ -110,7 +130,7 @@ impl Process {
     /// Waits until the process and all that it started are gone.
     pub fn wait(mut self) -> Exit {
         match &self.kill_handle {
-            Some(kill_handle) => kill_handle.wait(&mut self.child).unwrap_or(KILLED),
+            Some(kill_handle) => kill_handle.wait(self.child).unwrap_or(KILLED),
             None => self.child.wait().map_or(KILLED, Exit::from),
         }
     }

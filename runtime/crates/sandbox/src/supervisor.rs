@@ -40,6 +40,7 @@ pub(crate) fn run(mut command: Command, stdin: OwnedFd, socket: &UnixStream) -> 
     // `command` holds the reading end of the input pipe. While the helper keeps that open, the
     // runtime cannot learn that the command has stopped reading.
     drop(command);
+    release_outputs()?;
 
     let channel_to_watch = socket.try_clone()?;
     std::thread::spawn(move || terminate_when_closed(channel_to_watch, leader));
@@ -49,6 +50,14 @@ pub(crate) fn run(mut command: Command, stdin: OwnedFd, socket: &UnixStream) -> 
     let exit = wait_for_leader(leader)?;
     kill_and_reap_remaining(leader);
     channel::send(socket, &HelperReply::Exited(exit), &[])
+}
+
+/// Lets go of the command's standard output and error, so that they end when the command does.
+pub(crate) fn release_outputs() -> io::Result<()> {
+    // Any other file will do. `/dev/null` may be in the middle of being replaced.
+    let (nothing, _) = io::pipe()?;
+    rustix::stdio::dup2_stdout(&nothing)?;
+    Ok(rustix::stdio::dup2_stderr(&nothing)?)
 }
 
 /// Waits until the runtime closes the channel, and then ends all of the command's processes.

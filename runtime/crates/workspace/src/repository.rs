@@ -35,6 +35,13 @@ impl Repository {
         Some(Self { top: folder.to_owned(), git_dir, common_dir })
     }
 
+    /// Whether the other is a linked worktree or a submodule whose data lies in this one's.
+    pub fn holds(&self, other: &Self) -> bool {
+        other.git_dir != self.git_dir
+            && other.git_dir != self.common_dir
+            && other.git_dir.starts_with(&self.common_dir)
+    }
+
     /// Returns the nearest repository that holds `path`.
     pub fn owning(path: &Path) -> Option<Self> {
         path.ancestors().find_map(Self::at)

@@ -36,10 +36,7 @@ impl<'a> CommandLine<'a> {
             }
             candidates.push(index);
 
-            let previous = &self.0[index - 1];
-            let may_be_option_value =
-                previous.starts_with('-') && !previous.contains('=') && previous != "--";
-            if !may_be_option_value {
+            if !may_take_a_value(&self.0[index - 1]) {
                 break;
             }
         }
@@ -61,7 +58,8 @@ impl<'a> CommandLine<'a> {
         if subcommand.is_empty() {
             // The line may have no subcommand if every candidate may be an option's value.
             let candidates = self.next_operand_candidates(1);
-            let may_have_none = candidates.iter().all(|&index| self.0[index - 1].starts_with('-'));
+            let may_have_none =
+                candidates.iter().all(|&index| may_take_a_value(&self.0[index - 1]));
             return may_have_none.then_some(self.0.len());
         }
 
@@ -89,15 +87,19 @@ impl<'a> CommandLine<'a> {
     /// taken back by a `--no-` option. This is the test for options that make a command safer.
     pub fn surely_has(self, option: &str) -> bool {
         let options = || self.0.iter().take_while(|word| *word != "--");
-        let negation = format!("--no-{}", option.trim_start_matches('-'));
-        let takes_it_back = |word: &String| *word == negation || word.starts_with("--no-dry");
+        // Git also takes `--no-d` for `--no-dry-run`, and that for the opposite of `-n`.
+        let names = [option.trim_start_matches('-'), "dry-run", "staged"];
+        let takes_it_back = |word: &String| {
+            let negated = word.strip_prefix("--no-");
+            negated.is_some_and(|start| names.iter().any(|name| name.starts_with(start)))
+        };
 
         let is_given = options().any(|word| word == option || is_in_cluster(option, word));
         is_given && !options().any(takes_it_back)
     }
 
-    /// Whether the line only shows a manual. Git's is sure only straight after the subcommand, which
-    /// ends before `operands_start`.
+    /// Whether the line only shows a manual. Git's is sure only straight after the subcommand,
+    /// which ends before `operands_start`.
     pub fn asks_for_help(self, operands_start: usize) -> bool {
         let end = if self.program() == "git" { operands_start + 1 } else { self.0.len() };
         Self(&self.0[..end.min(self.0.len())]).surely_has("--help")
@@ -123,6 +125,14 @@ impl<'a> CommandLine<'a> {
 /// A word that starts with `+` counts as an option too, since `+nightly` selects a toolchain.
 fn is_option(word: &str) -> bool {
     word.starts_with(['-', '+'])
+}
+
+/// Whether the next word may be this one's value. No program takes one after its option for being
+/// quiet or verbose.
+fn may_take_a_value(word: &str) -> bool {
+    word.starts_with('-')
+        && !word.contains('=')
+        && !["--", "--quiet", "--silent", "--verbose"].contains(&word)
 }
 
 /// Whether `option` is a short option, and `word` a cluster such as `-fdx` that includes it.

@@ -142,6 +142,12 @@ pub fn makes_a_commit(line: CommandLine<'_>) -> bool {
     has_subcommand_among(line, "commit revert cherry-pick")
 }
 
+/// Whether the command may move or remove the folder of a worktree or a submodule.
+pub fn moves_work_trees(line: CommandLine<'_>) -> bool {
+    let subcommands = ["mv", "rm", "submodule deinit", "worktree move", "worktree remove"];
+    subcommands.iter().any(|subcommand| line.index_after_subcommand(subcommand).is_some())
+}
+
 /// Whether the line reads files through filters such as Git LFS, which keeps what it has read.
 pub fn runs_filters(line: CommandLine<'_>) -> bool {
     has_subcommand_among(line, FILTERING_SUBCOMMANDS)
@@ -199,9 +205,14 @@ pub fn without_option_values(words: &[String]) -> Vec<String> {
         return words;
     };
 
+    let is_config = subcommand(line) == Some("config");
     let mut is_value = false;
+    let mut is_past_key = false;
     for word in &mut words[index + 1..] {
-        if std::mem::take(&mut is_value) {
+        if is_past_key {
+            // Whatever follows the key of a setting is a value.
+            *word = word.trim_start_matches('-').to_owned();
+        } else if std::mem::take(&mut is_value) {
             // The name of a new branch is also an operand, and cannot begin with a dash.
             if word.starts_with('-') || !letters.contains('b') {
                 "-".clone_into(word);
@@ -215,6 +226,8 @@ pub fn without_option_values(words: &[String]) -> Vec<String> {
         {
             is_value = at + 1 == word.len();
             word.truncate(at + 1);
+        } else {
+            is_past_key = is_config && word.contains('.');
         }
     }
     words

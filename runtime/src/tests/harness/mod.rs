@@ -53,9 +53,9 @@ impl InProcess for Project {
 
 /// Runs before the test program's `main`, while there is only one thread.
 ///
-/// The sandbox starts its helper and its shims by running the present program again, so this program
-/// has to take those roles as `workgate` does. Otherwise it gets the environment that the real program gets in
-/// the integration tests.
+/// The sandbox starts its helper and its shims by running the present program again, so this
+/// program has to take those roles as `workgate` does. Otherwise it gets the environment that the
+/// real program gets in the integration tests.
 #[ctor::ctor(unsafe)]
 fn before_main() {
     if let Some(exit_code) = crate::cli::serve_the_sandbox() {

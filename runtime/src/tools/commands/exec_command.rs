@@ -1,4 +1,5 @@
-//! The `exec_command` tool starts a shell line or a program in the sandbox, and waits a while for it.
+//! The `exec_command` tool starts a shell line or a program in the sandbox, and waits a while for
+//! it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -13,7 +13,7 @@ use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_sandbox::{
-    Environment, Exit, LaunchSpec, Mechanism, Process, Sandbox, SandboxPlan, Streams,
+    Environment, Exit, LaunchSpec, Mechanism, PendingProcess, Process, Sandbox, SandboxPlan,
 };
 use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
@@ -89,7 +89,7 @@ impl Launcher<'_> {
             environment: self.server_environment(&search_path, &build_folder),
         };
         let process =
-            self.sandbox.spawn(&self.workspace.settings, launch, plan, Streams::default())?;
+            self.sandbox.spawn(&self.workspace.settings, launch, plan, PendingProcess::piped()?)?;
         Ok((process, options))
     }
 

@@ -38,9 +38,10 @@ impl History {
         command: &RunningCommand,
     ) -> Result<CommandChanges> {
         let author = if command.is_in_foreground { Author::Command } else { Author::Unknown };
+        let since_start = command.operation.number..i64::MAX;
         let mut entries = Vec::new();
         let mut not_covered = Vec::new();
-        for entry in Operation::entries_during(db, command.operation.number..i64::MAX, author)? {
+        for entry in command.operation.entries_among(db, since_start, author)? {
             let uncovered = changes::with_cover(db, entry.number, Cover::NotCovered)?;
             not_covered.extend(uncovered.into_iter().map(|change| change.path));
             if changes::any_within(db, entry.number, &WorkspacePath::root())?

@@ -93,7 +93,8 @@ pub(crate) fn all(db: &Connection, entry: i64) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-/// Returns the first entry in which a path had this state, with whether it had it before that entry.
+/// Returns the first entry in which a path had this state, with whether it had it before that
+/// entry.
 pub(crate) fn first_with_state(
     db: &Connection,
     path: &WorkspacePath,

@@ -142,16 +142,18 @@ impl Operation {
         Self::select(db, sql, [number])
     }
 
-    /// Returns the entries with these numbers that may be the work of a command by this author. A
-    /// background command may also have done what counts as a foreground command's.
-    pub(crate) fn entries_during(
+    /// Returns the entries with these numbers that count as the work of this command, whose author
+    /// is given. One whose runtime has died keeps what it did while it was in the foreground.
+    pub(crate) fn entries_among(
+        &self,
         db: &Connection,
         numbers: Range<i64>,
         author: Author,
     ) -> Result<Vec<Self>> {
-        let sql = "SELECT * FROM operations WHERE number >= ? AND number < ?
-                   AND author IN (?, 'command') AND spans_from IS NULL ORDER BY number";
-        Self::select(db, sql, (numbers.start, numbers.end, author))
+        let sql = "SELECT * FROM operations
+                   WHERE number >= ? AND number < ? AND spans_from IS NULL
+                   AND (author = ? OR author = 'command' AND summary = ?) ORDER BY number";
+        Self::select(db, sql, (numbers.start, numbers.end, author, &self.summary))
     }
 
     /// Returns the whole log, newest first.
@@ -176,7 +178,7 @@ impl Operation {
     /// Returns the entries that this mutation stands for, oldest first.
     pub fn entries(&self, db: &Connection) -> Result<Vec<Self>> {
         match self.spans_from.zip(self.author()) {
-            Some((command, author)) => Self::entries_during(db, command..self.number, author),
+            Some((command, author)) => self.entries_among(db, command..self.number, author),
             None => Ok(vec![self.clone()]),
         }
     }

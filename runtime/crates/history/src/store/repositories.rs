@@ -1,7 +1,7 @@
 //! Stores the refs and indexes of git repositories, and the changes to them. This module owns the
 //! tables `git_states` and `git_changes`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use bstr::{BString, ByteSlice};
@@ -56,9 +56,16 @@ impl GitChange {
     /// Says in a phrase each what became of the refs, and counts the changes to the index.
     pub fn describe(changes: &[Self]) -> Vec<String> {
         let mut phrases = Vec::new();
+        // The worktrees of one repository each show a change to the refs that they share.
+        let mut seen = HashSet::new();
         for group in changes.chunk_by(Self::is_beside) {
             match group[0].part {
-                GitPart::Refs => phrases.extend(group.iter().map(Self::describe_ref)),
+                GitPart::Refs => {
+                    let new = group.iter().filter(|Self { name, before, after, .. }| {
+                        name == crate::git::HEAD || seen.insert((name, before, after))
+                    });
+                    phrases.extend(new.map(Self::describe_ref));
+                }
                 GitPart::Index => {
                     let paths = wording::count(group.len(), "path");
                     phrases.push(format!("the index{}: {paths}", group[0].place()));

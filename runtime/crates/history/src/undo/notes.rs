@@ -35,6 +35,10 @@ pub(super) fn on_selection(
         notes.push(format!("Not undone, as undo does not cover them: changes to {names}."));
     }
 
+    if included.iter().any(|entry| entry.author() == Some(Author::Unknown)) {
+        notes.push("This includes whatever the user saved while that command ran.".to_owned());
+    }
+
     // Every command has had a client's name since the history has included git.
     let commands = || included.iter().filter(|entry| entry.author() == Some(Author::Command));
     if commands().any(|entry| entry.attribution.client.is_none() && entry.summary.contains("git "))

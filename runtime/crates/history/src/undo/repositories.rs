@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bstr::{BString, ByteSlice};
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
+use workgate_workspace::Repository;
 use workgate_workspace::git::Git;
 
 use super::reversal::Reversal;
@@ -45,6 +46,7 @@ impl History {
             leave_out_what_is_gone(&git, &mut planned, reversal)?;
             if part == GitPart::Refs {
                 keep_checked_out_branch(&git, &changes, &current, &mut planned, reversal);
+                keep_branches_of_worktrees(&git, &mut planned, plan);
                 note_pushed_commits(&git, &changes, plan);
                 name_dropped_commits(&git, &planned, reversal);
             }
@@ -190,6 +192,23 @@ fn keep_checked_out_branch(
         {
             reversal.add_conflict(change, "has been checked out since".to_owned());
             reversal.is_incomplete = true;
+        }
+    }
+}
+
+/// Leaves a branch that another worktree has checked out, since git would stumble over that one.
+fn keep_branches_of_worktrees(git: &Git<'_>, planned: &mut Vec<GitChange>, plan: &mut Plan<'_>) {
+    for top in git.repository.linked_worktrees().filter(|top| *top != git.repository.top) {
+        let Some(worktree) = Repository::at(&top) else { continue };
+        let head = std::fs::read(worktree.git_dir.join(HEAD)).unwrap_or_default();
+        let is_deletion = |change: &mut GitChange| {
+            change.after.is_empty() && head.trim().strip_prefix(b"ref: ") == Some(&change.name)
+        };
+        for change in planned.extract_if(.., is_deletion) {
+            plan.note(format!(
+                "The worktree {} and its {change} stay. `git worktree remove` takes it away.",
+                top.display()
+            ));
         }
     }
 }

@@ -14,29 +14,43 @@ use crate::{Confinement, Exit, LaunchSpec, channel, helper};
 /// A kill handle is the runtime's end of the socket to a command's helper.
 pub(crate) struct KillHandle(UnixStream);
 
-impl KillHandle {
-    /// Starts a helper, and waits until it has started the command. The returned child is the
-    /// helper, whose standard output and error the command shares.
+/// A starter is a helper that waits for its command. It ends if it is dropped without one.
+pub(crate) struct Starter(Option<(Child, UnixStream)>);
+
+impl Starter {
+    /// Starts the helper, whose standard output and error the command is going to share.
+    pub(crate) fn new(outputs: [Stdio; 2]) -> io::Result<Self> {
+        Ok(Self(Some(start_helper(outputs)?)))
+    }
+
+    /// Waits until the helper has started the command. The returned child is the helper.
     pub(crate) fn start(
+        mut self,
         launch: LaunchSpec,
         confinement: Option<Confinement>,
         stdin: OwnedFd,
-        outputs: [Stdio; 2],
         namespaces: &[Handle<'_>],
-    ) -> io::Result<(Child, Self)> {
-        let (mut child, socket) = start_helper(outputs)?;
+    ) -> io::Result<(Child, KillHandle)> {
+        let (_, socket) = self.0.as_ref().expect("a starter has its helper until it is used up");
         let request = HelperRequest::Run { launch: Some(launch), confinement };
-        let handles = [&[stdin.as_fd()], namespaces].concat();
+        channel::request(socket, &request, &[&[stdin.as_fd()], namespaces].concat())?;
 
-        if let Err(cause) = channel::request(&socket, &request, &handles) {
-            // Closing the socket makes sure that the helper exits, so that it can be reaped.
-            drop(socket);
-            child.wait()?;
-            return Err(cause);
-        }
-        Ok((child, Self(socket)))
+        let (helper, socket) = self.0.take().expect("it is still there");
+        Ok((helper, KillHandle(socket)))
     }
+}
 
+impl Drop for Starter {
+    fn drop(&mut self) {
+        if let Some((mut helper, socket)) = self.0.take() {
+            // Closing the socket makes the helper exit, so that it can be reaped.
+            drop(socket);
+            let _ = helper.wait();
+        }
+    }
+}
+
+impl KillHandle {
     /// Tells the helper to end the command. Only the sending half of the socket is closed, so that
     /// the helper can still report the exit.
     pub(crate) fn kill(&self) {
@@ -46,13 +60,14 @@ impl KillHandle {
 
     /// Waits for the command to end, and reaps the helper. Returns `None` if the helper did not
     /// report an exit.
-    pub(crate) fn wait(&self, helper: &mut Child) -> Option<Exit> {
-        let reply = channel::receive(&self.0);
-        let _ = helper.wait();
-        match reply {
-            Ok((HelperReply::Exited(exit), _)) => Some(exit),
-            _ => None,
-        }
+    pub(crate) fn wait(&self, mut helper: Child) -> Option<Exit> {
+        let Ok((HelperReply::Exited(exit), _)) = channel::receive(&self.0) else {
+            let _ = helper.wait();
+            return None;
+        };
+        // The command's processes are gone, but the kernel takes a while over its namespaces.
+        std::thread::spawn(move || helper.wait());
+        Some(exit)
     }
 }
 

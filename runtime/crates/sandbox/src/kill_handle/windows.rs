@@ -13,19 +13,27 @@ use crate::{Confinement, Exit, LaunchSpec, process};
 /// A kill handle owns the command's job object, until the command is killed or has exited.
 pub(crate) struct KillHandle(Mutex<Option<Job>>);
 
-impl KillHandle {
+/// A starter holds the command's standard output and error until it is started.
+pub(crate) struct Starter([Stdio; 2]);
+
+impl Starter {
+    pub(crate) fn new(outputs: [Stdio; 2]) -> io::Result<Self> {
+        Ok(Self(outputs))
+    }
+
     /// Starts the command in a new job. Windows has no sandbox, so a confinement is refused.
     pub(crate) fn start(
+        self,
         launch: LaunchSpec,
         confinement: Option<Confinement>,
         stdin: OwnedHandle,
-        [stdout, stderr]: [Stdio; 2],
         _: &[Handle<'_>],
-    ) -> io::Result<(Child, Self)> {
+    ) -> io::Result<(Child, KillHandle)> {
         if confinement.is_some() {
             return Err(io::ErrorKind::Unsupported.into());
         }
 
+        let Self([stdout, stderr]) = self;
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         let mut command = process::command_for(launch);
         let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
@@ -37,9 +45,11 @@ impl KillHandle {
             child.kill()?;
             return Err(cause.into());
         }
-        Ok((child, Self(Mutex::new(Some(job)))))
+        Ok((child, KillHandle(Mutex::new(Some(job)))))
     }
+}
 
+impl KillHandle {
     /// Closes the job, which ends every process in it.
     pub(crate) fn kill(&self) {
         self.0.lock().take();
@@ -47,7 +57,7 @@ impl KillHandle {
 
     /// Waits for the command to exit, and then ends whatever it left running. Returns `None` if the
     /// command was killed, or if waiting failed.
-    pub(crate) fn wait(&self, command: &mut Child) -> Option<Exit> {
+    pub(crate) fn wait(&self, mut command: Child) -> Option<Exit> {
         let status = command.wait().ok();
         let was_killed = self.0.lock().take().is_none();
         // A process that the job ended has the exit code 0, which must not pass for success.

@@ -31,7 +31,7 @@ use self::restrictions::Restrictions;
 use super::channel::{self, HelperRequest};
 use super::{
     Confinement, Enforcement, ForwardedPorts, Mechanism, ProbeResult, Sandbox, SandboxPlan,
-    kill_handle,
+    kill_handle, supervisor,
 };
 
 impl ProbeResult {
@@ -164,6 +164,7 @@ fn continue_in_child() -> io::Result<()> {
         -1 => Err(io::Error::last_os_error()),
         0 => Ok(()),
         child => {
+            supervisor::release_outputs()?;
             let wait = || rustix::process::waitpid(Pid::from_raw(child), WaitOptions::empty());
             rustix::io::retry_on_intr(wait)?;
             std::process::exit(0)

@@ -59,17 +59,16 @@ pub(crate) fn apply_plan(plan: &SandboxPlan) -> io::Result<()> {
         tree.attach(path)?;
     }
     attach_rule_mounts(rule_mounts)?;
-    attach_own_copies(plan)
+    attach_replacements(plan)
 }
 
-/// Covers each of the plan's files with a copy, which belongs to this process's user.
-fn attach_own_copies(plan: &SandboxPlan) -> io::Result<()> {
-    for (number, file) in plan.own_copies().enumerate() {
-        // A file that cannot be read stays as it is.
-        let copy = format!("/dev/.copy-{number}");
-        if fs::copy(file, &copy).is_ok() {
-            DetachedTree::of(Path::new(&copy))?.read_only()?.attach(file)?;
-        }
+fn attach_replacements(plan: &SandboxPlan) -> io::Result<()> {
+    // An earlier mount may have taken a file out of view.
+    for (number, (file, text)) in plan.replacements().filter(|(file, _)| file.exists()).enumerate()
+    {
+        let stand_in = format!("/dev/.replacement-{number}");
+        fs::write(&stand_in, text)?;
+        DetachedTree::of(Path::new(&stand_in))?.read_only()?.attach(file)?;
     }
     Ok(())
 }

@@ -31,7 +31,10 @@ pub(super) fn in_background(listener: std::net::TcpListener, proxy: Weak<Proxy>)
     std::thread::spawn(move || {
         executor.block_on(async {
             loop {
-                let Ok((connection, _)) = listener.accept().await else { continue };
+                let Ok((connection, _)) = listener.accept().await else {
+                    tokio::time::sleep(crate::ACCEPT_RETRY_PAUSE).await;
+                    continue;
+                };
                 let Some(proxy) = proxy.upgrade() else { return };
                 tokio::spawn(serve_connection(proxy, connection));
             }

@@ -1,5 +1,5 @@
-//! Joins the standard streams to a host, through the proxy. ssh and git's own protocol read no proxy
-//! variables, but can run such a program.
+//! Joins the standard streams to a host, through the proxy. ssh and git's own protocol read no
+//! proxy variables, but can run such a program.
 
 use std::ffi::OsString;
 use std::fs::File;

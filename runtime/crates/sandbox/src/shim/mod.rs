@@ -26,7 +26,7 @@ use workgate_ipc_proto::{UnixListener, UnixStream, with_short_path};
 
 #[cfg(unix)]
 pub use self::stand_in::{main, requested_name};
-use crate::{Access, Environment, Exit, Sandbox, SandboxPlan, Streams};
+use crate::{ACCEPT_RETRY_PAUSE, Access, Environment, Exit, Sandbox, SandboxPlan, Streams};
 
 /// The shim that joins its standard streams to a host, through the proxy. Every folder of shims has
 /// it, and is known by it.
@@ -123,7 +123,13 @@ impl Sandbox {
 impl ShimChannel {
     /// Waits for the next shim. Returns `None` once the channel is closed.
     pub fn accept(&self) -> Option<ShimConnection> {
-        let connection = Arc::new(self.listener.accept().ok()?.0);
+        let connection = loop {
+            match self.listener.accept() {
+                Ok((connection, _)) => break Arc::new(connection),
+                Err(_) if self.connections.lock().is_none() => return None,
+                Err(_) => std::thread::sleep(ACCEPT_RETRY_PAUSE),
+            }
+        };
         let mut connections = self.connections.lock();
         let connections = connections.as_mut()?;
         connections.retain(|earlier| earlier.strong_count() > 0);

@@ -15,7 +15,7 @@ use bstr::ByteSlice;
 use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::platform;
-use workgate_sandbox::{Environment, Exit, LaunchSpec, ProcessOutput, Sandbox, Streams};
+use workgate_sandbox::{Environment, Exit, LaunchSpec, PendingProcess, ProcessOutput, Sandbox};
 
 pub use self::diff::{Comparison, DiffContext, FileDiff};
 pub use self::history::{BlameEntry, Commit, Revision};
@@ -90,6 +90,11 @@ impl<'a> Git<'a> {
     pub fn is_enabled(&self, key: &str) -> bool {
         let settings = self.matching_settings(&format!("^{key}$"), "--bool");
         settings.last().is_some_and(|(_, value)| value == "true")
+    }
+
+    /// Returns the command line that the user has told git to use in place of `ssh`.
+    pub fn ssh_command(&self) -> Option<String> {
+        self.matching_settings(r"^core\.sshcommand$", "--no-type").pop().map(|(_, line)| line)
     }
 
     /// Returns the URLs of all remotes, after the settings that rewrite them.
@@ -192,7 +197,7 @@ impl<'a> Git<'a> {
         }
         let plan = self.sandbox.plan(&self.workspace.read_only_policy([&self.repository]))?;
         let process =
-            self.sandbox.spawn(&self.workspace.settings, launch, plan, Streams::default())?;
+            self.sandbox.spawn(&self.workspace.settings, launch, plan, PendingProcess::piped()?)?;
         stdout_or_error(process.collect_output(self.context)?)
     }
 
