@@ -13,3 +13,4 @@ mod readmes;
 mod remotes;
 mod upgrade;
 mod user;
+mod verdicts;

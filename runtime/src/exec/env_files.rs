@@ -30,7 +30,7 @@ impl Commands {
 
 fn secrets_in(text: &str) -> Vec<String> {
     let mut secrets = Vec::new();
-    for (name, rest) in text.lines().filter_map(|line| line.split_once('=')) {
+    for (name, rest) in text.split(['\r', '\n']).filter_map(|line| line.split_once('=')) {
         let name = name.split_whitespace().next_back().unwrap_or_default();
         let rest = rest.trim();
         let value = match rest.chars().next() {

@@ -29,12 +29,13 @@ pub struct Blocker {
     pub remedy: Remedy,
 }
 
-/// A `Guard` names one of the gate's four conditions by the way in which it fails.
+/// A `Guard` names one of the gate's conditions by the way in which it fails.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Guard {
     CriteriaFailed,
     ValidationStaleOrFailed,
+    ChecksWeakened,
     UnexpectedFiles,
     TaskContextDrift,
 }
@@ -57,17 +58,9 @@ impl Tasks {
 
         // The evidence is gathered only now, because the criteria's commands may have changed
         // files.
-        let evidence = self.gate_evidence(&caller.context.without_deadline())?;
-        let mut blockers =
-            Vec::from_iter(run.as_ref().and_then(|run| criteria_blocker(run, &evidence)));
-        blockers.extend(evidence.blockers());
-        blockers.dedup_by(|later, first| {
-            let is_same = later.guard == first.guard;
-            if is_same {
-                first.summary = format!("{} {}", first.summary, later.summary);
-            }
-            is_same
-        });
+        let mut evidence = self.gate_evidence(&caller.context.without_deadline())?;
+        evidence.latest_criteria.clone_from(&run);
+        let blockers = evidence.blockers();
 
         let task = self.store.write(Durability::Synced, |db| {
             let mut current = Task::required(db)?;
@@ -124,17 +117,59 @@ impl Tasks {
 }
 
 impl GateEvidence {
-    /// Returns what blocks the active task, in the order of the guards. Command criteria are left
-    /// out, because only `Tasks::complete` runs them.
+    /// Returns what blocks the active task: at most one blocker for each guard, in their order.
     pub fn blockers(&self) -> Vec<Blocker> {
-        let blockers = [
+        let all = [
+            self.commands_blocker(),
             self.manual_blocker(),
             self.validation_blocker(),
+            self.weakening_blocker(),
             self.files_blocker(),
             self.head_blocker(),
             self.disturbance_blocker(),
         ];
-        blockers.into_iter().flatten().filter(|_| self.task.is_some()).collect()
+        let mut blockers: Vec<_> =
+            all.into_iter().flatten().filter(|_| self.task.is_some()).collect();
+        blockers.dedup_by(|later, first| {
+            let is_same = later.guard == first.guard;
+            if is_same {
+                first.summary = format!("{} {}", first.summary, later.summary);
+            }
+            is_same
+        });
+        blockers
+    }
+
+    /// Returns a blocker unless the criteria's commands have passed on the files as they are now.
+    fn commands_blocker(&self) -> Option<Blocker> {
+        self.task.as_ref()?.criteria.iter().find(|criterion| criterion.words().is_some())?;
+        let (summary, remedy) = match &self.latest_criteria {
+            None => ("The criteria's commands have not run yet.".to_owned(), Remedy::Complete),
+            Some(run) if run.is_under_way() => {
+                ("The criteria's commands are still running.".to_owned(), run.remedy()?)
+            }
+            Some(run) if run.is_stale() => (run.staleness(), run.remedy()?),
+            Some(run) if Some(&run.diff_hash) != self.diff_hash.as_ref() => {
+                let result = match run.outcome() {
+                    ValidationOutcome::Pass => "they passed".to_owned(),
+                    _ => run.failure_summary(),
+                };
+                let summary =
+                    format!("Files have changed since the criteria's commands ran, when {result}.");
+                (summary, Remedy::Complete)
+            }
+            Some(run) => (format!("Not met: {}.", run.failure_summary()), run.remedy()?),
+        };
+        Some(Blocker { guard: Guard::CriteriaFailed, summary, remedy })
+    }
+
+    /// Whether only the run of the criteria's commands, which completing starts, is still to come.
+    pub fn is_ready(&self) -> bool {
+        let is_mended_by_completing =
+            |blocker: &Blocker| matches!(blocker.remedy, Remedy::Complete);
+        self.task.is_some()
+            && self.pending_criteria().is_empty()
+            && self.blockers().iter().all(is_mended_by_completing)
     }
 
     pub(super) fn validation_blocker(&self) -> Option<Blocker> {
@@ -195,6 +230,19 @@ impl GateEvidence {
         })
     }
 
+    fn weakening_blocker(&self) -> Option<Blocker> {
+        let (task, first) = self.task.as_ref().zip(self.weakenings.first())?;
+        Some(Blocker {
+            guard: Guard::ChecksWeakened,
+            summary: format!(
+                "The task has weakened the project's checks: {}. Put them back. If the goal itself \
+                 calls for that, `waive` each id with a reason, which the user reads.",
+                wording::list_at_most(&self.weakenings, 20)
+            ),
+            remedy: Remedy::ReadDiff { task: task.id.clone(), path: first.path.clone() },
+        })
+    }
+
     fn files_blocker(&self) -> Option<Blocker> {
         let paths = Some(&self.changes.unexpected).filter(|paths| !paths.is_empty())?;
         Some(Blocker {
@@ -244,19 +292,4 @@ impl GateEvidence {
             Remedy::Expect { paths: first(own) }
         }
     }
-}
-
-fn criteria_blocker(run: &ValidationRun, evidence: &GateEvidence) -> Option<Blocker> {
-    let (summary, remedy) = match run.remedy() {
-        Some(wait) if run.is_under_way() => {
-            ("The criteria's commands are still running.".to_owned(), wait)
-        }
-        Some(again) if run.is_stale() => (run.staleness(), again),
-        Some(remedy) => (format!("Not met: {}.", run.failure_summary()), remedy),
-        None if Some(&run.diff_hash) == evidence.diff_hash.as_ref() => return None,
-        None => {
-            ("Files have changed since the criteria's commands ran.".to_owned(), Remedy::Complete)
-        }
-    };
-    Some(Blocker { guard: Guard::CriteriaFailed, summary, remedy })
 }

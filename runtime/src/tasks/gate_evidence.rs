@@ -12,6 +12,7 @@ use workgate_workspace::search::PathPatterns;
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::change_set::{ChangeSet, Head};
+use super::weakening::Weakening;
 use super::{
     Criterion, CriterionKind, Remedy, Task, Tasks, ValidationLevel, ValidationOutcome,
     ValidationRun,
@@ -22,11 +23,16 @@ use crate::exec::commits_after;
 /// files. The gate and `workspace_context` both go by it.
 pub struct GateEvidence {
     pub task: Option<Task>,
+    /// The validation that counts. A failed command stands for as long as the files are the same,
+    /// whatever lesser runs have passed since.
     pub latest_validation: Option<ValidationRun>,
+    /// The latest run of the task's command criteria.
+    pub(super) latest_criteria: Option<ValidationRun>,
     /// The `diff_hash` of the files as they are now. It is `None` if there is neither a task nor a
     /// validation to compare with.
     pub diff_hash: Option<String>,
     pub changes: ClassifiedChanges,
+    pub(super) weakenings: Vec<Weakening>,
     /// For each repository whose head has moved, where the task expects it and where it is now.
     /// Commits that commands made during the task are expected.
     pub(super) moved_heads: Vec<(Head, Head)>,
@@ -87,6 +93,8 @@ impl Tasks {
             disturbed: Vec::new(),
             mutated: BTreeSet::new(),
             has_unknown_head: true,
+            latest_criteria: None,
+            weakenings: Vec::new(),
             task,
             latest_validation,
         };
@@ -97,6 +105,14 @@ impl Tasks {
         evidence.disturbed = disturbed;
 
         if let Some(task) = &evidence.task {
+            evidence.weakenings = self.weakenings(task, &change_set, context)?;
+            evidence.latest_criteria = self.latest_run(Some(&task.id), true)?;
+            if let Some(failure) = self.standing_failure(task, &change_set.diff_hash)?
+                && !evidence.latest_validation.as_ref().is_some_and(ValidationRun::is_under_way)
+            {
+                evidence.latest_validation = Some(failure);
+            }
+
             let mutations = self
                 .store
                 .read(|db| changes_after(db, task.follows, |author| author != Author::Outside))?;
@@ -192,10 +208,6 @@ impl GateEvidence {
         criteria
             .filter(|criterion| criterion.kind == CriterionKind::Manual && !criterion.satisfied)
             .collect()
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.task.is_some() && self.blockers().is_empty()
     }
 
     /// Returns the next step for the agent. It never suggests acknowledging changes: only the gate

@@ -18,6 +18,7 @@ mod stages;
 mod task;
 mod task_start;
 mod validation;
+mod weakening;
 
 use std::sync::Arc;
 

@@ -13,6 +13,8 @@ pub enum Remedy {
     Read { path: String, line: u32 },
     /// Read the output of a stage's command, because no problem has a path and a line.
     ReadOutput { session: String },
+    /// Read what the task has done to a file.
+    ReadDiff { task: String, path: String },
     /// Find out why a stage's command could not start.
     CheckEnvironment,
     /// Vouch for these manual criteria.

@@ -263,6 +263,25 @@ impl Tasks {
         }
     }
 
+    /// Returns the task's latest validation of these files in which a command failed, unless a full
+    /// one of all changes has passed since.
+    pub(super) fn standing_failure(
+        &self,
+        task: &Task,
+        diff_hash: &str,
+    ) -> Result<Option<ValidationRun>> {
+        let sql = "SELECT record FROM validations
+                   WHERE task = ? AND record ->> 'diffHash' = ?
+                   AND record ->> '$.purpose.validation' = 'full'
+                   AND (record ->> 'status' = 'succeeded' AND record ->> 'coversAll'
+                        OR EXISTS (SELECT 1 FROM json_each(record, '$.stages')
+                                   WHERE value ->> 'status' = 'fail'
+                                   AND value ->> 'command' IS NOT NULL))
+                   ORDER BY operation DESC";
+        let run = self.select_run(sql, (&task.id, diff_hash))?;
+        Ok(run.filter(|run| run.outcome() == ValidationOutcome::Fail))
+    }
+
     pub(super) fn latest_run(
         &self,
         task: Option<&str>,

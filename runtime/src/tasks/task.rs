@@ -36,7 +36,8 @@ pub struct Task {
     pub expected_paths: Vec<String>,
     /// The paths whose changes the agent has put down to someone else.
     pub acknowledged_paths: Vec<String>,
-    /// The paths that need not parse, and `stage:NAME` for each stage that is allowed to be gone.
+    /// The paths that need not parse, `stage:NAME` for each stage that is allowed to be gone, and
+    /// the ids of the weakenings that are meant.
     pub(super) waived: Vec<String>,
     /// The updates that loosened the gate, and the agent's observations, oldest first.
     pub amendments: Vec<Amendment>,
@@ -137,7 +138,7 @@ pub struct Update {
     /// Accept the present branch and HEAD. Needs a reason.
     #[serde(default)]
     acknowledge_head: bool,
-    /// Files that are invalid on purpose. Needs a reason.
+    /// Files that are invalid on purpose, or ids that the gate lists. Needs a reason.
     #[serde(default)]
     waive: Vec<String>,
     reason: Option<String>,

@@ -140,6 +140,7 @@ fn a_lesser_or_an_earlier_validation_does_not_count() {
     server.patch(&[write("value.txt", "evil")]);
     assert_eq!(validate(&mut server, "full")["overall"], "fail");
     assert_blocked(&mut server, &[VALIDATION]);
+    server.patch(&[write("value.txt", "good")]);
     assert_eq!(validate(&mut server, "quick")["overall"], "pass");
     assert_eq!(
         assert_blocked(&mut server, &[VALIDATION])["nextAction"]["arguments"]["mode"],
@@ -333,4 +334,60 @@ fn a_failed_command_and_an_open_manual_criterion_are_reported_as_one_guard() {
 
     project.git("switch -qc elsewhere");
     assert_eq!(server.ok("workspace_context", json!({}))["review"]["taskContext"], "drifted");
+}
+
+#[test]
+fn a_failed_command_stands_until_the_files_change_or_it_passes() {
+    let project = gated_project();
+    let mut server = start_task(project.serve(&[]), json!({ "validation": "quick" }));
+    project.write("out/hook", "exit 1");
+    assert_eq!(validate(&mut server, "full")["overall"], "fail");
+    assert_eq!(validate(&mut server, "quick")["overall"], "pass");
+    assert_has(assert_blocked(&mut server, &[VALIDATION])["summary"].to_string(), "test failed");
+
+    project.write("out/hook", "");
+    validate(&mut server, "full");
+    assert_eq!(complete(&mut server)["completed"], true);
+}
+
+#[test]
+fn the_context_gives_the_gates_own_reasons_and_says_when_they_are_stale() {
+    let project = Project::repository(&[]);
+    let mut server = project.serve(&[]);
+    let criteria = json!([{ "description": "d", "command": "test -f made" }]);
+    server.ok("task_create", json!({ "goal": "g", "acceptanceCriteria": criteria }));
+    let review = |server: &mut Server| {
+        validate(server, "quick");
+        let context = server.ok("workspace_context", json!({}));
+        let review = &context["review"];
+        (review["blockers"][0].clone(), review["readyToAttemptCompletion"] == true)
+    };
+    assert_eq!(review(&mut server), (json!("The criteria's commands have not run yet."), true));
+
+    let reason = assert_blocked(&mut server, &["CRITERIA_FAILED"]);
+    assert_eq!(review(&mut server), (reason["summary"].clone(), false));
+
+    project.write("made", "");
+    let (blocker, is_ready) = review(&mut server);
+    assert_has(blocker.to_string(), "changed since the criteria's commands ran, when c1 failed");
+    assert!(is_ready && complete(&mut server)["completed"] == true);
+}
+
+#[test]
+fn a_weakened_check_blocks_until_it_is_waived_on_the_record() {
+    let test = "it('adds [1]', () => {\n  expect(1).toBe(1)\n})\n";
+    let project = Project::repository(&[("[id].test.js", test)]);
+    let mut server = start_task(project.serve(&[]), json!({}));
+    server.patch(&[replace("[id].test.js", "it(", "it.skip(")]);
+    validate(&mut server, "quick");
+
+    let id = "check:_id].test.js:adds-1";
+    let reason = assert_blocked(&mut server, &["CHECKS_WEAKENED"]);
+    assert_has(reason["summary"].to_string(), &format!("`{id}` (the test is skipped"));
+    assert_has(server.follow(&reason["nextAction"]).to_string(), "+it.skip(");
+
+    let waiver = json!({ "waive": [id], "reason": "asked for", "status": "completed" });
+    let result = server.ok("task_update", waiver);
+    assert_eq!(result["completed"], true);
+    assert_has(result["task"]["amendments"].to_string(), id);
 }

@@ -30,6 +30,7 @@ mod risky_spellings;
 mod shell_lines;
 mod shims;
 mod sql_owners;
+mod stages;
 mod store;
 mod symbol_edits;
 mod time_limits;

@@ -20,6 +20,7 @@ pub use self::validation_report::{ChangesDetail, ValidationReport};
 pub use self::workspace_context::WorkspaceContext;
 use super::commands::{CheckExecEnvironment, OperationRead, SessionControl};
 use super::files::ReadFile;
+use super::git::GitDiff;
 use super::prelude::*;
 use crate::tasks::{Remedy, ValidationLevel};
 
@@ -49,6 +50,9 @@ fn suggest_remedy(call: &Call<'_>, remedy: Remedy) -> Option<NextAction> {
         })),
         Remedy::ReadOutput { session } => {
             call.suggest::<SessionControl>(json!({ "action": "status", "sessionId": session }))
+        }
+        Remedy::ReadDiff { task, path } => {
+            call.suggest::<GitDiff>(json!({ "taskId": task, "paths": [path], "mode": "patch" }))
         }
         Remedy::CheckEnvironment => call.suggest::<CheckExecEnvironment>(json!({})),
         Remedy::Satisfy { criteria } => {

@@ -61,6 +61,8 @@ struct CompletionReadiness {
     unexpected_files: Vec<String>,
     /// The ids of the manual criteria that are not yet satisfied. The gate runs the others itself.
     pending_criteria: Vec<String>,
+    /// What stands between the task and its completion, in the gate's own words.
+    blockers: Vec<String>,
     ready_to_attempt_completion: bool,
 }
 
@@ -125,6 +127,7 @@ impl Report for Output {
                 .field("taskContext", wording::variant_name(review.task_context))
                 .list("unexpectedFiles", &review.unexpected_files)
                 .list("pendingCriteria", &review.pending_criteria)
+                .text(review.blockers.join("\n"))
                 .field("readyToAttemptCompletion", review.ready_to_attempt_completion),
         };
 
@@ -140,6 +143,7 @@ impl Report for Output {
             task.slice(slicer);
         }
         slicer.items(&mut self.review.unexpected_files);
+        slicer.items(&mut self.review.blockers);
         if let Some(validation) = &mut self.validation_detail {
             validation.slice(slicer);
         }
@@ -185,6 +189,7 @@ impl CompletionReadiness {
             task_context: review.drift_status(),
             unexpected_files: review.changes.unexpected.clone(),
             pending_criteria: pending.iter().map(|criterion| criterion.id.clone()).collect(),
+            blockers: review.blockers().into_iter().map(|blocker| blocker.summary).collect(),
             ready_to_attempt_completion: review.is_ready(),
         }
     }

@@ -1,0 +1,190 @@
+//! Finds the checks that a change has weakened, by comparing the texts of the changed files: tests
+//! that are gone, are skipped or assert less, and settings that let more pass.
+
+mod rules;
+mod test_file;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
+
+use self::rules::RULES;
+use self::test_file::{Test, TestFile};
+use super::change_set::ChangeSet;
+use super::gate_evidence::PathSelector;
+use super::{Task, Tasks};
+
+/// A new test with at least this share of an old one's words is that test under another name.
+const MIN_LIKENESS: f64 = 0.75;
+
+/// A weakening is one way in which the project's checks now let more pass.
+pub struct Weakening {
+    pub path: String,
+    /// The name of the test or of the setting.
+    subject: String,
+    effect: String,
+}
+
+/// An edit is a file's text before and after. That of a missing file is empty.
+struct Edit {
+    path: String,
+    before: String,
+    after: String,
+}
+
+/// The tests of one file before and after.
+struct TestEdit<'a> {
+    path: &'a str,
+    before: TestFile,
+    after: TestFile,
+}
+
+impl Tasks {
+    /// Returns the task's weakenings, apart from those that are waived or are somebody else's.
+    pub(super) fn weakenings(
+        &self,
+        task: &Task,
+        change_set: &ChangeSet,
+        context: &CallContext,
+    ) -> Result<Vec<Weakening>> {
+        let acknowledged = PathSelector::new(&self.workspace, &task.acknowledged_paths)?;
+        let mut edits = Vec::new();
+        for (path, earlier_content) in &change_set.changed {
+            let name = path.to_string();
+            let has_rules = RULES.language_of(&name).is_some() || RULES.setting_of(&name).is_some();
+            if has_rules && !acknowledged.selects(path) {
+                edits.push(Edit {
+                    path: name,
+                    before: self.earlier_text(earlier_content, context).unwrap_or_default(),
+                    after: self.workspace.read_text(path).unwrap_or_default(),
+                });
+            }
+        }
+
+        let mut found = find(&edits);
+        found.retain(|weakening| !task.waived.contains(&weakening.id()));
+        Ok(found)
+    }
+}
+
+impl Weakening {
+    fn new(path: &str, subject: &str, effect: impl Into<String>) -> Self {
+        Self { path: path.to_owned(), subject: subject.to_owned(), effect: effect.into() }
+    }
+
+    /// Returns the id by which it is waived. That stands among paths, so it must not read as a glob.
+    fn id(&self) -> String {
+        let words = self.subject.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        format!("check:{}:{}", self.path.replace(['*', '?', '[', '{'], "_"), words.join("-"))
+    }
+}
+
+impl fmt::Display for Weakening {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "`{}` ({})", self.id(), self.effect)
+    }
+}
+
+fn find(edits: &[Edit]) -> Vec<Weakening> {
+    let mut found = Vec::new();
+    let mut test_edits = Vec::new();
+    for Edit { path, before, after } in edits {
+        if let Some(language) = RULES.language_of(path) {
+            let [before, after] = [before, after].map(|text| TestFile::read(language, text));
+            test_edits.push(TestEdit { path, before, after });
+        }
+        // The settings of a package that is new, or is gone, have not been changed.
+        let setting = RULES.setting_of(path).filter(|_| !before.is_empty() && !after.is_empty());
+        if let Some(setting) = setting.filter(|setting| setting.is_loosened(before, after)) {
+            found.push(Weakening::new(path, &setting.name, &setting.effect));
+        }
+    }
+    found.extend(among_tests(&test_edits));
+    found
+}
+
+fn among_tests(edits: &[TestEdit<'_>]) -> Vec<Weakening> {
+    // An assertion that has only moved, into a helper or another test, is still made.
+    let is_still_made = |line: &String| {
+        let count = |file: &TestFile| file.assertions.iter().filter(|own| *own == line).count();
+        let before: usize = edits.iter().map(|edit| count(&edit.before)).sum();
+        let after: usize = edits.iter().map(|edit| count(&edit.after)).sum();
+        after >= before || edits.iter().any(|edit| edit.after.has_in_a_helper(line))
+    };
+
+    let mut found = Vec::new();
+    for (edit, successors) in edits.iter().zip(successors(edits)) {
+        if successors.len() > 1 && successors.iter().all(Option::is_none) {
+            let effect = format!("all {} tests are gone, or no longer run", successors.len());
+            found.push(Weakening::new(edit.path, "tests", effect));
+            continue;
+        }
+        // A new file's skips take nothing away, unless it has no tests and so is there for others.
+        let skips_only_new_tests = edit.before.tests.is_empty() && !edit.after.tests.is_empty();
+        if !skips_only_new_tests && edit.after.wider_skips > edit.before.wider_skips {
+            found.push(Weakening::new(
+                edit.path,
+                "skip",
+                "a group of tests is skipped or singled out",
+            ));
+        }
+
+        for (old, new) in edit.before.tests.iter().zip(successors) {
+            let mut assertions = old.body.iter().filter(|line| RULES.assertion.0.is_match(line));
+            let effect = match new {
+                None => "the test is gone, or no longer runs".to_owned(),
+                Some(new) if new.skips > old.skips => {
+                    "the test is skipped or singled out".to_owned()
+                }
+                Some(new)
+                    if new.assertion_count < old.assertion_count
+                        && !assertions.all(is_still_made) =>
+                {
+                    format!(
+                        "{} of its {} assertions remain",
+                        new.assertion_count, old.assertion_count
+                    )
+                }
+                Some(_) => continue,
+            };
+            found.push(Weakening::new(edit.path, &old.name, effect));
+        }
+    }
+    found
+}
+
+/// Returns what has become of each old test of each file. A new test stands for one old one at most.
+fn successors<'a>(edits: &'a [TestEdit<'a>]) -> Vec<Vec<Option<&'a Test>>> {
+    let mut unclaimed: Vec<(&str, &Test)> = Vec::new();
+    for edit in edits {
+        unclaimed.extend(edit.after.tests.iter().map(|test| (edit.path, test)));
+    }
+    let mut successors: Vec<_> =
+        edits.iter().map(|edit| vec![None; edit.before.tests.len()]).collect();
+
+    // The surest signs come first, since tests in different classes may have the same name.
+    let signs: [fn(&Test, &Test, bool) -> bool; 5] = [
+        |old, new, _| old.name == new.name && old.body == new.body,
+        |old, new, is_same_file| old.name == new.name && is_same_file,
+        |old, new, _| old.name == new.name,
+        |old, new, _| old.body == new.body,
+        |old, new, _| old.likeness(new) >= MIN_LIKENESS,
+    ];
+    for is_same in signs {
+        for (edit, successors) in edits.iter().zip(&mut successors) {
+            for (old, successor) in edit.before.tests.iter().zip(successors) {
+                let is_it = |(path, new): &(&str, &Test)| is_same(old, new, *path == edit.path);
+                if successor.is_none()
+                    && let Some(index) = unclaimed.iter().position(is_it)
+                {
+                    *successor = Some(unclaimed.remove(index).1);
+                }
+            }
+        }
+    }
+    successors
+}
