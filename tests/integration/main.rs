@@ -35,3 +35,4 @@ mod store;
 mod symbol_edits;
 mod undo;
 mod validation;
+mod verify;

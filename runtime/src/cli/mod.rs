@@ -23,6 +23,7 @@ mod token;
 mod tools;
 mod trace;
 mod undo;
+mod verify;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -65,6 +66,8 @@ enum Command {
     Call(call::Arguments),
     /// Run a program or a shell line in the sandbox, recorded and undoable
     Run(run::Arguments),
+    /// Check what has changed with the project's own checks, as the completion gate does
+    Verify(verify::Arguments),
     /// List the tools
     Tools(tools::Arguments),
     /// Bring the code index up to date
@@ -90,8 +93,8 @@ enum CliError {
     Usage(Error),
     /// The work began and failed. Exits with 1. `?` converts a plain [`Error`] to this variant.
     Work(Error),
-    /// A program that `run` started has ended with this code, and has said why itself.
-    Program(u8),
+    /// The work has ended with this code, and the reason has been printed already.
+    Reported(u8),
 }
 
 /// The result of running a subcommand.
@@ -108,7 +111,7 @@ pub fn main() -> ExitCode {
 
     let (error, exit_code) = match run_subcommand(command) {
         Ok(()) => return ExitCode::SUCCESS,
-        Err(CliError::Program(exit_code)) => return ExitCode::from(exit_code),
+        Err(CliError::Reported(exit_code)) => return ExitCode::from(exit_code),
         Err(CliError::Work(error)) => (error, 1),
         Err(CliError::Usage(error)) => (error, 2),
     };
@@ -149,6 +152,7 @@ fn run_subcommand(command: Command) -> CliResult {
         Command::Attend(arguments) => attend::run(arguments),
         Command::Call(arguments) => call::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Verify(arguments) => verify::run(arguments),
         Command::Tools(arguments) => tools::run(arguments),
         Command::Index(arguments) => index::run(&arguments),
         Command::Log(arguments) => log::run(arguments),

@@ -76,7 +76,7 @@ pub fn run(Arguments { line, words, workspace, settings }: Arguments) -> CliResu
         eprintln!("workgate: {}", printable(&error.to_string()));
         exit_code = if error.code == Code::NotFound { NOT_FOUND } else { REFUSED };
     }
-    if exit_code == 0 { Ok(()) } else { Err(CliError::Program(exit_code)) }
+    if exit_code == 0 { Ok(()) } else { Err(CliError::Reported(exit_code)) }
 }
 
 /// Runs the command, prints the notes on it, and returns its exit code.

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
-use workgate_base::error::Result;
+use workgate_base::error::{Error, Result};
 use workgate_base::hash::Hash;
 use workgate_history::edit::diff;
 use workgate_history::range::patches_after;
 use workgate_history::store::operations::Operation;
 use workgate_history::store::{Change, PathState, blobs, present_states};
+use workgate_workspace::git::Revision;
 use workgate_workspace::{WorkspacePath, text};
 
 use super::Tasks;
@@ -39,8 +40,8 @@ pub struct ChangeSet {
 pub enum EarlierContent {
     /// The file had this state, whose content is among the store's blobs.
     Stored(PathState),
-    /// The content is in the last commit, under this path.
-    Committed(WorkspacePath),
+    /// The content is in this commit, under this path.
+    Committed(Revision, WorkspacePath),
 }
 
 /// A `Head` is the branch and the commit that one repository has checked out.
@@ -115,11 +116,9 @@ impl Tasks {
         uncommitted.retain(|path, _| !is_ignored(path) && !listing.repositories.contains_key(path));
         if !has_task {
             changed.retain(|path, _| !repositories.folders.iter().any(|top| path.is_within(top)));
-            changed.extend(
-                uncommitted
-                    .iter()
-                    .map(|(path, old)| (path.clone(), EarlierContent::Committed(old.clone()))),
-            );
+            changed.extend(uncommitted.iter().map(|(path, old)| {
+                (path.clone(), EarlierContent::Committed(Revision::head(), old.clone()))
+            }));
         }
 
         Ok(ChangeSet {
@@ -130,6 +129,34 @@ impl Tasks {
             uncommitted: uncommitted.into_keys().collect(),
             latest_operation,
         })
+    }
+
+    /// Like [`Self::change_set`], with the changes counted from where HEAD left the revision. Other
+    /// repositories than the root's count from their last commits.
+    pub(super) fn change_set_against(
+        &self,
+        revision: &Revision,
+        context: &CallContext,
+    ) -> Result<ChangeSet> {
+        let listing = self.tree.listing();
+        let Some(repository) = listing.repositories.get(&WorkspacePath::root()) else {
+            let hint = "Name no revision, to check what has changed since Workgate first saw it.";
+            return Err(Error::invalid("the project is not in a git repository", hint));
+        };
+        let git = self.tree.git(repository, context);
+        let start = git.fork_point(revision)?;
+
+        let mut change_set = self.change_set(context)?;
+        let is_nested = |path: &WorkspacePath| {
+            listing.repositories.keys().any(|top| !top.is_root() && path.is_within(top))
+        };
+        let uncommitted = change_set.uncommitted.iter().map(|path| (path.clone(), path.clone()));
+        let changed = uncommitted.chain(git.paths_changed_since(&start)?).map(|(path, old)| {
+            let commit = if is_nested(&path) { Revision::head() } else { start.clone() };
+            (path, EarlierContent::Committed(commit, old))
+        });
+        change_set.changed = changed.collect();
+        Ok(change_set)
     }
 
     /// Returns a changed file's earlier text, or `None` if it did not exist or cannot be read as
@@ -144,10 +171,10 @@ impl Tasks {
                 let hash = node.hash()?;
                 self.store.read(|db| blobs::load(db, hash)).ok()?
             }
-            EarlierContent::Committed(path) => {
+            EarlierContent::Committed(commit, path) => {
                 let listing = self.tree.listing();
                 let repository = path.ancestors().find_map(|top| listing.repositories.get(&top))?;
-                self.tree.git(repository, context).committed_content(path).ok()?
+                self.tree.git(repository, context).committed_content(commit, path).ok()?
             }
         };
         text::readable(&bytes).map(Into::into)

@@ -12,10 +12,9 @@ use workgate_workspace::search::PathPatterns;
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::change_set::{ChangeSet, Head};
-use super::weakening::Weakening;
 use super::{
     Criterion, CriterionKind, Remedy, Task, Tasks, ValidationLevel, ValidationOutcome,
-    ValidationRun,
+    ValidationRun, Weakening,
 };
 use crate::exec::commits_after;
 
@@ -105,7 +104,7 @@ impl Tasks {
         evidence.disturbed = disturbed;
 
         if let Some(task) = &evidence.task {
-            evidence.weakenings = self.weakenings(task, &change_set, context)?;
+            evidence.weakenings = self.weakenings(Some(task), &change_set, context)?;
             evidence.latest_criteria = self.latest_run(Some(&task.id), true)?;
             if let Some(failure) = self.standing_failure(task, &change_set.diff_hash)?
                 && !evidence.latest_validation.as_ref().is_some_and(ValidationRun::is_under_way)

@@ -41,6 +41,7 @@ pub use self::runs::{
 pub use self::task::{
     Amendment, Criterion, CriterionKind, Step, Task, TaskDraft, TaskStatus, Update, active_task_id,
 };
+pub use self::weakening::Weakening;
 use crate::exec::Commands;
 
 /// This service keeps one workspace's tasks, runs its validations, and decides whether a task is

@@ -1,6 +1,8 @@
 //! The record of a validation, or of the gate's run of a task's command criteria. This module owns
 //! the table `validations`.
 
+use std::fmt;
+
 use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -232,6 +234,32 @@ impl Stage {
     }
 }
 
+/// Sums up a stage in one line. The id of its command is given only if there are problems, for
+/// which the command's output may be worth reading.
+impl fmt::Display for Stage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {}", self.name, wording::variant_name(self.status))?;
+        if let Some(command) = &self.command {
+            write!(out, " `{command}`")?;
+        }
+        if let Some(id) = self.session_id.as_ref().filter(|_| !self.problems.is_empty()) {
+            write!(out, " (sessionId {id})")?;
+        }
+        self.reason.iter().try_for_each(|reason| write!(out, ": {reason}"))
+    }
+}
+
+impl UncheckedPath {
+    /// Lists the files in lines, which neighbours with the same reason share.
+    pub fn describe(files: &[Self]) -> Vec<String> {
+        let lines = files.chunk_by(|a, b| a.reason == b.reason).map(|group| {
+            let paths = wording::list_at_most(group.iter().map(|file| &file.path), 8);
+            format!("unchecked {paths}: {}", group[0].reason)
+        });
+        lines.collect()
+    }
+}
+
 impl Tasks {
     /// Loads the run with this operation id.
     pub fn load_run(&self, id: &str) -> Result<ValidationRun> {
@@ -252,7 +280,7 @@ impl Tasks {
 
     /// Returns the task's newest validation. Without a task, it returns the newest validation of
     /// all.
-    pub(super) fn latest_validation(&self, task: Option<&Task>) -> Result<Option<ValidationRun>> {
+    pub fn latest_validation(&self, task: Option<&Task>) -> Result<Option<ValidationRun>> {
         match task {
             Some(task) => self.latest_run(Some(&task.id), false),
             None => {

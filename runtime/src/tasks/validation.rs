@@ -13,13 +13,14 @@ use workgate_history::range::{Range, patches_after};
 use workgate_history::store::PathState;
 use workgate_history::store::operations::{Attribution, Operation, OperationKind, OperationStatus};
 use workgate_workspace::WorkspacePath;
+use workgate_workspace::git::Revision;
 
 use super::change_set::{ChangeSet, EarlierContent, earlier_contents};
 use super::gate_evidence::PathSelector;
 use super::stages::{PlannedStage, stage_request};
 use super::{
-    RunPurpose, Stage, StageStatus, Tasks, ValidationLevel, ValidationOutcome, ValidationRun,
-    problems,
+    RunPurpose, Stage, StageStatus, Task, Tasks, ValidationLevel, ValidationOutcome, ValidationRun,
+    Weakening, problems,
 };
 use crate::approval::Caller;
 use crate::exec::{CommandRecord, OutputMode, PermittedCommand};
@@ -54,8 +55,36 @@ impl Tasks {
     ) -> Result<ValidationRun> {
         let task = self.active()?;
         let change_set = self.change_set(&caller.context)?;
-        let mut run = ValidationRun::new(RunPurpose::Validation(level), task.as_ref(), &change_set);
-        let (changes, _disturbed) = self.classify_changes(task.as_ref(), &change_set)?;
+        self.validate_changes(level, task.as_ref(), &change_set, mutation, caller)
+    }
+
+    /// Validates the changed files as the gate would, and also returns the checks that they weaken.
+    /// With a revision to compare `against`, the active task plays no part.
+    pub fn verify(
+        self: &Arc<Self>,
+        level: ValidationLevel,
+        against: Option<&Revision>,
+        caller: &Caller,
+    ) -> Result<(ValidationRun, Vec<Weakening>)> {
+        let context = &caller.context;
+        let (task, change_set) = match against {
+            Some(revision) => (None, self.change_set_against(revision, context)?),
+            None => (self.active()?, self.change_set(context)?),
+        };
+        let weakenings = self.weakenings(task.as_ref(), &change_set, context)?;
+        Ok((self.validate_changes(level, task.as_ref(), &change_set, None, caller)?, weakenings))
+    }
+
+    fn validate_changes(
+        self: &Arc<Self>,
+        level: ValidationLevel,
+        task: Option<&Task>,
+        change_set: &ChangeSet,
+        mutation: Option<&str>,
+        caller: &Caller,
+    ) -> Result<ValidationRun> {
+        let mut run = ValidationRun::new(RunPurpose::Validation(level), task, change_set);
+        let (changes, _disturbed) = self.classify_changes(task, change_set)?;
         run.changes = changes;
 
         let mut scope = change_set.changed.clone();
@@ -79,11 +108,9 @@ impl Tasks {
         self.join_or_start(run, caller, || {
             let stages = match level {
                 ValidationLevel::Quick => Vec::new(),
-                ValidationLevel::Full => {
-                    self.stages_for(&change_set, scope.keys(), task.as_ref())?
-                }
+                ValidationLevel::Full => self.stages_for(change_set, scope.keys(), task)?,
             };
-            let waived = task.as_ref().map_or(&[][..], |task| &task.waived);
+            let waived = task.map_or(&[][..], |task| &task.waived);
             let commands = stages.clone();
             let waived = PathSelector::new(&self.workspace, waived)?;
             let checks: BuiltInChecks = Box::new(move |tasks, run, context| {

@@ -43,14 +43,15 @@ struct TestEdit<'a> {
 }
 
 impl Tasks {
-    /// Returns the task's weakenings, apart from those that are waived or are somebody else's.
+    /// Returns the weakenings, apart from those that the task has waived or put down to others.
     pub(super) fn weakenings(
         &self,
-        task: &Task,
+        task: Option<&Task>,
         change_set: &ChangeSet,
         context: &CallContext,
     ) -> Result<Vec<Weakening>> {
-        let acknowledged = PathSelector::new(&self.workspace, &task.acknowledged_paths)?;
+        let acknowledged = task.map_or(&[][..], |task| &task.acknowledged_paths);
+        let acknowledged = PathSelector::new(&self.workspace, acknowledged)?;
         let mut edits = Vec::new();
         for (path, earlier_content) in &change_set.changed {
             let name = path.to_string();
@@ -65,7 +66,7 @@ impl Tasks {
         }
 
         let mut found = find(&edits);
-        found.retain(|weakening| !task.waived.contains(&weakening.id()));
+        found.retain(|weakening| task.is_none_or(|task| !task.waived.contains(&weakening.id())));
         Ok(found)
     }
 }

@@ -38,11 +38,9 @@ impl Tool for ValidateChanges {
             if include_workspace_files { ChangesDetail::Paths } else { ChangesDetail::Counts };
 
         // A later page goes on with the run that the first page showed, and does not start another.
+        let tasks = &call.project.tasks;
         let is_later_page = call.wanted_range().start > 0;
-        if is_later_page
-            && let Some(latest) =
-                call.project.tasks.gate_evidence(call.context())?.latest_validation
-        {
+        if is_later_page && let Some(latest) = tasks.latest_validation(tasks.active()?.as_ref())? {
             return ValidationReport::of_run(call, latest, detail);
         }
 

@@ -143,7 +143,7 @@ impl ValidationReport {
 
         for stage in &self.stages {
             let problems = stage.problems.iter().map(|problem| format!("  {problem}\n"));
-            view = view.text(stage_heading(stage)).text(problems.collect::<String>());
+            view = view.text(stage.to_string()).text(problems.collect::<String>());
         }
 
         view = view.optional("changes", self.changes);
@@ -154,7 +154,7 @@ impl ValidationReport {
                 .list("unexpected", &files.unexpected);
         }
 
-        view.text(format_unchecked(&self.unchecked))
+        view.text(UncheckedPath::describe(&self.unchecked).join("\n"))
             .optional("diffHash", self.diff_hash.as_ref())
             .detail(|view| view.optional("operationId", self.operation_id.as_ref()))
             .notes(&self.notes)
@@ -215,32 +215,4 @@ impl std::fmt::Display for ChangeCounts {
         let Self { expected, known_external, unexpected } = self;
         write!(out, "{expected} expected, {known_external} knownExternal, {unexpected} unexpected")
     }
-}
-
-/// Sums up a stage in one line. The id of its command is given only if there are problems, for
-/// which the command's output may be worth reading.
-fn stage_heading(stage: &Stage) -> String {
-    let mut heading = format!("{} {}", stage.name, wording::variant_name(stage.status));
-    if let Some(command) = &stage.command {
-        heading.push_str(&format!(" `{command}`"));
-    }
-    if let Some(id) = &stage.session_id
-        && !stage.problems.is_empty()
-    {
-        heading.push_str(&format!(" (sessionId {id})"));
-    }
-    if let Some(reason) = &stage.reason {
-        heading.push_str(&format!(": {reason}"));
-    }
-    heading
-}
-
-/// Lists the files that were not checked. Neighbours with the same reason share a line.
-fn format_unchecked(files: &[UncheckedPath]) -> String {
-    let mut text = String::new();
-    for group in files.chunk_by(|a, b| a.reason == b.reason) {
-        let paths = wording::list_at_most(group.iter().map(|file| &file.path), 8);
-        text.push_str(&format!("unchecked {paths}: {}\n", group[0].reason));
-    }
-    text
 }

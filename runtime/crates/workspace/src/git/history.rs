@@ -18,6 +18,7 @@ const MAX_BLAMED_LINE_BYTES: usize = 240;
 
 /// A revision is a caller's name for a commit or a range of commits. It has been checked, so that
 /// git cannot take it for an option.
+#[derive(Clone)]
 pub struct Revision(String);
 
 /// This is one commit, as results show it.
@@ -42,6 +43,10 @@ pub struct BlameEntry {
 }
 
 impl Revision {
+    pub fn head() -> Self {
+        Self("HEAD".to_owned())
+    }
+
     pub fn new(text: &str) -> Result<Self> {
         // With a colon, the text could name the content of a secret file, or of a file outside the
         // workspace.
@@ -74,6 +79,39 @@ impl Git<'_> {
                 "git_history with action=log shows the commits that exist.",
             )),
         }
+    }
+
+    /// Returns the latest commit that a revision and HEAD have in common.
+    pub fn fork_point(&self, revision: &Revision) -> Result<Revision> {
+        let commit = self.resolve(revision)?;
+        match self.run_on_git_data(Arguments::of(&["merge-base", &commit.0, "HEAD"])) {
+            Ok(id) => Ok(Revision(lossy_string(id.trim()))),
+            Err(_) => Err(Error::new(
+                Code::NotFound,
+                format!("`{}` and HEAD have no commit in common", revision.0),
+                "In a shallow clone, fetch more of the history.",
+            )),
+        }
+    }
+
+    /// Returns the paths that differ between a commit and HEAD, each with the one that it had then.
+    pub fn paths_changed_since(
+        &self,
+        commit: &Revision,
+    ) -> Result<Vec<(WorkspacePath, WorkspacePath)>> {
+        let words =
+            ["diff-tree", "-r", "-z", "-M", "--relative", "--name-status", &commit.0, "HEAD"];
+        let listing = self.run_on_git_data(Arguments::of(&words))?;
+
+        let mut fields = nul_separated(&listing);
+        let mut paths = Vec::new();
+        while let Some((status, old)) = fields.next().zip(fields.next()) {
+            let new = if status.starts_with(b"R") { fields.next() } else { None };
+            for path in new.into_iter().chain([old]) {
+                paths.extend(self.base.join(path).zip(self.base.join(old)));
+            }
+        }
+        Ok(paths)
     }
 
     /// Returns the number of commits in the whole of [`Self::log`].

@@ -122,9 +122,10 @@ impl<'a> Git<'a> {
         Some(lossy_string(id.trim()))
     }
 
-    /// Returns the content of a file as the last commit has it.
-    pub fn committed_content(&self, path: &WorkspacePath) -> Result<Vec<u8>> {
-        let object_name = [b"HEAD:./", path.below(&self.base).unwrap_or_default()].concat();
+    /// Returns the content of a file as a commit has it.
+    pub fn committed_content(&self, commit: &Revision, path: &WorkspacePath) -> Result<Vec<u8>> {
+        let below = path.below(&self.base).unwrap_or_default();
+        let object_name = [commit.as_str().as_bytes(), b":./", below].concat();
         let arguments = Arguments::of(&["cat-file", "blob"]).with(platform::os_str(&object_name));
         self.run_on_git_data(arguments)
     }
