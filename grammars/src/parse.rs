@@ -43,8 +43,11 @@ impl Language {
         let mut errors = Vec::new();
         visit(tree.root_node(), |node| {
             let Some(message) = error_message(node, source, never_empty_kinds) else {
-                // Tree-sitter does not flag a node that is wrongly empty, so one may be anywhere.
-                return node.has_error() || !never_empty_kinds.is_empty();
+                // Tree-sitter does not flag a node that is wrongly empty, so any colon may have one
+                // after it.
+                let has_colon =
+                    || source.get(node.byte_range()).is_none_or(|text| text.contains(':'));
+                return node.has_error() || (!never_empty_kinds.is_empty() && has_colon());
             };
             errors.push(SyntaxError { at: lines.position_of(node.start_byte()), message });
             false

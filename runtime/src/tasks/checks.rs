@@ -61,6 +61,7 @@ impl Tasks {
             let reason = match is_covered.then(|| self.workspace.read_text(path)) {
                 _ if self.workspace.hides_as_secret(path) => "it is a secret file",
                 _ if waived.selects(path) => "the task has waived it",
+                None if commands.iter().any(|stage| stage.builds(path)) => continue,
                 None => "no checker covers it",
                 Some(None) => "it is too large, or not text",
                 Some(Some(text)) => {

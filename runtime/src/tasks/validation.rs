@@ -336,6 +336,10 @@ impl Tasks {
         stage.session_id = Some(record.operation.id);
 
         match status {
+            OperationStatus::Succeeded if planned.found_no_test(&output) => {
+                stage.status = StageStatus::Skipped;
+                stage.reason = Some("the runner found no test".to_owned());
+            }
             OperationStatus::Succeeded => {
                 stage.status = StageStatus::Pass;
                 stage.reason = problems::tally_in(&output);

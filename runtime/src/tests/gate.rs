@@ -391,3 +391,12 @@ fn a_weakened_check_blocks_until_it_is_waived_on_the_record() {
     assert_eq!(result["completed"], true);
     assert_has(result["task"]["amendments"].to_string(), id);
 }
+
+#[test]
+fn renaming_a_test_file_weakens_nothing() {
+    let project = Project::repository(&[("a.test.js", "it('a', () => {})\n")]);
+    let mut server = start_task(project.serve(&[]), json!({}));
+    project.git("mv a.test.js b.test.js");
+    validate(&mut server, "quick");
+    assert_eq!(complete(&mut server)["completed"], true);
+}

@@ -113,3 +113,14 @@ fn risky_stages_are_asked_about_together_and_a_refusal_spares_the_others() {
         assert_eq!(stages(&server.finish(call).data())[1..], expected);
     }
 }
+
+#[test]
+fn a_runner_that_finds_no_test_has_not_passed_any() {
+    let scripts = package_json(json!({ "test": "node --test" }));
+    let project = Project::repository(&[("package.json", &scripts)]);
+    let stage = validate(&mut project.serve(&[]), "full")["stages"][2].take();
+    assert_eq!(
+        (&stage["status"], &stage["reason"]),
+        (&json!("skipped"), &json!("the runner found no test"))
+    );
+}

@@ -10,6 +10,7 @@ pub const CMAKE: Toolchain = Toolchain {
     checks,
     is_part_of,
     cannot_run: &["Could NOT find", "Could not find a package configuration file"],
+    no_tests: &["No tests were found", "No test configuration file found"],
     ..Toolchain::PLAIN
 };
 

@@ -92,9 +92,13 @@ impl PlannedStage {
 
     /// Returns whether this stage checks the file at `path`.
     pub fn checks(&self, path: &WorkspacePath) -> bool {
-        let has_source = |toolchain: &&Toolchain| toolchain.has_source(path);
+        self.builds(path) || (self.toolchains.is_none() && path.is_within(&self.folder))
+    }
+
+    /// Returns whether the file is source code of one of this stage's toolchains.
+    pub fn builds(&self, path: &WorkspacePath) -> bool {
         path.is_within(&self.folder)
-            && self.toolchains.as_ref().is_none_or(|own| own.iter().any(has_source))
+            && self.toolchains.iter().flatten().any(|toolchain| toolchain.has_source(path))
     }
 
     pub fn is_gone(&self) -> bool {
@@ -115,6 +119,11 @@ impl PlannedStage {
     /// way.
     pub fn is_a_precondition(&self) -> bool {
         self.name == "build" || (self.name == "typecheck" && self.words[0] == "cargo")
+    }
+
+    pub fn found_no_test(&self, output: &str) -> bool {
+        let mut phrases = self.toolchains.iter().flatten().flat_map(|toolchain| toolchain.no_tests);
+        phrases.any(|phrase| output.contains(phrase))
     }
 
     /// Returns whether a failure means that the checker is missing or had nothing to do. A shell

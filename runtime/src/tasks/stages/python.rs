@@ -12,6 +12,7 @@ pub const PYTHON: Toolchain = Toolchain {
     links,
     reach: Reach::SameToolchain,
     cannot_run: &["Couldn't import Django", "NO TESTS RAN"],
+    no_tests: &["Ran 0 tests"],
     ..Toolchain::PLAIN
 };
 

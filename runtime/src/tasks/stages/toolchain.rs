@@ -19,6 +19,8 @@ pub struct Toolchain {
     pub reach: Reach,
     /// The phrases by which a command says that it lacks something, and so has checked nothing.
     pub cannot_run: &'static [&'static str],
+    /// The phrases by which a runner that succeeds says that it has found no test.
+    pub no_tests: &'static [&'static str],
 }
 
 /// A `Check` is a stage as a toolchain describes it.
@@ -64,6 +66,7 @@ impl Toolchain {
         links: |_| Links::default(),
         reach: Reach::None,
         cannot_run: &[],
+        no_tests: &[],
     };
 
     pub fn has_manifest(&self, path: &WorkspacePath) -> bool {

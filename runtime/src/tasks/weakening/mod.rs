@@ -1,6 +1,7 @@
 //! Finds the checks that a change has weakened, by comparing the texts of the changed files: tests
 //! that are gone, are skipped or assert less, and settings that let more pass.
 
+mod lines;
 mod rules;
 mod test_file;
 #[cfg(test)]
@@ -13,7 +14,7 @@ use workgate_base::error::Result;
 
 use self::rules::RULES;
 use self::test_file::{Test, TestFile};
-use super::change_set::ChangeSet;
+use super::change_set::{ChangeSet, EarlierContent};
 use super::gate_evidence::PathSelector;
 use super::{Task, Tasks};
 
@@ -57,11 +58,14 @@ impl Tasks {
             let name = path.to_string();
             let has_rules = RULES.language_of(&name).is_some() || RULES.setting_of(&name).is_some();
             if has_rules && !acknowledged.selects(path) {
-                edits.push(Edit {
-                    path: name,
-                    before: self.earlier_text(earlier_content, context).unwrap_or_default(),
-                    after: self.workspace.read_text(path).unwrap_or_default(),
-                });
+                let after = self.workspace.read_text(path).unwrap_or_default();
+                // A moved file's earlier text is also that of its old name, and counts only there.
+                let is_moved =
+                    matches!(earlier_content, EarlierContent::Committed(_, old) if old != path);
+                let before = self.earlier_text(earlier_content, context);
+                let before =
+                    before.filter(|before| !is_moved && *before != after).unwrap_or_default();
+                edits.push(Edit { path: name, before, after });
             }
         }
 
@@ -109,51 +113,44 @@ fn find(edits: &[Edit]) -> Vec<Weakening> {
 }
 
 fn among_tests(edits: &[TestEdit<'_>]) -> Vec<Weakening> {
-    // An assertion that has only moved, into a helper or another test, is still made.
+    // An assertion that has only moved to another test is still made.
     let is_still_made = |line: &String| {
         let count = |file: &TestFile| file.assertions.iter().filter(|own| *own == line).count();
         let before: usize = edits.iter().map(|edit| count(&edit.before)).sum();
-        let after: usize = edits.iter().map(|edit| count(&edit.after)).sum();
-        after >= before || edits.iter().any(|edit| edit.after.has_in_a_helper(line))
+        edits.iter().map(|edit| count(&edit.after)).sum::<usize>() >= before
     };
 
     let mut found = Vec::new();
     for (edit, successors) in edits.iter().zip(successors(edits)) {
-        if successors.len() > 1 && successors.iter().all(Option::is_none) {
-            let effect = format!("all {} tests are gone, or no longer run", successors.len());
-            found.push(Weakening::new(edit.path, "tests", effect));
-            continue;
-        }
-        // A new file's skips take nothing away, unless it has no tests and so is there for others.
-        let skips_only_new_tests = edit.before.tests.is_empty() && !edit.after.tests.is_empty();
-        if !skips_only_new_tests && edit.after.wider_skips > edit.before.wider_skips {
-            found.push(Weakening::new(
-                edit.path,
-                "skip",
-                "a group of tests is skipped or singled out",
-            ));
+        let TestEdit { path, before, after } = edit;
+        if after.focuses > before.focuses {
+            found.push(Weakening::new(path, "only", "a test is singled out, so others do not run"));
         }
 
-        for (old, new) in edit.before.tests.iter().zip(successors) {
-            let mut assertions = old.body.iter().filter(|line| RULES.assertion.0.is_match(line));
+        let has_new_helper = after.assertions_in_helpers() > before.assertions_in_helpers();
+        let asserts_less = |old: &Test, new: &Test| {
+            let is_restructured = has_new_helper || (new.has_cases && !old.has_cases);
+            new.assertions.len() < old.assertions.len()
+                && !is_restructured
+                && !old.assertions.iter().all(is_still_made)
+        };
+        let mut own = Vec::new();
+        for (old, new) in before.tests.iter().zip(successors) {
             let effect = match new {
-                None => "the test is gone, or no longer runs".to_owned(),
-                Some(new) if new.skips > old.skips => {
-                    "the test is skipped or singled out".to_owned()
-                }
-                Some(new)
-                    if new.assertion_count < old.assertion_count
-                        && !assertions.all(is_still_made) =>
-                {
-                    format!(
-                        "{} of its {} assertions remain",
-                        new.assertion_count, old.assertion_count
-                    )
-                }
+                None => "the test is gone, or no longer runs",
+                Some(new) if new.skips > old.skips => "the test is skipped",
+                Some(new) if asserts_less(old, new) => "the test has fewer assertions",
                 Some(_) => continue,
             };
-            found.push(Weakening::new(edit.path, &old.name, effect));
+            own.push(Weakening::new(path, &old.name, effect));
         }
+
+        if own.len() > 1 && own.len() == before.tests.len() {
+            let effect =
+                format!("for all {}, such as `{}`: {}", own.len(), own[0].subject, own[0].effect);
+            own = vec![Weakening::new(path, "tests", effect)];
+        }
+        found.extend(own);
     }
     found
 }

@@ -11,6 +11,7 @@ pub static RULES: LazyLock<Rules> =
 #[derive(Deserialize)]
 pub struct Rules {
     pub assertion: Pattern,
+    pub cases: Pattern,
     language: Vec<Language>,
     setting: Vec<Setting>,
 }
@@ -23,6 +24,8 @@ pub struct Language {
     pub marker: Option<Pattern>,
     pub test: Pattern,
     pub skip: Pattern,
+    pub file_skip: Option<Pattern>,
+    pub focus: Option<Pattern>,
 }
 
 /// A setting is a way in which some files can make a check more lenient.
@@ -59,10 +62,13 @@ impl Setting {
 }
 
 impl Pattern {
+    pub fn count_in(&self, lines: &[impl AsRef<str>]) -> usize {
+        lines.iter().map(|line| self.0.find_iter(line.as_ref()).count()).sum()
+    }
+
     /// Counts the matches in the lines that are no comments.
-    pub fn count(&self, text: &str) -> usize {
-        let code = text.lines().filter(|line| !is_comment(line));
-        code.map(|line| self.0.find_iter(line).count()).sum()
+    fn count(&self, text: &str) -> usize {
+        self.count_in(&Vec::from_iter(text.lines().filter(|line| !is_comment(line))))
     }
 }
 
@@ -78,5 +84,5 @@ impl TryFrom<String> for Pattern {
 pub fn is_comment(line: &str) -> bool {
     let begins_with =
         |starts: &[&str]| starts.iter().any(|start| line.trim_start().starts_with(start));
-    begins_with(&["//", "#", "/*", "* "]) && !begins_with(&["#[", "//go:"])
+    begins_with(&["//", "#", "/*", "* "]) && !begins_with(&["#[", "#![", "//go:"])
 }

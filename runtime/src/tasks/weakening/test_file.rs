@@ -2,102 +2,92 @@
 
 use std::collections::HashSet;
 
-use super::rules::{Language, RULES, is_comment};
+use super::lines::{indentation, is_attribute, lines_of_code};
+use super::rules::{Language, RULES};
 
-/// A test file is a text, cut into its tests and the rest.
-#[derive(Default)]
+/// A test file is what a text says of its tests.
 pub struct TestFile {
     pub tests: Vec<Test>,
-    /// How often tests are skipped from outside any one of them, as a whole class can be.
-    pub wider_skips: usize,
-    /// The lines with assertions in the whole file, without their indentation.
+    /// How often a test or a group is singled out, so that the others do not run.
+    pub focuses: usize,
+    /// The lines with assertions in the whole file, without their white space.
     pub assertions: Vec<String>,
 }
 
 pub struct Test {
     pub name: String,
+    /// How many skips apply to it: its own, its groups' and its file's.
     pub skips: usize,
-    pub assertion_count: usize,
-    /// The lines after the first, without their indentation.
+    /// Whether it runs once for each of several cases.
+    pub has_cases: bool,
+    /// The lines with assertions, without their white space.
+    pub assertions: Vec<String>,
+    /// The words of the lines after the first.
     pub body: Vec<String>,
 }
 
 impl TestFile {
     pub fn read(language: &Language, text: &str) -> Self {
         let lines = lines_of_code(text);
-        let mut tests = Vec::new();
-        for (index, line) in lines.iter().enumerate() {
-            let Some(found) = language.test.0.captures(line) else { continue };
-            let Some(name) = found.name("name").or(found.name("quoted")) else { continue };
+        let file_skips = language.file_skip.as_ref().map_or(0, |skip| skip.count_in(&lines));
 
+        let mut tests = Vec::new();
+        // The lines below which the present one is indented, each with the skips in its heading.
+        let mut groups = Vec::<(usize, usize)>::new();
+        for (index, line) in lines.iter().enumerate().filter(|(_, line)| !is_opening_brace(line)) {
             let attributes = lines[..index].iter().rev().take_while(|line| is_attribute(line));
             let heading = &lines[index - attributes.count()..=index];
-            let marker = language.marker.as_ref();
-            if marker.is_some_and(|marker| marker.count(&heading.join("\n")) == 0) {
+            groups.retain(|(depth, _)| *depth < indentation(line));
+            groups.push((indentation(line), language.skip.count_in(heading)));
+
+            let Some(found) = language.test.0.captures(line) else { continue };
+            let Some(name) = found.name("name").or(found.name("quoted")) else { continue };
+            if language.marker.as_ref().is_some_and(|marker| marker.count_in(heading) == 0) {
                 continue;
             }
 
-            let body = body_below(line, &lines[index + 1..]);
-            let text = [heading, body].concat().join("\n");
+            let is_inside =
+                |next: &&String| indentation(next) > indentation(line) || is_opening_brace(next);
+            let length = lines[index + 1..].iter().take_while(is_inside).count();
+            let body = &lines[index + 1..][..length];
+            let outer_skips: usize = groups.iter().map(|(_, skips)| skips).sum();
+            let words = body.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
             tests.push(Test {
-                name: name.as_str().to_owned(),
-                skips: language.skip.count(&text),
-                assertion_count: RULES.assertion.count(&text),
-                body: body.iter().map(|line| line.trim().to_owned()).collect(),
+                name: name.as_str().trim().to_owned(),
+                skips: file_skips + outer_skips + language.skip.count_in(body),
+                has_cases: RULES.cases.count_in(heading) > 0,
+                assertions: assertions_in(&lines[index..][..=length]),
+                body: words.filter(|word| !word.is_empty()).map(str::to_owned).collect(),
             });
         }
 
-        let own_skips = tests.iter().map(|test| test.skips).sum();
-        let assertions = lines.iter().filter(|line| RULES.assertion.0.is_match(line));
-        Self {
-            tests,
-            wider_skips: language.skip.count(&lines.join("\n")).saturating_sub(own_skips),
-            assertions: assertions.map(|line| line.trim().to_owned()).collect(),
-        }
+        let focuses = language.focus.as_ref().map_or(0, |focus| focus.count_in(&lines));
+        Self { tests, focuses, assertions: assertions_in(&lines) }
     }
 
-    /// Whether the file makes this assertion outside all of its tests.
-    pub fn has_in_a_helper(&self, assertion: &String) -> bool {
-        let in_tests =
-            self.tests.iter().flat_map(|test| &test.body).filter(|line| *line == assertion);
-        self.assertions.iter().filter(|line| *line == assertion).count() > in_tests.count()
+    /// Counts the assertions that are outside all tests.
+    pub fn assertions_in_helpers(&self) -> usize {
+        let in_tests = self.tests.iter().map(|test| test.assertions.len()).sum();
+        self.assertions.len().saturating_sub(in_tests)
     }
 }
 
 impl Test {
-    /// Returns the share of this test's words that the other has too. Words survive what a
-    /// formatter does to lines.
+    /// Returns the share of this test's words that the other has too.
     pub fn likeness(&self, other: &Self) -> f64 {
-        let (own, others) = (self.words(), other.words());
+        let [own, others] = [self, other].map(|test| HashSet::<_>::from_iter(&test.body));
         own.intersection(&others).count() as f64 / own.len().max(1) as f64
     }
-
-    fn words(&self) -> HashSet<&str> {
-        let words = self.body.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
-        words.filter(|word| !word.is_empty()).collect()
-    }
 }
 
-/// Returns the lines that are neither empty nor in a comment.
-fn lines_of_code(text: &str) -> Vec<&str> {
-    let mut is_in_block = false;
-    let is_code = |line: &&str| {
-        let was_in_block = is_in_block;
-        is_in_block = (is_in_block || line.trim_start().starts_with("/*")) && !line.contains("*/");
-        !was_in_block && !is_comment(line) && !line.trim().is_empty()
+/// Returns a line once for each assertion in it.
+fn assertions_in(lines: &[String]) -> Vec<String> {
+    let of_line = |line: &String| {
+        vec![line.split_whitespace().collect(); RULES.assertion.0.find_iter(line).count()]
     };
-    text.lines().filter(is_code).collect()
+    lines.iter().flat_map(of_line).collect()
 }
 
-/// Returns the lines that are indented further than `first`, and a brace on a line of its own or
-/// the end of a long signature among them.
-fn body_below<'a>(first: &str, following: &'a [&'a str]) -> &'a [&'a str] {
-    let depth = |line: &str| line.len() - line.trim_start().len();
-    let is_inside =
-        |line: &&&str| depth(line) > depth(first) || line.trim_start().starts_with(['{', ')']);
-    &following[..following.iter().take_while(is_inside).count()]
-}
-
-fn is_attribute(line: &str) -> bool {
-    ["@", "#[", "["].iter().any(|start| line.trim_start().starts_with(start))
+fn is_opening_brace(line: &str) -> bool {
+    line.trim() == "{"
 }

@@ -2,7 +2,8 @@
 //! set aside. Until the journal says that the commit is complete, renames alone can therefore take
 //! it back. Recovery from a crash depends on the order of the writes, syncs and renames here.
 //!
-//! 1. Mark the lock file.
+//! 1. Record what others have changed, verify that the plan starts from that, and mark the lock
+//!    file.
 //! 2. Store the old contents and the journal in one synced transaction.
 //! 3. Write and sync the new contents as `.workgate-*.new` files, then verify that every path that
 //!    the plan looked at is unchanged. An undo then sets git's refs and index.
@@ -54,6 +55,9 @@ pub(super) fn commit(
     client: Option<&str>,
     lock: &WriteLock<'_>,
 ) -> Result<Committed> {
+    editor.recorder.record_before_commit(lock, plan.context)?;
+    verify(plan)?;
+
     lock.mark_commit(true)?;
     let begun = plan.store.write(Durability::Synced, |db| {
         store_contents_for_undo(plan, db)?;
@@ -104,7 +108,7 @@ fn clean_up(editor: &Editor, journal: Journal) -> Result<()> {
 
 /// Fails unless every path that the plan looked at is still as it was, and every file whose content
 /// will change may be written.
-pub(super) fn verify(plan: &Plan<'_>) -> Result<()> {
+fn verify(plan: &Plan<'_>) -> Result<()> {
     for (path, tracked) in &plan.paths {
         // As in planning, nothing counts as present below a link.
         let is_in_a_folder =

@@ -147,7 +147,7 @@ impl Editor {
         mode: EditMode,
         build: impl FnOnce(&mut Plan<'_>) -> Result<()>,
     ) -> Result<Mutation> {
-        let mut lock = self.lock_and_record(requester.context())?;
+        let mut lock = self.lock(requester.context())?;
         let mut plan = Plan::new(&self.workspace, &self.store, requester.context());
         build(&mut plan)?;
 
@@ -168,8 +168,7 @@ impl Editor {
             // fails if the planned files have changed in the meantime.
             drop(lock);
             ask_for_approval(requester, summary, &plan, &mutation, hazards)?;
-            lock = self.lock_and_record(requester.context())?;
-            commit::verify(&plan)?;
+            lock = self.lock(requester.context())?;
         }
 
         let committed = commit::commit(self, &plan, summary, Some(requester.client()), &lock)?;
@@ -187,14 +186,6 @@ impl Editor {
     ) -> Result<T> {
         let _lock = self.lock(context)?;
         inspect(&mut Plan::new(&self.workspace, &self.store, context))
-    }
-
-    /// Takes the lock and records what others have changed, so that a plan starts where the last
-    /// entry ends.
-    fn lock_and_record(&self, context: &CallContext) -> Result<WriteLock<'_>> {
-        let lock = self.lock(context)?;
-        self.recorder.record_before_commit(&lock, context)?;
-        Ok(lock)
     }
 
     /// Carries out changes to git's refs and index. This cannot be cancelled half-way.
@@ -217,7 +208,7 @@ impl Editor {
         build: impl FnOnce(&mut Plan<'_>) -> Result<()>,
     ) -> Result<String> {
         let context = CallContext::default();
-        let lock = self.lock_and_record(&context)?;
+        let lock = self.lock(&context)?;
         let mut plan = Plan::new(&self.workspace, &self.store, &context);
         build(&mut plan)?;
         Ok(commit::commit(self, &plan, summary, None, &lock)?.mutation_id)
