@@ -51,11 +51,16 @@ impl Commands {
         let git_turn = writes_git.then(|| self.git_queue.wait_for_turn(&caller.context));
         let git_turn = git_turn.transpose()?.map(Arc::new);
 
-        let (input, closes_input, streams) = match &prepared.request.input {
-            Input::Text { text, stays_open } => (text.clone(), !stays_open, Streams::default()),
-            Input::Attached => (None, true, Streams::with_own_stdin().about("standard input")?),
+        let (input, closes_input, pending) = match &prepared.request.input {
+            Input::Text { text, stays_open } => {
+                let spare = self.spare_process.lock().take();
+                (text.clone(), !stays_open, spare.map_or_else(PendingProcess::piped, Ok)?)
+            }
+            Input::Attached => {
+                let streams = Streams::with_own_stdin().about("standard input")?;
+                (None, true, PendingProcess::new(streams)?)
+            }
         };
-        let pending = PendingProcess::new(streams)?;
         let launch = self.launch_of(&prepared, &permit, false)?;
         let (mut record, git_before) = self.begin_record(&prepared, notes, caller)?;
         let hooks_before = self.hooks_before_run(git_before.is_exposed());
@@ -130,6 +135,9 @@ impl Commands {
             drop((slot, git_turn));
             commands.sessions.running.lock().remove(&session.id);
             session.end.announce();
+
+            let spare = PendingProcess::piped().ok();
+            *commands.spare_process.lock() = spare;
         });
         status_saved.and(input_sent).map(|()| id)
     }

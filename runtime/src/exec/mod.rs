@@ -48,7 +48,7 @@ use workgate_base::instance::Instance;
 use workgate_history::History;
 use workgate_history::store::Store;
 use workgate_history::store::operations::OperationStatus;
-use workgate_sandbox::Sandbox;
+use workgate_sandbox::{PendingProcess, Sandbox};
 use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
 
@@ -82,6 +82,8 @@ pub struct Commands {
     sessions: Sessions,
     git_queue: Arc<GitQueue>,
     installed: InstalledPrograms,
+    /// Once a command has run, a process waits here for the next.
+    spare_process: Mutex<Option<PendingProcess>>,
 }
 
 /// This is what the runtime keeps in memory about the commands that it has started.
@@ -116,6 +118,7 @@ impl Commands {
             sessions: Sessions::default(),
             git_queue: Arc::default(),
             installed: InstalledPrograms::default(),
+            spare_process: Mutex::default(),
         }
     }
 

@@ -1,12 +1,17 @@
 //! Measures edits, commands and checkpoints. Workgate does the extra work of making these undoable,
 //! which its yardsticks do not.
 
+use std::time::Duration;
+
 use crate::client::TimedClient;
 use crate::harness::*;
 use crate::table::{DEFAULT_ROUNDS, Pair, Row, timed};
 use crate::{start_server_filesystem, start_workgate, unpack_django};
 
 const EDITED_FILE: &str = "django/core/handlers/base.py";
+
+/// Workgate tidies up after a command has been answered, which must not slow the yardstick.
+const PAUSE: Duration = Duration::from_millis(10);
 
 pub fn measure() {
     let django = unpack_django();
@@ -52,9 +57,11 @@ fn compare_commands(django: &Project, workgate: &mut TimedClient) {
     let row =
         Row { name: "a shell line that does nothing", yardstick: "`bwrap`", target: Some(1.5) };
     row.compare_times(101, |_| {
+        std::thread::sleep(PAUSE);
         let (our_time, our_reply) = workgate.call("exec_command", shell("true"));
         assert_eq!(our_reply.data()["status"], "succeeded");
 
+        std::thread::sleep(PAUSE);
         let (their_time, _) = timed(|| run(&mut bwrap));
         Pair { ours: our_time, theirs: their_time }
     });

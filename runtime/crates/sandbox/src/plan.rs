@@ -43,7 +43,7 @@ impl SandboxPlan {
     /// Adds a rule, which replaces an earlier rule for the same path. A path that does not exist
     /// gets no rule.
     pub fn add(&mut self, path: impl AsRef<Path>, access: Access) {
-        if let Ok(real) = dunce::canonicalize(path) {
+        if let Some(real) = real_path(path.as_ref()) {
             self.add_real(real, access);
         }
     }
@@ -51,7 +51,7 @@ impl SandboxPlan {
     /// Makes a path read-only if it is writable. Unlike adding a read-only rule, this never reveals
     /// a path that is hidden.
     pub(crate) fn protect(&mut self, path: impl AsRef<Path>) {
-        if let Ok(real) = dunce::canonicalize(path)
+        if let Some(real) = real_path(path.as_ref())
             && self.access(&real) == Access::Writable
         {
             self.add_real(real, Access::ReadOnly);
@@ -76,7 +76,7 @@ impl SandboxPlan {
 
     /// Like [`Self::add`], for a path that the user has named. Nothing in it is replaced.
     pub(crate) fn impose(&mut self, path: &Path, access: Access) {
-        if let Ok(real) = dunce::canonicalize(path) {
+        if let Some(real) = real_path(path) {
             self.replacements.retain(|(file, _)| !Path::new(file).starts_with(&real));
             self.add_real(real, access);
         }
@@ -110,4 +110,10 @@ impl SandboxPlan {
     pub fn temp_folder(&self) -> &Path {
         Path::new(&self.temp)
     }
+}
+
+/// Most paths that a policy names do not exist, which one system call can tell. Resolving the links
+/// takes one for each part of the path.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    path.exists().then(|| dunce::canonicalize(path).ok()).flatten()
 }

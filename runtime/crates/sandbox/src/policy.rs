@@ -147,7 +147,7 @@ impl Policy<'_> {
             let is_used = |name: &&str| {
                 *name == self.command || self.toolchains.iter().any(|own| own == name)
             };
-            if commands.iter().any(is_used) {
+            if commands.iter().any(is_used) && !path.exists() {
                 // The command could not create its cache below a read-only parent. If the runtime
                 // cannot either, the command goes without.
                 let _ = create_private_folder(&path);

@@ -28,8 +28,8 @@ pub struct Process {
     pub stdin: Option<PipeWriter>,
 }
 
-/// A pending process has its streams, but no program yet. Its helper takes a millisecond to load,
-/// which the caller can spend on working out what to run.
+/// A pending process has its streams, but no program yet. Its helper takes milliseconds to load,
+/// so a caller does well to make it early.
 pub struct PendingProcess {
     starter: Starter,
     input: OwnedHandle,

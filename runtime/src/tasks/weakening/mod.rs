@@ -80,7 +80,8 @@ impl Weakening {
         Self { path: path.to_owned(), subject: subject.to_owned(), effect: effect.into() }
     }
 
-    /// Returns the id by which it is waived. That stands among paths, so it must not read as a glob.
+    /// Returns the id by which it is waived. That stands among paths, so it must not read as a
+    /// glob.
     fn id(&self) -> String {
         let words = self.subject.split(|c: char| !c.is_alphanumeric() && c != '_');
         let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
@@ -155,7 +156,8 @@ fn among_tests(edits: &[TestEdit<'_>]) -> Vec<Weakening> {
     found
 }
 
-/// Returns what has become of each old test of each file. A new test stands for one old one at most.
+/// Returns what has become of each old test of each file. A new test stands for one old one at
+/// most.
 fn successors<'a>(edits: &'a [TestEdit<'a>]) -> Vec<Vec<Option<&'a Test>>> {
     let mut unclaimed: Vec<(&str, &Test)> = Vec::new();
     for edit in edits {
