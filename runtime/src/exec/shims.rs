@@ -18,7 +18,7 @@ use super::preparation::PreparedCommand;
 use super::program::{Launch, Program};
 use super::registries::is_registry_variable;
 use super::session::Session;
-use super::signing::{GIT_HOOKS, launch_of_hook};
+use super::signing::launch_of_hook;
 use super::{CommandRequest, Commands};
 use crate::approval::Permit;
 use crate::approval::risk::git::{self, GitDirAccess};
@@ -59,7 +59,7 @@ struct WaitingShim<'a> {
 #[cfg(unix)]
 pub fn is_shim_name(name: &str) -> bool {
     name == workgate_sandbox::shim::CONNECTOR
-        || GIT_HOOKS.contains(&name)
+        || super::signing::GIT_HOOKS.contains(&name)
         || shimmed_programs().contains(name)
 }
 
