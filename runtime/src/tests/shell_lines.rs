@@ -123,3 +123,13 @@ fn a_command_that_passes_a_limit_is_ended_and_told_which() {
     let forks = "import os, time; a = b'x' * (90 << 20); os.fork(); os.fork(); time.sleep(0.5)";
     server.succeeds(python(forks));
 }
+
+#[test]
+fn a_value_from_an_env_file_is_masked_however_its_lines_end() {
+    for line_end in ["\n", "\r\n", "\r"] {
+        let text = ["DB_PASSWORD=hunter2hunter2", "API_KEY=abc123def456ghi", ""].join(line_end);
+        let project = Project::new(&[(".env", &text)]);
+        let printed = project.serve(&[]).succeeds(shell("echo hunter2hunter2 x abc123def456ghi"));
+        assert_eq!(printed, "[REDACTED] x [REDACTED]\n");
+    }
+}

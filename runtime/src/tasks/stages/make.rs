@@ -53,7 +53,7 @@ fn is_part_of(folder: &PackageFolder<'_>, outer: &PackageFolder<'_>) -> bool {
 
 /// Returns the text of the file that `make` would read, unless CMake has written that.
 fn makefile_in(folder: &PackageFolder<'_>) -> String {
-    let name = MAKE.manifests[..3].iter().find(|name| folder.has(name));
+    let name = ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|name| folder.has(name));
     let name = name.filter(|_| !folder.has("CMakeCache.txt"));
     name.map(|name| folder.read(name)).unwrap_or_default()
 }
