@@ -1,9 +1,13 @@
 """Downloads what tests/corpora/field.txt lists, and lays the packages out as static registries.
 
-Usage: field_fixtures.py LIST FOLDER
+It also installs the npm dependencies that each folder in NODE locks, in tools/node.
+
+Usage: field_fixtures.py LIST NODE FOLDER
 """
 
+import atexit
 import base64
+import functools
 import hashlib
 import json
 import shutil
@@ -32,6 +36,26 @@ def write(file: Path, content: bytes) -> None:
     file.write_bytes(content)
 
 
+@functools.cache
+def apt_for_sources() -> list[str]:
+    """Lists Debian's sources apart from the system's own lists. Returns the apt-get to use."""
+    state = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, state)
+    write(state / "sources.list", DEBIAN_SOURCES.encode())
+    (state / "apt/partial").mkdir(parents=True)
+    options = {
+        "Dir::Etc::sourcelist": state / "sources.list",
+        "Dir::Etc::sourceparts": "-",
+        "Dir::State::lists": state / "apt",
+        "Dir::Cache::pkgcache": "",
+        "Dir::Cache::srcpkgcache": "",
+        "APT::Sandbox::User": "root",
+    }
+    apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in options.items())]
+    run(*apt, "update", cwd=state)
+    return apt
+
+
 def download(role: str, registry: str, name: str, version: str, scratch: Path) -> Path:
     """Returns the package's archive, which is the only file of its kind in `scratch`."""
     if registry == "npm":
@@ -44,20 +68,8 @@ def download(role: str, registry: str, name: str, version: str, scratch: Path) -
         url = f"https://static.crates.io/crates/{name}/{name}-{version}.crate"
         write(scratch / "package.crate", fetch(url))
     else:
-        # Debian's sources are listed apart from the system's own lists.
-        write(scratch / "sources.list", DEBIAN_SOURCES.encode())
-        (scratch / "apt/partial").mkdir(parents=True)
-        options = {
-            "Dir::Etc::sourcelist": scratch / "sources.list",
-            "Dir::Etc::sourceparts": "-",
-            "Dir::State::lists": scratch / "apt",
-            "Dir::Cache::pkgcache": "",
-            "Dir::Cache::srcpkgcache": "",
-            "APT::Sandbox::User": "root",
-        }
-        apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in options.items())]
-        run(*apt, "update", cwd=scratch)
-        run(*apt, "source", "--download-only", f"{name}={version}", cwd=scratch)
+        source = [*apt_for_sources(), "source", "--download-only", "--tar-only"]
+        run(*source, f"{name}={version}", cwd=scratch)
         return next(scratch.glob("*.orig.tar.*z"))
     return next(scratch.iterdir())
 
@@ -80,6 +92,11 @@ def add_tool(archive: Path, name: str, tools: Path) -> None:
     for program, path in json.loads((tools / name / "package.json").read_text())["bin"].items():
         (tools / name / path).chmod(0o755)
         (tools / "bin" / program).symlink_to(Path("..", name, path))
+
+
+def add_node_modules(manifests: Path, folder: Path) -> None:
+    shutil.copytree(manifests, folder)
+    run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", cwd=folder)
 
 
 def add_npm_package(archive: Path, name: str, version: str, site: Path) -> None:
@@ -137,7 +154,7 @@ def add_gem(project: Path, site: Path) -> None:
     run("gem", "generate_index", "--silent", cwd=site / "ruby")
 
 
-def main(listing: Path, folder: Path) -> None:
+def main(listing: Path, node: Path, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     site = folder / "site"
     add_package = {"npm": add_npm_package, "pypi": add_wheel, "cargo": add_crate}
@@ -153,8 +170,10 @@ def main(listing: Path, folder: Path) -> None:
             else:
                 add_package[registry](archive, name, version, site)
 
+    for manifests in node.iterdir():
+        add_node_modules(manifests, folder / "tools/node" / manifests.name)
     add_go_module(folder / "projects/golang-toml", "v1.2.0", site)
     add_gem(folder / "projects/ruby-sync", site)
 
 
-main(Path(sys.argv[1]), Path(sys.argv[2]).resolve())
+main(Path(sys.argv[1]), Path(sys.argv[2]), Path(sys.argv[3]).resolve())
