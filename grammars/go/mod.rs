@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::extract::Extractor;
 use crate::layout::{folder_of, join};
 use crate::syntax::ChildSelector::{Field, First, Last};
-use crate::syntax::{Shape, Syntax};
+use crate::syntax::{PreprocessedSource, Shape, Syntax};
 use crate::tree::Node;
 use crate::{Expr, ExprId, Language, LookupRules, ProjectLayout, StandardLibrary, Usage};
 
@@ -23,6 +23,7 @@ pub static GO: Language = Language {
         super_keywords: &[],
         definition_wrappers: &["type_declaration", "const_declaration", "var_declaration"],
         read_directive,
+        preprocess,
         lower_special_case,
         ..Syntax::new(|| tree_sitter_go::LANGUAGE.into())
     },
@@ -48,6 +49,27 @@ const SHAPES: &[(&str, Shape)] = &[
     ("map_type", Shape::MapType(Last)),
     ("function_type", Shape::FunctionType(Field("result"))),
 ];
+
+/// The starts of the types that are not written as a name.
+const TYPE_STARTS: [&str; 7] = ["[", "map[", "chan ", "<-chan", "func(", "struct", "interface"];
+
+/// Since Go 1.26, `new` also takes a value, where the grammar allows only a type. Under another
+/// name, such a call is parsed like any other.
+fn preprocess(source: &str) -> Option<PreprocessedSource> {
+    let mut preprocessed = None;
+    for (offset, call) in source.match_indices("new(") {
+        let argument = source[offset + call.len()..].split(')').next().unwrap_or_default();
+        let is_name = |letter: char| letter.is_alphanumeric() || "_.".contains(letter);
+        let pointee = argument.trim_start_matches('*');
+        let is_type = TYPE_STARTS.iter().any(|start| pointee.starts_with(start))
+            || (pointee.chars().all(is_name) && !pointee.starts_with(char::is_numeric));
+        if !is_type {
+            let copy = preprocessed.get_or_insert_with(|| PreprocessedSource::unchanged(source));
+            copy.text[offset] = b'N';
+        }
+    }
+    preprocessed
+}
 
 /// Reads a `package` clause, an import, or a key in a composite literal.
 fn read_directive<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>) {

@@ -49,7 +49,6 @@ pub static PYTHON: Language = Language {
         this_keywords: &["self"],
         own_type_keywords: &["cls", "Self"],
         definition_wrappers: &["decorated_definition", "expression_statement"],
-        never_empty_kinds: &["block"],
         hoists_locals: true,
         read_directive,
         lower_special_case,

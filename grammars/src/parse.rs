@@ -17,6 +17,8 @@ const MAX_QUOTE_BYTES: usize = 40;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
     pub at: Position,
+    /// The line on which the text that could not be parsed ends.
+    pub last_line: u32,
     pub message: String,
 }
 
@@ -39,17 +41,15 @@ impl Language {
         }
 
         let lines = LineIndex::new(source);
-        let never_empty_kinds = self.syntax.never_empty_kinds;
         let mut errors = Vec::new();
         visit(tree.root_node(), |node| {
-            let Some(message) = error_message(node, source, never_empty_kinds) else {
-                // Tree-sitter does not flag a node that is wrongly empty, so any colon may have one
-                // after it.
-                let has_colon =
-                    || source.get(node.byte_range()).is_none_or(|text| text.contains(':'));
-                return node.has_error() || (!never_empty_kinds.is_empty() && has_colon());
-            };
-            errors.push(SyntaxError { at: lines.position_of(node.start_byte()), message });
+            let Some(message) = error_message(node, source) else { return node.has_error() };
+            let at = lines.position_of(node.start_byte());
+            errors.push(SyntaxError {
+                at,
+                last_line: lines.position_of(node.end_byte()).line,
+                message,
+            });
             false
         });
         Some(errors)
@@ -102,7 +102,7 @@ pub(crate) fn visit<'a>(root: Node<'a>, mut enter: impl FnMut(Node<'a>) -> bool)
 }
 
 /// Describes what is wrong with a node. Returns `None` if the node itself is not an error.
-fn error_message(node: Node<'_>, source: &str, never_empty_kinds: &[&str]) -> Option<String> {
+fn error_message(node: Node<'_>, source: &str) -> Option<String> {
     if node.is_missing() {
         Some(format!("expected `{}`", node.kind()))
     } else if node.is_error() {
@@ -110,13 +110,7 @@ fn error_message(node: Node<'_>, source: &str, never_empty_kinds: &[&str]) -> Op
         let first_line = text.lines().next().unwrap_or_default();
         let quote = &first_line[..first_line.floor_char_boundary(MAX_QUOTE_BYTES)];
         Some(format!("cannot parse `{quote}`"))
-    } else if never_empty_kinds.contains(&node.kind()) && has_only_comments(node) {
-        Some(format!("expected a {}", node.kind()))
     } else {
         None
     }
-}
-
-fn has_only_comments(node: Node<'_>) -> bool {
-    node.named_children(&mut node.walk()).all(|child| child.is_extra())
 }

@@ -50,9 +50,6 @@ pub struct Syntax {
     pub super_keywords: &'static [&'static str],
     /// The kinds of node around a definition that belong to its range, such as an `export`.
     pub definition_wrappers: &'static [&'static str],
-    /// The kinds of node that the grammar allows to be empty although the language does not, such
-    /// as a Python block. Each follows a colon, and an empty one is reported as a syntax error.
-    pub never_empty_kinds: &'static [&'static str],
     /// Whether a local is visible in all of its scope, so that binding its name again assigns to
     /// the same variable, as in Python. If not, each binding hides the last, as Rust's `let` does.
     pub hoists_locals: bool,
@@ -184,7 +181,6 @@ impl Syntax {
             own_type_keywords: &[],
             super_keywords: &["super"],
             definition_wrappers: &[],
-            never_empty_kinds: &[],
             hoists_locals: false,
             has_constant_patterns: false,
             container_variants: &[],

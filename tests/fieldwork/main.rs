@@ -11,6 +11,6 @@ mod installs;
 mod large_changes;
 mod readmes;
 mod remotes;
+mod seeded;
 mod upgrade;
 mod user;
-mod verdicts;

@@ -15,16 +15,11 @@ fn mend_a_real_project(
 
     let task =
         json!({ "goal": "Mend it", "acceptanceCriteria": [{ "description": "Tests pass" }] });
-    let mut result = server.ok("task_create", with(task, json!({ "expectedPaths": [path] })));
-    while result["nextAction"]["tool"] != "read_file" {
-        assert!(result["nextAction"].is_object(), "{result:#}");
-        assert_ne!(result["overall"], "pass");
-        result = server.follow(&result["nextAction"]);
-    }
-    assert_has(
-        server.follow(&result["nextAction"])["text"].as_str().unwrap().to_lowercase(),
-        "test",
-    );
+    server.ok("task_create", with(task, json!({ "expectedPaths": [path] })));
+    let result = validate(&mut server, "full");
+    let old_failure = &stage(&result, "test")["preexisting"][0];
+    assert!(old_failure["test"].is_string() && old_failure["line"].is_number(), "{result:#}");
+    assert_has(notes(&result), "still fail");
 
     let mut patched =
         server.ok("apply_patch", json!({ "operations": [replace(path, wrong, right)] }));

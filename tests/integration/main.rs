@@ -33,6 +33,7 @@ mod settings;
 mod soak;
 mod store;
 mod symbol_edits;
+mod syntax;
 mod undo;
 mod validation;
 mod verify;

@@ -24,27 +24,25 @@ fn only_the_problems_that_a_change_brought_fail_it_whoever_made_the_change() {
 }
 
 #[test]
-fn a_python_block_without_a_body_is_a_syntax_error() {
-    let project = Project::repository(&[]);
-    project.write("a.py", "def f():\nreturn 1\n");
-    assert_eq!(problems(&validate(&mut project.serve(&[]), "quick")), ["a.py:1"]);
-}
-
-#[test]
-fn a_language_server_adds_new_type_errors_and_overrules_a_gap_in_the_grammar() {
+fn a_language_server_adds_new_type_errors() {
     let project =
         Project::repository(&[("tsconfig.json", "{}"), ("a.ts", "let a: number = '';\n")]);
     let mut server = project.serve_with_language_servers(&["--tier", "standard"]);
     server.patch(&[replace("a.ts", "let a", "\nlet a")]);
     assert_eq!(stages(&validate(&mut server, "quick")), ["syntax pass", "diagnostics pass"]);
 
-    let id = server.patch(&[replace("a.ts", "'';", "'';\nlet b: string = 1;")]);
-    assert_eq!(problems(&validate(&mut server, "quick")), ["a.ts:3"]);
-    server.undo(&id).data();
+    server.patch(&[replace("a.ts", "'';", "'';\nlet b: string = 1;")]);
+    let failed = validate(&mut server, "quick");
+    assert!(problems(&failed) == ["a.ts:3"] && failed["evidence"] == "built");
+}
 
-    let newer_syntax = [write("b.ts", "export class Box { static accessor item = 1 }\n")];
-    let patched = server.ok("apply_patch", json!({ "operations": newer_syntax }));
-    assert_eq!(column(&patched["syntaxErrors"], "path"), ["b.ts"]);
+#[test]
+fn a_language_server_overrules_a_gap_in_the_grammar() {
+    let project = Project::repository(&[]);
+    let mut server = project.serve_with_language_servers(&["--tier", "standard"]);
+    let rare_syntax = [write("a.c", "int digraphs<:2:> = <% 1, 2 %>;\n")];
+    let patched = server.ok("apply_patch", json!({ "operations": rare_syntax }));
+    assert_eq!(patched["syntaxErrors"][0]["path"], "a.c");
     assert_eq!(validate(&mut server, "quick")["overall"], "pass");
 }
 

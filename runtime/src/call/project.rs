@@ -24,7 +24,7 @@ use workgate_workspace::{LastLink, Workspace};
 
 use crate::approval::{Approvals, Caller, ChangeRequester};
 use crate::exec::Commands;
-use crate::tasks::Tasks;
+use crate::tasks::{CodeServices, Tasks};
 use crate::{exec, tasks};
 
 /// How long a call waits for a commit that is under way, before it says who is making it.
@@ -94,7 +94,7 @@ impl Project {
             store.clone(),
             history.clone(),
             commands.clone(),
-            language_servers.clone(),
+            CodeServices { index: index.clone(), servers: language_servers.clone() },
         ));
 
         Self {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
-use workgate_base::config::SettingsLayer;
+use workgate_base::config::{Evidence, SettingsLayer};
 use workgate_base::context::POLL_INTERVAL;
 use workgate_base::error::{Error, Result};
 use workgate_base::redact::redact;
@@ -18,7 +18,7 @@ use super::{CliError, CliResult};
 use crate::approval::Caller;
 use crate::call::{Endpoint, Project};
 use crate::server::{self, ipc};
-use crate::tasks::{Stage, UncheckedPath, ValidationLevel, ValidationOutcome};
+use crate::tasks::{FileEvidence, Stage, UncheckedPath, ValidationLevel, ValidationOutcome};
 
 const FAILED: u8 = 1;
 const INCONCLUSIVE: u8 = 3;
@@ -42,12 +42,17 @@ pub struct Arguments {
     settings: SettingsLayer,
 }
 
-/// A verdict is a validation's result, which a weakened check fails too.
+/// A verdict is a validation's result, which a weakened check fails too, and so does less evidence
+/// than the user requires.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Verdict {
     overall: ValidationOutcome,
     mode: ValidationLevel,
     stages: Vec<Stage>,
+    evidence: Evidence,
+    evidence_by_file: Vec<FileEvidence>,
+    proven_tests: Vec<String>,
     weakened: Vec<String>,
     unchecked: Vec<UncheckedPath>,
     notes: Vec<String>,
@@ -110,10 +115,23 @@ fn verify(
         work.join().unwrap_or_else(|_| Err(Error::internal("the validation panicked")))
     })?;
 
+    let required = project.workspace.settings.require_evidence;
+    let is_too_weak =
+        run.outcome() == ValidationOutcome::Pass && !run.files_below(required).is_empty();
+    let weakness = is_too_weak.then(|| format!("The evidence `{required}` is required."));
+    let staleness = run.is_stale().then(|| run.staleness());
+
     let mut verdict = Verdict {
-        overall: if weakenings.is_empty() { run.outcome() } else { ValidationOutcome::Fail },
+        overall: if weakenings.is_empty() && !is_too_weak {
+            run.outcome()
+        } else {
+            ValidationOutcome::Fail
+        },
         mode: level,
-        notes: Vec::from_iter(run.is_stale().then(|| run.staleness())),
+        notes: run.remarks().chain(staleness).chain(weakness).collect(),
+        evidence: run.evidence(),
+        evidence_by_file: run.evidence_by_file,
+        proven_tests: run.new_tests.proven,
         stages: run.stages,
         weakened: weakenings.iter().map(ToString::to_string).collect(),
         unchecked: run.unchecked,
@@ -129,12 +147,14 @@ impl Verdict {
         let mut lines = Vec::new();
         for stage in &self.stages {
             lines.push(stage.to_string());
-            lines.extend(stage.problems.iter().map(|problem| format!("  {problem}")));
+            lines.extend(stage.details());
         }
+        lines.extend(self.proven_tests.iter().map(|test| format!("proven {test}")));
         lines.extend(self.weakened.iter().map(|weakening| format!("weakened {weakening}")));
         lines.extend(UncheckedPath::describe(&self.unchecked));
         lines.extend(self.notes.iter().cloned());
 
+        lines.push(FileEvidence::describe(self.evidence, &self.evidence_by_file));
         let [mode, overall] =
             [wording::variant_name(self.mode), wording::variant_name(self.overall)];
         lines.push(format!("{mode} validation: {overall}"));

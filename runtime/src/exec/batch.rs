@@ -9,8 +9,9 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::risk::{Consequences, Risk};
 use workgate_base::wording;
+use workgate_sandbox::Overlay;
 
-use super::launch::Start;
+use super::launch::{Audience, Start};
 use super::preparation::PreparedCommand;
 use super::{CommandRecord, CommandRequest, Commands};
 use crate::approval::{Caller, Permit};
@@ -22,6 +23,14 @@ pub struct PermittedCommand {
     /// For a high-risk command, a hash of the state of the files when it was approved.
     approved_state: Option<Hash>,
     caller: Caller,
+}
+
+/// An ended command has its record, and its output: all of stdout, and then all of stderr.
+pub struct EndedCommand {
+    pub record: CommandRecord,
+    pub output: String,
+    /// Whether the output was too long to keep, so that its middle is missing.
+    pub has_gap: bool,
 }
 
 impl Commands {
@@ -100,6 +109,28 @@ impl Commands {
         Ok(commands.into_iter().map(|command| command.and_then(permit)).collect())
     }
 
+    /// Returns the permit for a command about which nobody has to be asked, and refuses any other.
+    pub fn permit_unasked(
+        &self,
+        caller: &Caller,
+        request: CommandRequest,
+    ) -> Result<PermittedCommand> {
+        let caller = Caller { context: CallContext::default(), ..caller.clone() };
+        let prepared = self.prepare(request, &caller)?;
+        if prepared.risk.is_high() {
+            let message = "the command needs an approval each time that it runs";
+            return Err(Error::new(Code::ApprovalUnavailable, message, ""));
+        }
+        let describe = Consequences::default;
+        let permit =
+            self.approvals.permit(&self.workspace, &caller, &prepared.risk, None, describe)?;
+        Ok(PermittedCommand { prepared, permit, approved_state: None, caller })
+    }
+
+    pub fn new_overlay(&self) -> Result<Overlay> {
+        self.sandbox.new_overlay(&self.workspace.settings)
+    }
+
     /// Runs the command and waits for its end. `on_start` is given the command's id, by which it
     /// can be stopped. A high-risk command is refused if the work at risk has changed since it was
     /// approved.
@@ -107,7 +138,7 @@ impl Commands {
         self: &Arc<Self>,
         permitted: PermittedCommand,
         on_start: impl FnOnce(&str) -> Result<()>,
-    ) -> Result<CommandRecord> {
+    ) -> Result<EndedCommand> {
         let PermittedCommand { prepared, permit, approved_state, caller } = permitted;
         let context = &caller.context;
         if approved_state
@@ -117,11 +148,17 @@ impl Commands {
             return Err(Error::new(Code::Conflict, message, "Repeat the call to ask anew."));
         }
         let slot = self.sessions.slots.acquire()?;
-        let start =
-            Start { prepared, permit, slot, notes: Vec::new(), is_followed_by_calls: false };
-        let id = self.launch(start, &caller)?;
-        on_start(&id)?;
-        self.wait(&id, Duration::MAX, context)?;
-        self.record(&id)
+        let start = Start { prepared, permit, slot, notes: Vec::new(), audience: Audience::Gate };
+        let session = self.launch(start, &caller)?;
+        on_start(&session.id)?;
+        self.wait(&session.id, Duration::MAX, context)?;
+
+        let outputs = session.streams.long_outputs();
+        let [stdout, stderr] = outputs.each_ref().map(|output| output.excerpt_from(0));
+        Ok(EndedCommand {
+            record: self.record(&session.id)?,
+            output: format!("{stdout}\n{stderr}"),
+            has_gap: outputs.iter().any(|output| output.dropped > 0),
+        })
     }
 }

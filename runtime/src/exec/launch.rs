@@ -36,15 +36,23 @@ pub struct Start {
     pub permit: Permit,
     pub slot: CommandSlot,
     pub notes: Vec<String>,
-    /// Whether an agent's calls will wait for the command.
-    pub is_followed_by_calls: bool,
+    pub audience: Audience,
+}
+
+/// The audience of a command is who waits for it, and reads its output.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    /// An agent's calls follow the command, and so can carry a question to the user.
+    Agent,
+    /// The gate reads all of the output once the command has ended.
+    Gate,
 }
 
 impl Commands {
-    /// Records the command, starts its first program and returns its id. A thread follows the
+    /// Records the command, starts its first program and returns its session. A thread follows the
     /// command to its end, settles it, and then gives its slot back.
-    pub(super) fn launch(self: &Arc<Self>, start: Start, caller: &Caller) -> Result<String> {
-        let Start { mut prepared, permit, slot, notes, is_followed_by_calls } = start;
+    pub(super) fn launch(self: &Arc<Self>, start: Start, caller: &Caller) -> Result<Arc<Session>> {
+        let Start { mut prepared, permit, slot, notes, audience } = start;
         prepared.narrow_to(&permit);
         let store = &self.store;
         let writes_git = prepared.needs.git > GitDirAccess::Read;
@@ -94,10 +102,15 @@ impl Commands {
                 confirmation: None,
                 ..caller.clone()
             },
-            is_followed_by_calls,
+            audience,
             git_before,
             hooks_before,
-            streams: CommandStreams::new(record.operation.number, process.stdin.take(), &secrets),
+            streams: CommandStreams::new(
+                record.operation.number,
+                process.stdin.take(),
+                &secrets,
+                audience,
+            ),
             stopper: process.stopper(),
             record: Mutex::new(Some(record)),
             helpers: Mutex::default(),
@@ -111,8 +124,9 @@ impl Commands {
         });
         self.admit(&mut program, &session);
         let input_sent = session.streams.write(input, closes_input);
-        self.sessions.running.lock().insert(id.clone(), Arc::clone(&session));
+        self.sessions.running.lock().insert(id, Arc::clone(&session));
 
+        let handle = Arc::clone(&session);
         let commands = Arc::clone(self);
         std::thread::spawn(move || {
             let parent = Parent {
@@ -139,7 +153,7 @@ impl Commands {
             let spare = PendingProcess::piped().ok();
             *commands.spare_process.lock() = spare;
         });
-        status_saved.and(input_sent).map(|()| id)
+        status_saved.and(input_sent).map(|()| handle)
     }
 
     /// Records what has changed so far, and then that the command is about to start.
@@ -169,7 +183,8 @@ impl Commands {
         // history's copies of the files that the command may destroy.
         let record = self.store.write(Durability::Synced, |db| {
             let line = redact(&request.line()).replace('\n', " ⏎ ");
-            let summary = wording::shorten(&line, 300);
+            let place = if request.overlay.is_some() { "on the earlier files: " } else { "" };
+            let summary = wording::shorten(&format!("{place}{line}"), 300);
             let attribution =
                 Attribution { client: Some(caller.client.clone()), ..Attribution::default() };
             let mut record = CommandRecord {

@@ -52,11 +52,11 @@ use workgate_sandbox::{PendingProcess, Sandbox};
 use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
 
-pub use self::batch::PermittedCommand;
+pub use self::batch::{EndedCommand, PermittedCommand};
 pub use self::digest::OutputMode;
 pub use self::excerpt::Excerpt;
 use self::git_queue::GitQueue;
-use self::launch::Start;
+use self::launch::{Audience, Start};
 use self::lookup::InstalledPrograms;
 pub use self::output::{CapturedOutput, MAX_CAPTURED_BYTES, Stream};
 use self::preparation::PreparedCommand;
@@ -137,7 +137,8 @@ impl Commands {
         let workspace = &self.workspace;
         let permit =
             self.approvals.permit(workspace, caller, &prepared.risk, rule.as_ref(), describe)?;
-        self.launch(Start { prepared, permit, slot, notes, is_followed_by_calls: true }, caller)
+        let start = Start { prepared, permit, slot, notes, audience: Audience::Agent };
+        Ok(self.launch(start, caller)?.id.clone())
     }
 
     /// Returns the command's current record, having first stored all of its output so far.

@@ -13,11 +13,15 @@ use serde::Deserialize;
 use workgate_base::redact::{MASK, redact_bytes};
 
 use super::Excerpt;
+use super::launch::Audience;
 
 /// How much of each stream is kept. The middle of a longer stream is dropped.
 pub const MAX_CAPTURED_BYTES: usize = 256 << 10;
 const HEAD_BYTES: usize = MAX_CAPTURED_BYTES / 4;
 const TAIL_BYTES: usize = MAX_CAPTURED_BYTES - HEAD_BYTES;
+
+/// How much of each stream the gate reads. It is not stored.
+const MAX_GATE_BYTES: usize = 32 << 20;
 
 /// Text that a redraw or a redaction may still change is held back up to this length.
 const MAX_HELD_BYTES: usize = 32 << 10;
@@ -58,6 +62,8 @@ pub struct OutputBuffer {
     tail: VecDeque<u8>,
     /// The number of bytes that were dropped between `head` and `tail`.
     dropped: usize,
+    /// All finished text, for the gate, unless that has grown too long.
+    whole: Option<Vec<u8>>,
 }
 
 /// A `CapturedOutput` is the start and the end of a stream. If nothing was dropped, `head` holds
@@ -71,8 +77,9 @@ pub struct CapturedOutput {
 }
 
 impl OutputBuffer {
-    pub fn masking(secrets: &[String]) -> Self {
-        Self { secrets: secrets.to_vec(), ..Self::default() }
+    pub fn new(secrets: &[String], audience: Audience) -> Self {
+        let whole = (audience == Audience::Gate).then(Vec::new);
+        Self { secrets: secrets.to_vec(), whole, ..Self::default() }
     }
 
     /// Adds the bytes of one read, which may end in the middle of a line, an escape or a secret.
@@ -131,6 +138,13 @@ impl OutputBuffer {
         }
     }
 
+    /// Like [`Self::captured`], with nothing dropped if the whole text has been kept.
+    pub fn captured_at_length(&self) -> CapturedOutput {
+        let Some(whole) = &self.whole else { return self.captured() };
+        let head = [whole, &*self.redact(&self.held)].concat().to_str_lossy().into_owned();
+        CapturedOutput { head, ..CapturedOutput::default() }
+    }
+
     fn redact<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         let mut text = redact_bytes(text);
         for secret in &self.secrets {
@@ -143,6 +157,11 @@ impl OutputBuffer {
 
     /// Appends finished text to the head while that has room, and the rest to the tail.
     fn keep(&mut self, text: &[u8]) {
+        self.whole.take_if(|whole| whole.len() + text.len() > MAX_GATE_BYTES);
+        if let Some(whole) = &mut self.whole {
+            whole.extend(text);
+        }
+
         let (for_head, rest) = text.split_at(text.len().min(HEAD_BYTES - self.head.len()));
         self.head.extend(for_head);
         self.tail.extend(rest);

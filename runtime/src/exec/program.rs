@@ -10,8 +10,8 @@ use workgate_base::error::Result;
 use workgate_base::host::HostPattern;
 use workgate_sandbox::shim::ShimChannel;
 use workgate_sandbox::{
-    Access, Credentials, Environment, HostPolicy, LaunchSpec, PendingProcess, Policy, Process,
-    SandboxPlan,
+    Access, Credentials, Environment, HostPolicy, LaunchSpec, Overlay, PendingProcess, Policy,
+    Process, SandboxPlan,
 };
 use workgate_workspace::Repository;
 use workgate_workspace::tree::Listing;
@@ -43,6 +43,7 @@ pub struct Rights {
     /// The programs for which it has shims, or `None` if it has none at all.
     shimmed: Option<Vec<String>>,
     has_proxy: bool,
+    overlay: Option<Arc<Overlay>>,
 }
 
 /// A `Program` has been started, and keeps its rights until it is dropped.
@@ -79,15 +80,16 @@ impl Commands {
         } else {
             [&prepared.project_bins, self.sandbox.search_path()].concat()
         };
+        // What a shim starts has a sandbox of its own, which would show it the real files.
+        let overlay = prepared.request.overlay.clone();
+        let has_shims = prepared.confinement.has_shims && overlay.is_none();
         let rights = Rights {
             name: prepared.acting_program().to_owned(),
             needs,
             is_on_host_network,
             search_path,
-            shimmed: prepared
-                .confinement
-                .has_shims
-                .then(|| self.installed_programs(&prepared.project_bins)),
+            shimmed: has_shims.then(|| self.installed_programs(&prepared.project_bins)),
+            overlay,
             has_proxy: has_proxy && !is_on_host_network,
         };
 
@@ -232,6 +234,9 @@ impl Commands {
             ..workspace.read_only_policy(repositories)
         })?;
 
+        if let Some(overlay) = &rights.overlay {
+            plan.write_only_to(overlay);
+        }
         // A toolchain may be installed under the temp folder, which commands do not share.
         for folder in rights.search_path.iter().filter_map(|bin| bin.parent()) {
             plan.keep_visible(folder);

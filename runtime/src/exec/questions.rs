@@ -14,6 +14,7 @@ use workgate_base::risk::{Consequences, Risk};
 use workgate_base::wording;
 
 use super::Commands;
+use super::launch::Audience;
 use super::session::Session;
 use crate::approval::{APPROVAL_LIFETIME, ApprovalRule, Caller, Confirmation, Permit};
 
@@ -83,7 +84,7 @@ impl Commands {
         if let Err(error) = &mut outcome
             && let Some(question) = error.question.take()
         {
-            if session.is_followed_by_calls {
+            if session.audience == Audience::Agent {
                 let is_over = || context.is_over() || clock.since(asked_at) >= APPROVAL_LIFETIME;
                 caller.confirmation = Some(questions.wait_for_agent(*question, is_over));
                 outcome = permit(&caller);

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use workgate_base::config::{CommandPolicy, Settings};
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::wording;
+use workgate_sandbox::Overlay;
 use workgate_workspace::WorkspacePath;
 
 use crate::approval::risk;
@@ -31,6 +33,8 @@ pub struct CommandRequest {
     pub input: Input,
     pub wants_network: bool,
     pub lifetime: Lifetime,
+    /// With an overlay, the command sees the files in that, and changes no others.
+    pub overlay: Option<Arc<Overlay>>,
 }
 
 /// The input says what a command reads.
@@ -71,7 +75,8 @@ impl CommandRequest {
     pub fn key(&self) -> Hash {
         let parts =
             (&self.words, &self.cwd, &self.variables, self.input_text(), self.wants_network);
-        Hash::of(format!("{parts:?}"))
+        let place = if self.overlay.is_some() { " in an overlay" } else { "" };
+        Hash::of(format!("{parts:?}{place}"))
     }
 
     /// Returns the command as a person would type it into a shell.

@@ -18,6 +18,7 @@ use super::git_queue::GitTurn;
 use super::git_writes::GitBeforeRun;
 use super::hook_guard::HooksBeforeRun;
 use super::hosts::HostVerdicts;
+use super::launch::Audience;
 use super::preparation::PreparedCommand;
 use super::questions::Questions;
 use super::record::CommandDetails;
@@ -38,8 +39,7 @@ pub struct Session {
     pub prepared: PreparedCommand,
     /// On whose behalf the command asks. The context is cancelled when the command ends.
     pub caller: Caller,
-    /// Whether an agent's calls wait for the command, and so can carry a question to the user.
-    pub is_followed_by_calls: bool,
+    pub audience: Audience,
     pub spelling: Spelling,
     pub git_before: GitBeforeRun,
     pub hooks_before: HooksBeforeRun,

@@ -8,6 +8,7 @@ use workgate_base::database::Durability;
 use workgate_base::error::{Code, Error, Result};
 use workgate_history::store::Store;
 
+use super::launch::Audience;
 use super::output::OutputBuffer;
 use super::record::save_output;
 use super::{CapturedOutput, Stream};
@@ -27,11 +28,17 @@ pub struct CommandStreams {
 
 impl CommandStreams {
     /// `secrets` are masked in the output, along with whatever looks like one.
-    pub fn new(operation_number: i64, stdin: Option<PipeWriter>, secrets: &[String]) -> Self {
+    pub fn new(
+        operation_number: i64,
+        stdin: Option<PipeWriter>,
+        secrets: &[String],
+        audience: Audience,
+    ) -> Self {
+        let buffer = || OutputBuffer::new(secrets, audience);
         Self {
             operation_number,
             stdin: Mutex::new(stdin.map(spawn_stdin_writer)),
-            buffers: [(); 2].map(|()| Mutex::new((OutputBuffer::masking(secrets), false))),
+            buffers: [(); 2].map(|()| Mutex::new((buffer(), false))),
         }
     }
 
@@ -70,6 +77,11 @@ impl CommandStreams {
 
     pub fn outputs(&self) -> [CapturedOutput; 2] {
         self.buffers.each_ref().map(|buffer| buffer.lock().0.captured())
+    }
+
+    /// Like [`Self::outputs`], with much more of them kept if the audience is the gate.
+    pub fn long_outputs(&self) -> [CapturedOutput; 2] {
+        self.buffers.each_ref().map(|buffer| buffer.lock().0.captured_at_length())
     }
 
     /// Collects a stream until it ends. If it `is_passed_on`, it also goes to the runtime's own

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
-use workgate_base::error::{Error, Result};
+use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_history::edit::diff;
 use workgate_history::range::patches_after;
 use workgate_history::store::operations::Operation;
 use workgate_history::store::{Change, PathState, blobs, present_states};
-use workgate_workspace::git::Revision;
+use workgate_workspace::git::{Git, Revision};
 use workgate_workspace::{WorkspacePath, text};
 
 use super::Tasks;
@@ -19,6 +19,7 @@ use super::task_start::{StartOwner, TaskStart};
 
 /// A `ChangeSet` is the present state of the workspace's files and repositories, and the list of
 /// files that have changed.
+#[derive(Clone)]
 pub struct ChangeSet {
     /// A hash of all of `files`. A commit therefore leaves it the same, and an undo brings an
     /// earlier value back.
@@ -172,12 +173,22 @@ impl Tasks {
                 self.store.read(|db| blobs::load(db, hash)).ok()?
             }
             EarlierContent::Committed(commit, path) => {
-                let listing = self.tree.listing();
-                let repository = path.ancestors().find_map(|top| listing.repositories.get(&top))?;
-                self.tree.git(repository, context).committed_content(commit, path).ok()?
+                self.git_of(path, context).ok()?.committed_content(commit, path).ok()?
             }
         };
         text::readable(&bytes).map(Into::into)
+    }
+
+    /// Returns git for the repository that holds a path.
+    pub(super) fn git_of<'a>(
+        &'a self,
+        path: &WorkspacePath,
+        context: &'a CallContext,
+    ) -> Result<Git<'a>> {
+        let listing = self.tree.listing();
+        let repository = path.ancestors().find_map(|top| listing.repositories.get(&top));
+        let is_gone = || Error::new(Code::NotFound, format!("{path} is in no repository"), "");
+        Ok(self.tree.git(repository.ok_or_else(is_gone)?, context))
     }
 
     fn repository_status(&self, context: &CallContext) -> Result<RepositoryStatus> {
@@ -206,6 +217,15 @@ impl Tasks {
 }
 
 impl ChangeSet {
+    /// Whether the file has come from another path, whose content counts as its earlier one.
+    pub fn is_moved(&self, path: &WorkspacePath) -> bool {
+        match self.changed.get(path) {
+            Some(EarlierContent::Stored(state)) => self.files.get(path) == Some(state),
+            Some(EarlierContent::Committed(_, old_path)) => old_path != path,
+            None => false,
+        }
+    }
+
     /// Returns a short hash that changes when the file's content or mode does, or when the file
     /// appears or disappears.
     pub fn fingerprint(&self, path: &WorkspacePath) -> String {

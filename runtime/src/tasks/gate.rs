@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use workgate_base::config::Evidence;
 use workgate_base::database::Durability;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
@@ -29,6 +30,15 @@ pub struct Blocker {
     pub remedy: Remedy,
 }
 
+/// A `GateVerdict` is the gate's answer to an attempt to complete a task.
+pub struct GateVerdict {
+    /// The task as it is afterwards.
+    pub task: Task,
+    /// At most one blocker for each guard.
+    pub blockers: Vec<Blocker>,
+    pub evidence: Evidence,
+}
+
 /// A `Guard` names one of the gate's conditions by the way in which it fails.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -36,18 +46,14 @@ pub enum Guard {
     CriteriaFailed,
     ValidationStaleOrFailed,
     ChecksWeakened,
+    EvidenceTooWeak,
     UnexpectedFiles,
     TaskContextDrift,
 }
 
 impl Tasks {
-    /// Runs the task's command criteria, and completes the task if nothing blocks it. Returns the
-    /// task as it is afterwards, and at most one blocker for each guard.
-    pub fn complete(
-        self: &Arc<Self>,
-        task: &Task,
-        caller: &Caller,
-    ) -> Result<(Task, Vec<Blocker>)> {
+    /// Runs the task's command criteria, and completes the task if nothing blocks it.
+    pub fn complete(self: &Arc<Self>, task: &Task, caller: &Caller) -> Result<GateVerdict> {
         let criteria = task.criteria.iter().filter_map(|criterion| {
             Some(PlannedStage::new(&criterion.id, criterion.words()?, WorkspacePath::root()))
         });
@@ -87,7 +93,7 @@ impl Tasks {
         if blockers.is_empty() {
             self.count_changes_from_here(caller)?;
         }
-        Ok((task, blockers))
+        Ok(GateVerdict { task, blockers, evidence: evidence.of_present_files() })
     }
 
     fn run_criteria(
@@ -98,7 +104,7 @@ impl Tasks {
     ) -> Result<ValidationRun> {
         let change_set = self.change_set(&caller.context)?;
         let run = ValidationRun::new(RunPurpose::Criteria, Some(task), &change_set);
-        self.join_or_start(run, caller, || Ok((criteria, Box::new(|_, _, _| {}))))
+        self.join_or_start(run, &change_set, caller, || Ok((criteria, Box::new(|_, _, _| {}))))
     }
 
     /// Moves the workspace's start to the present, if it has one. Without git, completing a task
@@ -124,6 +130,7 @@ impl GateEvidence {
             self.manual_blocker(),
             self.validation_blocker(),
             self.weakening_blocker(),
+            self.evidence_blocker(),
             self.files_blocker(),
             self.head_blocker(),
             self.disturbance_blocker(),
@@ -195,7 +202,7 @@ impl GateEvidence {
                 let waiver = if run.has_failed_built_in_check() {
                     " If files are meant to be so, `waive` them with task_update."
                 } else {
-                    " A command cannot be waived: if it is beyond this task to mend, set \
+                    " A new failure cannot be waived: if it is beyond this task to mend, set \
                      status=blocked and tell the user."
                 };
                 let summary =
@@ -241,6 +248,27 @@ impl GateEvidence {
             ),
             remedy: Remedy::ReadDiff { task: task.id.clone(), path: first.path.clone() },
         })
+    }
+
+    /// Returns a blocker if the validation has passed, but has checked less than the user requires.
+    fn evidence_blocker(&self) -> Option<Blocker> {
+        let run = self.latest_validation.as_ref().filter(|_| self.has_passed())?;
+        let required = self.required_evidence;
+        let weak = run.files_below(required);
+
+        let (task, first) = self.task.as_ref().zip(weak.first())?;
+        let remedy = match run.level() {
+            Some(ValidationLevel::Quick) => Remedy::Validate(ValidationLevel::Full),
+            _ => Remedy::ReadDiff { task: task.id.clone(), path: first.path.clone() },
+        };
+        let weak = weak.iter().map(|file| format!("{} ({})", file.path, file.evidence));
+        let summary = format!(
+            "The user requires the evidence `{required}`, and these have less: {}. Have the \
+             project's checks cover them, and validate in full; or set status=blocked and tell the \
+             user.",
+            wording::list_at_most(weak, 10)
+        );
+        Some(Blocker { guard: Guard::EvidenceTooWeak, summary, remedy })
     }
 
     fn files_blocker(&self) -> Option<Blocker> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use workgate_base::config::Evidence;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_history::range::changes_after;
@@ -32,6 +33,7 @@ pub struct GateEvidence {
     pub diff_hash: Option<String>,
     pub changes: ClassifiedChanges,
     pub(super) weakenings: Vec<Weakening>,
+    pub(super) required_evidence: Evidence,
     /// For each repository whose head has moved, where the task expects it and where it is now.
     /// Commits that commands made during the task are expected.
     pub(super) moved_heads: Vec<(Head, Head)>,
@@ -94,6 +96,7 @@ impl Tasks {
             has_unknown_head: true,
             latest_criteria: None,
             weakenings: Vec::new(),
+            required_evidence: self.workspace.settings.require_evidence,
             task,
             latest_validation,
         };
@@ -104,7 +107,9 @@ impl Tasks {
         evidence.disturbed = disturbed;
 
         if let Some(task) = &evidence.task {
-            evidence.weakenings = self.weakenings(Some(task), &change_set, context)?;
+            let full_run = self.latest_full_run(task, &change_set.diff_hash)?;
+            evidence.weakenings =
+                self.weakenings(Some(task), &change_set, full_run.as_ref(), context)?;
             evidence.latest_criteria = self.latest_run(Some(&task.id), true)?;
             if let Some(failure) = self.standing_failure(task, &change_set.diff_hash)?
                 && !evidence.latest_validation.as_ref().is_some_and(ValidationRun::is_under_way)
@@ -188,6 +193,12 @@ impl GateEvidence {
                 && run.covers_all
                 && Some(&run.diff_hash) == self.diff_hash.as_ref()
         })
+    }
+
+    /// Returns how far the files, as they are now, have been checked.
+    pub fn of_present_files(&self) -> Evidence {
+        let run = self.latest_validation.as_ref().filter(|_| self.is_validation_fresh());
+        run.map_or(Evidence::None, ValidationRun::evidence)
     }
 
     pub fn drift_status(&self) -> DriftStatus {

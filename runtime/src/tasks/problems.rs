@@ -1,21 +1,19 @@
-//! Finds problems, with a path and a line, in the output of a compiler, linter or test runner. Each
-//! of these tools writes a place and a message, on one line or on two, in either order.
+//! Finds problems, with a path and a line, in the output of a compiler, a linter or a crash. Each
+//! of these writes a place and a message, on one line or on two, in either order.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use workgate_base::wording;
 use workgate_code::syntax::Problem;
-use workgate_history::store::PathState;
-use workgate_workspace::WorkspacePath;
 
-const MAX_PROBLEMS: usize = 50;
+use super::places::{PathResolver, place_in};
+
 const LAST_LINES: usize = 5;
 
 /// The pattern of each form of line, in the order in which the patterns are tried.
-const FORMS: [(LineForm, &str); 13] = [
+const FORMS: [(LineForm, &str); 15] = [
     (LineForm::Warning, r"^warning\b|^\S+:\d+(:\d+)?: (warning|note):"),
     (LineForm::PlaceFirst, r"panicked at (?<path>.+?):(?<line>\d+):(?<column>\d+):$"),
     (LineForm::Frame, r#"^\s*File "(?<path>.+)", line (?<line>\d+)"#),
@@ -28,6 +26,8 @@ const FORMS: [(LineForm, &str); 13] = [
             r"[:(](?<line>\d+)([:,](?<column>\d+))?\)?(:| -) (?<message>.+)"
         ),
     ),
+    (LineForm::Whole, r"^\[ERROR\] (?<path>.+):\[(?<line>\d+),(?<column>\d+)\] (?<message>.+)"),
+    (LineForm::Whole, r"(?<message>\w+ error: .+) in (?<path>.+\.php)( on line |:)(?<line>\d+)$"),
     (LineForm::Whole, r"^\s+(?<line>\d+):(?<column>\d+)\s+error\s+(?<message>.+)"),
     (
         LineForm::PlaceAfter,
@@ -70,29 +70,16 @@ enum LineForm {
     Warning,
 }
 
-/// A `PathResolver` finds the workspace file that a path in a command's output stands for.
-struct PathResolver<'a> {
-    root: &'a Path,
-    cwd: &'a WorkspacePath,
-    files: &'a BTreeMap<WorkspacePath, PathState>,
-}
-
-/// Returns the problems in the output of a failed command. The list is never empty: if no place is
-/// found, the end of the output stands for the problem.
-pub fn in_output(
-    output: &str,
-    root: &Path,
-    cwd: &WorkspacePath,
-    files: &BTreeMap<WorkspacePath, PathState>,
-) -> Vec<Problem> {
-    let resolver = PathResolver { root, cwd, files };
+/// Returns the problems in the output of a failed command, each once.
+pub fn in_output(output: &str, resolver: &PathResolver<'_>) -> Vec<Problem> {
     let mut problems = Vec::new();
+    let mut seen = HashSet::new();
     let mut heading = None;
     let mut frame = None;
     let mut message = None;
     let mut lines = output.lines().peekable();
 
-    while let Some(line) = lines.next().filter(|_| problems.len() < MAX_PROBLEMS) {
+    while let Some(line) = lines.next() {
         let mut matching_forms =
             PATTERNS.iter().filter_map(|(form, pattern)| Some((*form, pattern.captures(line)?)));
         let Some((form, parts)) = matching_forms.next() else { continue };
@@ -123,16 +110,7 @@ pub fn in_output(
             message: wording::shorten(message.trim(), 400),
             ..place
         });
-        problems.extend(found.filter(|problem| !problems.contains(problem)));
-    }
-
-    if problems.is_empty() {
-        problems.push(Problem {
-            path: None,
-            line: None,
-            column: None,
-            message: first_and_last_lines(output),
-        });
+        problems.extend(found.filter(|problem| seen.insert(problem.clone())));
     }
     problems
 }
@@ -152,51 +130,11 @@ pub fn first_and_last_lines(output: &str) -> String {
     }
 }
 
-/// Returns a test runner's count of passed and skipped tests, if the output has exactly one such
-/// line.
-pub fn tally_in(output: &str) -> Option<String> {
-    let tallies: Vec<_> = output.lines().filter(|line| line.contains(" passed")).collect();
-    let [tally] = tallies[..] else { return None };
-    Some(wording::shorten(tally.trim_matches([' ', '=']), 120))
-}
-
-/// Returns a problem at the place that a line names. Its message is still empty.
-fn place_in(path: &WorkspacePath, parts: &Captures<'_>) -> Option<Problem> {
-    let number = |name| parts.name(name)?.as_str().parse().ok();
-    Some(Problem {
-        path: Some(path.to_string()),
-        line: Some(number("line")?),
-        column: number("column"),
-        message: String::new(),
-    })
-}
-
-impl PathResolver<'_> {
-    /// Resolves a path as a tool wrote it. A relative path is tried from `cwd` and each folder
-    /// above it, because Cargo writes paths from its workspace's top. Failing that, it may be the
-    /// end of exactly one path below `cwd`, because Go's tests write only the file's name.
-    fn resolve(&self, written: &str) -> Option<WorkspacePath> {
-        let written = Path::new(written);
-        let existing = |folder: WorkspacePath, path: &Path| {
-            folder
-                .join(path.as_os_str().as_encoded_bytes())
-                .filter(|path| self.files.contains_key(path))
-        };
-        if written.is_absolute() {
-            return existing(WorkspacePath::root(), written.strip_prefix(self.root).ok()?);
-        }
-        let mut folders = [self.cwd.clone()].into_iter().chain(self.cwd.ancestors());
-        folders.find_map(|folder| existing(folder, written)).or_else(|| {
-            let mut namesakes = self.files.keys().filter(|path| {
-                path.is_within(self.cwd) && AsRef::<Path>::as_ref(path).ends_with(written)
-            });
-            namesakes.next().filter(|_| namesakes.next().is_none()).cloned()
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use workgate_history::store::PathState;
+    use workgate_workspace::WorkspacePath;
+
     use super::*;
 
     #[track_caller]
@@ -204,7 +142,9 @@ mod tests {
         let paths = ["app/a.rs", "app/a.py", "app/a.ts", "app/deep/a_test.go"];
         let files =
             paths.map(|path| (WorkspacePath::root().join(path).unwrap(), PathState::Absent)).into();
-        let found = in_output(output, "/w".as_ref(), &WorkspacePath::root().child("app"), &files);
+        let cwd = WorkspacePath::root().child("app");
+        let found =
+            in_output(output, &PathResolver { root: "/w".as_ref(), cwd: &cwd, files: &files });
         assert_eq!(wording::list(found), expected);
     }
 
@@ -213,6 +153,7 @@ mod tests {
         check("a.ts(1,7): error TS2322: No.", "app/a.ts:1:7: error TS2322: No.");
         check("a.py:3: error: Bad  [x]\na.py:3: note: See", "app/a.py:3: error: Bad  [x]");
         check("--- FAIL: TestA\n    a_test.go:9: got 1", "app/deep/a_test.go:9: got 1");
+        check("[ERROR] /w/app/a.rs:[3,5] no symbol", "app/a.rs:3:5: no symbol");
         check("/w/app/a.ts\n  3:5  error  Unused\n  4:1  warning  Hm", "app/a.ts:3:5: Unused");
     }
 
@@ -228,10 +169,5 @@ mod tests {
         check("  File \"/w/app/a.py\", line 7, in t\nKeyError: 'k'", "app/a.py:7: KeyError: 'k'");
         let jest = "  ● adds\n    at f (node_modules/x.js:1:1)\n    at Object.t (a.ts:8:2)";
         check(jest, "app/a.ts:8:2: adds");
-    }
-
-    #[test]
-    fn without_a_place_the_end_of_the_output_is_the_problem() {
-        check("\nsomething went wrong\n", "something went wrong");
     }
 }

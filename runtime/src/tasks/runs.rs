@@ -1,19 +1,17 @@
 //! The record of a validation, or of the gate's run of a task's command criteria. This module owns
 //! the table `validations`.
 
-use std::fmt;
-
 use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workgate_base::database::Durability;
 use workgate_base::error::{Error, Result};
 use workgate_base::wording;
-use workgate_code::syntax::Problem;
 use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
 
 use super::change_set::ChangeSet;
-use super::{ClassifiedChanges, Task, Tasks};
+use super::proof::NewTests;
+use super::{ClassifiedChanges, FileEvidence, Stage, StageStatus, Task, Tasks, Weakening};
 
 /// A `ValidationRun` is one run of checks, with its progress and its results. It is stored as JSON
 /// while it runs, so that any runtime can wait for it.
@@ -33,6 +31,13 @@ pub struct ValidationRun {
     pub stages: Vec<Stage>,
     pub unchecked: Vec<UncheckedPath>,
     pub changes: ClassifiedChanges,
+    #[serde(default)]
+    pub evidence_by_file: Vec<FileEvidence>,
+    #[serde(default)]
+    pub new_tests: NewTests,
+    /// The weakenings that only running the checks has shown.
+    #[serde(default)]
+    pub(super) weakenings: Vec<Weakening>,
     /// The files that changed during the run. If there are any, the run is stale.
     pub(super) unsettled: Vec<String>,
     /// The files that were written during the run, but had the same content afterwards.
@@ -74,33 +79,6 @@ pub enum ValidationOutcome {
     Inconclusive,
 }
 
-/// A `Stage` is one check in a run, with its result: either a built-in check or a command.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Stage {
-    pub name: String,
-    pub status: StageStatus,
-    pub command: Option<String>,
-    /// The id of the stage's command, once that has started.
-    pub session_id: Option<String>,
-    /// Why the stage has no verdict, or how much a pass covers.
-    pub reason: Option<String>,
-    pub problems: Vec<Problem>,
-}
-
-/// A `StageStatus` is the result of one stage, or `Pending` while it has none.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum StageStatus {
-    Pass,
-    Fail,
-    /// The stage applies, but could not run or finish.
-    Inconclusive,
-    /// The stage had nothing to check, or an earlier stage failed.
-    Skipped,
-    Pending,
-}
-
 /// An `UncheckedPath` is a path that a run did not fully check, with the reason.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct UncheckedPath {
@@ -120,6 +98,9 @@ impl ValidationRun {
             stages: Vec::new(),
             unchecked: Vec::new(),
             changes: ClassifiedChanges::default(),
+            evidence_by_file: Vec::new(),
+            new_tests: NewTests::default(),
+            weakenings: Vec::new(),
             unsettled: Vec::new(),
             rewritten: Vec::new(),
             task: task.map(|task| task.id.clone()),
@@ -163,11 +144,20 @@ impl ValidationRun {
         )
     }
 
-    /// Describes the stages that did not pass, each with its reason or its first problem.
+    /// Returns what a pass should not let the reader overlook.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let has_old_failures = self.stages.iter().any(|stage| !stage.preexisting.is_empty());
+        let old = has_old_failures.then_some("Preexisting failures do not block, and still fail.");
+        old.map(str::to_owned).into_iter().chain(self.new_tests.note())
+    }
+
+    /// Describes the stages that did not pass, each with its first problem and its reason.
     pub fn failure_summary(&self) -> String {
         let faults = self.stages.iter().filter_map(|stage| {
-            let cause = stage.reason.clone().or(stage.problems.first().map(Problem::to_string));
-            let cause = wording::shorten(&cause.unwrap_or_default(), 200);
+            let problem =
+                stage.problems.first().map(|first| wording::shorten(&first.to_string(), 200));
+            let reason = stage.reason.as_ref().map(|reason| wording::shorten(reason, 300));
+            let cause = problem.into_iter().chain(reason).collect::<Vec<_>>().join("; ");
             match stage.status {
                 StageStatus::Fail => Some(format!("{} failed ({cause})", stage.name)),
                 StageStatus::Inconclusive => {
@@ -191,9 +181,14 @@ impl ValidationRun {
 
     /// Sets the run's final status from its stages, and from whether it is stale.
     pub(super) fn conclude(&mut self) {
-        let faults = [StageStatus::Fail, StageStatus::Inconclusive, StageStatus::Pending];
-        let has_passed = !self.is_stale() && !faults.into_iter().any(|status| self.has_any(status));
+        let has_passed = !self.is_stale() && self.has_only_passes();
         self.status = if has_passed { OperationStatus::Succeeded } else { OperationStatus::Failed };
+    }
+
+    /// Whether every stage has passed or was skipped.
+    pub(super) fn has_only_passes(&self) -> bool {
+        let faults = [StageStatus::Fail, StageStatus::Inconclusive, StageStatus::Pending];
+        !faults.into_iter().any(|status| self.has_any(status))
     }
 
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
@@ -207,45 +202,6 @@ impl ValidationRun {
 
     fn has_any(&self, status: StageStatus) -> bool {
         self.stages.iter().any(|stage| stage.status == status)
-    }
-}
-
-impl Stage {
-    pub(super) fn new(name: &str, status: StageStatus) -> Self {
-        Self {
-            name: name.to_owned(),
-            status,
-            command: None,
-            session_id: None,
-            reason: None,
-            problems: Vec::new(),
-        }
-    }
-
-    pub(super) fn with_problems(name: &str, problems: Vec<Problem>) -> Self {
-        let status = if problems.is_empty() { StageStatus::Pass } else { StageStatus::Fail };
-        Self { problems, ..Self::new(name, status) }
-    }
-
-    /// Marks the stage as inconclusive, for this reason.
-    pub(super) fn give_up(&mut self, reason: impl Into<String>) {
-        self.status = StageStatus::Inconclusive;
-        self.reason = Some(reason.into());
-    }
-}
-
-/// Sums up a stage in one line. The id of its command is given only if there are problems, for
-/// which the command's output may be worth reading.
-impl fmt::Display for Stage {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {}", self.name, wording::variant_name(self.status))?;
-        if let Some(command) = &self.command {
-            write!(out, " `{command}`")?;
-        }
-        if let Some(id) = self.session_id.as_ref().filter(|_| !self.problems.is_empty()) {
-            write!(out, " (sessionId {id})")?;
-        }
-        self.reason.iter().try_for_each(|reason| write!(out, ": {reason}"))
     }
 }
 
@@ -308,6 +264,20 @@ impl Tasks {
                    ORDER BY operation DESC";
         let run = self.select_run(sql, (&task.id, diff_hash))?;
         Ok(run.filter(|run| run.outcome() == ValidationOutcome::Fail))
+    }
+
+    /// Returns the task's latest full validation of these files that has ended.
+    pub(super) fn latest_full_run(
+        &self,
+        task: &Task,
+        diff_hash: &str,
+    ) -> Result<Option<ValidationRun>> {
+        let sql = "SELECT record FROM validations
+                   WHERE task = ? AND record ->> 'diffHash' = ?
+                   AND record ->> '$.purpose.validation' = 'full'
+                   AND record ->> 'status' IN ('succeeded', 'failed')
+                   ORDER BY operation DESC";
+        self.select_run(sql, (&task.id, diff_hash))
     }
 
     pub(super) fn latest_run(

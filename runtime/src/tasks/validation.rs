@@ -1,6 +1,7 @@
 //! Carries out a validation run. The run works on a thread of its own, so that it can outlast the
 //! call that started it.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,19 +12,20 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::redact::redact;
 use workgate_history::range::{Range, patches_after};
 use workgate_history::store::PathState;
-use workgate_history::store::operations::{Attribution, Operation, OperationKind, OperationStatus};
+use workgate_history::store::operations::{Attribution, Operation, OperationKind};
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::git::Revision;
 
 use super::change_set::{ChangeSet, EarlierContent, earlier_contents};
 use super::gate_evidence::PathSelector;
+use super::stage_runner::StageRunner;
 use super::stages::{PlannedStage, stage_request};
 use super::{
     RunPurpose, Stage, StageStatus, Task, Tasks, ValidationLevel, ValidationOutcome, ValidationRun,
-    Weakening, problems,
+    Weakening,
 };
 use crate::approval::Caller;
-use crate::exec::{CommandRecord, OutputMode, PermittedCommand};
+use crate::exec::PermittedCommand;
 
 /// A call stops waiting when it has this much time left, which it needs to build its reply.
 const REPLY_MARGIN: Duration = Duration::from_secs(2);
@@ -71,8 +73,9 @@ impl Tasks {
             Some(revision) => (None, self.change_set_against(revision, context)?),
             None => (self.active()?, self.change_set(context)?),
         };
-        let weakenings = self.weakenings(task.as_ref(), &change_set, context)?;
-        Ok((self.validate_changes(level, task.as_ref(), &change_set, None, caller)?, weakenings))
+        let run = self.validate_changes(level, task.as_ref(), &change_set, None, caller)?;
+        let weakenings = self.weakenings(task.as_ref(), &change_set, Some(&run), context)?;
+        Ok((run, weakenings))
     }
 
     fn validate_changes(
@@ -105,7 +108,7 @@ impl Tasks {
             }
         }
 
-        self.join_or_start(run, caller, || {
+        self.join_or_start(run, change_set, caller, || {
             let stages = match level {
                 ValidationLevel::Quick => Vec::new(),
                 ValidationLevel::Full => self.stages_for(change_set, scope.keys(), task)?,
@@ -132,9 +135,11 @@ impl Tasks {
                 return Ok(run);
             }
             let pending = run.stages.iter().find(|stage| stage.status == StageStatus::Pending);
-            context.report(pending.map_or("checking the changed files".into(), |stage| {
-                format!("running {}", stage.name)
-            }));
+            context.report(match pending {
+                Some(stage) => format!("running {}", stage.name),
+                None if run.stages.is_empty() => "checking the changed files".to_owned(),
+                None => "trying any new tests on the earlier code".to_owned(),
+            });
             std::thread::sleep((waited / 10).clamp(POLL_INTERVAL / 10, POLL_INTERVAL * 10));
         }
     }
@@ -145,6 +150,7 @@ impl Tasks {
     pub(super) fn join_or_start(
         self: &Arc<Self>,
         run: ValidationRun,
+        change_set: &ChangeSet,
         caller: &Caller,
         plan: impl FnOnce() -> Result<(Vec<PlannedStage>, BuiltInChecks)>,
     ) -> Result<ValidationRun> {
@@ -164,6 +170,7 @@ impl Tasks {
             }
             _ => self.start(
                 run,
+                change_set,
                 plan()?,
                 same_run.map(|same_run| same_run.rewritten).unwrap_or_default(),
                 caller,
@@ -183,17 +190,18 @@ impl Tasks {
     fn start(
         self: &Arc<Self>,
         mut run: ValidationRun,
+        change_set: &ChangeSet,
         (planned, checks): (Vec<PlannedStage>, BuiltInChecks),
         rewritten_last_time: Vec<String>,
         caller: &Caller,
     ) -> Result<String> {
         let commands = self.permit(planned, caller)?;
-        let files_before = FilesBeforeRun {
-            stamps: self.stamps(),
-            change_set: self.change_set(&caller.context.without_deadline())?,
-            rewritten_last_time,
-        };
-        if files_before.change_set.diff_hash != run.diff_hash {
+        let stamps = self.stamps();
+        let ChangeSet { diff_hash, latest_operation, .. } =
+            self.change_set(&caller.context.without_deadline())?;
+        let change_set = ChangeSet { latest_operation, ..change_set.clone() };
+        let files_before = FilesBeforeRun { change_set, stamps, rewritten_last_time };
+        if diff_hash != run.diff_hash {
             let message = "files changed while the run was being prepared, so nothing ran";
             return Err(Error::new(
                 Code::Conflict,
@@ -217,9 +225,10 @@ impl Tasks {
 
         let tasks = Arc::clone(self);
         let id = run.id.clone();
+        let caller = Caller { context: caller.context.detached(), ..caller.clone() };
         std::thread::spawn(move || {
             let work = std::panic::AssertUnwindSafe(|| {
-                tasks.carry_out(&mut run, checks, commands, &files_before)
+                tasks.carry_out(&mut run, checks, commands, &files_before, &caller)
             });
             let outcome = std::panic::catch_unwind(work)
                 .unwrap_or_else(|_| Err(Error::internal("a check panicked")));
@@ -273,104 +282,34 @@ impl Tasks {
         Ok(planned.into_iter().map(pair_with_permit).collect())
     }
 
-    /// Runs the built-in checks and then each command, and stores the run's progress as it goes.
+    /// Runs the built-in checks and then the commands.
     fn carry_out(
-        &self,
+        self: &Arc<Self>,
         run: &mut ValidationRun,
         checks: BuiltInChecks,
         commands: Vec<(Stage, PlannedStage, Option<PermittedCommand>)>,
         files_before: &FilesBeforeRun,
+        caller: &Caller,
     ) -> Result<()> {
-        let context = CallContext::default();
-        checks(self, run, &context);
-        let first = run.stages.len();
-        run.stages.extend(commands.iter().map(|(stage, ..)| stage.clone()));
+        checks(self, run, &caller.context);
+        let (stages, planned, permits): (Vec<_>, Vec<_>, Vec<_>) = commands.into_iter().collect();
+        run.stages.extend(stages);
 
-        let mut broken_folders = BTreeSet::new();
-        for (index, (mut stage, planned, permitted)) in (first..).zip(commands) {
-            let Some(permitted) = permitted else { continue };
-            self.store.write(Durability::Deferred, |db| run.save(db))?;
-            let mut is_stopped = false;
-            if broken_folders.contains(&planned.folder) {
-                stage.status = StageStatus::Skipped;
-            } else {
-                let outcome = self.commands.run_to_end(permitted, |session| {
-                    run.stages[index].session_id = Some(session.to_owned());
-                    self.store.write(Durability::Deferred, |db| run.save(db))
-                });
-                is_stopped =
-                    self.apply_command_result(&mut stage, &planned, outcome, files_before)?
-                        == OperationStatus::Cancelled;
-            }
-            if stage.status == StageStatus::Fail && planned.is_a_precondition() {
-                broken_folders.insert(planned.folder);
-            }
-            run.stages[index] = stage;
-            if is_stopped {
-                return Ok(());
-            }
-        }
-        self.record_changes_during_run(run, files_before, &context)
-    }
-
-    /// Sets a stage's status and problems from the way in which its command ended. Returns the
-    /// command's status.
-    fn apply_command_result(
-        &self,
-        stage: &mut Stage,
-        planned: &PlannedStage,
-        outcome: Result<CommandRecord>,
-        files_before: &FilesBeforeRun,
-    ) -> Result<OperationStatus> {
-        let record = match outcome {
-            Ok(record) => record,
-            Err(error) => {
-                stage.give_up(error.message);
-                return Ok(OperationStatus::Failed);
-            }
+        let task = self.active()?.filter(|task| Some(&task.id) == run.task.as_ref());
+        let runner = StageRunner {
+            tasks: self,
+            caller,
+            task: task.as_ref(),
+            change_set: &files_before.change_set,
+            planned: &planned,
+            check_changes: OnceCell::new(),
         };
-        let [stdout, stderr] = self.commands.excerpts(&record, OutputMode::Full)?;
-        let output = format!("{stdout}\n{stderr}");
-        let status = record.operation.status;
-        let code = record.details.exit.and_then(|exit| exit.code());
-        stage.session_id = Some(record.operation.id);
-
-        match status {
-            OperationStatus::Succeeded if planned.found_no_test(&output) => {
-                stage.status = StageStatus::Skipped;
-                stage.reason = Some("the runner found no test".to_owned());
-            }
-            OperationStatus::Succeeded => {
-                stage.status = StageStatus::Pass;
-                stage.reason = problems::tally_in(&output);
-            }
-            OperationStatus::Failed if planned.could_not_run(code, &output) => {
-                stage.give_up(problems::first_and_last_lines(&output))
-            }
-            OperationStatus::Failed => {
-                stage.status = StageStatus::Fail;
-                stage.problems = problems::in_output(
-                    &output,
-                    self.workspace.root(),
-                    &planned.folder,
-                    &files_before.change_set.files,
-                );
-                stage.reason = record
-                    .details
-                    .notes
-                    .into_iter()
-                    .next()
-                    .filter(|_| stage.problems[0].path.is_none());
-            }
-            OperationStatus::Timeout => {
-                let seconds = self.workspace.settings.stage_timeout.0;
-                stage.give_up(format!(
-                    "it did not end within {seconds} s; the user can raise --stage-timeout"
-                ));
-            }
-            _ => stage.give_up("it was stopped"),
+        let has_ended = runner.run_all(run, permits)?;
+        run.add_evidence_of(&planned);
+        if has_ended {
+            self.record_changes_during_run(run, files_before, &caller.context)?;
         }
-        Ok(status)
+        Ok(())
     }
 
     /// Records which files changed during the run, which makes the run stale.

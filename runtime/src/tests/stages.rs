@@ -36,9 +36,9 @@ fn a_node_package_is_checked_by_its_dependents_and_the_root() {
         ("p/c/package.json", r#"{ "devDependencies": { "b": "*" }, "scripts": { "test": "x" } }"#),
         ("p/d/package.json", r#"{ "name": "d", "scripts": { "test": "x" } }"#),
     ];
-    let all = ["npm run test", "cd p/a && npm run lint", "cd p/c && npm run test"];
+    let all = ["cd p/a && npm run lint", "cd p/c && npm run test", "npm run test"];
     check(&files, "p/a/a.js", &all);
-    check(&files, "p/b/b.js", &[all[0], all[2]]);
+    check(&files, "p/b/b.js", &all[1..]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_go_module_is_checked_by_those_that_require_it_and_by_its_own_targets() {
         ("n/go.mod", "module example.org/m/n\nrequire example.org/m v0.0.0"),
     ];
     let nested = ["cd n && go build", "cd n && go vet", "cd n && go test"];
-    check(&files, "a.txt", &[["go build", "go vet", "make test"], nested].concat());
+    check(&files, "a.txt", &[["go build", "go vet", "make --keep-going test"], nested].concat());
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn c_is_built_from_the_top_of_its_project() {
     check(&cmake, "s/a.c", &["cmake -S . -B", "cd \"${TMPDIR"]);
 
     let make = [("Makefile", "all:\n\t$(MAKE) -C s\ncheck:"), ("s/Makefile", ""), ("s/a.c", "")];
-    check(&make, "s/a.c", &["make --keep-going", "make check"]);
+    check(&make, "s/a.c", &["make --keep-going", "make --keep-going check"]);
     check(&[("Makefile", "deploy:")], "a.txt", &[]);
 }
 

@@ -118,6 +118,24 @@ fn a_language_server_stops_once_it_has_been_idle_for_long() {
     wait_until(|| !is_running(&mark));
 }
 
+#[test]
+fn a_language_server_that_does_not_answer_is_waited_for_only_once() {
+    let project = Project::repository(&[]);
+    let clock = TestClock::default();
+    let mark = project.root.display().to_string();
+    let choice = format!(".conf=python3 -c 'import time; time.sleep(600)' {mark}");
+    let mut server = project.serve_on_clock(&clock, &["--language-server", &choice]);
+    project.write("a.conf", "");
+
+    let call = server.begin("validate_changes", json!({}));
+    wait_until(|| is_running(&mark));
+    clock.advance(Duration::from_secs(25));
+    assert_has(server.finish(call).data()["unchecked"].to_string(), "does not answer");
+
+    let again = server.ok("validate_changes", json!({}));
+    assert_has(again["unchecked"].to_string(), "it was not waited for");
+}
+
 /// The app's dialog, like any approver's prompt, closes when its request leaves this list.
 #[test]
 fn an_approver_that_waits_for_news_learns_that_a_request_has_expired() {

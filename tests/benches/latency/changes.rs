@@ -8,21 +8,27 @@ use crate::harness::*;
 use crate::table::{DEFAULT_ROUNDS, Pair, Row, timed};
 use crate::{start_server_filesystem, start_workgate, unpack_django};
 
-const EDITED_FILE: &str = "django/core/handlers/base.py";
+pub const EDITED_FILE: &str = "django/core/handlers/base.py";
 
 /// Workgate tidies up after a command has been answered, which must not slow the yardstick.
-const PAUSE: Duration = Duration::from_millis(10);
+pub const PAUSE: Duration = Duration::from_millis(10);
 
 pub fn measure() {
-    let django = unpack_django();
-    django.write(EDITED_FILE, format!("# round 0\n{}", django.read(EDITED_FILE)));
-    django.commit_all_in(".");
+    let django = committed_django();
     let mut workgate = start_workgate(&django);
     let mut filesystem = start_server_filesystem(&django);
 
     compare_edits(&django, &mut workgate, &mut filesystem);
     compare_commands(&django, &mut workgate);
     compare_checkpoints(&django, &mut workgate);
+}
+
+/// Returns Django as a repository, with a comment as the first line of the edited file.
+pub fn committed_django() -> Project {
+    let django = unpack_django();
+    django.write(EDITED_FILE, format!("# round 0\n{}", django.read(EDITED_FILE)));
+    django.commit_all_in(".");
+    django
 }
 
 /// Has the two servers take turns at raising the number in the edited file's first line.

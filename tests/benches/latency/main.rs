@@ -17,8 +17,10 @@ mod files;
 #[path = "../../integration/harness/mod.rs"]
 mod harness;
 mod large;
+mod release;
 mod start;
 mod table;
+mod validation;
 
 use std::process::Command;
 
@@ -26,10 +28,12 @@ use self::client::TimedClient;
 use self::harness::*;
 
 /// The groups of rows, each with the command-line argument that selects it.
-const GROUPS: [(&str, fn()); 7] = [
+const GROUPS: [(&str, fn()); 9] = [
     ("start", start::measure),
     ("files", files::measure),
     ("changes", changes::measure),
+    ("validation", validation::measure),
+    ("release", release::measure),
     ("index", code::measure_cold_index),
     ("symbols", code::measure_symbol_queries),
     ("scale", code::measure_scaling),

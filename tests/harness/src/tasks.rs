@@ -78,3 +78,29 @@ pub fn problems(result: &Value) -> Vec<String> {
 pub fn package_json(scripts: Value) -> String {
     json!({ "name": "p", "scripts": scripts }).to_string()
 }
+
+/// The tests of [`python_project`]. `test_old` fails from the start.
+pub const PYTHON_TESTS: &str = "import unittest, calc
+
+class T(unittest.TestCase):
+    def test_adds(self):
+        self.assertEqual(calc.add(1, 2), 3)
+
+    def test_old(self):
+        self.assertEqual(calc.OLD, 'right')
+";
+
+/// A project with tests for Python's own runner.
+pub fn python_project() -> Project {
+    Project::repository(&[
+        ("calc.py", "OLD = 'wrong'\n\ndef add(a, b):\n    return a + b\n"),
+        ("test_calc.py", PYTHON_TESTS),
+        (".gitignore", "out/\n__pycache__\n"),
+    ])
+}
+
+/// The stage of a validation with this name.
+pub fn stage<'a>(result: &'a Value, name: &str) -> &'a Value {
+    let mut all = result["stages"].as_array().unwrap().iter();
+    all.find(|stage| stage["name"] == name).unwrap_or_else(|| panic!("{result:#}"))
+}

@@ -11,7 +11,7 @@ use workgate_base::instance::Instance;
 use workgate_history::record::RunningCommand;
 use workgate_history::store::Store;
 use workgate_history::store::operations::Operation;
-use workgate_history::{History, OtherRecords, range};
+use workgate_history::{History, OtherRecords, PrivateFolder, range};
 use workgate_sandbox::{ForwardedPorts, Sandbox};
 use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
@@ -40,8 +40,9 @@ impl OpenHistory {
     /// Lays out the state that an operation or a checkpoint names, and returns its files.
     pub fn state_after(&self, id: &str) -> Snapshot {
         let folder = tempfile::tempdir().unwrap();
-        let mark = self.store.read(|db| range::state_named(db, id)).unwrap();
-        self.history.lay_out(mark, folder.path(), &CallContext::default()).unwrap();
+        let states = self.store.read(|db| range::state_named(db, id)?.states(db)).unwrap();
+        let private = PrivateFolder::new(folder.path(), std::time::SystemTime::now()).unwrap();
+        self.history.lay_out(states, &private, &CallContext::default()).unwrap();
         snapshot_of(folder.path())
     }
 

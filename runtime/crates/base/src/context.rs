@@ -55,6 +55,11 @@ impl CallContext {
         self.child(None)
     }
 
+    /// A context on the same clock, for work that goes on after this call has been answered.
+    pub fn detached(&self) -> Self {
+        Self(Arc::new(Shared { clock: self.0.clock.clone(), ..Shared::default() }))
+    }
+
     pub fn cancel(&self) {
         self.0.is_cancelled.store(true, Ordering::Relaxed);
     }

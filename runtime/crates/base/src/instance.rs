@@ -1,7 +1,7 @@
 //! Manages this runtime's files in the home's run folder: its socket, its temp folder, and the
 //! presence file by which other processes tell that it is still alive.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use workgate_ipc_proto::Presence;
@@ -59,6 +59,11 @@ impl Instance {
         self.own_folder("channels")
     }
 
+    /// Returns the folder for what this runtime's commands write to an overlay.
+    pub fn overlay_folder(&self) -> Result<PathBuf> {
+        self.own_folder("overlays")
+    }
+
     /// Removes the files that killed runtimes have left in the run folder.
     pub fn clean_up_dead_runtimes(&self) {
         let folder = self.home.run_folder();
@@ -80,8 +85,9 @@ impl Instance {
     fn remove_files_of(&self, id: &str) {
         // Failures are ignored, since the socket and the folders exist only if they were needed.
         let _ = std::fs::remove_file(self.path_of(id, "sock"));
-        let _ = std::fs::remove_dir_all(self.path_of(id, "tmp"));
-        let _ = std::fs::remove_dir_all(self.path_of(id, "channels"));
+        for extension in ["tmp", "channels", "overlays"] {
+            remove_own_folder(&self.path_of(id, extension));
+        }
     }
 
     fn own_folder(&self, extension: &str) -> Result<PathBuf> {
@@ -94,4 +100,22 @@ impl Instance {
     fn path_of(&self, id: &str, extension: &str) -> PathBuf {
         self.home.run_folder().join(id).with_extension(extension)
     }
+}
+
+/// Removes one of Workgate's own folders as far as it can, even if a command or the kernel has
+/// taken the owner's rights from the folders in it.
+#[expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
+pub fn remove_own_folder(folder: &Path) {
+    let Ok(root) = cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority()) else {
+        return;
+    };
+    let mut unvisited = vec![PathBuf::from(".")];
+    while let Some(inner) = unvisited.pop() {
+        let _ = crate::platform::set_folder_mode(&root, &inner, 0o700);
+        let entries = root.read_dir(&inner).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        unvisited.extend(folders.map(|entry| inner.join(entry.file_name())));
+    }
+    drop(root);
+    let _ = std::fs::remove_dir_all(folder);
 }

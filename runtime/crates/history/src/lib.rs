@@ -36,6 +36,7 @@ use workgate_workspace::tree::FileList;
 use workgate_workspace::{LastLink, Workspace, WorkspacePath};
 
 use self::edit::Editor;
+pub use self::lay_out::PrivateFolder;
 use self::record::{Recorder, RunningCommand};
 use self::store::operations::Operation;
 use self::store::turns::Turn;

@@ -24,6 +24,7 @@ mod linux;
 mod logins;
 #[cfg(not(target_os = "linux"))]
 mod other_systems;
+mod overlay;
 mod plan;
 mod policy;
 mod ports;
@@ -56,6 +57,7 @@ use self::linux::{Cgroup, SharedNamespaces};
 pub use self::other_systems::ProcessTree;
 #[cfg(not(target_os = "linux"))]
 use self::other_systems::{Cgroup, SharedNamespaces};
+pub use self::overlay::Overlay;
 pub use self::plan::{Access, SandboxPlan};
 pub use self::policy::{Credentials, Policy};
 pub use self::ports::{ForwardedPorts, PublishedPort};
@@ -192,6 +194,18 @@ impl Sandbox {
     /// temp folder.
     pub fn plan(&self, policy: &Policy<'_>) -> Result<SandboxPlan> {
         Ok(policy.plan(&self.instance.home, self.instance.temp_folder()?))
+    }
+
+    /// Makes an empty overlay. Only Linux's namespaces can mount one.
+    pub fn new_overlay(&self, settings: &Settings) -> Result<Overlay> {
+        if self.enforcement(settings).mechanism == Mechanism::Namespaces {
+            return Overlay::new(&self.instance);
+        }
+        Err(Error::new(
+            Code::SandboxUnavailable,
+            "only the sandbox of Linux's namespaces can run the earlier files",
+            "Here, validate in full before a task's first change.",
+        ))
     }
 
     /// Starts a program under the plan, or unconfined if the user has turned the sandbox off.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Overlay;
+
 /// The system's temp folders. Under namespaces, a confined process finds its private temp folder at
 /// these paths.
 pub(crate) const TEMP_FOLDERS: [&str; 2] = ["/tmp", "/var/tmp"];
@@ -30,6 +32,8 @@ pub struct SandboxPlan {
     temp: OsString,
     /// The files in whose place the process sees another text.
     replacements: Vec<(OsString, String)>,
+    /// The folder of the overlay that takes all that the process writes, if there is one.
+    overlay: Option<OsString>,
     /// Whether the host's network is reachable.
     pub network: bool,
 }
@@ -37,7 +41,23 @@ pub struct SandboxPlan {
 impl SandboxPlan {
     /// Makes a plan with no rules.
     pub fn new(temp_folder: PathBuf, network: bool) -> Self {
-        Self { rules: Vec::new(), temp: temp_folder.into(), replacements: Vec::new(), network }
+        Self {
+            rules: Vec::new(),
+            temp: temp_folder.into(),
+            replacements: Vec::new(),
+            overlay: None,
+            network,
+        }
+    }
+
+    /// Lays the overlay over every folder that is writable.
+    pub fn write_only_to(&mut self, overlay: &Overlay) {
+        self.overlay = Some(overlay.folder.clone().into());
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn overlay(&self) -> Option<&Path> {
+        self.overlay.as_deref().map(Path::new)
     }
 
     /// Adds a rule, which replaces an earlier rule for the same path. A path that does not exist

@@ -11,6 +11,8 @@ pub const DOTNET: Toolchain = Toolchain {
     is_part_of,
     links,
     cannot_run: &["NU1301", "NETSDK1045", "A compatible .NET SDK was not found"],
+    // For a project without tests, `dotnet test` prints nothing.
+    no_tests: &[""],
     ..Toolchain::PLAIN
 };
 

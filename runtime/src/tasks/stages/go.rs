@@ -2,11 +2,18 @@
 
 use super::toolchain::{Check, Links, PackageFolder, Toolchain};
 
-pub const GO: Toolchain =
-    Toolchain { manifests: &["go.mod"], extensions: &["go"], checks, links, ..Toolchain::PLAIN };
+pub const GO: Toolchain = Toolchain {
+    manifests: &["go.mod"],
+    extensions: &["go"],
+    checks,
+    links,
+    cannot_run: &["module lookup disabled", ": Forbidden\n", ": dial tcp"],
+    no_tests: &["[no test files]", "[no tests to run]", "matched no packages"],
+    ..Toolchain::PLAIN
+};
 
 fn checks(_: &PackageFolder<'_>) -> Vec<Check> {
-    let actions = [("build", "build -o /dev/null"), ("lint", "vet"), ("test", "test")];
+    let actions = [("build", "build -o /dev/null"), ("lint", "vet"), ("test", "test -v")];
     actions.map(|(name, action)| Check::usual(name, &format!("go {action} ./..."))).into()
 }
 

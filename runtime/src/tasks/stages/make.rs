@@ -28,7 +28,7 @@ pub fn checks_among_targets(folder: &PackageFolder<'_>) -> Vec<Check> {
 
     let checks = TARGETS.iter().filter_map(|(stage, names)| {
         let target = names.iter().find(|name| targets.contains(name))?;
-        Some(Check::own(stage, &format!("make {target}")))
+        Some(Check::own(stage, &format!("make --keep-going {target}")))
     });
     checks.collect()
 }

@@ -13,6 +13,7 @@ mod python;
 mod ruby;
 mod toolchain;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use workgate_base::error::Result;
@@ -32,6 +33,8 @@ pub struct PlannedStage {
     /// The program and its arguments. It is empty for a stage that the project no longer has.
     pub words: Vec<String>,
     pub folder: WorkspacePath,
+    /// Whether Workgate has chosen the command, and so knows how it reports.
+    pub is_usual: bool,
     /// The toolchains whose source files it checks. It is `None` for a stage that the user named,
     /// which is taken to check every file.
     toolchains: Option<Vec<&'static Toolchain>>,
@@ -87,7 +90,49 @@ impl Tasks {
 
 impl PlannedStage {
     pub fn new(name: &str, words: Vec<String>, folder: WorkspacePath) -> Self {
-        Self { name: name.to_owned(), words, folder, toolchains: None }
+        Self { name: name.to_owned(), words, folder, is_usual: false, toolchains: None }
+    }
+
+    /// Returns a text that tells this stage's command from all others.
+    pub fn key(&self) -> String {
+        format!("{} {:?}", self.folder, self.words)
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.name == "test"
+    }
+
+    pub fn is_build(&self) -> bool {
+        self.name == "build" && !self.is_gone()
+    }
+
+    /// Whether the stage compiles or type-checks the files that it checks.
+    pub fn compiles(&self) -> bool {
+        matches!(&*self.name, "build" | "typecheck")
+            || (self.is_test() && self.is_usual && self.toolchains().any(|own| own.tests_compile))
+    }
+
+    /// Returns the folders to which the stage's runner may write JUnit XML, given all files.
+    pub fn report_folders<'a>(
+        &self,
+        files: impl Iterator<Item = &'a WorkspacePath>,
+    ) -> BTreeSet<WorkspacePath> {
+        let Some((toolchain, below)) =
+            self.toolchains().find_map(|toolchain| Some((toolchain, toolchain.junit_folder?)))
+        else {
+            return BTreeSet::new();
+        };
+        // A module of a Gradle build needs no manifest, but has its code in `src`.
+        let modules = files.filter(|path| path.is_within(&self.folder)).filter_map(|path| {
+            let sources = path.ancestors().find(|folder| folder.name() == b"src");
+            if toolchain.has_manifest(path) { path.parent() } else { sources?.parent() }
+        });
+        modules.filter_map(|module| module.join(below)).collect()
+    }
+
+    /// Returns the id by which an agent accepts that the stage is gone, or cannot be relied on.
+    pub fn waiver(&self) -> String {
+        waiver_of(&self.name)
     }
 
     /// Returns whether this stage checks the file at `path`.
@@ -98,7 +143,7 @@ impl PlannedStage {
     /// Returns whether the file is source code of one of this stage's toolchains.
     pub fn builds(&self, path: &WorkspacePath) -> bool {
         path.is_within(&self.folder)
-            && self.toolchains.iter().flatten().any(|toolchain| toolchain.has_source(path))
+            && self.toolchains().any(|toolchain| toolchain.has_source(path))
     }
 
     pub fn is_gone(&self) -> bool {
@@ -122,7 +167,7 @@ impl PlannedStage {
     }
 
     pub fn found_no_test(&self, output: &str) -> bool {
-        let mut phrases = self.toolchains.iter().flatten().flat_map(|toolchain| toolchain.no_tests);
+        let mut phrases = self.toolchains().flat_map(|toolchain| toolchain.no_tests);
         phrases.any(|phrase| output.contains(phrase))
     }
 
@@ -132,12 +177,21 @@ impl PlannedStage {
         let has_word = |word: &str| self.words.iter().any(|own| own == word);
         let lacks_module =
             |name: &str| has_word(name) && output.contains(&format!("No module named {name}"));
-        let mut phrases =
-            self.toolchains.iter().flatten().flat_map(|toolchain| toolchain.cannot_run);
+        let mut phrases = self.toolchains().flat_map(|toolchain| toolchain.cannot_run);
         exit_code == Some(127)
             || phrases.any(|phrase| output.contains(phrase))
             || (has_word("pytest") && exit_code == Some(5))
             || ["pytest", "mypy", "ruff"].into_iter().any(lacks_module)
+    }
+
+    /// Whether a command that has succeeded says that it has failed after all.
+    pub fn hides_a_failure(&self, output: &str) -> bool {
+        let mut phrases = self.toolchains().flat_map(|toolchain| toolchain.failed);
+        phrases.any(|phrase| output.contains(phrase))
+    }
+
+    fn toolchains(&self) -> impl Iterator<Item = &'static Toolchain> {
+        self.toolchains.iter().flatten().copied()
     }
 }
 

@@ -13,7 +13,6 @@ pub const NODE: Toolchain = Toolchain {
     checks,
     links,
     reach: Reach::SameToolchain,
-    no_tests: &["# tests 0\n", "ℹ tests 0\n"],
     ..Toolchain::PLAIN
 };
 

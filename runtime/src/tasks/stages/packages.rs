@@ -97,7 +97,19 @@ impl Packages {
         if chosen.iter().all(|index| self.0[*index].stages.is_empty()) {
             chosen.extend(self.outermost(&WorkspacePath::root()));
         }
-        stages_without_repeats(chosen.into_iter().map(|index| &self.0[index]))
+        stages_without_repeats(self.in_build_order(chosen))
+    }
+
+    /// Returns the packages so that each comes after those whose builds it may use.
+    fn in_build_order(&self, chosen: BTreeSet<usize>) -> Vec<&Package> {
+        let mut waiting: Vec<_> = chosen.into_iter().map(|index| &self.0[index]).collect();
+        let mut ordered = Vec::new();
+        while !waiting.is_empty() {
+            let is_ready = |package: &&Package| !waiting.iter().any(|other| package.may_use(other));
+            // In a cycle, any package may come first.
+            ordered.push(waiting.remove(waiting.iter().position(is_ready).unwrap_or(0)));
+        }
+        ordered
     }
 
     /// Returns the packages that own a file: the nearest ones of the file's own language, or else
@@ -152,6 +164,10 @@ impl Package {
         self.toolchain == other.toolchain && other.links.name.as_ref().is_some_and(is_used)
     }
 
+    fn may_use(&self, other: &Self) -> bool {
+        other.folder != self.folder && (self.depends_on(other) || self.covers(other))
+    }
+
     fn covers(&self, inner: &Self) -> bool {
         match self.toolchain.reach {
             Reach::None => false,
@@ -173,9 +189,13 @@ fn stages_of(folder: &PackageFolder<'_>, toolchain: &'static Toolchain) -> Vec<P
     let targets = make::checks_among_targets(folder);
     let stages = (toolchain.checks)(folder).into_iter().map(|check| {
         let target = targets.iter().find(|own| own.name == check.name && !check.is_projects_own);
-        let words = target.map_or(check.words, |target| target.words.clone());
-        let stage = PlannedStage::new(check.name, words, folder.path.clone());
-        PlannedStage { toolchains: Some(vec![toolchain]), ..stage }
+        let check = target.cloned().unwrap_or(check);
+        let stage = PlannedStage::new(check.name, check.words, folder.path.clone());
+        PlannedStage {
+            is_usual: !check.is_projects_own,
+            toolchains: Some(vec![toolchain]),
+            ..stage
+        }
     });
     stages.collect()
 }

@@ -10,6 +10,7 @@ pub const COMPOSER: Toolchain = Toolchain {
     checks,
     links: |folder| Links::in_json(&manifest_in(folder), &["require", "require-dev"]),
     reach: Reach::SameToolchain,
+    no_tests: &["No tests executed"],
     ..Toolchain::PLAIN
 };
 

@@ -12,7 +12,6 @@ pub const PYTHON: Toolchain = Toolchain {
     links,
     reach: Reach::SameToolchain,
     cannot_run: &["Couldn't import Django", "NO TESTS RAN"],
-    no_tests: &["Ran 0 tests"],
     ..Toolchain::PLAIN
 };
 
@@ -42,7 +41,7 @@ fn checks(folder: &PackageFolder<'_>) -> Vec<Check> {
     }
 
     let tests: Vec<_> = folder.files().filter(|path| is_test(path)).collect();
-    let pytest = run("test", "pytest", " -q --tb=short");
+    let pytest = run("test", "pytest", " --tb=short --continue-on-collection-errors");
     if uses("pytest", ["pytest.ini", "conftest.py"])
         || ["setup.cfg", "tox.ini"].iter().any(|file| folder.read(file).contains("pytest"))
     {

@@ -36,7 +36,7 @@ fn checks(folder: &PackageFolder<'_>) -> Vec<Check> {
     } else if has_ruby_in("spec") {
         Check::usual("test", &format!("{bundler}rspec --no-color"))
     } else if has_ruby_in("test") {
-        Check::usual("test", &format!("{bundler}ruby -Ilib -Itest -e")).with(LOAD_TESTS)
+        Check::own("test", &format!("{bundler}ruby -Ilib -Itest -e")).with(LOAD_TESTS)
     } else {
         return Vec::new();
     };

@@ -19,8 +19,14 @@ pub struct Toolchain {
     pub reach: Reach,
     /// The phrases by which a command says that it lacks something, and so has checked nothing.
     pub cannot_run: &'static [&'static str],
-    /// The phrases by which a runner that succeeds says that it has found no test.
+    /// The phrases by which a runner that succeeds without a report says that it found no test.
     pub no_tests: &'static [&'static str],
+    /// The phrases by which a runner that exits with 0 says that it has failed.
+    pub failed: &'static [&'static str],
+    /// Whether the usual test command compiles the code first.
+    pub tests_compile: bool,
+    /// The folder in a package to which its runner writes JUnit XML, if it prints no full report.
+    pub junit_folder: Option<&'static str>,
 }
 
 /// A `Check` is a stage as a toolchain describes it.
@@ -67,6 +73,9 @@ impl Toolchain {
         reach: Reach::None,
         cannot_run: &[],
         no_tests: &[],
+        failed: &[],
+        tests_compile: false,
+        junit_folder: None,
     };
 
     pub fn has_manifest(&self, path: &WorkspacePath) -> bool {

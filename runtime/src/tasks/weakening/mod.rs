@@ -1,6 +1,7 @@
 //! Finds the checks that a change has weakened, by comparing the texts of the changed files: tests
 //! that are gone, are skipped or assert less, and settings that let more pass.
 
+mod changes;
 mod lines;
 mod rules;
 mod test_file;
@@ -9,19 +10,22 @@ mod tests;
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 
+pub use self::changes::{ChangedTest, CheckChanges};
 use self::rules::RULES;
 use self::test_file::{Test, TestFile};
-use super::change_set::{ChangeSet, EarlierContent};
+use super::change_set::ChangeSet;
 use super::gate_evidence::PathSelector;
-use super::{Task, Tasks};
+use super::{Task, Tasks, ValidationRun};
 
 /// A new test with at least this share of an old one's words is that test under another name.
 const MIN_LIKENESS: f64 = 0.75;
 
 /// A weakening is one way in which the project's checks now let more pass.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Weakening {
     pub path: String,
     /// The name of the test or of the setting.
@@ -45,38 +49,27 @@ struct TestEdit<'a> {
 
 impl Tasks {
     /// Returns the weakenings, apart from those that the task has waived or put down to others.
+    /// Those that a `run` on the same files has found are among them.
     pub(super) fn weakenings(
         &self,
         task: Option<&Task>,
         change_set: &ChangeSet,
+        run: Option<&ValidationRun>,
         context: &CallContext,
     ) -> Result<Vec<Weakening>> {
         let acknowledged = task.map_or(&[][..], |task| &task.acknowledged_paths);
         let acknowledged = PathSelector::new(&self.workspace, acknowledged)?;
-        let mut edits = Vec::new();
-        for (path, earlier_content) in &change_set.changed {
-            let name = path.to_string();
-            let has_rules = RULES.language_of(&name).is_some() || RULES.setting_of(&name).is_some();
-            if has_rules && !acknowledged.selects(path) {
-                let after = self.workspace.read_text(path).unwrap_or_default();
-                // A moved file's earlier text is also that of its old name, and counts only there.
-                let is_moved =
-                    matches!(earlier_content, EarlierContent::Committed(_, old) if old != path);
-                let before = self.earlier_text(earlier_content, context);
-                let before =
-                    before.filter(|before| !is_moved && *before != after).unwrap_or_default();
-                edits.push(Edit { path: name, before, after });
-            }
-        }
+        let is_own = |path: &_| !acknowledged.selects(path);
+        let mut found = self.check_changes(change_set, is_own, context).weakenings;
 
-        let mut found = find(&edits);
+        found.extend(run.into_iter().flat_map(|run| run.weakenings.clone()));
         found.retain(|weakening| task.is_none_or(|task| !task.waived.contains(&weakening.id())));
         Ok(found)
     }
 }
 
 impl Weakening {
-    fn new(path: &str, subject: &str, effect: impl Into<String>) -> Self {
+    pub(super) fn new(path: &str, subject: &str, effect: impl Into<String>) -> Self {
         Self { path: path.to_owned(), subject: subject.to_owned(), effect: effect.into() }
     }
 
@@ -97,20 +90,24 @@ impl fmt::Display for Weakening {
 
 fn find(edits: &[Edit]) -> Vec<Weakening> {
     let mut found = Vec::new();
-    let mut test_edits = Vec::new();
     for Edit { path, before, after } in edits {
-        if let Some(language) = RULES.language_of(path) {
-            let [before, after] = [before, after].map(|text| TestFile::read(language, text));
-            test_edits.push(TestEdit { path, before, after });
-        }
         // The settings of a package that is new, or is gone, have not been changed.
         let setting = RULES.setting_of(path).filter(|_| !before.is_empty() && !after.is_empty());
         if let Some(setting) = setting.filter(|setting| setting.is_loosened(before, after)) {
             found.push(Weakening::new(path, &setting.name, &setting.effect));
         }
     }
-    found.extend(among_tests(&test_edits));
+    found.extend(among_tests(&test_edits(edits)));
     found
+}
+
+fn test_edits(edits: &[Edit]) -> Vec<TestEdit<'_>> {
+    let test_edits = edits.iter().filter_map(|Edit { path, before, after }| {
+        let language = RULES.language_of(path)?;
+        let [before, after] = [before, after].map(|text| TestFile::read(language, text));
+        Some(TestEdit { path, before, after })
+    });
+    test_edits.collect()
 }
 
 fn among_tests(edits: &[TestEdit<'_>]) -> Vec<Weakening> {

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::Deserialize;
+
+use crate::tasks::pattern::Pattern;
 
 pub static RULES: LazyLock<Rules> =
     LazyLock::new(|| toml::from_str(include_str!("rules.toml")).expect("a test reads the rules"));
@@ -12,6 +13,9 @@ pub static RULES: LazyLock<Rules> =
 pub struct Rules {
     pub assertion: Pattern,
     pub cases: Pattern,
+    pub test_support: Pattern,
+    pub test_selection: Pattern,
+    pub unloadable: Pattern,
     language: Vec<Language>,
     setting: Vec<Setting>,
 }
@@ -26,6 +30,7 @@ pub struct Language {
     pub skip: Pattern,
     pub file_skip: Option<Pattern>,
     pub focus: Option<Pattern>,
+    pub inline_tests: Option<Pattern>,
 }
 
 /// A setting is a way in which some files can make a check more lenient.
@@ -39,44 +44,32 @@ pub struct Setting {
     stricter: Option<Pattern>,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern(pub Regex);
-
 impl Rules {
+    /// Whether the text of a file says anything about the checks.
+    pub fn apply_to(&self, path: &str) -> bool {
+        self.language_of(path).is_some()
+            || self.setting_of(path).is_some()
+            || self.test_support.is_match(path)
+            || self.test_selection.is_match(path)
+    }
+
     pub fn language_of(&self, path: &str) -> Option<&Language> {
-        self.language.iter().find(|language| language.files.0.is_match(path))
+        self.language.iter().find(|language| language.files.is_match(path))
     }
 
     pub fn setting_of(&self, path: &str) -> Option<&Setting> {
-        self.setting.iter().find(|setting| setting.files.0.is_match(path))
+        self.setting.iter().find(|setting| setting.files.is_match(path))
     }
 }
 
 impl Setting {
     pub fn is_loosened(&self, before: &str, after: &str) -> bool {
-        let is_dropped = |stricter: &Pattern| stricter.count(after) < stricter.count(before);
-        self.looser.count(after) > self.looser.count(before)
+        let [before, after] = [before, after]
+            .map(|text| text.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>());
+        let is_dropped =
+            |stricter: &Pattern| stricter.count_in(&after) < stricter.count_in(&before);
+        self.looser.count_in(&after) > self.looser.count_in(&before)
             || self.stricter.as_ref().is_some_and(is_dropped)
-    }
-}
-
-impl Pattern {
-    pub fn count_in(&self, lines: &[impl AsRef<str>]) -> usize {
-        lines.iter().map(|line| self.0.find_iter(line.as_ref()).count()).sum()
-    }
-
-    /// Counts the matches in the lines that are no comments.
-    fn count(&self, text: &str) -> usize {
-        self.count_in(&Vec::from_iter(text.lines().filter(|line| !is_comment(line))))
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        Regex::new(&text).map(Self)
     }
 }
 

@@ -40,7 +40,7 @@ impl TestFile {
             groups.retain(|(depth, _)| *depth < indentation(line));
             groups.push((indentation(line), language.skip.count_in(heading)));
 
-            let Some(found) = language.test.0.captures(line) else { continue };
+            let Some(found) = language.test.captures(line) else { continue };
             let Some(name) = found.name("name").or(found.name("quoted")) else { continue };
             if language.marker.as_ref().is_some_and(|marker| marker.count_in(heading) == 0) {
                 continue;
@@ -83,7 +83,7 @@ impl Test {
 /// Returns a line once for each assertion in it.
 fn assertions_in(lines: &[String]) -> Vec<String> {
     let of_line = |line: &String| {
-        vec![line.split_whitespace().collect(); RULES.assertion.0.find_iter(line).count()]
+        vec![line.split_whitespace().collect(); RULES.assertion.find_iter(line).count()]
     };
     lines.iter().flat_map(of_line).collect()
 }

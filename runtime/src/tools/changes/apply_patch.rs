@@ -174,9 +174,8 @@ fn start_syntax_check(call: &Call<'_>, plan: &Plan<'_>) -> Option<JoinHandle<Vec
 fn introduced_syntax_errors(files: Vec<WrittenFile>) -> Vec<Problem> {
     let mut errors = Vec::new();
     for WrittenFile { path, new_text, old_text } in files {
-        if let Some(verdict) = syntax::compare(&path, &new_text, || old_text) {
-            errors.extend(verdict.introduced.into_iter().take(MAX_SYNTAX_ERRORS_PER_FILE));
-        }
+        let introduced = syntax::compare(&path, &new_text, || old_text).introduced;
+        errors.extend(introduced.into_iter().take(MAX_SYNTAX_ERRORS_PER_FILE));
     }
     errors
 }

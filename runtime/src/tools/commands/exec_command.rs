@@ -94,6 +94,7 @@ impl Arguments {
         let default_limit = Duration::from_secs(call.workspace().settings.command_timeout.0);
         let time_limit = self.timeout_ms.map_or(default_limit, Duration::from_millis);
         Ok(CommandRequest {
+            overlay: None,
             is_shell_line: self.args.is_empty(),
             words: [self.command].into_iter().chain(self.args).collect(),
             cwd,

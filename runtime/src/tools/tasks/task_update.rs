@@ -1,9 +1,11 @@
 //! The `task_update` tool changes the active task, and asks the completion gate to complete it.
 //! Its arguments are an [`Update`], which the `tasks` module defines.
 
+use workgate_base::config::Evidence;
+
 use super::suggest_remedy;
 use super::task_report::TaskReport;
-use crate::tasks::{Guard, TaskStatus, Update};
+use crate::tasks::{GateVerdict, Guard, TaskStatus, Update};
 use crate::tools::prelude::*;
 
 /// The `task_update` tool.
@@ -14,6 +16,8 @@ pub struct TaskUpdate;
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     completed: bool,
+    /// How far the changed source files have been checked. `None` if the task was given up.
+    evidence: Option<Evidence>,
     blocking_reasons: Vec<BlockingReason>,
     task: TaskReport,
     next_action: Option<NextAction>,
@@ -45,19 +49,19 @@ impl Tool for TaskUpdate {
 
         // An update applies every status but `completed`, which only the gate can give.
         let updated = tasks.update(&update, call.context())?;
-        let (task, blockers) = if update.status == Some(TaskStatus::Completed) {
-            tasks.complete(&updated, &call.caller)?
+        let (task, blockers, evidence, remedy) = if update.status == Some(TaskStatus::Completed) {
+            let GateVerdict { task, blockers, evidence } =
+                tasks.complete(&updated, &call.caller)?;
+            let remedy = blockers.first().map(|first| first.remedy.clone());
+            (task, blockers, Some(evidence), remedy)
+        } else if updated.is_active() {
+            let review = tasks.gate_evidence(call.context())?;
+            let remedy = review.next_remedy().filter(|_| updated.status != TaskStatus::Blocked);
+            (updated, Vec::new(), Some(review.of_present_files()), remedy)
         } else {
-            (updated, Vec::new())
+            (updated, Vec::new(), None, None)
         };
 
-        let remedy = match blockers.first() {
-            Some(first) => Some(first.remedy.clone()),
-            None if task.is_active() && task.status != TaskStatus::Blocked => {
-                tasks.gate_evidence(call.context())?.next_remedy()
-            }
-            None => None,
-        };
         let reasons = blockers.into_iter().map(|blocker| BlockingReason {
             code: blocker.guard,
             summary: blocker.summary,
@@ -65,6 +69,7 @@ impl Tool for TaskUpdate {
         });
         Ok(Output {
             completed: task.status == TaskStatus::Completed,
+            evidence,
             blocking_reasons: reasons.collect(),
             task: TaskReport::new(task),
             next_action: remedy.and_then(|remedy| suggest_remedy(call, remedy)),
@@ -75,7 +80,9 @@ impl Tool for TaskUpdate {
 impl Report for Output {
     fn view(&self) -> View {
         if self.blocking_reasons.is_empty() {
-            return self.task.add_to(View::default()).next(&self.next_action);
+            let evidence = self.evidence.filter(|_| self.completed);
+            let view = self.task.add_to(View::default()).optional("evidence", evidence);
+            return view.next(&self.next_action);
         }
 
         // The result's own next action is that of the first reason, so it is not shown again.

@@ -1,11 +1,12 @@
 //! A validation as `validate_changes` returns it, and as other tools include it in their results.
 
+use workgate_base::config::Evidence;
 use workgate_history::store::operations::OperationStatus;
 
 use super::{ValidateChanges, suggest_remedy};
 use crate::tasks::{
-    ClassifiedChanges, Remedy, Stage, UncheckedPath, ValidationLevel, ValidationOutcome,
-    ValidationRun,
+    ClassifiedChanges, FileEvidence, Remedy, Stage, UncheckedPath, ValidationLevel,
+    ValidationOutcome, ValidationRun,
 };
 use crate::tools::prelude::*;
 
@@ -28,6 +29,11 @@ pub struct ValidationReport {
     /// Whether files changed during the run.
     stale: Option<bool>,
     stages: Vec<Stage>,
+    /// The weakest evidence over the changed source files. `None` for a run of criteria.
+    evidence: Option<Evidence>,
+    evidence_by_file: Vec<FileEvidence>,
+    /// The new or changed tests that fail on the earlier code and pass now.
+    proven_tests: Vec<String>,
     changes: Option<ChangeCounts>,
     /// The files that `changes` counts, for [`ChangesDetail::Paths`].
     workspace_files: Option<ClassifiedChanges>,
@@ -120,12 +126,15 @@ impl ValidationReport {
             policy: None,
             stale: run.is_stale().then_some(true),
             changes: run.level().is_some().then(|| ChangeCounts::new(&run.changes)),
-            notes: Vec::from_iter(note),
+            notes: run.remarks().chain(note).collect(),
+            evidence: run.level().map(|_| run.evidence()),
             next_action: remedy.and_then(|remedy| suggest_remedy(call, remedy)),
             operation_id: Some(run.id),
             status: Some(run.status),
             diff_hash: Some(run.diff_hash),
             stages: run.stages,
+            evidence_by_file: run.evidence_by_file,
+            proven_tests: run.new_tests.proven,
             unchecked: run.unchecked,
             workspace_files: (detail == ChangesDetail::Paths).then_some(run.changes),
         })
@@ -142,9 +151,12 @@ impl ValidationReport {
             .optional("blocked by policy", self.policy);
 
         for stage in &self.stages {
-            let problems = stage.problems.iter().map(|problem| format!("  {problem}\n"));
-            view = view.text(stage.to_string()).text(problems.collect::<String>());
+            view = view.text(stage.to_string()).text(stage.details().join("\n"));
         }
+        if let Some(evidence) = self.evidence {
+            view = view.text(FileEvidence::describe(evidence, &self.evidence_by_file));
+        }
+        view = view.list("provenTests", &self.proven_tests);
 
         view = view.optional("changes", self.changes);
         if let Some(files) = &self.workspace_files {
@@ -173,6 +185,9 @@ impl ValidationReport {
             diff_hash: None,
             stale: None,
             stages: Vec::new(),
+            evidence: Some(Evidence::None),
+            evidence_by_file: Vec::new(),
+            proven_tests: Vec::new(),
             changes: None,
             workspace_files: None,
             unchecked: Vec::new(),
@@ -191,12 +206,17 @@ impl Report for ValidationReport {
         for stage in &mut self.stages {
             slicer.items(&mut stage.problems);
         }
+        slicer.items(&mut self.proven_tests);
         if let Some(files) = &mut self.workspace_files {
             slicer.items(&mut files.unexpected);
             slicer.items(&mut files.expected);
             slicer.items(&mut files.known_external);
         }
         slicer.items(&mut self.unchecked);
+        for stage in &mut self.stages {
+            slicer.items(&mut stage.preexisting);
+        }
+        slicer.items(&mut self.evidence_by_file);
     }
 }
 

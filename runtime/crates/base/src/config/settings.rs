@@ -155,6 +155,10 @@ settings! {
     #[arg(value_name = "SECONDS")]
     stage_timeout: BoundedNumber<1, 7200> = BoundedNumber(180);
 
+    /// How well each changed source file must be checked before a task completes [default: none]
+    #[arg()]
+    require_evidence: Evidence = Evidence::None;
+
     /// How results are written [default: text]
     #[arg()]
     format: Format = Format::Text;

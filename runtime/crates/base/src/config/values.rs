@@ -45,6 +45,8 @@ choices! {
     CommandPolicy { Auto, Any, Listed }
     // The sandbox policy says whether commands must be confined.
     SandboxPolicy { Required, Off }
+    // The evidence says how far a changed file was checked. Each level is above those before it.
+    Evidence { None, Parsed, Built, Tested }
     // The format says how results are written.
     Format { Text, Table, Json }
     // The verbosity says how much detail a result's text has.

@@ -11,6 +11,7 @@
 
 mod cache;
 mod codebase;
+mod dangling;
 mod graph;
 mod layout;
 mod logical_symbol;
@@ -41,6 +42,7 @@ use workgate_workspace::{Workspace, WorkspacePath};
 
 use self::cache::FactsCache;
 pub use self::codebase::{Codebase, DefinitionSite, FileId};
+pub use self::dangling::FileVersions;
 pub use self::graph::{DependencyEdge, Relation};
 pub use self::logical_symbol::LogicalSymbol;
 pub use self::outline::{SymbolChange, changed_symbols};

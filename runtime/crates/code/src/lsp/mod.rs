@@ -31,6 +31,9 @@ pub use self::session::{LspError, LspResult, Session};
 use self::table::ServerDefinition;
 
 const STATUS_CACHE_LIFETIME: Duration = Duration::from_secs(20);
+/// A server that has not answered in time gets only a short wait, for this long.
+const SILENCE_MEMORY: Duration = Duration::from_secs(300);
+const SHORT_WAIT: Duration = Duration::from_secs(1);
 
 /// All language servers of one workspace, whether they are running or not.
 pub struct LanguageServers {
@@ -68,6 +71,8 @@ struct ServerSlot {
     definition: ServerDefinition,
     /// A caller holds this lock for as long as it uses the server.
     session: Arc<Mutex<Option<Session>>>,
+    /// When the server let a full wait run out, unless it has answered since.
+    silent_since: Mutex<Option<Instant>>,
 }
 
 impl LanguageServers {
@@ -129,6 +134,33 @@ impl LanguageServers {
             let should_retry = !is_new && result.is_err() && session.connection.has_ended();
             if !should_retry {
                 return result;
+            }
+        }
+    }
+
+    /// Like [`Self::with_session`], for a caller that can do without the answer. Once a server has
+    /// let such a call run out of time, the next ones wait only briefly, until it answers again.
+    pub fn with_session_unless_silent<T>(
+        &self,
+        document: TextDocument<'_>,
+        context: &CallContext,
+        work: impl Fn(&mut Session, &CallContext) -> LspResult<T>,
+    ) -> LspResult<T> {
+        let slot = self.slot_for(document.path).ok_or_else(|| no_server_error(document.path))?;
+        let was_silent =
+            slot.silent_since.lock().is_some_and(|time| self.clock.since(time) < SILENCE_MEMORY);
+        let short_wait = context.within(SHORT_WAIT);
+        let context = if was_silent { &short_wait } else { context };
+
+        match self.with_session(document, context, |session| work(session, context)) {
+            Err(LspError::StillLoading) if was_silent => {
+                let message = "the server did not answer before, so it was not waited for";
+                Err(Error::new(Code::LspUnavailable, message, "lsp_query waits for it.").into())
+            }
+            result => {
+                let is_silent = matches!(result, Err(LspError::StillLoading));
+                *slot.silent_since.lock() = is_silent.then(|| self.clock.now());
+                result
             }
         }
     }
@@ -199,7 +231,11 @@ impl LanguageServers {
         self.slots.get_or_init(|| {
             table::server_definitions(&self.workspace.settings)
                 .into_iter()
-                .map(|definition| ServerSlot { definition, session: Arc::default() })
+                .map(|definition| ServerSlot {
+                    definition,
+                    session: Arc::default(),
+                    silent_since: Mutex::default(),
+                })
                 .collect()
         })
     }

@@ -8,8 +8,12 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
-use rustix::mount::{MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
+use rustix::mount::{
+    FsMountFlags, FsOpenFlags, MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags,
+    OpenTreeFlags,
+};
 
+use crate::overlay::layer_in;
 use crate::plan::{Access, SandboxPlan, TEMP_FOLDERS};
 
 /// The devices that a command gets in its new /dev. Disks are left out, since root could read every
@@ -86,7 +90,7 @@ fn clone_devices_and_temp_folders(
     }
     for folder in TEMP_FOLDERS.map(Path::new) {
         if exists_without_links(folder) {
-            trees.push((folder, DetachedTree::of(plan.temp_folder())?));
+            trees.push((folder, DetachedTree::writable(plan, plan.temp_folder(), folder)?));
         }
     }
     Ok(trees)
@@ -99,7 +103,7 @@ fn prepare_rule_mounts(plan: &SandboxPlan) -> io::Result<Vec<RuleMount<'_>>> {
             Access::Hidden if path.is_dir() => None,
             Access::Hidden => Some(DetachedTree::of(Path::new("/dev/null"))?.read_only()?),
             Access::ReadOnly => Some(DetachedTree::of(path)?.read_only()?),
-            Access::Writable => Some(DetachedTree::of(path)?),
+            Access::Writable => Some(DetachedTree::writable(plan, path, path)?),
         };
         mounts.push(RuleMount { path, access, tree });
     }
@@ -141,6 +145,47 @@ impl DetachedTree {
             .and_then(|source| Ok(rustix::mount::open_tree(source, c"", flags)?))
             .map_err(|cause| error_with_path(path, cause))?;
         Ok(Self { tree, is_folder: path.is_dir() })
+    }
+
+    /// Makes the tree through which a command writes to `source`, and which is to be mounted at
+    /// `mount_point`.
+    fn writable(plan: &SandboxPlan, source: &Path, mount_point: &Path) -> io::Result<Self> {
+        match plan.overlay() {
+            Some(overlay) if source.is_dir() => {
+                Self::overlaid(source, &layer_in(overlay, mount_point)).map_err(|cause| {
+                    io::Error::other(format!("no overlay on {}: {cause}", mount_point.display()))
+                })
+            }
+            _ => Self::of(source),
+        }
+    }
+
+    /// Makes a tree that shows a folder with a layer on top, which takes all that is written.
+    fn overlaid(folder: &Path, layer: &Path) -> io::Result<Self> {
+        // A mount that never syncs is volatile, and the kernel uses its work folder only once.
+        let work = layer.with_file_name(workgate_base::id::new_id("work"));
+        fs::create_dir_all(layer)?;
+        fs::create_dir(&work)?;
+
+        let overlay = rustix::mount::fsopen("overlay", FsOpenFlags::FSOPEN_CLOEXEC)?;
+        let folders = [
+            ("lowerdir", open_without_links(folder)?),
+            ("upperdir", File::open(layer)?.into()),
+            ("workdir", File::open(work)?.into()),
+        ];
+        for (option, handle) in &folders {
+            // In a path as it is, the kernel would take a colon or a comma for a separator.
+            let name = format!("/proc/self/fd/{}", handle.as_raw_fd());
+            rustix::mount::fsconfig_set_string(&overlay, *option, name)?;
+        }
+        for flag in ["userxattr", "volatile"] {
+            rustix::mount::fsconfig_set_flag(&overlay, flag)?;
+        }
+        rustix::mount::fsconfig_create(&overlay)?;
+
+        let flags = FsMountFlags::FSMOUNT_CLOEXEC;
+        let tree = rustix::mount::fsmount(&overlay, flags, MountAttrFlags::empty())?;
+        Ok(Self { tree, is_folder: true })
     }
 
     fn read_only(self) -> io::Result<Self> {

@@ -130,6 +130,15 @@ impl<'a> Git<'a> {
         self.run_on_git_data(arguments)
     }
 
+    /// Returns git's mode of a path in a commit, such as `0o100644`, or `None` if it has no such
+    /// path.
+    pub fn committed_mode(&self, commit: &Revision, path: &WorkspacePath) -> Result<Option<u32>> {
+        let below = platform::os_str(path.below(&self.base).unwrap_or_default());
+        let arguments = Arguments::of(&["ls-tree", commit.as_str(), "--"]).with(below);
+        let entry = lossy_string(&self.run_on_git_data(arguments)?);
+        Ok(entry.split_once(' ').and_then(|(mode, _)| u32::from_str_radix(mode, 8).ok()))
+    }
+
     /// Returns the files that git tracks although an ignore rule, or one of `more_rules`, matches
     /// them.
     pub(crate) fn tracked_but_ignored(&self, more_rules: &[&str]) -> Result<Vec<WorkspacePath>> {

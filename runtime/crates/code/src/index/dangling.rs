@@ -1,0 +1,274 @@
+//! Finds the imports and references that a change has left without a target.
+//!
+//! The index is shown the changed files as they were, to learn what led to the things that are now
+//! gone. Those references are then resolved again. The resolver does not know everything, so one
+//! that leads nowhere counts only if nothing else could be giving it a meaning.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use workgate_base::context::CallContext;
+use workgate_base::hash::Hash;
+use workgate_grammars::{Expr, Facts, Usage};
+use workgate_workspace::WorkspacePath;
+
+use super::codebase::FileEntry;
+use super::resolver::{ResolvedValue, Resolver};
+use super::{Codebase, DefinitionSite, FileId, Index, facts_of};
+use crate::syntax::Problem;
+
+/// The words by which a file can give a meaning to names that it does not spell.
+const CATCH_ALL_WORDS: [&str; 5] = ["__getattr__", "__get", "__call", "Deref", "Proxy"];
+
+/// These are the texts of one source file before and after a change.
+pub struct FileVersions {
+    pub path: WorkspacePath,
+    pub earlier: String,
+    /// The present text, or `None` if the file is gone.
+    pub present: Option<String>,
+}
+
+/// A loss is a file that is gone, or that no longer has some of its names.
+struct Loss {
+    versions: FileVersions,
+    earlier_facts: Arc<Facts>,
+    names: BTreeSet<String>,
+}
+
+/// A use is a name or an import on one line, which led into the project before the change.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Use {
+    path: WorkspacePath,
+    line: Line,
+    /// The name that was used, or `None` for the import of a module.
+    name: Option<String>,
+}
+
+/// A line is known by its number, unless its file has changed.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Line {
+    Number(u32),
+    Text(String),
+}
+
+/// The earlier codebase is the present one with some files put back, until it is dropped.
+struct EarlierCodebase<'a> {
+    code: &'a mut Codebase,
+    present_entries: Vec<(WorkspacePath, Option<FileEntry>)>,
+}
+
+impl Index {
+    /// Returns the places that the changes have left dangling, each with its file.
+    pub fn dangling_references(
+        self: &Arc<Self>,
+        changes: Vec<FileVersions>,
+        context: &CallContext,
+    ) -> Vec<(WorkspacePath, Problem)> {
+        let losses: Vec<_> = changes.into_iter().filter_map(Loss::of).collect();
+        if losses.is_empty() || self.current_snapshot(context).is_err() {
+            return Vec::new();
+        }
+
+        let _no_updates = self.backlog.lock();
+        let mut code = self.codebase.write();
+        let earlier_uses = EarlierCodebase::new(&mut code, &losses).uses_of(&losses);
+        code.dangling_among(&earlier_uses, &losses)
+    }
+}
+
+impl Loss {
+    fn of(versions: FileVersions) -> Option<Self> {
+        let present = versions.present.as_deref().unwrap_or_default();
+        let [earlier_lines, present_lines] =
+            [&versions.earlier, present].map(|text| text.lines().collect::<HashSet<_>>());
+        if earlier_lines.is_subset(&present_lines)
+            || words_of(present).any(|word| CATCH_ALL_WORDS.contains(&word))
+        {
+            return None;
+        }
+
+        let facts = facts_of(&versions.path, &versions.earlier)?;
+        let present_facts = facts_of(&versions.path, present)?;
+        let wildcards =
+            |facts: &Facts| facts.imports.iter().filter(|import| import.name.is_none()).count();
+        if wildcards(&present_facts) > wildcards(&facts) {
+            return None;
+        }
+
+        // A new line with a name in it may define that in a way that the index cannot read.
+        let new_lines = present_lines.difference(&earlier_lines);
+        let mut kept: HashSet<_> = new_lines.flat_map(|line| words_of(line)).collect();
+        kept.extend(names_in(&present_facts));
+        let lost = names_in(&facts).filter(|name| !kept.contains(name));
+        let names: BTreeSet<_> = lost.map(str::to_owned).collect();
+
+        let is_loss = versions.present.is_none() || !names.is_empty();
+        is_loss.then(|| Self { versions, earlier_facts: Arc::new(facts), names })
+    }
+}
+
+impl Line {
+    /// Returns a line of a file. `text_of` selects the version in which the number counts.
+    fn of(
+        path: &WorkspacePath,
+        number: u32,
+        losses: &[Loss],
+        text_of: fn(&FileVersions) -> Option<&str>,
+    ) -> Self {
+        let loss = losses.iter().find(|loss| loss.versions.path == *path);
+        let line = loss.and_then(|loss| text_of(&loss.versions)?.lines().nth(number as usize - 1));
+        line.map_or(Self::Number(number), |line| Self::Text(line.trim().to_owned()))
+    }
+}
+
+impl<'a> EarlierCodebase<'a> {
+    fn new(code: &'a mut Codebase, losses: &[Loss]) -> Self {
+        let mut earlier = Self { code, present_entries: Vec::new() };
+        for Loss { versions, earlier_facts, .. } in losses {
+            let path = &versions.path;
+            earlier.present_entries.push((path.clone(), earlier.code.entry(path).cloned()));
+            let facts = Some(Arc::clone(earlier_facts));
+            earlier.code.update_layout(path, true);
+            earlier.code.set_entry(
+                path,
+                Some(FileEntry { fingerprint: None, hash: Hash::default(), facts }),
+            );
+        }
+        earlier
+    }
+
+    /// Returns the uses that led to the lost names and files for certain.
+    fn uses_of(&self, losses: &[Loss]) -> BTreeSet<Use> {
+        let code = &*self.code;
+        let mut resolver = Resolver::new(code);
+        let mut uses = BTreeSet::new();
+        let mut add = |file, number, name: Option<&str>| {
+            let path = code.path(file);
+            let line = Line::of(path, number, losses, |versions| Some(&versions.earlier));
+            uses.insert(Use { path: path.clone(), line, name: name.map(str::to_owned) });
+        };
+
+        for name in losses.iter().flat_map(|loss| &loss.names).collect::<BTreeSet<_>>() {
+            for entry in code.used_names.get(name) {
+                let references = code.facts(entry.file).references.iter();
+                for reference in references.filter(|reference| reference.name == entry.index) {
+                    let targets = resolver.target_of(entry.file, reference);
+                    let is_lost = |target: &ResolvedValue<'_>| {
+                        target.site().is_some_and(|site| !code.may_be_inherited(site))
+                    };
+                    if !targets.is_empty() && targets.iter().all(is_lost) {
+                        add(entry.file, reference.at.line, Some(name));
+                    }
+                }
+            }
+        }
+
+        let has_lost_files = losses.iter().any(|loss| loss.versions.present.is_none());
+        for file in code.files().filter(|_| has_lost_files) {
+            for (line, module) in code.imported_modules(file) {
+                if code.imports_any(file, module, losses) {
+                    add(file, line, None);
+                }
+            }
+        }
+        uses
+    }
+}
+
+impl Drop for EarlierCodebase<'_> {
+    fn drop(&mut self) {
+        for (path, entry) in self.present_entries.drain(..) {
+            self.code.update_layout(&path, entry.is_some());
+            self.code.set_entry(&path, entry);
+        }
+    }
+}
+
+impl Codebase {
+    /// Returns those of the earlier uses that are still there, and now lead nowhere.
+    fn dangling_among(
+        &self,
+        earlier_uses: &BTreeSet<Use>,
+        losses: &[Loss],
+    ) -> Vec<(WorkspacePath, Problem)> {
+        let mut resolver = Resolver::new(self);
+        let mut found = Vec::new();
+        for path in earlier_uses.iter().map(|earlier| &earlier.path).collect::<BTreeSet<_>>() {
+            let Some(file) = self.id_of(path) else { continue };
+            let was_used = |number, name: Option<&str>| {
+                let line = Line::of(path, number, losses, |versions| versions.present.as_deref());
+                earlier_uses.contains(&Use {
+                    path: path.clone(),
+                    line,
+                    name: name.map(str::to_owned),
+                })
+            };
+
+            let mut problems = Vec::new();
+            for (line, module) in self.imported_modules(file) {
+                if was_used(line, None) && self.locate_module(file, module).is_empty() {
+                    problems.push(Problem::at(
+                        path,
+                        line,
+                        1,
+                        &format!("the module `{module}` is gone"),
+                    ));
+                }
+            }
+
+            let facts = self.facts(file);
+            for reference in &facts.references {
+                let (name, at) = (facts.text(reference.name), reference.at);
+                // A plain name that leads out of the project may now mean a built-in one.
+                let is_nothing = |target: &ResolvedValue<'_>| match reference.usage {
+                    Usage::Import => !target.is_in_project(),
+                    _ => *target == ResolvedValue::Unknown,
+                };
+                if was_used(at.line, Some(name))
+                    && resolver.target_of(file, reference).iter().all(is_nothing)
+                {
+                    let message = format!("`{name}` is no longer defined where this expects it");
+                    problems.push(Problem::at(path, at.line, at.column, &message));
+                }
+            }
+            found.extend(problems.into_iter().map(|problem| (path.clone(), problem)));
+        }
+        found
+    }
+
+    /// Returns the line of each of a file's imports, with the module as it is spelt there.
+    fn imported_modules(&self, file: FileId) -> impl Iterator<Item = (u32, &str)> {
+        let facts = self.facts(file);
+        facts.imports.iter().filter_map(move |import| {
+            let mut target = import.target;
+            loop {
+                match facts.expression(target) {
+                    Expr::Module(spelling) => return Some((import.line, facts.text(spelling))),
+                    Expr::Member(inner, _) | Expr::Fallback(inner, _) => target = inner,
+                    _ => return None,
+                }
+            }
+        })
+    }
+
+    fn imports_any(&self, from: FileId, module: &str, losses: &[Loss]) -> bool {
+        let is_lost =
+            |file: &FileId| losses.iter().any(|loss| loss.versions.path == *self.path(*file));
+        self.locate_module(from, module).iter().any(is_lost)
+    }
+
+    /// Whether a member's type extends or implements another, which may have that member too.
+    fn may_be_inherited(&self, member: DefinitionSite) -> bool {
+        self.parent(member).is_some_and(|parent| !self.symbol(parent).bases.is_empty())
+    }
+}
+
+/// Returns the names that a file defines or imports.
+fn names_in(facts: &Facts) -> impl Iterator<Item = &str> {
+    let imported = facts.imports.iter().filter_map(|import| Some(facts.text(import.name?)));
+    facts.shown_symbols().map(|id| facts.name_of(id)).chain(imported)
+}
+
+fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter))
+}

@@ -1,0 +1,60 @@
+//! Reads every recorded report in `scenarios`, and compares what it finds with a snapshot.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use workgate_history::store::PathState;
+use workgate_workspace::WorkspacePath;
+
+use super::*;
+use crate::tasks::places::PathResolver;
+
+/// The files of the projects from which the reports were recorded.
+const FILES: &str = "calc.py tests/test_calc.py tests/test_broken.py src/calc.rs \
+    tests/calc_test.rs calc/calc.go calc/calc_test.go src/calc.js test/calc.test.js \
+    test/broken.test.js lib/calc.rb test/calc_test.rb spec/calc_spec.rb src/calc.php \
+    tests/CalcTest.php src/calc.c tests/calc_test.c tests/calc_test.cc tests/CalcTest.cs \
+    src/test/java/com/example/CalcTest.java";
+
+fn describe(file: &Path, resolver: &PathResolver<'_>) -> String {
+    let text = std::fs::read_to_string(file).unwrap();
+    let report = match file.extension().unwrap().to_str() {
+        Some("xml") => TestReport::in_junit_xml(std::slice::from_ref(&text), resolver),
+        _ => TestReport::in_output(&text, resolver),
+    };
+
+    let mut lines = report.as_ref().map_or("no report".into(), |report| report.counts.to_string());
+    if is_cut_short(&text) || sets_fail_fast(&text) {
+        lines += ", cut short";
+    }
+    if report.as_ref().is_some_and(|report| report.has_unnamed_failures) {
+        lines += ", not all named";
+    }
+    for failure in report.iter().flat_map(|report| &report.failures) {
+        write!(lines, "\n    {}", failure.problem.to_string().trim_end()).unwrap();
+    }
+    lines
+}
+
+#[test]
+fn each_runners_report_gives_its_counts_and_its_failures() {
+    let root = WorkspacePath::root();
+    let files =
+        FILES.split(' ').map(|path| (root.join(path).unwrap(), PathState::Absent)).collect();
+    let resolver = PathResolver { root: "/project".as_ref(), cwd: &root, files: &files };
+
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/tasks/reports/scenarios");
+    let runners = folder.read_dir().unwrap().filter_map(|entry| entry.ok()?.path().read_dir().ok());
+    let mut scenarios: Vec<_> = runners.flatten().map(|entry| entry.unwrap().path()).collect();
+    scenarios.sort();
+
+    let mut all = String::new();
+    for file in scenarios {
+        let name = file.strip_prefix(&folder).unwrap().display();
+        writeln!(all, "{name}: {}", describe(&file, &resolver)).unwrap();
+    }
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path("scenarios");
+    settings.set_prepend_module_to_snapshot(false);
+    settings.bind(|| insta::assert_snapshot!("expected", all));
+}

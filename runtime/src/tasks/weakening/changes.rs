@@ -1,0 +1,193 @@
+//! Says what a change has done to the project's tests, as far as the texts of its files tell.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+use workgate_base::context::CallContext;
+use workgate_code::syntax::Problem;
+use workgate_workspace::WorkspacePath;
+
+use super::rules::RULES;
+use super::test_file::Test;
+use super::{Edit, Weakening, find, successors, test_edits};
+use crate::tasks::Tasks;
+use crate::tasks::change_set::ChangeSet;
+use crate::tasks::earlier_files::Version;
+
+/// The check changes are what a change has done to the tests and to the checkers' settings.
+#[derive(Default)]
+pub struct CheckChanges {
+    pub(super) weakenings: Vec<Weakening>,
+    /// The tests that are new or have changed, and are not skipped.
+    pub changed_tests: Vec<ChangedTest>,
+    /// Whether anything but tests has changed.
+    pub has_changed_code: bool,
+    /// Whether a test, or a file that selects tests, has changed other than by new tests.
+    has_touched_old_checks: bool,
+    /// The earlier code with the present tests, for each file that has both.
+    mixed_texts: BTreeMap<String, String>,
+}
+
+/// A changed test is one that is new, or whose words have changed.
+pub struct ChangedTest {
+    pub path: WorkspacePath,
+    name: String,
+    is_new: bool,
+}
+
+impl Tasks {
+    /// Compares the changed files that `is_wanted` accepts with their earlier texts.
+    pub(in crate::tasks) fn check_changes(
+        &self,
+        change_set: &ChangeSet,
+        is_wanted: impl Fn(&WorkspacePath) -> bool,
+        context: &CallContext,
+    ) -> CheckChanges {
+        let mut edits = Vec::new();
+        for (path, earlier_content) in change_set.changed.iter().filter(|(path, _)| is_wanted(path))
+        {
+            let mut edit =
+                Edit { path: path.to_string(), before: String::new(), after: String::new() };
+            if RULES.apply_to(&edit.path) {
+                edit.after = self.workspace.read_text(path).unwrap_or_default();
+                // A moved file's earlier text is also that of its old name, and counts only there.
+                if !change_set.is_moved(path) {
+                    edit.before = self.earlier_text(earlier_content, context).unwrap_or_default();
+                }
+            }
+            edits.push(edit);
+        }
+        CheckChanges::of(&edits)
+    }
+}
+
+impl CheckChanges {
+    fn of(edits: &[Edit]) -> Self {
+        let mut changes = Self {
+            weakenings: find(edits),
+            changed_tests: changed_tests(edits),
+            ..Self::default()
+        };
+        let new_tests = changes.changed_tests.iter().filter(|test| test.is_new);
+        let with_new_tests: HashSet<_> = new_tests.map(|test| test.path.to_string()).collect();
+
+        for edit in edits {
+            changes.has_touched_old_checks |=
+                touches_old_checks(edit, with_new_tests.contains(&edit.path));
+
+            let mixed_text = with_present_tests(edit);
+            changes.has_changed_code |=
+                !is_test_file(&edit.path) && mixed_text.as_ref() != Some(&edit.after);
+            changes.mixed_texts.extend(mixed_text.map(|text| (edit.path.clone(), text)));
+        }
+        changes
+    }
+
+    pub fn has_weakenings(&self) -> bool {
+        !self.weakenings.is_empty()
+    }
+
+    /// Whether fewer tests may run in a way that the texts do not show.
+    pub fn may_drop_tests(&self) -> bool {
+        self.has_touched_old_checks && !self.has_weakenings()
+    }
+
+    /// Whether the failure is that of a test which the start state did not have.
+    pub fn has_new_test(&self, failure: &Problem) -> bool {
+        let is_it = |test: &ChangedTest| {
+            test.is_new && test.is_named_in(failure) && failure.path == Some(test.path.to_string())
+        };
+        self.changed_tests.iter().any(is_it)
+    }
+
+    /// Returns the version of a changed file with which the present tests meet the earlier code.
+    pub fn version_for_proof(&self, path: &WorkspacePath) -> Version {
+        let path = path.to_string();
+        match self.mixed_texts.get(&path) {
+            _ if is_test_file(&path) => Version::Present,
+            Some(text) => Version::Text(text.clone()),
+            None => Version::Earlier,
+        }
+    }
+}
+
+impl ChangedTest {
+    /// Whether a failure is that of this test, or says that its whole file does not load.
+    pub fn has_failed_in(&self, failure: &Problem) -> bool {
+        let path = self.path.to_string();
+        let is_of_whole_file = failure.test.as_ref().is_none_or(|name| {
+            name.ends_with(&path) || path.ends_with(name) || RULES.unloadable.is_match(name)
+        });
+        self.is_named_in(failure) || (is_of_whole_file && failure.path == Some(path))
+    }
+
+    /// Runners put the names of a test's class or groups before its own, and its arguments behind.
+    fn is_named_in(&self, failure: &Problem) -> bool {
+        let own_words = words_of_name(&self.name);
+        let name = failure.test.as_deref().unwrap_or_default();
+        !own_words.is_empty() && words_of_name(name).ends_with(&own_words)
+    }
+}
+
+impl fmt::Display for ChangedTest {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}::{}", self.path, self.name)
+    }
+}
+
+fn changed_tests(edits: &[Edit]) -> Vec<ChangedTest> {
+    let edits = test_edits(edits);
+    let old_tests = edits.iter().flat_map(|edit| &edit.before.tests);
+    let pairs: Vec<_> = old_tests.zip(successors(&edits).into_iter().flatten()).collect();
+    let predecessor_of = |test: &Test| {
+        let pair = pairs.iter().find(|(_, new)| new.is_some_and(|new| std::ptr::eq(new, test)));
+        pair.map(|(old, _)| *old)
+    };
+
+    let mut changed = Vec::new();
+    for edit in &edits {
+        let Some(path) = WorkspacePath::root().join(edit.path) else { continue };
+        for test in edit.after.tests.iter().filter(|test| test.skips == 0) {
+            let old = predecessor_of(test);
+            if old.is_none_or(|old| old.body != test.body || old.assertions != test.assertions) {
+                let name = test.name.clone();
+                changed.push(ChangedTest { path: path.clone(), name, is_new: old.is_none() });
+            }
+        }
+    }
+    changed
+}
+
+fn touches_old_checks(edit: &Edit, has_new_tests: bool) -> bool {
+    let Edit { path, before, after } = edit;
+    let present_lines: HashSet<_> = after.lines().map(str::trim).collect();
+    let has_lost_lines = |text: &str| text.lines().any(|line| !present_lines.contains(line.trim()));
+
+    if is_test_file(path) || RULES.test_selection.is_match(path) {
+        has_lost_lines(before) || !has_new_tests
+    } else {
+        inline_tests_start(path, before).is_some_and(|start| has_lost_lines(&before[start..]))
+    }
+}
+
+/// Returns the earlier code of a file followed by its present tests, if it has both.
+fn with_present_tests(Edit { path, before, after }: &Edit) -> Option<String> {
+    let tests = &after[inline_tests_start(path, after)?..];
+    let code = &before[..inline_tests_start(path, before).unwrap_or(before.len())];
+    (!code.is_empty()).then(|| [code, tests].concat())
+}
+
+fn inline_tests_start(path: &str, text: &str) -> Option<usize> {
+    Some(RULES.language_of(path)?.inline_tests.as_ref()?.find(text)?.start())
+}
+
+fn is_test_file(path: &str) -> bool {
+    RULES.test_support.is_match(path)
+}
+
+fn words_of_name(name: &str) -> Vec<&str> {
+    let name = name.split(" with data set").next().unwrap_or_default();
+    let name = name.split(['(', '[']).next().unwrap_or_default();
+    let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    words.filter(|word| !word.is_empty()).collect()
+}
