@@ -138,12 +138,14 @@ impl User {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// Gives the user what the test has written. The linked toolchains stay as they are.
+    /// Gives the user what the test has written. The linked toolchains stay as they are, and so do
+    /// the files of running runtimes, which come and go.
     fn hand_over_files(&self) {
         if is_root() {
             let folders: [&Path; 2] = [self.home.path(), self.project.folder.path()];
             let mut find = Command::new("find");
-            find.args(folders).args(["-name", ".tools", "-prune", "-o", "-uid", "0", "-exec"]);
+            find.args(folders).args(["-regex", r".*/\.\(tools\|workgate/run\)", "-prune"]);
+            find.args(["-o", "-uid", "0", "-exec"]);
             run(find.args(["chown", "-h", &format!("{NOBODY}:{NOBODY}"), "{}", "+"]));
         }
     }

@@ -73,14 +73,12 @@ impl StageRunner<'_> {
     }
 
     fn excuse(&self, number: usize, now: &Outcome, old: &OldOutcome, stage: &mut Stage) {
-        let old_failures = old.as_ref().map_or(&[][..], |old| &old.failures);
-        let Comparison { mut new, mut shared } =
-            self.compare_with_start(&now.failures, old_failures);
-
         // What was built from a new test may still lie in an ignored folder, and run there too.
-        let is_new_test =
-            |failure: &mut Failure| self.check_changes().has_new_test(&failure.problem);
-        new.extend(shared.extract_if(.., is_new_test));
+        let old_failures = old.iter().flat_map(|old| &old.failures);
+        let old_failures =
+            old_failures.filter(|failure| !self.check_changes().is_of_a_new_test(&failure.problem));
+        let Comparison { mut new, shared } =
+            self.compare_with_start(&now.failures, &Vec::from_iter(old_failures.cloned()));
         let flaky = self.take_flaky(number, now, &mut new);
 
         stage.preexisting = problems_of(&shared);

@@ -55,11 +55,13 @@ impl StageRunner<'_> {
         let is_validation = run.level().is_some();
         let mut start_state = StartState::default();
         let mut broken_folders = BTreeSet::new();
+        let mut tested_folders = BTreeSet::new();
 
         for (number, permitted) in permits.into_iter().enumerate() {
             let Some(permitted) = permitted else { continue };
             let (planned, index) = (&self.planned[number], first + number);
-            if broken_folders.contains(&planned.folder) {
+            let is_needless = planned.is_in_reserve && tested_folders.contains(&planned.folder);
+            if is_needless || broken_folders.contains(&planned.folder) {
                 run.stages[index].status = StageStatus::Skipped;
                 continue;
             }
@@ -84,6 +86,9 @@ impl StageRunner<'_> {
             }
             if stage.status == StageStatus::Fail && planned.is_a_precondition() {
                 broken_folders.insert(&planned.folder);
+            }
+            if !planned.is_usual && outcome.tests_run() > 0 {
+                tested_folders.insert(&planned.folder);
             }
             stage.shorten_lists();
             run.stages[index] = stage;

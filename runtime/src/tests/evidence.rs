@@ -44,6 +44,19 @@ fn a_run_without_tests_is_not_tested() {
 }
 
 #[test]
+fn the_usual_tests_run_if_the_projects_own_target_reports_none() {
+    for (recipe, ran) in
+        [("echo a demo", &["test pass"; 2][..]), ("python3 -m unittest", &["test pass"])]
+    {
+        let project = python_project();
+        project.write("Makefile", format!("test:\n\t{recipe}\n"));
+        project.write("calc.py", project.read("calc.py").replace("wrong", "right"));
+        let result = validate(&mut project.serve(&[]), "full");
+        assert!(stages(&result)[1..] == *ran && result["evidence"] == "tested", "{result:#}");
+    }
+}
+
+#[test]
 fn a_task_needs_as_much_evidence_as_the_user_requires() {
     let project = python_project();
     let server = project.serve(&["--require-evidence", "tested"]);

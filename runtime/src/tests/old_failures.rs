@@ -97,6 +97,19 @@ fn the_earlier_code_is_built_anew_and_touches_nothing_of_the_users() {
 }
 
 #[test]
+fn what_was_built_from_a_new_test_does_not_make_its_failure_old() {
+    let project = python_project();
+    let test = "mkdir -p out && cp *.py out && cd out && python3 -m unittest";
+    project.write("Makefile", format!("test:\n\t{test}\n"));
+    let mut server = start_task(project.serve(&[]), json!({}));
+
+    let new_test =
+        "import unittest\nclass New(unittest.TestCase):\n    def test_new(self): self.fail()\n";
+    server.patch(&[write("test_new.py", new_test)]);
+    check(&mut server, "fail", &["test_new"], &["test_old"]);
+}
+
+#[test]
 fn a_program_that_the_earlier_code_starts_gets_no_rights_over_the_real_files() {
     let project = python_project();
     let hook =

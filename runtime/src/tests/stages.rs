@@ -77,7 +77,11 @@ fn a_go_module_is_checked_by_those_that_require_it_and_by_its_own_targets() {
         ("n/go.mod", "module example.org/m/n\nrequire example.org/m v0.0.0"),
     ];
     let nested = ["cd n && go build", "cd n && go vet", "cd n && go test"];
-    check(&files, "a.txt", &[["go build", "go vet", "make --keep-going test"], nested].concat());
+    check(
+        &files,
+        "a.txt",
+        &[&["go build", "go vet", "make --keep-going test", "go test"][..], &nested].concat(),
+    );
 }
 
 #[test]

@@ -35,6 +35,8 @@ pub struct PlannedStage {
     pub folder: WorkspacePath,
     /// Whether Workgate has chosen the command, and so knows how it reports.
     pub is_usual: bool,
+    /// Whether the stage runs only if the project's own target for it has reported no tests.
+    pub is_in_reserve: bool,
     /// The toolchains whose source files it checks. It is `None` for a stage that the user named,
     /// which is taken to check every file.
     toolchains: Option<Vec<&'static Toolchain>>,
@@ -90,7 +92,14 @@ impl Tasks {
 
 impl PlannedStage {
     pub fn new(name: &str, words: Vec<String>, folder: WorkspacePath) -> Self {
-        Self { name: name.to_owned(), words, folder, is_usual: false, toolchains: None }
+        Self {
+            name: name.to_owned(),
+            words,
+            folder,
+            is_usual: false,
+            is_in_reserve: false,
+            toolchains: None,
+        }
     }
 
     /// Returns a text that tells this stage's command from all others.

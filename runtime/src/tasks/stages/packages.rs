@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use workgate_workspace::WorkspacePath;
 
-use super::toolchain::{Links, PackageFolder, Reach, Toolchain};
+use super::toolchain::{Check, Links, PackageFolder, Reach, Toolchain};
 use super::{PlannedStage, cargo, cmake, dotnet, go, java, make, node, php, python, ruby};
 
 /// The toolchains, in the order in which the stages of one folder run.
@@ -184,20 +184,26 @@ impl PartialEq for Toolchain {
     }
 }
 
-/// Returns a package's stages. A target in its Makefile takes the place of the usual command.
+/// Returns a package's stages. A target in its Makefile takes the place of the usual command, except
+/// that the usual tests stay in reserve.
 fn stages_of(folder: &PackageFolder<'_>, toolchain: &'static Toolchain) -> Vec<PlannedStage> {
+    let stage_of = |check: Check| PlannedStage {
+        is_usual: !check.is_projects_own,
+        toolchains: Some(vec![toolchain]),
+        ..PlannedStage::new(check.name, check.words, folder.path.clone())
+    };
+
     let targets = make::checks_among_targets(folder);
-    let stages = (toolchain.checks)(folder).into_iter().map(|check| {
-        let target = targets.iter().find(|own| own.name == check.name && !check.is_projects_own);
-        let check = target.cloned().unwrap_or(check);
-        let stage = PlannedStage::new(check.name, check.words, folder.path.clone());
-        PlannedStage {
-            is_usual: !check.is_projects_own,
-            toolchains: Some(vec![toolchain]),
-            ..stage
+    let mut stages = Vec::new();
+    for usual in (toolchain.checks)(folder).into_iter().map(stage_of) {
+        match targets.iter().find(|own| own.name == usual.name && usual.is_usual) {
+            Some(target) if usual.is_test() => stages
+                .extend([stage_of(target.clone()), PlannedStage { is_in_reserve: true, ..usual }]),
+            Some(target) => stages.push(stage_of(target.clone())),
+            None => stages.push(usual),
         }
-    });
-    stages.collect()
+    }
+    stages
 }
 
 /// Returns the packages' stages. A command that several of them have runs once, for all.

@@ -13,8 +13,11 @@ pub const RUBY: Toolchain = Toolchain {
 
 /// The tasks that run tests, each with the texts by which a Rakefile defines it.
 const RAKE_TASKS: [(&str, &[&str]); 2] = [
-    ("test", &["TestTask", "task :test ", "task :test,", "task test:"]),
-    ("spec", &["RSpec::Core::RakeTask", "task :spec ", "task :spec,", "task spec:"]),
+    ("test", &["TestTask", "rake/testtask", "task :test ", "task :test,", "task test:"]),
+    (
+        "spec",
+        &["RSpec::Core::RakeTask", "core/rake_task", "task :spec ", "task :spec,", "task spec:"],
+    ),
 ];
 
 /// This loads every test, which minitest and test-unit then run when Ruby exits.

@@ -24,6 +24,8 @@ pub struct CheckChanges {
     pub has_changed_code: bool,
     /// Whether a test, or a file that selects tests, has changed other than by new tests.
     has_touched_old_checks: bool,
+    /// The files with tests that have been added.
+    new_files: Vec<String>,
     /// The earlier code with the present tests, for each file that has both.
     mixed_texts: BTreeMap<String, String>,
 }
@@ -75,6 +77,10 @@ impl CheckChanges {
             changes.has_touched_old_checks |=
                 touches_old_checks(edit, with_new_tests.contains(&edit.path));
 
+            if edit.before.is_empty() && !edit.after.is_empty() {
+                changes.new_files.push(edit.path.clone());
+            }
+
             let mixed_text = with_present_tests(edit);
             changes.has_changed_code |=
                 !is_test_file(&edit.path) && mixed_text.as_ref() != Some(&edit.after);
@@ -92,12 +98,16 @@ impl CheckChanges {
         self.has_touched_old_checks && !self.has_weakenings()
     }
 
-    /// Whether the failure is that of a test which the start state did not have.
-    pub fn has_new_test(&self, failure: &Problem) -> bool {
+    /// Whether a failure is that of a test which the start state did not have: it lies in a new
+    /// file, or has a new test's name and lies in no other file of tests.
+    pub fn is_of_a_new_test(&self, failure: &Problem) -> bool {
+        let place = failure.path.as_ref();
         let is_it = |test: &ChangedTest| {
-            test.is_new && test.is_named_in(failure) && failure.path == Some(test.path.to_string())
+            let is_elsewhere = |path: &String| is_test_file(path) && *path != test.path.to_string();
+            test.is_new && test.is_named_in(failure) && !place.is_some_and(is_elsewhere)
         };
-        self.changed_tests.iter().any(is_it)
+        place.is_some_and(|path| self.new_files.contains(path))
+            || self.changed_tests.iter().any(is_it)
     }
 
     /// Returns the version of a changed file with which the present tests meet the earlier code.
@@ -181,7 +191,7 @@ fn inline_tests_start(path: &str, text: &str) -> Option<usize> {
     Some(RULES.language_of(path)?.inline_tests.as_ref()?.find(text)?.start())
 }
 
-fn is_test_file(path: &str) -> bool {
+pub(super) fn is_test_file(path: &str) -> bool {
     RULES.test_support.is_match(path)
 }
 

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 
+use self::changes::is_test_file;
 pub use self::changes::{ChangedTest, CheckChanges};
 use self::rules::RULES;
 use self::test_file::{Test, TestFile};
@@ -110,7 +111,7 @@ fn test_edits(edits: &[Edit]) -> Vec<TestEdit<'_>> {
     test_edits.collect()
 }
 
-fn among_tests(edits: &[TestEdit<'_>]) -> Vec<Weakening> {
+fn among_tests<'a>(edits: &'a [TestEdit<'a>]) -> Vec<Weakening> {
     // An assertion that has only moved to another test is still made.
     let is_still_made = |line: &String| {
         let count = |file: &TestFile| file.assertions.iter().filter(|own| *own == line).count();
@@ -149,6 +150,23 @@ fn among_tests(edits: &[TestEdit<'_>]) -> Vec<Weakening> {
             own = vec![Weakening::new(path, "tests", effect)];
         }
         found.extend(own);
+    }
+
+    // A helper's assertions may have moved to any test or other helper of the changed files.
+    let test_files = || edits.iter().filter(|edit| is_test_file(edit.path));
+    let total = |version: fn(&'a TestEdit<'a>) -> &'a TestFile| -> usize {
+        test_files().map(|edit| version(edit).assertions.len()).sum()
+    };
+    if found.is_empty() && total(|edit| &edit.after) < total(|edit| &edit.before) {
+        let has_lost = |edit: &&TestEdit<'_>| {
+            let [before, after] = [&edit.before, &edit.after];
+            after.assertions_in_helpers() < before.assertions_in_helpers()
+                && !after.tests.is_empty()
+        };
+        let effect = "a helper has fewer assertions";
+        found.extend(
+            test_files().filter(has_lost).map(|edit| Weakening::new(edit.path, "helpers", effect)),
+        );
     }
     found
 }

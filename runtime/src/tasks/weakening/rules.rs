@@ -12,6 +12,7 @@ pub static RULES: LazyLock<Rules> =
 #[derive(Deserialize)]
 pub struct Rules {
     pub assertion: Pattern,
+    pub always_true: Pattern,
     pub cases: Pattern,
     pub test_support: Pattern,
     pub test_selection: Pattern,

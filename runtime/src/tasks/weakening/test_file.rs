@@ -54,7 +54,10 @@ impl TestFile {
             let words = body.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
             tests.push(Test {
                 name: name.as_str().trim().to_owned(),
-                skips: file_skips + outer_skips + language.skip.count_in(body),
+                skips: file_skips
+                    + outer_skips
+                    + language.skip.count_in(body)
+                    + usize::from(returns_early(body)),
                 has_cases: RULES.cases.count_in(heading) > 0,
                 assertions: assertions_in(&lines[index..][..=length]),
                 body: words.filter(|word| !word.is_empty()).map(str::to_owned).collect(),
@@ -85,7 +88,17 @@ fn assertions_in(lines: &[String]) -> Vec<String> {
     let of_line = |line: &String| {
         vec![line.split_whitespace().collect(); RULES.assertion.find_iter(line).count()]
     };
-    lines.iter().flat_map(of_line).collect()
+    lines.iter().filter(|line| !RULES.always_true.is_match(line)).flat_map(of_line).collect()
+}
+
+/// Whether a test's body returns without a condition before its last line.
+fn returns_early(body: &[String]) -> bool {
+    let statements = || body.iter().filter(|line| !is_opening_brace(line));
+    let outermost = statements().map(|line| indentation(line)).min();
+    let is_return = |line: &String| {
+        matches!(line.trim(), "return" | "return;") && Some(indentation(line)) == outermost
+    };
+    statements().rev().skip(1).any(is_return)
 }
 
 fn is_opening_brace(line: &str) -> bool {
