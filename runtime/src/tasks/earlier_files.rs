@@ -4,7 +4,7 @@
 //! `node_modules` are there too, links into the workspace lead to the earlier code, and nothing
 //! that is built there reaches the user's files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -16,8 +16,8 @@ use workgate_history::store::PathState;
 use workgate_sandbox::Overlay;
 use workgate_workspace::{PathMap, WorkspacePath};
 
-use super::Tasks;
 use super::change_set::{ChangeSet, EarlierContent};
+use super::{Task, Tasks};
 
 /// With another lock file, the installed dependencies are no longer those of the earlier code.
 const LOCK_FILES: [&str; 6] =
@@ -45,6 +45,7 @@ impl Tasks {
     pub(super) fn earlier_files(
         &self,
         change_set: &ChangeSet,
+        task: Option<&Task>,
         version_of: impl Fn(&WorkspacePath) -> Version,
     ) -> Result<Overlay> {
         let overlay = self.commands.new_overlay()?;
@@ -64,13 +65,32 @@ impl Tasks {
             replacements.insert(path.clone(), replacement);
         }
 
+        // Without a task, the changes are taken to have begun with the oldest changed file.
+        let times = self.times_of_change(change_set);
+        let created =
+            task.map(|task| SystemTime::UNIX_EPOCH + task.created.as_duration().unsigned_abs());
+        let start = created.or(times.iter().min().copied());
+        let mut hidden = paths_to_hide(&replacements, change_set);
+        for path in self.ignored_files_written_after(start.unwrap_or(SystemTime::UNIX_EPOCH)) {
+            let is_dealt_with = |path: WorkspacePath| {
+                hidden.contains(&path) || change_set.changed.contains_key(&path)
+            };
+            if !path.ancestors().chain([path.clone()]).any(is_dealt_with) {
+                hidden.insert(path);
+            }
+        }
+
         // Hiding comes first, while the layer has no links in it.
         let root = self.workspace.root();
-        for path in paths_to_hide(&replacements, change_set) {
+        for path in hidden {
             overlay.hide(root, path.as_ref())?;
         }
 
-        let layer = PrivateFolder::new(&overlay.layer_over(root), self.time_after(change_set))?;
+        // The earlier files must be newer than all that was built from the present ones, and
+        // Python's caches tell times apart only by the second.
+        let later_times = times.into_iter().map(|time| time + Duration::from_secs(1));
+        let time = later_times.fold(SystemTime::now(), SystemTime::max);
+        let layer = PrivateFolder::new(&overlay.layer_over(root), time)?;
         let mut states = Vec::new();
         for (path, replacement) in replacements {
             match replacement {
@@ -107,13 +127,9 @@ impl Tasks {
         }
     }
 
-    /// Returns a time at which the earlier files are newer than all that was built from the present
-    /// ones. Python's caches tell times apart only by the second.
-    fn time_after(&self, change_set: &ChangeSet) -> SystemTime {
+    fn times_of_change(&self, change_set: &ChangeSet) -> Vec<SystemTime> {
         let time_of = |path| self.workspace.handle().symlink_metadata(path).ok()?.modified().ok();
-        let times = change_set.changed.keys().filter_map(time_of);
-        let later_times = times.map(|time| time.into_std() + Duration::from_secs(1));
-        later_times.fold(SystemTime::now(), SystemTime::max)
+        change_set.changed.keys().filter_map(time_of).map(|time| time.into_std()).collect()
     }
 }
 
@@ -121,7 +137,7 @@ impl Tasks {
 fn paths_to_hide(
     replacements: &BTreeMap<WorkspacePath, Replacement>,
     change_set: &ChangeSet,
-) -> Vec<WorkspacePath> {
+) -> BTreeSet<WorkspacePath> {
     let is_absent = |path: &WorkspacePath| {
         matches!(replacements.get(path), Some(Replacement::Stored(PathState::Absent)))
     };
@@ -131,14 +147,13 @@ fn paths_to_hide(
         !folder.is_root() && files.all(is_absent)
     };
 
-    let mut hidden = Vec::new();
+    let mut hidden = BTreeSet::new();
     // A folder that the layer has in the place of a file covers that anyway, and the reverse.
     for path in replacements.keys().filter(|path| is_absent(path) && is_empty(path)) {
         let outermost = path.ancestors().take_while(is_empty).last().unwrap_or(path.clone());
         if is_absent(&outermost) || !replacements.contains_key(&outermost) {
-            hidden.push(outermost);
+            hidden.insert(outermost);
         }
     }
-    hidden.dedup();
     hidden
 }

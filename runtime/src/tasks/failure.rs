@@ -28,8 +28,8 @@ pub struct Comparison {
     pub shared: Vec<Failure>,
 }
 
-/// A place test says whether a diagnostic is where one of another run was.
-pub type PlaceTest<'a> = &'a dyn Fn(&Problem, &Problem) -> bool;
+/// An identity says whether a problem is about the same test or line as one of another run.
+pub type Identity<'a> = &'a dyn Fn(&Problem, &Problem) -> bool;
 
 impl Failure {
     /// Makes a test's failure. Its sign is the first word of its message, such as the exception's
@@ -55,6 +55,12 @@ impl Failure {
         Self { signs: complaints.map(|line| line.trim().to_owned()).collect(), ..self }
     }
 
+    /// Takes each of a test's messages for a sign, so that one more makes the failure a new one.
+    pub fn repeated(mut self, messages: usize) -> Self {
+        self.signs.extend(vec!["so many messages".to_owned(); messages.saturating_sub(1)]);
+        self
+    }
+
     pub fn is_of_a_test(&self) -> bool {
         self.problem.test.is_some()
     }
@@ -73,23 +79,20 @@ impl Failure {
         };
         self.signs.iter().find(is_unmatched).map(String::as_str)
     }
-
-    fn repeats(&self, other: &Self, is_in_same_place: PlaceTest<'_>) -> bool {
-        self.problem.test == other.problem.test
-            && (self.is_of_a_test() || is_in_same_place(&self.problem, &other.problem))
-            && self.sign_beyond(other).is_none()
-    }
 }
 
 impl Comparison {
-    /// Pairs each failure with one of the others that it repeats. A test is known by its name, and
-    /// a diagnostic by its place, for which the tests are tried in turn.
-    pub fn new(failures: &[Failure], others: &[Failure], place_tests: &[PlaceTest<'_>]) -> Self {
+    /// Pairs each failure with one of the others that it repeats. The identities are tried in turn.
+    pub fn new(failures: &[Failure], others: &[Failure], identities: &[Identity<'_>]) -> Self {
         let mut comparison = Self { new: failures.to_vec(), shared: Vec::new() };
         let mut unclaimed: Vec<_> = others.iter().collect();
-        for place_test in place_tests {
+        for is_same in identities {
             let claims_one = |failure: &mut Failure| {
-                let index = unclaimed.iter().position(|other| failure.repeats(other, place_test));
+                let is_repeated = |other: &&Failure| {
+                    is_same(&failure.problem, &other.problem)
+                        && failure.sign_beyond(other).is_none()
+                };
+                let index = unclaimed.iter().position(is_repeated);
                 index.map(|index| unclaimed.remove(index)).is_some()
             };
             comparison.shared.extend(comparison.new.extract_if(.., claims_one));

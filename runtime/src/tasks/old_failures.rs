@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 
 use workgate_base::wording;
-use workgate_code::syntax::Problem;
 
 use super::earlier_files::Version;
 use super::failure::{Comparison, Failure, problems_of};
@@ -73,16 +72,12 @@ impl StageRunner<'_> {
     }
 
     fn excuse(&self, number: usize, now: &Outcome, old: &OldOutcome, stage: &mut Stage) {
-        // What was built from a new test may still lie in an ignored folder, and run there too.
-        let old_failures = old.iter().flat_map(|old| &old.failures);
-        let old_failures =
-            old_failures.filter(|failure| !self.check_changes().is_of_a_new_test(&failure.problem));
-        let Comparison { mut new, shared } =
-            self.compare_with_start(&now.failures, &Vec::from_iter(old_failures.cloned()));
+        let old_failures = old.as_ref().map_or(&[][..], |old| &old.failures);
+        let Comparison { mut new, shared } = self.compare_with_start(&now.failures, old_failures);
         let flaky = self.take_flaky(number, now, &mut new);
 
         stage.preexisting = problems_of(&shared);
-        stage.flaky = problems_of(&flaky).into_iter().filter_map(|problem| problem.test).collect();
+        stage.flaky = problems_of(&flaky);
         if !new.is_empty() {
             stage.problems = [problems_of(&new), now.other_problems.clone()].concat();
             if let (Err(cause), None) = (old, &stage.reason) {
@@ -115,35 +110,13 @@ impl StageRunner<'_> {
 
     /// Says what is worse than at the start although no failure is new, if anything is.
     fn hidden_fault(&self, now: &Outcome, old: &Outcome) -> Option<String> {
-        let changes = self.check_changes();
-        let has_touched_tests = changes.may_drop_tests() || changes.has_weakenings();
-        if now.tests_run() < old.tests_run() && !has_touched_tests {
+        if now.tests_run() < old.tests_run() && !self.check_changes().has_touched_tests() {
             Some(fewer_tests(now, old.tests_run()))
         } else if now.error_count > old.error_count {
             Some("its output has more errors than at the start".to_owned())
         } else {
             now.blind_spot.filter(|_| old.blind_spot.is_none()).map(str::to_owned)
         }
-    }
-
-    fn compare_with_start(&self, now: &[Failure], old: &[Failure]) -> Comparison {
-        // The present and the earlier text of each changed file that has a diagnostic.
-        let mut texts = HashMap::new();
-        for (path, earlier) in &self.change_set.changed {
-            let name = Some(path.to_string());
-            if now.iter().any(|failure| !failure.is_of_a_test() && failure.problem.path == name) {
-                let earlier_text = self.tasks.earlier_text(earlier, &self.caller.context);
-                texts.insert(name, self.tasks.workspace.read_text(path).zip(earlier_text));
-            }
-        }
-
-        let is_on_same_line = |new: &Problem, old: &Problem| match texts.get(&new.path) {
-            _ if new.path != old.path => false,
-            Some(Some((text, earlier))) => new.line_in(text) == old.line_in(earlier),
-            _ => new.line == old.line,
-        };
-        let is_in_same_file = |new: &Problem, old: &Problem| new.path == old.path;
-        Comparison::new(now, old, &[&is_on_same_line, &is_in_same_file])
     }
 
     /// Runs the stage again, and takes the tests that pass this time out of the `new` failures.
@@ -190,7 +163,8 @@ impl StageRunner<'_> {
 
     fn run_at_start(&self, number: usize, start: &mut StartState) -> OldOutcome {
         let lay_out = || {
-            let overlay = self.tasks.earlier_files(self.change_set, |_| Version::Earlier);
+            let overlay =
+                self.tasks.earlier_files(self.change_set, self.task, |_| Version::Earlier);
             overlay.map(OverlaidRun::new).map_err(|error| error.message)
         };
         let run = start.0.get_or_insert_with(lay_out).as_mut().map_err(|cause| cause.clone())?;

@@ -106,7 +106,9 @@ impl Tasks {
             outcome.blind_spot = Some("its output names no test and no place");
         } else if has_gap {
             outcome.blind_spot = Some("its output is too long to read");
-        } else if reports::is_cut_short(&output) {
+        } else if reports::is_cut_short(&output)
+            || self.has_steps_left(&output, outcome.failures[0].is_of_a_test(), &resolver)
+        {
             outcome.blind_spot = Some("it ends before it has checked everything");
         }
         outcome

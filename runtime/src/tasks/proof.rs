@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use workgate_base::wording;
+use workgate_code::syntax::Problem;
 
 use super::outcome::Outcome;
 use super::stage_runner::{OverlaidRun, StageRunner};
@@ -16,6 +17,8 @@ use super::{Stage, StageStatus};
 pub struct NewTests {
     /// The tests that fail on the earlier code, or do not even load with it.
     pub proven: Vec<String>,
+    /// Those of the proven tests that never ran there, since their file does not load.
+    unloadable: Vec<String>,
     unproven: BTreeSet<String>,
 }
 
@@ -42,15 +45,24 @@ impl StageRunner<'_> {
 
             let lay_out = || {
                 let version_of = |path: &_| changes.version_for_proof(path);
-                self.tasks.earlier_files(self.change_set, version_of).map(OverlaidRun::new)
+                self.tasks
+                    .earlier_files(self.change_set, self.task, version_of)
+                    .map(OverlaidRun::new)
             };
             let Ok(run) = run.get_or_insert_with(lay_out) else { break };
             let Ok(outcome) = self.run_overlaid(number, run) else { continue };
 
-            let outcomes = || run.builds.iter().chain([&outcome]);
-            let is_proven =
-                |test: &mut &ChangedTest| outcomes().any(|outcome| has_failed(test, outcome));
-            found.proven.extend(unproven.extract_if(.., is_proven).map(ToString::to_string));
+            let outcomes = run.builds.iter().chain([&outcome]);
+            let problems: Vec<_> = outcomes.flat_map(all_problems).collect();
+            let is_proven = |test: &mut &ChangedTest| {
+                problems.iter().any(|problem| test.has_failed_in(problem))
+            };
+            for test in unproven.extract_if(.., is_proven) {
+                found.proven.push(test.to_string());
+                if !problems.iter().any(|problem| test.is_named_in(problem)) {
+                    found.unloadable.push(test.to_string());
+                }
+            }
             if outcome.tests_run() > 0
                 && outcome.is_complete()
                 && run.builds.iter().all(|build| build.failures.is_empty())
@@ -65,14 +77,22 @@ impl StageRunner<'_> {
 }
 
 impl NewTests {
-    /// Tells the agent of the tests that do not show its change.
-    pub fn note(&self) -> Option<String> {
-        let tests = wording::list_at_most(&self.unproven, 5);
-        (!tests.is_empty()).then(|| format!("Not seen to fail without the change: {tests}."))
+    /// Tells the agent of the tests that show less of its change.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let lists = [
+            (
+                "Proven only in that they do not load without the change",
+                wording::list_at_most(&self.unloadable, 5),
+            ),
+            ("Not seen to fail without the change", wording::list_at_most(&self.unproven, 5)),
+        ];
+        lists
+            .into_iter()
+            .filter(|(_, tests)| !tests.is_empty())
+            .map(|(label, tests)| format!("{label}: {tests}."))
     }
 }
 
-fn has_failed(test: &ChangedTest, outcome: &Outcome) -> bool {
-    let failures = outcome.failures.iter().map(|failure| &failure.problem);
-    failures.chain(&outcome.other_problems).any(|problem| test.has_failed_in(problem))
+fn all_problems(outcome: &Outcome) -> impl Iterator<Item = &Problem> {
+    outcome.failures.iter().map(|failure| &failure.problem).chain(&outcome.other_problems)
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use workgate_base::database::Durability;
 use workgate_base::error::{Error, Result};
 use workgate_base::wording;
+use workgate_code::syntax::Problem;
 use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
 
 use super::change_set::ChangeSet;
@@ -146,9 +147,14 @@ impl ValidationRun {
 
     /// Returns what a pass should not let the reader overlook.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let has_old_failures = self.stages.iter().any(|stage| !stage.preexisting.is_empty());
-        let old = has_old_failures.then_some("Preexisting failures do not block, and still fail.");
-        old.map(str::to_owned).into_iter().chain(self.new_tests.note())
+        let any = |list: fn(&Stage) -> &[Problem]| {
+            self.stages.iter().any(|stage| !list(stage).is_empty())
+        };
+        let old = any(|stage| &stage.preexisting)
+            .then_some("Preexisting failures do not block, and still fail.");
+        let flaky = any(|stage| &stage.flaky)
+            .then_some("A flaky test does not block, but the change may be its cause.");
+        old.into_iter().chain(flaky).map(str::to_owned).chain(self.new_tests.notes())
     }
 
     /// Describes the stages that did not pass, each with its first problem and its reason.

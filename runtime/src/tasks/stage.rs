@@ -32,7 +32,7 @@ pub struct Stage {
     pub preexisting: Vec<Problem>,
     /// The tests that failed, and then passed in a second run. They do not fail the stage.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub flaky: Vec<String>,
+    pub flaky: Vec<Problem>,
 }
 
 /// A `StageStatus` is the result of one stage, or `Pending` while it has none.
@@ -85,7 +85,7 @@ impl Stage {
         if old.len() > MAX_OLD_LINES {
             lines.push(format!("  and {} more preexisting", old.len() - MAX_OLD_LINES));
         }
-        lines.extend(self.flaky.iter().map(|test| format!("  flaky [{test}]")));
+        lines.extend(self.flaky.iter().map(|problem| format!("  flaky {}", in_short(problem))));
         lines
     }
 

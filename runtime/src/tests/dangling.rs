@@ -15,6 +15,8 @@ const FILES: &[(&str, &str)] = &[
     ),
     ("web/sum.ts", "export function sum() {\n  const sum = 1;\n}\nexport default 1;\n"),
     ("web/main.ts", "import one from './sum';\nimport { sum as add } from './sum';\n"),
+    ("fast.py", "def run(): pass\n"),
+    ("main.py", "try:\n    from fast import run\nexcept ImportError:\n    pass\n"),
     ("go.mod", "module example.org/m\n"),
     ("a.go", "package m\nfunc min(a, b int) int { return a }\n"),
     ("b.go", "package m\nvar least = min(1, 2)\n"),
@@ -36,7 +38,10 @@ fn check(operations: &[Value], expected: &[&str]) {
 #[test]
 fn a_renamed_definition_leaves_its_users_dangling() {
     check(&[replace("shop/tax.py", "def rate", "def ratio")], &["app.py:1", "shop/__init__.py:1"]);
-    check(&[replace("shop/tax.py", "def total", "def sum")], &["app.py:4"]);
+    check(
+        &[replace("shop/tax.py", "def total(self):", "def sum(self): # was total")],
+        &["app.py:4"],
+    );
     check(&[replace("web/sum.ts", "function sum", "function add")], &["web/main.ts:2"]);
     check(&[write("shop/__init__.py", "")], &["app.py:1"]);
 }
@@ -54,4 +59,13 @@ fn a_name_that_still_has_a_meaning_is_not_dangling() {
     check(&[replace("shop/tax.py", old, "from elsewhere import *")], &[]);
     check(&[replace("shop/tax.py", old, "globals()['rate'] = int")], &[]);
     check(&[delete("a.go")], &[]);
+    check(
+        &[replace(
+            "shop/tax.py",
+            "Cart:\n    def total(self):\n        return 2",
+            "Cart(Base): pass",
+        )],
+        &[],
+    );
+    check(&[delete("fast.py")], &[]);
 }

@@ -110,6 +110,46 @@ fn what_was_built_from_a_new_test_does_not_make_its_failure_old() {
 }
 
 #[test]
+fn the_earlier_code_does_not_find_what_the_present_code_has_left() {
+    let project = python_project();
+    let test = "mkdir -p out && cp -n *.py out && cd out && python3 -m unittest";
+    project.write("Makefile", format!("test:\n\t{test}\n"));
+    let mut server = start_task(project.serve(&[]), json!({}));
+    server.patch(&[replace("calc.py", "a + b", "a - b")]);
+    check(&mut server, "fail", &["test_adds"], &["test_old"]);
+}
+
+#[test]
+fn a_failing_test_may_be_renamed_but_may_not_fail_sooner() {
+    let project = python_project();
+    let last_line = "        self.assertEqual(calc.OLD";
+    let two_lines = format!("        self.assertNotEqual(calc.OLD, '')\n{last_line}");
+    project.write("test_calc.py", PYTHON_TESTS.replace(last_line, &two_lines));
+    let mut server = start_task(project.serve(&[]), json!({}));
+
+    server.patch(&[replace("test_calc.py", "test_old", "test_renamed")]);
+    check(&mut server, "pass", &[], &["test_renamed"]);
+    server.patch(&[replace("calc.py", "wrong", "")]);
+    check(&mut server, "fail", &["test_renamed"], &[]);
+}
+
+#[test]
+fn a_test_is_not_excused_by_its_namesake_in_another_file() {
+    let test = |value| {
+        format!("require('node:test')('t', () => require('assert').equal(require('./v'), {value}))")
+    };
+    let project = Project::repository(&[
+        ("package.json", &package_json(json!({ "test": "node --test" }))),
+        ("a.test.js", &test(1)),
+        ("b.test.js", &test(2)),
+        ("v.js", "module.exports = 1"),
+    ]);
+    let mut server = start_task(project.serve(&[]), json!({}));
+    project.write("v.js", "module.exports = 2");
+    assert_eq!(problems(&validate(&mut server, "full")), ["a.test.js:1"]);
+}
+
+#[test]
 fn a_program_that_the_earlier_code_starts_gets_no_rights_over_the_real_files() {
     let project = python_project();
     let hook =
@@ -146,7 +186,9 @@ fn without_an_overlay_a_run_before_the_first_change_serves_as_the_start() {
 
 #[test]
 fn an_old_failure_that_could_hide_a_new_one_blocks_until_it_is_waived() {
-    for script in ["python3 -m unittest --failfast", "grep -q right calc.py"] {
+    for script in
+        ["python3 -m unittest --failfast", "python3 -m unittest\n\ttrue", "grep -q right calc.py"]
+    {
         let project = python_project();
         project.write("Makefile", format!("test:\n\t{script}\n"));
         let mut server = start_task(project.serve(&[]), json!({}));

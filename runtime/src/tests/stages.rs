@@ -125,4 +125,5 @@ fn python_tests_get_the_runner_that_they_were_written_for() {
     check(&[unittest], "a.txt", &["python3 -m unittest discover -s tests"]);
     check(&[unittest, ("tests/test_b.py", "def test(): 1")], "a.txt", &["python3 -m pytest"]);
     check(&[("manage.py", "import django")], "a.txt", &["python3 manage.py test"]);
+    check(&[unittest, ("tests/runtests.py", "")], "a.txt", &["python3 tests/runtests.py"]);
 }

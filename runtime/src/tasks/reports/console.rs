@@ -46,6 +46,8 @@ struct Runner {
     message: Option<Pattern>,
     #[serde(default)]
     coarse: bool,
+    #[serde(default)]
+    goes_on: bool,
 }
 
 /// Sections cut an output at each place where a failure's details end.
@@ -127,7 +129,13 @@ impl Runner {
 
             let place = resolver.first_place_in(details).or(resolver.first_place_in(line.as_str()));
             let failure = Failure::of_test(name, place, &self.message_in(details));
-            if self.coarse { failure.with_signs_in(details) } else { failure }
+            match &self.message {
+                _ if self.coarse => failure.with_signs_in(details),
+                Some(message) if self.goes_on => {
+                    failure.repeated(message.find_iter(details).count())
+                }
+                _ => failure,
+            }
         };
         self.failure.captures_iter(output).map(failure_at).collect()
     }

@@ -15,6 +15,9 @@ pub const PYTHON: Toolchain = Toolchain {
     ..Toolchain::PLAIN
 };
 
+/// The scripts by which Django, and many apps for it, run their tests.
+const RUNNER_SCRIPTS: [&str; 2] = ["runtests.py", "tests/runtests.py"];
+
 pub fn is_test(path: &WorkspacePath) -> bool {
     let name = path.name();
     (name.starts_with(b"test_") && name.ends_with(b".py")) || name.ends_with(b"_test.py")
@@ -46,6 +49,8 @@ fn checks(folder: &PackageFolder<'_>) -> Vec<Check> {
         || ["setup.cfg", "tox.ini"].iter().any(|file| folder.read(file).contains("pytest"))
     {
         checks.push(pytest);
+    } else if let Some(script) = RUNNER_SCRIPTS.into_iter().find(|script| folder.has(script)) {
+        checks.push(Check::own("test", &format!("{} {script}", python(folder))));
     } else if folder.read("manage.py").contains("django") {
         checks.push(Check::own("test", &format!("{} manage.py test --noinput", python(folder))));
     } else if !tests.is_empty() {

@@ -7,9 +7,10 @@ use workgate_base::context::CallContext;
 use workgate_code::syntax::Problem;
 use workgate_workspace::WorkspacePath;
 
+use super::lost_tests::{Losses, successors, test_edits};
 use super::rules::RULES;
 use super::test_file::Test;
-use super::{Edit, Weakening, find, successors, test_edits};
+use super::{Edit, Weakening, loosened_settings};
 use crate::tasks::Tasks;
 use crate::tasks::change_set::ChangeSet;
 use crate::tasks::earlier_files::Version;
@@ -24,6 +25,9 @@ pub struct CheckChanges {
     pub has_changed_code: bool,
     /// Whether a test, or a file that selects tests, has changed other than by new tests.
     has_touched_old_checks: bool,
+    has_merged_tests: bool,
+    /// The earlier and the present name of each test that was renamed, or has moved.
+    renamed: Vec<(String, String)>,
     /// The files with tests that have been added.
     new_files: Vec<String>,
     /// The earlier code with the present tests, for each file that has both.
@@ -64,10 +68,13 @@ impl Tasks {
 }
 
 impl CheckChanges {
-    fn of(edits: &[Edit]) -> Self {
+    pub(super) fn of(edits: &[Edit]) -> Self {
+        let Losses { weakenings, has_merged_tests } = Losses::of(edits);
         let mut changes = Self {
-            weakenings: find(edits),
+            weakenings: [loosened_settings(edits), weakenings].concat(),
+            has_merged_tests,
             changed_tests: changed_tests(edits),
+            renamed: renamed_tests(edits),
             ..Self::default()
         };
         let new_tests = changes.changed_tests.iter().filter(|test| test.is_new);
@@ -89,13 +96,14 @@ impl CheckChanges {
         changes
     }
 
-    pub fn has_weakenings(&self) -> bool {
-        !self.weakenings.is_empty()
+    /// Whether the change has touched the tests in a way that could make fewer of them run.
+    pub fn has_touched_tests(&self) -> bool {
+        self.has_touched_old_checks || !self.weakenings.is_empty()
     }
 
-    /// Whether fewer tests may run in a way that the texts do not show.
+    /// Whether fewer tests may run for a reason that the texts do not show.
     pub fn may_drop_tests(&self) -> bool {
-        self.has_touched_old_checks && !self.has_weakenings()
+        self.has_touched_old_checks && self.weakenings.is_empty() && !self.has_merged_tests
     }
 
     /// Whether a failure is that of a test which the start state did not have: it lies in a new
@@ -108,6 +116,11 @@ impl CheckChanges {
         };
         place.is_some_and(|path| self.new_files.contains(path))
             || self.changed_tests.iter().any(is_it)
+    }
+
+    /// Whether two failures are of one test, under its present and its earlier name.
+    pub fn is_renamed(&self, new: &Problem, old: &Problem) -> bool {
+        self.renamed.iter().any(|(earlier, present)| names(old, earlier) && names(new, present))
     }
 
     /// Returns the version of a changed file with which the present tests meet the earlier code.
@@ -131,11 +144,8 @@ impl ChangedTest {
         self.is_named_in(failure) || (is_of_whole_file && failure.path == Some(path))
     }
 
-    /// Runners put the names of a test's class or groups before its own, and its arguments behind.
-    fn is_named_in(&self, failure: &Problem) -> bool {
-        let own_words = words_of_name(&self.name);
-        let name = failure.test.as_deref().unwrap_or_default();
-        !own_words.is_empty() && words_of_name(name).ends_with(&own_words)
+    pub fn is_named_in(&self, failure: &Problem) -> bool {
+        names(failure, &self.name)
     }
 }
 
@@ -168,6 +178,20 @@ fn changed_tests(edits: &[Edit]) -> Vec<ChangedTest> {
     changed
 }
 
+fn renamed_tests(edits: &[Edit]) -> Vec<(String, String)> {
+    let edits = test_edits(edits);
+    let mut renamed = Vec::new();
+    for (edit, successors) in edits.iter().zip(successors(&edits)) {
+        for (old, new) in edit.before.tests.iter().zip(successors) {
+            let is_as_it_was = edit.after.tests.iter().any(|test| test.name == old.name);
+            renamed.extend(
+                new.filter(|_| !is_as_it_was).map(|new| (old.name.clone(), new.name.clone())),
+            );
+        }
+    }
+    renamed
+}
+
 fn touches_old_checks(edit: &Edit, has_new_tests: bool) -> bool {
     let Edit { path, before, after } = edit;
     let present_lines: HashSet<_> = after.lines().map(str::trim).collect();
@@ -191,8 +215,16 @@ fn inline_tests_start(path: &str, text: &str) -> Option<usize> {
     Some(RULES.language_of(path)?.inline_tests.as_ref()?.find(text)?.start())
 }
 
-pub(super) fn is_test_file(path: &str) -> bool {
+pub fn is_test_file(path: &str) -> bool {
     RULES.test_support.is_match(path)
+}
+
+/// Whether a failure is that of the test with this name in its source. Runners put the names of a
+/// test's class or groups before that, and its arguments behind it.
+fn names(failure: &Problem, name: &str) -> bool {
+    let own_words = words_of_name(name);
+    !own_words.is_empty()
+        && words_of_name(failure.test.as_deref().unwrap_or_default()).ends_with(&own_words)
 }
 
 fn words_of_name(name: &str) -> Vec<&str> {

@@ -11,16 +11,18 @@ static BRACKET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[()\[\]]"#).expect("the pattern is valid")
 });
 
-/// Returns the lines that are neither empty nor in a comment, with each wrapped one joined up.
+/// Returns the lines that are neither empty, in a comment nor under `#if 0`, with each wrapped one joined up.
 pub fn lines_of_code(text: &str) -> Vec<String> {
     let mut lines = Vec::<String>::new();
     let mut open_brackets = 0;
     let mut is_in_comment = false;
+    let mut is_compiled_out = false;
     for line in text.lines() {
         let was_in_comment = is_in_comment;
         is_in_comment =
             (is_in_comment || line.trim_start().starts_with("/*")) && !line.contains("*/");
-        if was_in_comment || is_comment(line) || line.trim().is_empty() {
+        is_compiled_out = (is_compiled_out || line.starts_with("#if 0")) && !line.starts_with("#e");
+        if was_in_comment || is_compiled_out || is_comment(line) || line.trim().is_empty() {
             continue;
         }
 

@@ -13,6 +13,7 @@ pub static RULES: LazyLock<Rules> =
 pub struct Rules {
     pub assertion: Pattern,
     pub always_true: Pattern,
+    pub vague: Pattern,
     pub cases: Pattern,
     pub test_support: Pattern,
     pub test_selection: Pattern,

@@ -10,8 +10,8 @@ pub struct TestFile {
     pub tests: Vec<Test>,
     /// How often a test or a group is singled out, so that the others do not run.
     pub focuses: usize,
-    /// The lines with assertions in the whole file, without their white space.
-    pub assertions: Vec<String>,
+    /// The assertions in the whole file.
+    pub assertions: Vec<Assertion>,
 }
 
 pub struct Test {
@@ -20,10 +20,16 @@ pub struct Test {
     pub skips: usize,
     /// Whether it runs once for each of several cases.
     pub has_cases: bool,
-    /// The lines with assertions, without their white space.
-    pub assertions: Vec<String>,
+    pub assertions: Vec<Assertion>,
     /// The words of the lines after the first.
     pub body: Vec<String>,
+}
+
+/// An assertion is known by its line, in which white space does not count.
+#[derive(Clone)]
+pub struct Assertion {
+    pub line: String,
+    without_spaces: String,
 }
 
 impl TestFile {
@@ -83,10 +89,25 @@ impl Test {
     }
 }
 
+impl Assertion {
+    /// Whether it holds for many values, where another would name the right one.
+    pub fn is_vague(&self) -> bool {
+        RULES.vague.is_match(&self.line)
+    }
+}
+
+impl PartialEq for Assertion {
+    fn eq(&self, other: &Self) -> bool {
+        self.without_spaces == other.without_spaces
+    }
+}
+
 /// Returns a line once for each assertion in it.
-fn assertions_in(lines: &[String]) -> Vec<String> {
+fn assertions_in(lines: &[String]) -> Vec<Assertion> {
     let of_line = |line: &String| {
-        vec![line.split_whitespace().collect(); RULES.assertion.find_iter(line).count()]
+        let assertion =
+            Assertion { line: line.clone(), without_spaces: line.split_whitespace().collect() };
+        vec![assertion; RULES.assertion.find_iter(line).count()]
     };
     lines.iter().filter(|line| !RULES.always_true.is_match(line)).flat_map(of_line).collect()
 }

@@ -4,6 +4,7 @@ use super::*;
 
 const PYTHON: &str = "class TestA:\n    def test_a(self):\n        x = load('a')\n        \
     assert x.size == 1\n        assert x.name\n\n    def test_b(self):\n        assert b()\n";
+const TWO: &str = "def test_a():\n  assert f('a') == 1\ndef test_b():\n  assert f('b') == 2\n";
 const SCRIPT: &str = "describe('g', () => {\n  it('adds up', () => {\n    \
     expect(add(1)).toBe(2)\n  })\n  it('b', () => {\n    expect(b).toBe(1)\n  })\n})\n";
 const GO: &str = "package a\nfunc TestA(t *testing.T) {\n\tif a() {\n\t\tt.Fatal(1)\n\t}\n}\n";
@@ -28,6 +29,10 @@ const ROWS: &[(&str, &str, &str, &str, &str)] = &[
     ("test_a.py", PYTHON, "        x = load", "        return\n        x = load", "test_a"),
     ("test_a.py", PYTHON, "        x = load", "        if a:\n            return\n        x = load", ""),
     ("test_a.py", "def check(a):\n  assert a\ndef test_a():\n  check(1)", "assert a", "pass", "helpers"),
+    ("test_a.py", PYTHON, "x.size == 1", "x.size", "test_a"),
+    ("test_a.py", TWO, "f('a') == 1\ndef test_b():\n  assert f('b') == 2", "all(f(k) == v for k, v in [('a', 1), ('b', 2)])", ""),
+    ("test_a.py", TWO, "f('a') == 1\ndef test_b():\n  assert f('b') == 2", "all(f(k) == v for k, v in [('a', 1)])", "test_b"),
+    ("a_test.cc", CPP, "  EXPECT_EQ(a(), 1);\n", "#if 0\n  EXPECT_EQ(a(), 1);\n#endif\n", "S-Works"),
     ("tests/a.c", "void a(void) {\n}", "{", "{ TEST_IGNORE();", "ignored"),
     ("spec/spec_helper.rb", "configure do\nend", "do", "do c.failure_exit_code = 0", "runner"),
     ("test_a.py", PYTHON, "== 1", "== 2", ""),
@@ -75,7 +80,7 @@ fn edit(path: &str, before: &str, after: &str) -> Edit {
 }
 
 fn ids(edits: &[Edit]) -> Vec<String> {
-    find(edits).iter().map(Weakening::id).collect()
+    CheckChanges::of(edits).weakenings.iter().map(Weakening::id).collect()
 }
 
 #[test]

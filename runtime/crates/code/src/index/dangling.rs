@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use workgate_base::context::CallContext;
 use workgate_base::hash::Hash;
-use workgate_grammars::{Expr, Facts, Usage};
+use workgate_grammars::{Expr, Facts, Symbol, Usage};
 use workgate_workspace::WorkspacePath;
 
 use super::codebase::FileEntry;
@@ -97,8 +97,10 @@ impl Loss {
 
         // A new line with a name in it may define that in a way that the index cannot read.
         let new_lines = present_lines.difference(&earlier_lines);
-        let mut kept: HashSet<_> = new_lines.flat_map(|line| words_of(line)).collect();
+        let mut kept: HashSet<_> =
+            new_lines.flat_map(|line| words_of(without_comment(line))).collect();
         kept.extend(names_in(&present_facts));
+        kept.extend(members_of_subtypes(&facts, &present_facts));
         let lost = names_in(&facts).filter(|name| !kept.contains(name));
         let names: BTreeSet<_> = lost.map(str::to_owned).collect();
 
@@ -231,6 +233,9 @@ impl Codebase {
                     problems.push(Problem::at(path, at.line, at.column, &message));
                 }
             }
+
+            let (text, _) = self.source(file).unwrap_or_default();
+            problems.retain(|problem| !problem.line.is_some_and(|line| is_tried(&text, line)));
             found.extend(problems.into_iter().map(|problem| (path.clone(), problem)));
         }
         found
@@ -267,6 +272,31 @@ impl Codebase {
 fn names_in(facts: &Facts) -> impl Iterator<Item = &str> {
     let imported = facts.imports.iter().filter_map(|import| Some(facts.text(import.name?)));
     facts.shown_symbols().map(|id| facts.name_of(id)).chain(imported)
+}
+
+/// Returns the names of the earlier members whose type now extends or implements another, which may
+/// have such a member too.
+fn members_of_subtypes<'a>(earlier: &'a Facts, present: &Facts) -> Vec<&'a str> {
+    let subtypes = present.symbols.iter().filter(|symbol| !symbol.bases.is_empty());
+    let subtypes: HashSet<_> = subtypes.map(|symbol| present.text(symbol.name)).collect();
+    let is_in_subtype = |symbol: &&Symbol| {
+        symbol.parent.is_some_and(|parent| subtypes.contains(earlier.name_of(parent)))
+    };
+    earlier.symbols.iter().filter(is_in_subtype).map(|symbol| earlier.text(symbol.name)).collect()
+}
+
+/// Whether a line stands directly in a `try` block, as an import of something optional does.
+fn is_tried(text: &str, number: u32) -> bool {
+    let indentation = |line: &str| line.len() - line.trim_start().len();
+    let lines: Vec<_> = text.lines().take(number as usize).collect();
+    let Some((own, before)) = lines.split_last() else { return false };
+    let outer =
+        before.iter().rfind(|line| !line.trim().is_empty() && indentation(line) < indentation(own));
+    outer.is_some_and(|line| matches!(line.trim(), "try:" | "try {"))
+}
+
+fn without_comment(line: &str) -> &str {
+    line.split("# ").next().and_then(|code| code.split("// ").next()).unwrap_or(line)
 }
 
 fn words_of(text: &str) -> impl Iterator<Item = &str> {

@@ -6,6 +6,9 @@ mod preprocessor;
 #[cfg(test)]
 mod tests;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use workgate_base::wording;
@@ -13,7 +16,22 @@ use workgate_grammars::language_of;
 use workgate_workspace::WorkspacePath;
 
 const MAX_MESSAGE_BYTES: usize = 400;
+/// The starts of the names of further JSON files whose readers take comments.
+const JSON_WITH_COMMENTS: [&str; 8] = [
+    "api-extractor.",
+    "appsettings.",
+    "deno.",
+    "devcontainer.",
+    "launchSettings.",
+    "rush.",
+    "turbo.",
+    "typedoc.",
+];
 const TOO_MUCH_TO_PARSE: &str = "it is too large, too deep or too slow to parse";
+
+/// Matches a placeholder of Helm, ERB or Maven. The `${{` of GitHub's workflows is plain YAML.
+static YAML_PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(^|[^$])\{\{|<%|@[\w.]+@").expect("the pattern is valid"));
 
 /// A problem is an error that a check reported, with its place if that is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, serde::Deserialize, JsonSchema)]
@@ -189,7 +207,7 @@ impl Checker {
             // Editors and compilers read their own settings leniently.
             "json" => Self::Json {
                 allows_comments: name.contains("config")
-                    || name == "deno.json"
+                    || JSON_WITH_COMMENTS.iter().any(|start| name.starts_with(start))
                     || path.is_hidden_below(&WorkspacePath::root()),
             },
             "toml" => Self::Toml,
@@ -229,12 +247,10 @@ impl Checker {
         Reading { errors: problems.collect(), gap: None }
     }
 
-    /// Whether a text has the markers of Jinja's or Helm's templates, in a way that its language
-    /// has not. The `${{` of GitHub's workflows is plain YAML.
+    /// Whether a text has the markers of a template, in a way that its language has not.
     fn is_template(&self, text: &str) -> bool {
-        let has_action = || text.match_indices("{{").any(|(at, _)| !text[..at].ends_with('$'));
         text.lines().any(|line| line.trim_start().starts_with("{%"))
-            || (matches!(self, Self::Yaml) && has_action())
+            || (matches!(self, Self::Yaml) && YAML_PLACEHOLDER.is_match(text))
     }
 }
 

@@ -22,6 +22,8 @@ fn valid_code_has_no_errors() {
         ("a.c", ELSE_BEFORE_ENDIF),
         ("a.go", "package a\nvar b, c, d = new(3), new(f(1)), new([]int)\n"),
         ("templates/a.yaml", "{{- if .Values.on }}\nname: {{ .Name }}\n{{- end }}\n"),
+        ("application.yml", "version: @project.version@\n"),
+        ("appsettings.json", "{} // a note"),
         ("tsconfig.app.json", "{\n  /* Bundler mode */\n  \"a\": 1,\n}"),
     ] {
         for line_end in ["\n", "\r\n"] {

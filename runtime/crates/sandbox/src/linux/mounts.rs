@@ -156,7 +156,9 @@ impl DetachedTree {
                     io::Error::other(format!("no overlay on {}: {cause}", mount_point.display()))
                 })
             }
-            _ => Self::of(source),
+            // A single file cannot have an overlay.
+            Some(_) => Self::of(source)?.read_only(),
+            None => Self::of(source),
         }
     }
 
