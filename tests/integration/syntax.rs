@@ -25,8 +25,8 @@ fn files_below(folder: &Path, found: &mut Vec<PathBuf>) {
 fn only_the_files_that_are_meant_to_be_broken_have_syntax_errors() {
     let django = Project::unpacked(&fixture("django-5.2.7.tar.gz"));
     let mut files = Vec::new();
-    for folder in [django.root.clone(), fixture("packages"), fixture("python")] {
-        files_below(&folder, &mut files);
+    for folder in [&django.root, &fixture("packages"), &fixture("python")] {
+        files_below(folder, &mut files);
     }
 
     let (mut count, mut with_gaps, mut broken) = (0, 0, Vec::new());

@@ -34,6 +34,8 @@ pub struct ChangeSet {
     pub uncommitted: BTreeSet<WorkspacePath>,
     /// The number of the newest operation when the files were read.
     pub latest_operation: i64,
+    /// The [`Tasks::sum_of_stamps`] just before the files were read.
+    pub sum_of_stamps: i64,
 }
 
 /// An `EarlierContent` says where to find what a changed file held before.
@@ -77,6 +79,7 @@ impl Tasks {
             start_of_task => start_of_task,
         };
 
+        let sum_of_stamps = self.sum_of_stamps();
         let _lock = self.history.record_with_hashes(context)?;
         let (mut files, earlier, patches, latest_operation) = self.store.read(|db| {
             let (earlier, patches) = match &start {
@@ -129,7 +132,15 @@ impl Tasks {
             heads: repositories.heads,
             uncommitted: uncommitted.into_keys().collect(),
             latest_operation,
+            sum_of_stamps,
         })
+    }
+
+    /// Returns a number that changes with every write to a file, and is quicker to get than a
+    /// change set.
+    pub(super) fn sum_of_stamps(&self) -> i64 {
+        let listing = self.tree.listing();
+        listing.entries.values().fold(0, |sum, entry| sum.wrapping_add(entry.stamp.fingerprint()))
     }
 
     /// Like [`Self::change_set`], with the changes counted from where HEAD left the revision. Other

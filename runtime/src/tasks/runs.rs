@@ -260,15 +260,11 @@ impl Tasks {
         task: &Task,
         diff_hash: &str,
     ) -> Result<Option<ValidationRun>> {
-        let sql = "SELECT record FROM validations
-                   WHERE task = ? AND record ->> 'diffHash' = ?
-                   AND record ->> '$.purpose.validation' = 'full'
-                   AND (record ->> 'status' = 'succeeded' AND record ->> 'coversAll'
-                        OR EXISTS (SELECT 1 FROM json_each(record, '$.stages')
-                                   WHERE value ->> 'status' = 'fail'
-                                   AND value ->> 'command' IS NOT NULL))
-                   ORDER BY operation DESC";
-        let run = self.select_run(sql, (&task.id, diff_hash))?;
+        let condition = "record ->> 'status' = 'succeeded' AND record ->> 'coversAll'
+                         OR EXISTS (SELECT 1 FROM json_each(record, '$.stages')
+                                    WHERE value ->> 'status' = 'fail'
+                                    AND value ->> 'command' IS NOT NULL)";
+        let run = self.latest_full_run_where(condition, task, diff_hash)?;
         Ok(run.filter(|run| run.outcome() == ValidationOutcome::Fail))
     }
 
@@ -278,12 +274,11 @@ impl Tasks {
         task: &Task,
         diff_hash: &str,
     ) -> Result<Option<ValidationRun>> {
-        let sql = "SELECT record FROM validations
-                   WHERE task = ? AND record ->> 'diffHash' = ?
-                   AND record ->> '$.purpose.validation' = 'full'
-                   AND record ->> 'status' IN ('succeeded', 'failed')
-                   ORDER BY operation DESC";
-        self.select_run(sql, (&task.id, diff_hash))
+        self.latest_full_run_where(
+            "record ->> 'status' IN ('succeeded', 'failed')",
+            task,
+            diff_hash,
+        )
     }
 
     pub(super) fn latest_run(
@@ -294,6 +289,21 @@ impl Tasks {
         let sql = "SELECT record FROM validations WHERE task IS ? AND is_of_criteria = ?
                    ORDER BY operation DESC";
         self.select_run(sql, (task, is_of_criteria))
+    }
+
+    fn latest_full_run_where(
+        &self,
+        condition: &str,
+        task: &Task,
+        diff_hash: &str,
+    ) -> Result<Option<ValidationRun>> {
+        let sql = format!(
+            "SELECT record FROM validations
+             WHERE task = ? AND record ->> 'diffHash' = ?
+             AND record ->> '$.purpose.validation' = 'full' AND ({condition})
+             ORDER BY operation DESC"
+        );
+        self.select_run(&sql, (&task.id, diff_hash))
     }
 
     /// Loads the first run that `sql` selects. If the run is unfinished and its runtime is gone, it

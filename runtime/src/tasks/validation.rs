@@ -29,9 +29,10 @@ use crate::exec::PermittedCommand;
 
 /// A call stops waiting when it has this much time left, which it needs to build its reply.
 const REPLY_MARGIN: Duration = Duration::from_secs(2);
-/// The middle of the range of pauses between looks at a run. The pause grows with the time waited,
-/// from a tenth of this to ten times this.
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// The pause between looks at a run is this share of the time waited, within these bounds.
+const PAUSE_SHARE: u32 = 100;
+const MIN_PAUSE: Duration = Duration::from_millis(1);
+const MAX_PAUSE: Duration = Duration::from_millis(100);
 
 /// `BuiltInChecks` is the part of a run that needs no command. It runs before the commands.
 pub type BuiltInChecks = Box<dyn FnOnce(&Tasks, &mut ValidationRun, &CallContext) + Send>;
@@ -140,7 +141,7 @@ impl Tasks {
                 None if run.stages.is_empty() => "checking the changed files".to_owned(),
                 None => "trying any new tests on the earlier code".to_owned(),
             });
-            std::thread::sleep((waited / 10).clamp(POLL_INTERVAL / 10, POLL_INTERVAL * 10));
+            std::thread::sleep((waited / PAUSE_SHARE).clamp(MIN_PAUSE, MAX_PAUSE));
         }
     }
 
@@ -196,12 +197,14 @@ impl Tasks {
         caller: &Caller,
     ) -> Result<String> {
         let commands = self.permit(planned, caller)?;
-        let stamps = self.stamps();
-        let ChangeSet { diff_hash, latest_operation, .. } =
-            self.change_set(&caller.context.without_deadline())?;
-        let change_set = ChangeSet { latest_operation, ..change_set.clone() };
-        let files_before = FilesBeforeRun { change_set, stamps, rewritten_last_time };
-        if diff_hash != run.diff_hash {
+        let files_before = FilesBeforeRun {
+            change_set: change_set.clone(),
+            stamps: self.stamps(),
+            rewritten_last_time,
+        };
+        if self.sum_of_stamps() != change_set.sum_of_stamps
+            && self.change_set(&caller.context.without_deadline())?.diff_hash != run.diff_hash
+        {
             let message = "files changed while the run was being prepared, so nothing ran";
             return Err(Error::new(
                 Code::Conflict,

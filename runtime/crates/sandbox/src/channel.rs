@@ -35,7 +35,7 @@ pub(crate) enum HelperRequest {
     /// Asks the helper to run a command. The attached descriptors are the command's standard
     /// input, then the namespaces to join. With nothing to launch, the helper only proves that
     /// the confinement can be set up.
-    Run { launch: Option<LaunchSpec>, confinement: Option<Confinement> },
+    Run { launch: Option<LaunchSpec>, confinement: Option<Box<Confinement>> },
     /// Asks for new user and network namespaces, which come attached to the reply. The helper
     /// then stays inside them, to serve `Listen` and `Connect`.
     MakeNamespaces,

@@ -1,6 +1,6 @@
 //! Tells whether assertions that are gone have only taken another form, such as rows of a table.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -29,9 +29,7 @@ impl Additions {
         let has_tests =
             |edit: &&Edit| is_test_file(&edit.path) || RULES.language_of(&edit.path).is_some();
         for edit in edits.iter().filter(has_tests) {
-            let old_lines: HashSet<_> = lines_of_code(&edit.before).into_iter().collect();
-            for line in lines_of_code(&edit.after).iter().filter(|line| !old_lines.contains(*line))
-            {
+            for line in &added_lines(edit) {
                 additions.literals.extend(literals_of(line));
                 additions.words.extend(words_of(line));
                 additions.has_assertion |=
@@ -50,6 +48,23 @@ impl Additions {
             && kept_words * 2 >= words.len()
             && literals_of(line).all(|literal| self.literals.contains(&literal))
     }
+}
+
+/// Returns the lines that a file has more often than before.
+fn added_lines(edit: &Edit) -> Vec<String> {
+    let mut old_counts = HashMap::<String, usize>::new();
+    for line in lines_of_code(&edit.before) {
+        *old_counts.entry(line).or_default() += 1;
+    }
+    let mut lines = lines_of_code(&edit.after);
+    lines.retain(|line| match old_counts.get_mut(line) {
+        Some(count @ 1..) => {
+            *count -= 1;
+            false
+        }
+        _ => true,
+    });
+    lines
 }
 
 fn literals_of(line: &str) -> impl Iterator<Item = String> {

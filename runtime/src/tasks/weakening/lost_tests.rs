@@ -55,7 +55,9 @@ impl Losses {
             tests.any(|test| test.skips == 0 && test.assertions.contains(assertion))
         };
         let has_new_assertion_in_a_test = edits.iter().any(|edit| {
-            let is_new = |assertion: &&Assertion| count(assertion, |edit| &edit.before) == 0;
+            let is_new = |assertion: &&Assertion| {
+                count(assertion, |edit| &edit.after) > count(assertion, |edit| &edit.before)
+            };
             edit.after.assertions.iter().filter(is_new).any(is_in_a_test)
         });
 

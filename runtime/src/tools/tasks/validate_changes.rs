@@ -23,8 +23,8 @@ pub struct Arguments {
 impl Tool for ValidateChanges {
     const NAME: &str = "validate_changes";
     const DESCRIPTION: &str = "Check the changed files. quick: new syntax and language-server \
-        errors. full: also the project's typecheck, lint, build and tests. For one test, use \
-        exec_command.";
+        errors, broken imports. full: also the project's typecheck, lint, build and tests; old \
+        failures do not block. For one test, use exec_command.";
     const SCOPE: ToolScope = ToolScope::SafeWrite;
     const SCOPE_AT_FULL_TIER: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Cursor;

@@ -32,7 +32,8 @@ impl Starter {
         namespaces: &[Handle<'_>],
     ) -> io::Result<(Child, KillHandle)> {
         let (_, socket) = self.0.as_ref().expect("a starter has its helper until it is used up");
-        let request = HelperRequest::Run { launch: Some(launch), confinement };
+        let request =
+            HelperRequest::Run { launch: Some(launch), confinement: confinement.map(Box::new) };
         channel::request(socket, &request, &[&[stdin.as_fd()], namespaces].concat())?;
 
         let (helper, socket) = self.0.take().expect("it is still there");

@@ -140,7 +140,7 @@ fn try_confinement(
 ) -> io::Result<()> {
     let request = HelperRequest::Run {
         launch: None,
-        confinement: Some(Confinement { mechanism, plan: plan.clone() }),
+        confinement: Some(Box::new(Confinement { mechanism, plan: plan.clone() })),
     };
     let stdin = File::open("/dev/null")?;
     let (mut helper, socket) = kill_handle::start_helper([Stdio::null(), Stdio::null()])?;
