@@ -40,7 +40,7 @@ fn a_language_server_adds_new_type_errors() {
 fn a_language_server_overrules_a_gap_in_the_grammar() {
     let project = Project::repository(&[]);
     let mut server = project.serve_with_language_servers(&["--tier", "standard"]);
-    let rare_syntax = [write("a.c", "int digraphs<:2:> = <% 1, 2 %>;\n")];
+    let rare_syntax = [write("a.c", "long double typedef wide;\n")];
     let patched = server.ok("apply_patch", json!({ "operations": rare_syntax }));
     assert_eq!(patched["syntaxErrors"][0]["path"], "a.c");
     assert_eq!(validate(&mut server, "quick")["overall"], "pass");

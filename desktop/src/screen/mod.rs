@@ -25,6 +25,10 @@ type ScreenResult<T = ()> = Result<T, Box<dyn Error>>;
 /// to where it was.
 const SETTLING_DELAY: Duration = Duration::from_millis(300);
 
+/// The pause after typing. Under X11, a character that needs Shift or has no key is lent a spare
+/// one until the action ends, and a window that reads the keystroke after that drops it.
+const READING_DELAY: Duration = Duration::from_millis(500);
+
 /// This lock is held during an action, so that two agents' keystrokes do not mingle.
 static ACTION_LOCK: Mutex<()> = Mutex::new(());
 
@@ -90,6 +94,7 @@ fn perform_action(action: &ScreenAction, guard: InputGuard<'_>) -> ScreenResult<
             for character in text.chars() {
                 input.tap_key(Key::Letter(character))?;
             }
+            std::thread::sleep(READING_DELAY);
         }
     }
     Ok(state)
