@@ -140,7 +140,9 @@ impl Tasks {
     /// change set.
     pub(super) fn sum_of_stamps(&self) -> i64 {
         let listing = self.tree.listing();
-        listing.entries.values().fold(0, |sum, entry| sum.wrapping_add(entry.stamp.fingerprint()))
+        // A folder's times change whenever a build makes something ignored in it.
+        let files = listing.entries.values().filter(|entry| !entry.stamp.is_folder());
+        files.fold(0, |sum, entry| sum.wrapping_add(entry.stamp.fingerprint()))
     }
 
     /// Like [`Self::change_set`], with the changes counted from where HEAD left the revision. Other

@@ -326,7 +326,9 @@ impl Tasks {
         context: &CallContext,
     ) -> Result<()> {
         let before = &files_before.change_set;
-        let after = self.change_set(context)?;
+        let is_untouched = self.sum_of_stamps() == before.sum_of_stamps;
+        let read_again = (!is_untouched).then(|| self.change_set(context)).transpose()?;
+        let after = read_again.as_ref().unwrap_or(before);
         let stamps = self.stamps();
         let patches = self.store.read(|db| patches_after(db, before.latest_operation))?;
         let mut unsettled: BTreeSet<_> =
