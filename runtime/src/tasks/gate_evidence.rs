@@ -81,26 +81,13 @@ pub struct PathSelector {
 impl Tasks {
     pub fn gate_evidence(&self, context: &CallContext) -> Result<GateEvidence> {
         let task = self.active()?;
-        let latest_validation = self.latest_validation(task.as_ref())?;
         // With neither a task nor a validation to compare with, there is no need to read every
         // file.
-        let change_set = (task.is_some() || latest_validation.is_some())
-            .then(|| self.change_set(context))
-            .transpose()?;
-        let mut evidence = GateEvidence {
-            diff_hash: change_set.as_ref().map(|change_set| change_set.diff_hash.clone()),
-            changes: ClassifiedChanges::default(),
-            moved_heads: Vec::new(),
-            disturbed: Vec::new(),
-            mutated: BTreeSet::new(),
-            has_unknown_head: true,
-            latest_criteria: None,
-            weakenings: Vec::new(),
-            required_evidence: self.workspace.settings.require_evidence,
-            task,
-            latest_validation,
-        };
-        let Some(change_set) = change_set else { return Ok(evidence) };
+        if task.is_none() && self.latest_validation(None)?.is_none() {
+            return self.evidence_of_runs(None, None);
+        }
+        let change_set = self.change_set(context)?;
+        let mut evidence = self.evidence_of_runs(task, Some(&change_set.diff_hash))?;
 
         let (changes, disturbed) = self.classify_changes(evidence.task.as_ref(), &change_set)?;
         evidence.changes = changes;
@@ -110,12 +97,6 @@ impl Tasks {
             let full_run = self.latest_full_run(task, &change_set.diff_hash)?;
             evidence.weakenings =
                 self.weakenings(Some(task), &change_set, full_run.as_ref(), context)?;
-            evidence.latest_criteria = self.latest_run(Some(&task.id), true)?;
-            if let Some(failure) = self.standing_failure(task, &change_set.diff_hash)?
-                && !evidence.latest_validation.as_ref().is_some_and(ValidationRun::is_under_way)
-            {
-                evidence.latest_validation = Some(failure);
-            }
 
             let mutations = self
                 .store
@@ -140,6 +121,37 @@ impl Tasks {
             }
         }
         Ok(evidence)
+    }
+
+    /// Returns the part of the evidence that the stored runs give, for files with this `diff_hash`.
+    /// That reads no file, and is enough for [`GateEvidence::next_remedy`].
+    pub fn evidence_of_runs(
+        &self,
+        task: Option<Task>,
+        diff_hash: Option<&str>,
+    ) -> Result<GateEvidence> {
+        let mut latest_validation = self.latest_validation(task.as_ref())?;
+        let mut latest_criteria = None;
+        if let Some((task, diff_hash)) = task.as_ref().zip(diff_hash) {
+            latest_criteria = self.latest_run(Some(&task.id), true)?;
+            if !latest_validation.as_ref().is_some_and(ValidationRun::is_under_way) {
+                latest_validation = self.standing_failure(task, diff_hash)?.or(latest_validation);
+            }
+        }
+
+        Ok(GateEvidence {
+            task,
+            latest_validation,
+            latest_criteria,
+            diff_hash: diff_hash.map(str::to_owned),
+            changes: ClassifiedChanges::default(),
+            weakenings: Vec::new(),
+            required_evidence: self.workspace.settings.require_evidence,
+            moved_heads: Vec::new(),
+            disturbed: Vec::new(),
+            mutated: BTreeSet::new(),
+            has_unknown_head: true,
+        })
     }
 
     /// Classifies the changed files. It also returns the disturbed files: the user's uncommitted

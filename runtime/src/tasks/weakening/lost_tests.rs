@@ -1,5 +1,7 @@
 //! Finds the tests that are gone, are skipped or assert less, and what has become of the others.
 
+use std::cmp::Ordering;
+
 use super::additions::Additions;
 use super::changes::is_test_file;
 use super::rules::RULES;
@@ -24,6 +26,12 @@ pub struct Losses {
     pub has_merged_tests: bool,
 }
 
+/// The assertions of all the changed files, before and after.
+struct AllAssertions<'a> {
+    edits: &'a [TestEdit<'a>],
+    additions: Additions,
+}
+
 pub fn test_edits(edits: &[Edit]) -> Vec<TestEdit<'_>> {
     let test_edits = edits.iter().filter_map(|Edit { path, before, after }| {
         let language = RULES.language_of(path)?;
@@ -37,49 +45,21 @@ impl Losses {
     pub fn of(edits: &[Edit]) -> Self {
         let additions = Additions::of(edits);
         let edits = test_edits(edits);
-        let count = |assertion: &Assertion,
-                     version: for<'a> fn(&'a TestEdit<'_>) -> &'a TestFile| {
-            edits
-                .iter()
-                .flat_map(|edit| &version(edit).assertions)
-                .filter(|own| *own == assertion)
-                .count()
-        };
-        // An assertion that has only moved to another test, or has another form, is still made.
-        let is_still_made = |assertion: &Assertion| {
-            count(assertion, |edit| &edit.after) >= count(assertion, |edit| &edit.before)
-                || additions.restate(&assertion.line)
-        };
-        let is_in_a_test = |assertion: &Assertion| {
-            let mut tests = edits.iter().flat_map(|edit| &edit.after.tests);
-            tests.any(|test| test.skips == 0 && test.assertions.contains(assertion))
-        };
-        let has_new_assertion_in_a_test = edits.iter().any(|edit| {
-            let is_new = |assertion: &&Assertion| {
-                count(assertion, |edit| &edit.after) > count(assertion, |edit| &edit.before)
-            };
-            edit.after.assertions.iter().filter(is_new).any(is_in_a_test)
-        });
+        let assertions = AllAssertions { edits: &edits, additions };
 
         let mut losses = Self::default();
         for (edit, successors) in edits.iter().zip(successors(&edits)) {
             let mut own = Vec::new();
             for (old, new) in edit.before.tests.iter().zip(successors) {
-                let is_merged = || {
-                    has_new_assertion_in_a_test
-                        && !old.assertions.is_empty()
-                        && old.assertions.iter().all(|assertion| additions.restate(&assertion.line))
-                };
                 let effect = match new {
-                    None if is_merged() => {
+                    None if assertions.show_a_merge_of(old) => {
                         losses.has_merged_tests = true;
                         continue;
                     }
                     None => "the test is gone, or no longer runs",
                     Some(new) if new.skips > old.skips => "the test is skipped",
                     Some(new)
-                        if edit.asserts_less(old, new)
-                            && !old.assertions.iter().all(is_still_made) =>
+                        if edit.asserts_less(old, new) && !assertions.keep(&old.assertions) =>
                     {
                         "the test has fewer or vaguer assertions"
                     }
@@ -90,13 +70,42 @@ impl Losses {
 
             if own.is_empty()
                 && edit.has_weaker_helpers()
-                && !edit.before.assertions.iter().all(is_still_made)
+                && !assertions.keep(&edit.before.assertions)
             {
                 own.push(Weakening::new(edit.path, "helpers", "a helper has fewer assertions"));
             }
             losses.weakenings.extend(edit.focus().into_iter().chain(edit.summed_up(own)));
         }
         losses
+    }
+}
+
+impl AllAssertions<'_> {
+    /// Whether all of these are still made, be it in another test or in another form.
+    fn keep(&self, assertions: &[Assertion]) -> bool {
+        assertions.iter().all(|assertion| {
+            self.trend_of(assertion).is_ge() || self.additions.restate(&assertion.line)
+        })
+    }
+
+    /// Whether a test that is gone has become a part of another.
+    fn show_a_merge_of(&self, old: &Test) -> bool {
+        let present_tests = self.edits.iter().flat_map(|edit| &edit.after.tests);
+        let mut made_in_tests =
+            present_tests.filter(|test| test.skips == 0).flat_map(|test| &test.assertions);
+
+        !old.assertions.is_empty()
+            && old.assertions.iter().all(|assertion| self.additions.restate(&assertion.line))
+            && made_in_tests.any(|assertion| self.trend_of(assertion).is_gt())
+    }
+
+    /// Compares how often an assertion is made now with how often it was made before.
+    fn trend_of(&self, assertion: &Assertion) -> Ordering {
+        let count_in =
+            |file: &TestFile| file.assertions.iter().filter(|own| *own == assertion).count();
+        let before: usize = self.edits.iter().map(|edit| count_in(&edit.before)).sum();
+        let after: usize = self.edits.iter().map(|edit| count_in(&edit.after)).sum();
+        after.cmp(&before)
     }
 }
 

@@ -2,6 +2,7 @@
 //! that are gone, are skipped or assert less, and settings that let more pass.
 
 mod additions;
+mod changed_tests;
 mod changes;
 mod lines;
 mod lost_tests;
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 
-pub use self::changes::{ChangedTest, CheckChanges, is_test_file};
+pub use self::changed_tests::ChangedTest;
+pub use self::changes::{CheckChanges, is_test_file};
 use self::rules::RULES;
 use super::change_set::ChangeSet;
 use super::gate_evidence::PathSelector;

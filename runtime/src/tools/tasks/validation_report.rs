@@ -5,7 +5,7 @@ use workgate_history::store::operations::OperationStatus;
 
 use super::{ValidateChanges, suggest_remedy};
 use crate::tasks::{
-    ClassifiedChanges, FileEvidence, Remedy, Stage, UncheckedPath, ValidationLevel,
+    ClassifiedChanges, FileEvidence, GateEvidence, Remedy, Stage, UncheckedPath, ValidationLevel,
     ValidationOutcome, ValidationRun,
 };
 use crate::tools::prelude::*;
@@ -82,7 +82,9 @@ impl ValidationReport {
         }
 
         let run = tasks.validate(level, mutation_id, &call.caller)?;
-        Self::of_run(call, run, detail)
+        // The run has only just seen the files, so they need not be read again.
+        let diff_hash = run.diff_hash.clone();
+        Self::new(call, run, detail, || tasks.evidence_of_runs(tasks.active()?, Some(&diff_hash)))
     }
 
     /// Reports that a change was made, but that an error kept it from being validated.
@@ -96,17 +98,25 @@ impl ValidationReport {
 
     /// Reports a run as it stands, and suggests the call that should follow it.
     pub fn of_run(call: &Call<'_>, run: ValidationRun, detail: ChangesDetail) -> Result<Self> {
-        let tasks = &call.project.tasks;
+        let context = call.context().without_deadline();
+        Self::new(call, run, detail, || call.project.tasks.gate_evidence(&context))
+    }
 
+    fn new(
+        call: &Call<'_>,
+        run: ValidationRun,
+        detail: ChangesDetail,
+        gather_evidence: impl FnOnce() -> Result<GateEvidence>,
+    ) -> Result<Self> {
         // A run that has passed needs no remedy of its own, so the task's next step is suggested.
         let mut pending_criteria_note = None;
         let remedy = match run.remedy() {
             Some(remedy) => Some(remedy),
             None if run.level().is_none() => Some(Remedy::Complete),
-            None if tasks.active()?.is_some() => {
-                let review = tasks.gate_evidence(&call.context().without_deadline())?;
-                pending_criteria_note = review.manual_blocker().map(|blocker| blocker.summary);
-                review.next_remedy()
+            None if call.project.tasks.active()?.is_some() => {
+                let evidence = gather_evidence()?;
+                pending_criteria_note = evidence.manual_blocker().map(|blocker| blocker.summary);
+                evidence.next_remedy()
             }
             None => None,
         };
