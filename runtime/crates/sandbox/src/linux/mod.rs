@@ -147,6 +147,9 @@ fn try_confinement(
 
     let handles = [&[stdin.as_fd()], namespaces].concat();
     let outcome = channel::request(&socket, &request, &handles);
+    // If the request was cut short, as another sandbox around this one can do, the helper would
+    // wait for the rest.
+    drop(socket);
     helper.wait()?;
     outcome?;
     Ok(())
