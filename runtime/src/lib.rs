@@ -9,6 +9,7 @@ mod cli;
 mod clients;
 mod download;
 mod exec;
+mod hooks;
 mod screen;
 mod server;
 mod tasks;

@@ -3,6 +3,7 @@
 
 #![expect(clippy::disallowed_methods, clippy::unwrap_used, reason = "the tests play the user")]
 
+mod clients;
 mod git_setups;
 #[expect(dead_code, unused_imports, reason = "these tests need only part of it")]
 #[path = "../integration/harness/mod.rs"]
@@ -10,6 +11,7 @@ mod harness;
 mod installs;
 mod large_changes;
 mod readmes;
+mod real_client;
 mod remotes;
 mod seeded;
 mod upgrade;

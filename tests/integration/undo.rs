@@ -34,30 +34,26 @@ fn workgate(project: &Project, arguments: &str) -> String {
     run(project.command(PROGRAM).args(arguments.split(' ')))
 }
 
-fn json_log(project: &Project, flags: &str) -> Value {
-    let lines = workgate(project, format!("log --json {flags}").trim());
-    lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect()
-}
-
 #[test]
 fn the_command_line_works_on_turns_steps_paths_and_hunks() {
     let lines: String = (1..=20).map(|number| format!("line {number}\r\n")).collect();
     let lines = format!("\u{feff}{lines}");
     let project = Project::repository(&[("a", &lines), ("b", "b\n")]);
-    let (history, mut server) = (open_history(&project), project.serve(&[]));
-    let first_turn = history.begin_turn("Log in with password=hunter2secret");
+    let (agent, mut server) = (Agent::new(&project, "claude-code"), project.serve(&[]));
+    agent.prompt("Log in with password=hunter2secret");
     server.patch(&[write("b", "B\n")]);
-    history.begin_turn("Tidy up");
+    agent.prompt("Tidy up");
     server.patch(&[replace("a", "line 2\n", "two\n"), replace("a", "line 19", "nineteen")]);
     server.succeeds(line("git commit -qam tidy"));
     project.write("mine", "");
 
-    let log = json_log(&project, "--all");
+    let log = project.log("--all");
     assert_eq!(column(&log, "author"), ["outside", "command", "patch", "patch"]);
     assert_eq!((&log[1]["refs"], &log[2]["paths"]), (&json!(["refs/heads/main"]), &json!(["a"])));
-    assert!(log[3]["turn"]["id"] == first_turn && !log.to_string().contains("hunter2"), "{log:#}");
-    assert_eq!(column(&json_log(&project, "--turn"), "author"), ["command", "patch"]);
-    assert_eq!(column(&json_log(&project, "--path b"), "id"), [log[3]["id"].as_str().unwrap()]);
+    let first_turn = log[3]["turn"]["id"].as_str().unwrap();
+    assert!(log[2]["turn"]["id"] != first_turn && !log.to_string().contains("hunter2"), "{log:#}");
+    assert_eq!(column(&project.log("--turn"), "author"), ["command", "patch"]);
+    assert_eq!(column(&project.log("--path b"), "id"), [log[3]["id"].as_str().unwrap()]);
     assert_has(workgate(&project, "diff --stat"), "modified a +2 −2\n1 file (+2 −2)\n");
 
     project.write("../turn.diff", workgate(&project, "diff"));

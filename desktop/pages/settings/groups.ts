@@ -24,6 +24,7 @@ const GROUPS: Record<string, Partial<Record<string, string>>> = {
   },
   "Commands and sandbox": {
     sandbox: "Sandbox",
+    "unchecked-commands": "Unchecked commands",
     "allow-command": "Allowed commands",
     "command-timeout": "Command time limit",
     "host-port": "Host ports",

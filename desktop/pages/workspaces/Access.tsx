@@ -26,8 +26,8 @@ export function Access({ workspace }: { workspace: WorkspaceOverview }): JSX.Ele
       <SettingRow key={key} setting={setting} fallback="Inherited" onChange={change}>
         {otherValues.size > 0 && (
           <p class="caution small">
-            Running with “{printable([...otherValues].join("” and “"))}”. The setting applies from
-            the next start, unless the client’s own flags override it.
+            Running with “{printable([...otherValues].join("” and “"))}”. A change applies from the
+            next start. A client may have defaults and flags of its own.
           </p>
         )}
       </SettingRow>

@@ -59,13 +59,11 @@ impl HighRiskCall<'_> {
             return Ok(grounds);
         }
 
-        let confirms_by_token = matches!(settings.confirm, Confirm::Token | Confirm::Elicit);
-        let Approval { request_id, files_state, grounds } =
-            if confirms_by_token && self.caller.prompter.is_none() && !self.caller.is_person {
-                self.confirm_by_token(&describe)?
-            } else {
-                self.ask_user(&describe())?
-            };
+        let Approval { request_id, files_state, grounds } = if self.is_asked_through_caller() {
+            self.confirm_by_token(&describe)?
+        } else {
+            self.ask_user(&describe())?
+        };
 
         if describe().state_hash != files_state {
             let error = Error::new(
@@ -79,6 +77,25 @@ impl HighRiskCall<'_> {
         store.close_request(&request_id, RequestState::Used, &format!("allowed by {grounds}"))?;
         self.remember_approval();
         Ok(grounds)
+    }
+
+    /// Whether the question goes back with the call, to the agent or to the client's own prompt.
+    fn is_asked_through_caller(&self) -> bool {
+        let Self { approvals, caller, .. } = self;
+        if caller.prompter.is_some() || caller.is_person {
+            return false;
+        }
+        match self.workspace.settings.confirm {
+            Confirm::Token | Confirm::Elicit => true,
+            // A question stays where it was first put, whether an approver has come or gone since.
+            Confirm::LocalOrElicit if caller.confirmation.is_some() => true,
+            Confirm::LocalOrElicit => {
+                caller.can_elicit
+                    && !approvals.has_approver()
+                    && !approvals.pending_requests.has_request_for(caller.fingerprint)
+            }
+            Confirm::Local | Confirm::None | Confirm::NoneWithComputerUse => false,
+        }
     }
 
     /// Names the setting or rule that allows the call without asking the user, if there is one.
@@ -221,12 +238,7 @@ impl HighRiskCall<'_> {
         // A repeated call may collect its answer even if the approver has quit since giving it.
         let pending = &self.approvals.pending_requests;
         if !pending.has_request_for(caller.fingerprint) && !self.approvals.has_approver() {
-            return self.refuse_unasked(Error::new(
-                Code::ApprovalUnavailable,
-                format!("no approver is attached. {}", self.explain_risk(consequences)),
-                "Ask the user to open the Workgate app, or to run `workgate approvals watch` in a \
-                 terminal, then repeat the call.",
-            ));
+            return self.refuse_unasked(no_approver_error(&self.explain_risk(consequences)));
         }
 
         caller.context.report("waiting for the user's approval");
@@ -287,6 +299,16 @@ impl HighRiskCall<'_> {
     fn clock(&self) -> &Clock {
         &self.approvals.instance.clock
     }
+}
+
+/// Returns the error for a call that nobody can be asked about. `risk` says what it would do.
+pub fn no_approver_error(risk: &str) -> Error {
+    Error::new(
+        Code::ApprovalUnavailable,
+        format!("no approver is attached. {risk}"),
+        "Ask the user to open the Workgate app, or to run `workgate approvals watch` in a \
+         terminal, then repeat the call.",
+    )
 }
 
 fn denied_error(reason: &str) -> Error {

@@ -29,6 +29,7 @@ use workgate_workspace::Workspace;
 pub use self::approval_store::ApprovalStore;
 pub use self::changes::{ChangeRequester, PermittedRequester};
 use self::high_risk_call::HighRiskCall;
+pub use self::high_risk_call::no_approver_error;
 pub use self::pending_requests::PendingRequests;
 pub use self::rule::ApprovalRule;
 use self::token::TokenIssuer;
@@ -59,6 +60,8 @@ pub struct Caller {
     /// Whether the person makes the call, at the command line or in the desktop app. Such a call
     /// cannot be repeated with a token, so an approver is asked whatever the settings say.
     pub is_person: bool,
+    /// Whether the client can put a question to its user.
+    pub can_elicit: bool,
     /// A hash of the workspace, the tool and the canonical arguments. An approval covers exactly
     /// the calls that have this fingerprint.
     pub fingerprint: Hash,

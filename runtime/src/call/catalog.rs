@@ -115,7 +115,7 @@ impl Catalog {
             read_only_hint: tool.scope == ToolScope::Readonly,
             destructive_hint: tool.scope.is_destructive(),
             idempotent_hint: tool.scope == ToolScope::Readonly,
-            open_world_hint: tool.scope == ToolScope::Execution,
+            open_world_hint: tool.scope == ToolScope::Execution || definition.uses_network,
         };
 
         let mut entry = Object::new();
@@ -127,8 +127,16 @@ impl Catalog {
             add("outputSchema", (definition.output_schema)().into());
         }
         add("annotations", json!(annotations));
+
+        let mut meta = Object::new();
         if !definition.file_arguments.is_empty() {
-            add("_meta", json!({ "openai/fileParams": definition.file_arguments }));
+            meta.insert("openai/fileParams".to_owned(), json!(definition.file_arguments));
+        }
+        if definition.is_preloaded {
+            meta.insert("anthropic/alwaysLoad".to_owned(), true.into());
+        }
+        if !meta.is_empty() {
+            add("_meta", meta.into());
         }
         entry
     }

@@ -12,6 +12,7 @@ mod page_sizer;
 mod page_slicer;
 mod project;
 mod render;
+pub mod roots;
 mod runtime;
 mod schema;
 mod tool;
@@ -20,6 +21,7 @@ mod view;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -54,6 +56,10 @@ pub struct Invocation {
     pub arguments: Object,
     pub client: String,
     pub is_remote: bool,
+    /// Whether the client can put a question to its user.
+    pub can_elicit: bool,
+    /// The folder in which the client works, if that is known and is to be followed.
+    pub folder: Option<PathBuf>,
     pub context: CallContext,
     /// A way to ask the user directly, if the user made the call at a terminal.
     pub prompter: Option<Arc<dyn Prompter>>,
@@ -97,7 +103,8 @@ impl Runtime {
         let tool = self.catalog.find(&invocation.tool)?;
         let definition = tool.definition;
         let arguments = CheckedArguments::check(tool, invocation.arguments.clone())?;
-        let project = self.project_offering(tool, arguments.workspace.as_deref())?;
+        let named = self.project_offering(tool, arguments.workspace.as_deref())?;
+        let project = &*self.project_following(named, invocation.folder.as_deref())?;
         let settings = &project.workspace.settings;
         *budget = arguments.max_tokens.unwrap_or(settings.budget.0 as usize);
         stopwatch.lap(CallPhase::Arguments);
@@ -204,6 +211,7 @@ impl Invocation {
             client: self.client.clone(),
             is_remote: self.is_remote,
             is_person: false,
+            can_elicit: self.can_elicit,
             fingerprint,
             confirmation: self.confirmation.clone().or(token.map(Confirmation::Token)),
             prompter: self.prompter.clone(),

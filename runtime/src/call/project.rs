@@ -30,6 +30,10 @@ use crate::{exec, tasks};
 /// How long a call waits for a commit that is under way, before it says who is making it.
 const OPEN_COMMIT_WAIT: Duration = Duration::from_secs(5);
 
+/// How long shutting down waits for a commit in progress. If the commit takes longer, the next
+/// start rolls it back.
+const SHUTDOWN_COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
+
 /// A project is one workspace together with all the services that work on it.
 pub struct Project {
     pub workspace: Arc<Workspace>,
@@ -176,6 +180,17 @@ impl Project {
             self.add_notice_on_error(self.tasks.ensure_workspace_start(&context));
             self.add_notice_on_error(self.history.copy_clean_files());
         }
+    }
+
+    /// Ends the commands, lets a commit in progress finish, and closes the databases.
+    pub fn shut_down(&self) {
+        self.commands.shut_down();
+        if self.store.has_open_commit() {
+            // The write lock becomes free when the commit is done.
+            let _ = self.editor.lock(&CallContext::with_timeout(SHUTDOWN_COMMIT_TIMEOUT));
+        }
+        self.store.close();
+        self.index.close();
     }
 
     /// Starts a thread that deletes old records, if pruning is due.

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use workgate_base::clock::Clock;
 use workgate_base::config::{Home, Settings};
-use workgate_base::context::CallContext;
 use workgate_base::error::{About, Error, Result};
 use workgate_base::instance::Instance;
 use workgate_ipc_proto::CallStatistics;
@@ -17,7 +16,7 @@ use workgate_workspace::Workspace;
 
 use super::loop_detector::LoopDetector;
 use super::trace::Trace;
-use super::{Catalog, OfferedTool, Project, ToolDefinition, catalog};
+use super::{Catalog, OfferedTool, Project, ToolDefinition, catalog, roots};
 use crate::approval::Approvals;
 use crate::screen::ScreenQueue;
 
@@ -26,10 +25,6 @@ const CLIENT_IDLE_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// The runtime remembers this many clients, and forgets the one that has been silent the longest.
 const MAX_CLIENTS: usize = 32;
-
-/// How long shutting down waits for a commit in progress. If the commit takes longer, the next
-/// start rolls it back.
-const SHUTDOWN_COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// An endpoint is the way in which clients reach a runtime.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +43,9 @@ pub struct Runtime {
     pub sandbox: Arc<Sandbox>,
     pub approvals: Arc<Approvals>,
     /// There is one project for each workspace, and always at least one.
-    pub projects: Vec<Project>,
+    pub projects: Vec<Arc<Project>>,
+    /// The projects in other work trees of the same repositories, into which a client has gone.
+    followed: Mutex<Vec<Arc<Project>>>,
     pub catalog: Catalog,
     pub trace: Trace,
     pub screen: ScreenQueue,
@@ -83,11 +80,12 @@ impl Runtime {
         let approvals = Arc::new(Approvals::new(instance.clone()));
         let projects = workspaces
             .into_iter()
-            .map(|workspace| Project::new(workspace, &instance, &sandbox, &approvals))
+            .map(|workspace| Arc::new(Project::new(workspace, &instance, &sandbox, &approvals)))
             .collect();
 
         Ok(Self {
             projects,
+            followed: Mutex::default(),
             screen: ScreenQueue::new(&instance.home),
             clients: Mutex::default(),
             instance,
@@ -126,6 +124,15 @@ impl Runtime {
         }
     }
 
+    /// Tells the histories that the tools of the client that started this runtime no longer run.
+    pub fn note_that_client_has_quit(&self, name: &str) {
+        for project in self.open_projects().iter().filter(|project| project.store.exists()) {
+            if let Err(error) = project.history.give_up_on_client(name) {
+                tracing::warn!("{}", error.message);
+            }
+        }
+    }
+
     /// Returns the names of the clients that count as connected.
     pub fn clients(&self) -> Vec<String> {
         let mut clients = self.clients.lock();
@@ -139,29 +146,57 @@ impl Runtime {
     /// Returns statistics of the calls in this runtime's workspaces. The trace is shared, and also
     /// holds the calls in other workspaces.
     pub fn statistics(&self) -> Vec<CallStatistics> {
-        let roots: Vec<_> = self.projects.iter().map(|project| project.workspace.root()).collect();
+        let projects = self.open_projects();
+        let roots: Vec<_> = projects.iter().map(|project| project.workspace.root()).collect();
         self.trace.statistics(|call| roots.contains(&Path::new(&call.workspace)))
     }
 
     /// Ends the commands, lets a commit in progress finish, and leaves nothing in the run folder.
     pub fn shut_down(&self) {
-        for project in &self.projects {
-            project.commands.shut_down();
-            if project.store.has_open_commit() {
-                // The write lock becomes free when the commit is done.
-                let _ = project.editor.lock(&CallContext::with_timeout(SHUTDOWN_COMMIT_TIMEOUT));
-            }
-            project.store.close();
-            project.index.close();
-        }
+        self.open_projects().iter().for_each(|project| project.shut_down());
         self.instance.withdraw();
         self.instance.clean_up_dead_runtimes();
     }
 
+    /// Returns the projects that were given at the start, and those that have been followed.
+    pub fn open_projects(&self) -> Vec<Arc<Project>> {
+        [&self.projects[..], &self.followed.lock()].concat()
+    }
+
+    /// Returns the project for a client that works in `folder`. That is `served`, unless the folder
+    /// is in another work tree of its repository, which then gets the same settings.
+    pub fn project_following(
+        &self,
+        served: &Arc<Project>,
+        folder: Option<&Path>,
+    ) -> Result<Arc<Project>> {
+        let workspace = &served.workspace;
+        let Some(root) =
+            folder.and_then(|folder| roots::in_other_work_tree(workspace.root(), folder))
+        else {
+            return Ok(Arc::clone(served));
+        };
+
+        let mut followed = self.followed.lock();
+        for removed in followed.extract_if(.., |project| project.workspace.check_root().is_err()) {
+            removed.shut_down();
+        }
+        if let Some(project) = followed.iter().find(|project| project.workspace.root() == root) {
+            return Ok(Arc::clone(project));
+        }
+
+        self.instance.home.keep_apart_from(&root)?;
+        let workspace = Workspace::open(root, workspace.settings.clone())?;
+        let project =
+            Arc::new(Project::new(workspace, &self.instance, &self.sandbox, &self.approvals));
+        followed.push(Arc::clone(&project));
+        Ok(project)
+    }
+
     /// Returns the project of this name, or else the first. With one workspace a call gives no
     /// name, and with several the tool's schema allows only their names.
-    pub fn project_named(&self, name: Option<&str>) -> &Project {
-        let has_name = |project: &&Project| Some(&*project.workspace.name()) == name;
+    pub fn project_named(&self, name: Option<&str>) -> &Arc<Project> {
+        let has_name = |project: &&Arc<Project>| Some(&*project.workspace.name()) == name;
         self.projects.iter().find(has_name).unwrap_or(&self.projects[0])
     }
 
@@ -171,7 +206,7 @@ impl Runtime {
         &self,
         tool: &OfferedTool,
         name: Option<&str>,
-    ) -> Result<&Project> {
+    ) -> Result<&Arc<Project>> {
         let project = self.project_named(name);
         if tool.definition.is_offered(&project.workspace.settings) {
             Ok(project)

@@ -32,6 +32,11 @@ pub trait Tool {
     const FILE_ARGUMENTS: &'static [&'static str] = &[];
     /// Whether the tool looks at no file but the one that its `path` names.
     const READS_ONE_FILE: bool = false;
+    /// Whether the tool reaches other machines, as any command may too.
+    const USES_NETWORK: bool = false;
+    /// Whether the tool belongs to everyday work, so that a client should show it to the model at
+    /// once, and not only when that searches for it.
+    const IS_PRELOADED: bool = false;
 
     type Arguments: DeserializeOwned + JsonSchema;
     type Output: Report;
@@ -117,6 +122,8 @@ pub struct ToolDefinition {
     pub paging: Paging,
     pub file_arguments: &'static [&'static str],
     pub(super) reads_one_file: bool,
+    pub(super) uses_network: bool,
+    pub(super) is_preloaded: bool,
     pub(super) input_schema: fn() -> Object,
     pub(super) output_schema: fn() -> Object,
     pub(super) run: fn(&Call<'_>, Object) -> Result<Box<dyn AnyReport>>,
@@ -144,6 +151,8 @@ impl ToolDefinition {
             paging: T::PAGING,
             file_arguments: T::FILE_ARGUMENTS,
             reads_one_file: T::READS_ONE_FILE,
+            uses_network: T::USES_NETWORK,
+            is_preloaded: T::IS_PRELOADED,
             input_schema: schema::of_input::<T::Arguments>,
             output_schema: schema::of_output::<T::Output>,
             run: run_with_json_arguments::<T>,

@@ -9,7 +9,6 @@ use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use workgate_base::config::SettingsLayer;
 use workgate_base::error::About;
 use workgate_ipc_proto::{receive, send};
 
@@ -30,7 +29,7 @@ pub struct Arguments {
 pub fn run(Arguments { folder, http }: Arguments) -> CliResult {
     let Some(folder) = folder else { return answer_on_standard_streams() };
     let folders = vec![folder];
-    let settings = SettingsLayer::from_environment();
+    let settings = super::settings_from_environment()?;
 
     if http.is_some() {
         let arguments = serve::Arguments { folders, http, settings, ..Default::default() };

@@ -1,21 +1,23 @@
 //! `workgate doctor` checks what Workgate needs from this machine, and prints a remedy for each
 //! thing that is amiss. It fails if it finds a problem, but not for a warning.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-use workgate_base::config::{Confirm, SettingsLayer};
+use workgate_base::config::{Confirm, SettingsLayer, create_private_folder};
 use workgate_base::context::{CALL_DEADLINE, CallContext};
-use workgate_base::error::{Code, Error};
+use workgate_base::error::{About, Code, Error};
 use workgate_base::wording;
 use workgate_code::lsp::ServerState;
+use workgate_history::store::operations::Operation;
 use workgate_ipc_proto::Presence;
 use workgate_sandbox::Mechanism;
 
 use super::CliResult;
-use super::output::print_line;
+use super::output::{format_local_time, print_line};
 use crate::call::{Endpoint, Project, Runtime};
-use crate::clients::{ClientSettingsFile, McpClient};
+use crate::clients::{Finding, Installation, McpClient};
+use crate::hooks;
 
 /// Older versions of git ignore the environment variables that keep a repository's settings from
 /// running programs.
@@ -59,6 +61,7 @@ pub fn run(arguments: Arguments) -> CliResult {
         ("git", vec![check_git(&runtime, project)]),
         ("approver", vec![check_approver(&runtime, project)]),
         ("watching", vec![check_file_watching(project)]),
+        ("history", check_history(&runtime, project)),
         ("languages", check_language_servers(project)),
         ("clients", check_clients(project.workspace.root())),
     ];
@@ -94,8 +97,10 @@ fn print_result(subject: &str, result: CheckResult) {
 }
 
 fn check_sandbox(runtime: &Runtime, project: &Project) -> CheckResult {
-    const ALLOW_NAMESPACES: &str = "Allow user namespaces: install the .deb, whose AppArmor \
-        profile does so on Ubuntu, or run `sudo sysctl -w user.max_user_namespaces=15000`.";
+    const ALLOW_NAMESPACES: &str = "Allow user namespaces: on Ubuntu 24.04 and later, install \
+        the .deb for its AppArmor profile, or run `sudo sysctl -w \
+        kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, run `sudo sysctl -w \
+        user.max_user_namespaces=15000`.";
 
     let enforcement = runtime.sandbox.enforcement(&project.workspace.settings);
     let reason = enforcement.shortfall.unwrap_or_default();
@@ -144,11 +149,17 @@ fn check_git(runtime: &Runtime, project: &Project) -> CheckResult {
 
 fn check_approver(runtime: &Runtime, project: &Project) -> CheckResult {
     match project.workspace.settings.confirm {
-        Confirm::Local if Presence::has_approver(&runtime.instance.home.run_folder()) => {
+        Confirm::Local | Confirm::LocalOrElicit
+            if Presence::has_approver(&runtime.instance.home.run_folder()) =>
+        {
             CheckResult::Fine("one is attached".to_owned())
         }
+        Confirm::LocalOrElicit => {
+            CheckResult::Fine("none is attached, so a client that can ask you does".to_owned())
+        }
         Confirm::Local => CheckResult::Warning {
-            message: "none is attached, so risky calls are refused".to_owned(),
+            message: "none is attached, so risky calls are refused unless their client asks you"
+                .to_owned(),
             remedy: "Open workgate-desktop, or run `workgate approvals watch`.".to_owned(),
         },
         other => CheckResult::Warning {
@@ -216,50 +227,73 @@ fn check_language_servers(project: &Project) -> Vec<CheckResult> {
     results
 }
 
-/// Checks Workgate's entry in the user's and the project's settings file of every known client.
-fn check_clients(root: &Path) -> Vec<CheckResult> {
-    let mut results = Vec::new();
-    for client in McpClient::value_variants() {
-        if let Ok(file) = client.user_settings_file() {
-            results.extend(check_client_entry(&file, ""));
+/// Checks that changes can be recorded, without which hooks let tools run and record nothing.
+fn check_history(runtime: &Runtime, project: &Project) -> Vec<CheckResult> {
+    let home = &runtime.instance.home;
+    let probe = || {
+        create_private_folder(&home.hooks_folder())?;
+        let mut file = tempfile::tempfile_in(home.hooks_folder()).about(home.path().display())?;
+        file.write_all(&[0; 1 << 16]).about(home.path().display())?;
+        if project.store.exists() {
+            project.store.read(Operation::latest_number).map(drop)
+        } else {
+            Ok(())
         }
-        if let Ok(file) = client.project_settings_file(root) {
-            results.extend(check_client_entry(&file, " --project"));
-        }
-    }
+    };
+    let mut results = vec![match probe() {
+        Ok(()) => CheckResult::Fine(format!("kept in {}", home.path().display())),
+        Err(Error { message, .. }) => CheckResult::Problem {
+            message: format!("nothing can be recorded: {message}"),
+            remedy: "Make room there, mend its permissions, or set WORKGATE_HOME.".to_owned(),
+        },
+    }];
 
-    if results.is_empty() {
-        let names = wording::list(McpClient::value_variants().iter().map(wording::variant_name));
+    for problem in hooks::recent_problems(home) {
+        let (title, time) = (problem.client.title(), format_local_time(problem.time));
         results.push(CheckResult::Warning {
-            message: "no client has an entry for Workgate".to_owned(),
-            remedy: format!("Run `workgate install CLIENT` with one of {names}."),
+            message: format!("a hook of {title} gave up at {time}: {}", problem.message),
+            remedy: problem.hint,
         });
     }
     results
 }
 
-/// Checks that the program in a file's entry still exists. Returns `None` if there is no entry.
-///
-/// `install_flag` is what `workgate install CLIENT` needs in addition to write to this file.
-fn check_client_entry(file: &ClientSettingsFile, install_flag: &str) -> Option<CheckResult> {
-    let entry = match file.read_entry() {
-        Ok(Some(entry)) => entry,
-        Ok(None) => return None,
-        Err(error) => {
-            let remedy = "Correct the file.".to_owned();
-            return Some(CheckResult::Warning { message: error.message, remedy });
+/// Checks the user's and the project's settings of every known client.
+fn check_clients(root: &Path) -> Vec<CheckResult> {
+    let of_client =
+        |client| [Installation::of_user(client), Installation::in_project(client, root)];
+    let installations = McpClient::all().flat_map(of_client).flatten();
+    let mut results: Vec<_> = installations.flat_map(|found| check_client(&found, root)).collect();
+
+    if results.is_empty() {
+        results.push(CheckResult::Warning {
+            message: "no client has an entry for Workgate".to_owned(),
+            remedy: "Run `workgate install`.".to_owned(),
+        });
+    }
+    results
+}
+
+fn check_client(installation: &Installation, root: &Path) -> Vec<CheckResult> {
+    let location =
+        format!("{} ({})", installation.client.title(), installation.entry_file().display());
+    let of_finding = |Finding { message, remedy, is_problem }| {
+        let message = format!("{location} {message}");
+        if is_problem {
+            CheckResult::Problem { message, remedy }
+        } else {
+            CheckResult::Warning { message, remedy }
         }
     };
-
-    let location = format!("{} ({})", file.client.title(), file.path.display());
-    if entry.command.is_empty() || which::which(&entry.command).is_ok() {
-        return Some(CheckResult::Fine(location));
+    match installation.check(root) {
+        Ok(None) => Vec::new(),
+        Ok(Some(findings)) if findings.is_empty() => vec![CheckResult::Fine(location)],
+        Ok(Some(findings)) => findings.into_iter().map(of_finding).collect(),
+        Err(error) => {
+            vec![CheckResult::Warning {
+                message: error.message,
+                remedy: "Correct the file.".to_owned(),
+            }]
+        }
     }
-    Some(CheckResult::Problem {
-        message: format!("{location} starts {}, which is gone", entry.command),
-        remedy: format!(
-            "Run `workgate install {}{install_flag}`.",
-            wording::variant_name(file.client)
-        ),
-    })
 }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use workgate_base::config::SettingsLayer;
 
 use super::CliResult;
 use super::output::print_line;
@@ -20,7 +19,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> CliResult {
     let folders = arguments.folder.as_slice();
     let runtime =
-        super::open_runtime(folders, SettingsLayer::from_environment(), Endpoint::CommandLine)?;
+        super::open_runtime(folders, super::settings_from_environment()?, Endpoint::CommandLine)?;
     let index = &runtime.projects[0].index;
 
     // The bar is drawn only on a terminal.

@@ -8,9 +8,11 @@
 mod approvals;
 mod attend;
 mod call;
+mod client_line;
 mod completions;
 mod diff;
 mod doctor;
+mod hook;
 mod index;
 mod install;
 mod log;
@@ -51,10 +53,12 @@ pub(crate) struct Cli {
 enum Command {
     /// Serve MCP on standard input and output, or over HTTP
     Serve(serve::Arguments),
-    /// Enter Workgate into an MCP client's settings
-    Install(install::Target),
-    /// Take Workgate out of an MCP client's settings
+    /// Enter Workgate and its hooks into MCP clients' settings
+    Install(install::Arguments),
+    /// Take Workgate out of MCP clients' settings
     Uninstall(install::Target),
+    /// Take one event of a client's hooks on standard input; clients start this by themselves
+    Hook(hook::Arguments),
     /// Check this machine's set-up, and say how to mend it
     Doctor(doctor::Arguments),
     /// Print the bearer token of the HTTP listener, or of a route of the gateway
@@ -106,7 +110,14 @@ pub fn main() -> ExitCode {
         return exit_code.into();
     }
 
-    let command = Cli::parse().command;
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) if hook::is_requested() => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
     output::log_to_stderr();
 
     let (error, exit_code) = match run_subcommand(command) {
@@ -145,8 +156,9 @@ impl From<Error> for CliError {
 fn run_subcommand(command: Command) -> CliResult {
     match command {
         Command::Serve(arguments) => serve::run(arguments),
-        Command::Install(target) => install::install(&target),
+        Command::Install(arguments) => install::install(&arguments),
         Command::Uninstall(target) => install::uninstall(&target),
+        Command::Hook(arguments) => hook::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
         Command::Token(arguments) => token::run(&arguments),
         Command::Attend(arguments) => attend::run(arguments),
@@ -168,6 +180,10 @@ fn locate_home() -> Result<Home, CliError> {
     Home::locate().map_err(CliError::Usage)
 }
 
+fn settings_from_environment() -> Result<SettingsLayer, CliError> {
+    SettingsLayer::from_environment().map_err(CliError::Usage)
+}
+
 /// Creates a runtime for the given folders, or for the current folder if there are none.
 fn open_runtime(
     folders: &[PathBuf],
@@ -176,6 +192,15 @@ fn open_runtime(
 ) -> Result<Arc<Runtime>, CliError> {
     let home = locate_home()?;
     let config = Config::load(&home, settings).map_err(CliError::Usage)?;
+    open_runtime_with(home, &config, folders, endpoint)
+}
+
+fn open_runtime_with(
+    home: Home,
+    config: &Config,
+    folders: &[PathBuf],
+    endpoint: Endpoint,
+) -> Result<Arc<Runtime>, CliError> {
     let settings_for = |root: &Path| config.settings_for(root);
     let runtime =
         Runtime::new(crate::tools::ALL, home, folders, settings_for, endpoint, Clock::default());

@@ -4,14 +4,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use workgate_base::config::SettingsLayer;
+use workgate_base::config::Config;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_history::range::Range;
 use workgate_workspace::WorkspacePath;
 
 use super::CliError;
-use crate::call::{Endpoint, Project, Runtime};
+use crate::call::{Endpoint, Project, Runtime, roots};
 
 // A range of changes. At most one of the flags can be given.
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub struct PlaceFlags {
     /// Only this file or folder; can be repeated
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The project's folder [default: the current one]
+    /// The project's folder [default: the current one, or the project around it]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
 }
@@ -61,8 +61,15 @@ impl RangeFlags {
 impl PlaceFlags {
     /// Creates a runtime whose only project is the one that is meant.
     pub(super) fn open_runtime(&self) -> Result<Arc<Runtime>, CliError> {
-        let settings = SettingsLayer::from_environment();
-        super::open_runtime(self.workspace.as_slice(), settings, Endpoint::CommandLine)
+        let home = super::locate_home()?;
+        let config =
+            Config::load(&home, super::settings_from_environment()?).map_err(CliError::Usage)?;
+
+        let mut root = super::canonical_root(self.workspace.as_ref())?;
+        if self.workspace.is_none() {
+            root = roots::with_history(&home, &config, &root);
+        }
+        super::open_runtime_with(home, &config, &[root], Endpoint::CommandLine)
     }
 
     /// Returns the paths, which count from the project's folder as those in the log do.

@@ -3,7 +3,7 @@
 //!
 //! It never asks on its own terminal, since an agent may be the one who types there.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,10 +12,11 @@ use workgate_base::error::{About, Code, Error, Result};
 use workgate_ipc_proto::printable;
 use workgate_sandbox::Exit;
 
-use super::{CliError, CliResult};
+use super::{CliError, CliResult, client_line};
 use crate::approval::Caller;
-use crate::call::{Endpoint, Project};
-use crate::exec::{CommandRequest, Input, Lifetime};
+use crate::call::{Endpoint, Runtime};
+use crate::clients::McpClient;
+use crate::exec::{ClientLine, CommandRequest, Input, Lifetime};
 use crate::server::{self, ipc};
 
 /// The exit codes by which a shell says that a program may not run, that it was not found, and that
@@ -36,37 +37,36 @@ pub struct Arguments {
     /// The project's folder [default: the current one]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
+    /// The client whose shell this runs for
+    #[arg(long, hide = true, requires = "line")]
+    client: Option<McpClient>,
+    /// That client runs the line in the background
+    #[arg(long, hide = true, requires = "client")]
+    background: bool,
+    /// Where to write the folder in which the line ends
+    #[arg(long, hide = true, requires = "client", value_name = "FILE")]
+    folder_to: Option<PathBuf>,
     #[command(flatten)]
     settings: SettingsLayer,
 }
 
-pub fn run(Arguments { line, words, workspace, settings }: Arguments) -> CliResult {
+pub fn run(arguments: Arguments) -> CliResult {
+    let Arguments { line, words, workspace, client, background, folder_to, settings } = arguments;
     let runtime = super::open_runtime(workspace.as_slice(), settings, Endpoint::CommandLine)?;
-    ipc::listen(&runtime);
+    let folder = std::env::current_dir().about("the current folder")?;
 
-    let current_folder = std::env::current_dir().about("the current folder")?;
-    let cwd = runtime.projects[0].workspace.confine(current_folder.as_os_str().as_encoded_bytes());
-    let request = CommandRequest {
-        is_shell_line: line.is_some(),
-        words: line.map_or(words, |line| vec![line]),
-        cwd: cwd.unwrap_or_default(),
-        input: Input::Attached,
-        lifetime: Lifetime::Unlimited,
-        ..CommandRequest::default()
-    };
-    let caller = Caller {
-        tool: "run",
-        client: "command line".to_owned(),
-        is_person: true,
-        fingerprint: request.key(),
-        ..Caller::default()
+    let own_runtime = Arc::clone(&runtime);
+    let work = move || match (client, line) {
+        (Some(client), Some(text)) => {
+            let line = ClientLine { text, folder, is_in_background: background };
+            client_line::run(&own_runtime, client, line, folder_to.as_deref())
+        }
+        (_, line) => run_to_end(&own_runtime, line, words, &folder),
     };
 
     // A signal ends the wait, and shutting down then stops and records the command.
     let mut exit_code = INTERRUPTED;
     let outcome = server::run(server::Lifetime::UntilSignal, async |_| {
-        let runtime = Arc::clone(&runtime);
-        let work = move || run_to_end(&runtime.projects[0], &caller, request);
         exit_code = tokio::task::spawn_blocking(work).await.map_err(Error::internal)??;
         Ok(())
     });
@@ -79,8 +79,31 @@ pub fn run(Arguments { line, words, workspace, settings }: Arguments) -> CliResu
     if exit_code == 0 { Ok(()) } else { Err(CliError::Reported(exit_code)) }
 }
 
-/// Runs the command, prints the notes on it, and returns its exit code.
-fn run_to_end(project: &Project, caller: &Caller, request: CommandRequest) -> Result<u8> {
+/// Runs the line, or else the words, prints the notes on that, and returns its exit code.
+fn run_to_end(
+    runtime: &Arc<Runtime>,
+    line: Option<String>,
+    words: Vec<String>,
+    folder: &Path,
+) -> Result<u8> {
+    ipc::listen(runtime);
+    let project = &runtime.projects[0];
+    let request = CommandRequest {
+        is_shell_line: line.is_some(),
+        words: line.map_or(words, |line| vec![line]),
+        cwd: project.workspace.confine(folder.as_os_str().as_encoded_bytes()).unwrap_or_default(),
+        input: Input::Attached,
+        lifetime: Lifetime::Unlimited,
+        ..CommandRequest::default()
+    };
+    let caller = &Caller {
+        tool: "run",
+        client: "command line".to_owned(),
+        is_person: true,
+        fingerprint: request.key(),
+        ..Caller::default()
+    };
+
     let commands = &project.commands;
     project.recover(None, &caller.context)?;
     let id = commands.start(caller, request)?;

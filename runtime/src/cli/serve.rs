@@ -1,6 +1,7 @@
 //! `workgate serve` runs the MCP server. It uses standard input and output, unless `--http` or
 //! `--gateway` asks for an HTTP listener.
 
+use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,9 +11,10 @@ use workgate_base::config::{BearerToken, Config, SettingsLayer};
 use workgate_base::error::Error;
 
 use super::{CliError, CliResult};
-use crate::call::{Endpoint, Runtime};
+use crate::call::{Endpoint, Runtime, roots};
+use crate::clients::McpClient;
 use crate::server::http::{GatewayRoute, Listener};
-use crate::server::{Lifetime, http, ipc, stdio};
+use crate::server::{Lifetime, hook_socket, http, ipc, no_project, stdio};
 
 // The arguments of `workgate serve`.
 #[derive(clap::Args, Default)]
@@ -29,6 +31,13 @@ pub struct Arguments {
     /// Listen here for a tunnel or proxy, with a route /w/WORKSPACE/mcp for each folder
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     pub gateway: Option<SocketAddr>,
+    /// The client that starts this server, whose defaults lie below config.toml. Without a DIR, the
+    /// repository around the current folder is then served
+    #[arg(long, conflicts_with_all = ["http", "gateway"])]
+    pub client: Option<McpClient>,
+    /// That client does not ask about calls, so commands need the sandbox and a person who confirms
+    #[arg(long, requires = "client")]
+    pub pre_approved: bool,
     #[command(flatten)]
     pub settings: SettingsLayer,
 }
@@ -37,8 +46,47 @@ pub fn run(arguments: Arguments) -> CliResult {
     if arguments.http.is_some() || arguments.gateway.is_some() {
         return serve_http(&arguments, Lifetime::UntilSignal);
     }
-    let runtime = super::open_runtime(&arguments.folders, arguments.settings, Endpoint::Stdio)?;
-    with_started_runtimes(std::slice::from_ref(&runtime), || stdio::serve(&runtime))
+
+    let runtime = match open_for_client(&arguments) {
+        Ok(runtime) => runtime,
+        Err(CliError::Usage(error)) if is_started_by_a_client(&arguments) => {
+            return Ok(no_project::serve(error)?);
+        }
+        Err(error) => return Err(error),
+    };
+    hook_socket::listen(&runtime, arguments.client);
+    with_started_runtimes(std::slice::from_ref(&runtime), || {
+        let result = stdio::serve(&runtime);
+        if let Some(client) = arguments.client {
+            runtime.note_that_client_has_quit(&client.name());
+        }
+        result
+    })
+}
+
+fn open_for_client(arguments: &Arguments) -> Result<Arc<Runtime>, CliError> {
+    let home = super::locate_home()?;
+    let mut config = Config::load(&home, arguments.settings.clone()).map_err(CliError::Usage)?;
+    let mut folders = arguments.folders.clone();
+
+    if let Some(client) = arguments.client {
+        config.client_defaults = client.default_settings();
+        config.is_pre_approved = arguments.pre_approved;
+        if folders.is_empty() {
+            folders
+                .push(roots::of_project(&home, &config, Path::new(".")).map_err(CliError::Usage)?);
+        }
+    }
+    super::open_runtime_with(home, &config, &folders, Endpoint::Stdio)
+}
+
+/// Whether nobody would see an error on standard error. An entry of release 1 does not name its
+/// client, and is known by the folder in which that has started it.
+fn is_started_by_a_client(arguments: &Arguments) -> bool {
+    let serves_current_folder = arguments.folders.is_empty() && !io::stdin().is_terminal();
+    let is_in_no_project =
+        super::canonical_root(None).is_ok_and(|root| roots::is_no_project(&root));
+    arguments.client.is_some() || (serves_current_folder && is_in_no_project)
 }
 
 /// Serves on the local listener, the gateway or both. The arguments must name at least one.
@@ -57,6 +105,7 @@ pub fn serve_http(arguments: &Arguments, lifetime: Lifetime) -> CliResult {
             let message = format!("--no-auth would open {address} to other machines");
             return Err(usage_error(message, "Listen on 127.0.0.1, or use the token."));
         };
+        hook_socket::listen(&runtime, None);
         runtimes.push(Arc::clone(&runtime));
         listeners.push(Listener::Local { address, runtime, token });
     }

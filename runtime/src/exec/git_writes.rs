@@ -68,7 +68,7 @@ impl Commands {
     pub(super) fn keeps_setting(&self, prepared: &PreparedCommand) -> bool {
         prepared.confinement.has_shims
             && prepared.risk.has(Category::CodeExecution)
-            && self.workspace.settings.confirm == Confirm::Local
+            && matches!(self.workspace.settings.confirm, Confirm::Local | Confirm::LocalOrElicit)
     }
 
     /// Runs git for a shim, with `run`, as a part of the command during which `.git` is writable.

@@ -68,13 +68,24 @@ impl Commands {
     }
 
     /// Takes back the unapproved changes of a command that has ended, as a mutation that a person
-    /// can undo. Those of a background command may be the person's, and are only named.
+    /// can undo. Those whose author is unknown may be the person's, and are only named.
     pub(super) fn guard_code_hooks(
         &self,
         record: &mut CommandRecord,
         before: &HooksBeforeRun,
     ) -> Result<()> {
-        let is_in_foreground = record.details.is_in_foreground;
+        if record.details.is_in_foreground {
+            self.guard_changes_by(Author::Command, record, before)?;
+        }
+        self.guard_changes_by(Author::Unknown, record, before)
+    }
+
+    fn guard_changes_by(
+        &self,
+        author: Author,
+        record: &mut CommandRecord,
+        before: &HooksBeforeRun,
+    ) -> Result<()> {
         let is_made_by_a_command = |repository: &Repository| {
             let Some(identity) = identity_of(repository) else { return true };
             record.details.new_repositories.get(&identity).copied().unwrap_or_else(|| {
@@ -85,7 +96,6 @@ impl Commands {
         read_only.retain(|hook, folder| *folder == self.inode_of_folder(hook));
         let read_only: Vec<_> = read_only.into_keys().collect();
 
-        let author = if is_in_foreground { Author::Command } else { Author::Unknown };
         let mut hooks = self.history.unapproved_hooks(
             &record.operation,
             author,
@@ -106,7 +116,7 @@ impl Commands {
         if paths.is_empty() {
             return Ok(());
         }
-        let note = if is_in_foreground {
+        let note = if author == Author::Command {
             let id = self.history.set_aside(&format!("set aside {paths}"), &hooks)?;
             format!(
                 "The command wrote {paths}, from which the user's other programs would run code, so \

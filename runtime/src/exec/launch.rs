@@ -185,8 +185,11 @@ impl Commands {
             let line = redact(&request.line()).replace('\n', " ⏎ ");
             let place = if request.overlay.is_some() { "on the earlier files: " } else { "" };
             let summary = wording::shorten(&format!("{place}{line}"), 300);
-            let attribution =
-                Attribution { client: Some(caller.client.clone()), ..Attribution::default() };
+            let attribution = Attribution {
+                client: Some(caller.client.clone()),
+                turn: self.history.turn_of_call(db)?,
+                ..Attribution::default()
+            };
             let mut record = CommandRecord {
                 operation: Operation::begin(db, OperationKind::Command, &summary, &attribution)?,
                 runtime: self.instance.id.clone(),

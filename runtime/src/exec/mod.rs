@@ -6,6 +6,7 @@
 //! first is what the caller asked for, and the others are started for its `shims`.
 
 mod batch;
+mod client_shell;
 mod commits;
 mod consequences;
 mod digest;
@@ -53,6 +54,7 @@ use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
 
 pub use self::batch::{EndedCommand, PermittedCommand};
+pub use self::client_shell::{ClientLine, LineEnd, OutputSink};
 pub use self::digest::OutputMode;
 pub use self::excerpt::Excerpt;
 use self::git_queue::GitQueue;

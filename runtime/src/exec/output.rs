@@ -9,7 +9,7 @@ use anstream::adapter::StripBytes;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use workgate_base::redact::{MASK, redact_bytes};
 
 use super::Excerpt;
@@ -38,7 +38,7 @@ static PRIVATE_KEY_START: LazyLock<Regex> = LazyLock::new(|| {
 
 // A `Stream` names one of a command's two output streams. Its discriminant is stored in the
 // `outputs` table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stream {
     #[default]

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use workgate_base::config::{CommandPolicy, NetworkPolicy};
+use workgate_base::config::{CommandPolicy, Confirm, NetworkPolicy, SandboxPolicy};
 use workgate_base::context::CallContext;
-use workgate_base::error::Result;
+use workgate_base::error::{Code, Error, Result};
 use workgate_base::risk::{Category, Risk};
 use workgate_sandbox::Mechanism;
 use workgate_workspace::{Repository, Workspace, WorkspacePath};
@@ -69,6 +69,33 @@ impl Commands {
         request.check_texts()
     }
 
+    /// Fails if nothing would hold back a command about which the client does not ask either.
+    pub fn refuse_unchecked(&self, can_elicit: bool) -> Result<()> {
+        let settings = &self.workspace.settings;
+        let asks_a_person = match settings.confirm {
+            Confirm::Local | Confirm::LocalOrElicit => true,
+            Confirm::Elicit => can_elicit,
+            Confirm::Token | Confirm::None | Confirm::NoneWithComputerUse => false,
+        };
+        let gap = if settings.sandbox == SandboxPolicy::Off {
+            "the sandbox is off".to_owned()
+        } else if !asks_a_person {
+            format!("`confirm` is `{}`, which asks no person", settings.confirm)
+        } else {
+            return Ok(());
+        };
+
+        if settings.unchecked_commands {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::CommandNotAllowed,
+            format!("this client runs Workgate's commands without asking, and {gap}"),
+            "Tell the user. They can change that setting, run `workgate install --no-trust`, or, if \
+             they mean it, put `unchecked-commands = true` into Workgate's config.toml.",
+        ))
+    }
+
     /// Checks the request, finds its program and assesses its risk. Nobody is asked yet.
     pub(super) fn prepare(
         &self,
@@ -76,8 +103,11 @@ impl Commands {
         caller: &Caller,
     ) -> Result<PreparedCommand> {
         let settings = &self.workspace.settings;
-        self.check(&request, caller.is_remote)?;
         let mechanism = self.sandbox.require_mechanism(settings)?;
+        self.check(&request, caller.is_remote)?;
+        if settings.is_pre_approved {
+            self.refuse_unchecked(caller.can_elicit)?;
+        }
         let has_shims = self.allows_any_command(caller.is_remote)
             && mechanism.protects_parts_of_the_workspace();
 
@@ -100,7 +130,8 @@ impl Commands {
     ) -> Result<PreparedCommand> {
         let workspace = &*self.workspace;
         let (program, words) = if request.is_shell_line {
-            (self.find_shell()?, vec!["sh".to_owned(), "-c".to_owned(), request.words[0].clone()])
+            let script = format!("{}{}", request.prologue, request.words[0]);
+            (self.find_shell()?, vec!["sh".to_owned(), "-c".to_owned(), script])
         } else {
             (self.find_program(&request.words[0], tools_folder)?, request.words.clone())
         };

@@ -28,6 +28,8 @@ pub struct CommandRequest {
     /// The program's name or path, then its arguments. For a shell line, it is the line alone.
     pub words: Vec<String>,
     pub is_shell_line: bool,
+    /// Workgate's own commands that the shell runs before a line. They are not shown as part of it.
+    pub prologue: String,
     pub cwd: WorkspacePath,
     pub variables: BTreeMap<String, String>,
     pub input: Input,

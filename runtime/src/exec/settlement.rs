@@ -6,6 +6,7 @@ use std::time::Duration;
 use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
 use workgate_base::error::{Code, Result};
+use workgate_base::wording;
 use workgate_history::store::GitChange;
 use workgate_history::store::operations::{Operation, OperationStatus};
 
@@ -111,6 +112,13 @@ impl Commands {
             details.not_covered = changes.not_covered.iter().map(ToString::to_string).collect();
             details.changed_files = changes.net.files().map(ToString::to_string).collect();
             details.git_changes = GitChange::describe(&changes.net.git);
+            if !changes.contested.is_empty() {
+                details.add_notes([format!(
+                    "Another agent's tool ran at the same time, so the author of the changes to {} \
+                     is unknown, and they are not among changedFiles.",
+                    wording::list_at_most(&changes.contested, 10)
+                )]);
+            }
             details.mutation_id = changes.mutation_id;
             record.save(db)
         })

@@ -1,8 +1,9 @@
-//! Implements `--confirm elicit`, where the MCP client asks its user to allow a risky call.
+//! Has the MCP client ask its user to allow a risky call, under `--confirm elicit` and
+//! `local_or_elicit`.
 //!
 //! Such a call first fails with an error that carries a confirmation token. The server keeps that
 //! error from the model, and sends the client an elicitation request. If the client cannot ask, the
-//! error and its token go to the model, as with `--confirm token`.
+//! error and its token go to the model under `elicit`, and never under `local_or_elicit`.
 
 use rmcp::model::{
     CallToolRequestParams, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
@@ -10,13 +11,17 @@ use rmcp::model::{
 };
 use workgate_base::config::Confirm;
 use workgate_base::error::Error;
+use workgate_base::redact::redact;
 
 use super::mcp::McpContext;
-use crate::approval::Confirmation;
-use crate::call::{Invocation, Runtime};
+use crate::approval::{Confirmation, no_approver_error};
+use crate::call::Invocation;
 
 /// The key of the question among a result's input requests, and of the answer in the repeated call.
 const INPUT_REQUEST_KEY: &str = "approval";
+
+/// The form's one field. Codex accepts a form that has none by itself when its approvals are off.
+const FIELD: &str = "allow";
 
 /// The outcome of trying to ask the client's user about a call.
 pub enum ElicitationOutcome {
@@ -29,26 +34,28 @@ pub enum ElicitationOutcome {
     InputRequired(InputRequiredResult),
 }
 
-/// Has the client ask its user, if `error` asks for a confirmation, the workspace is set to
-/// `elicit`, and the client can show a form.
+/// Has the client ask its user, if `error` asks for a confirmation, the mode allows that, and the
+/// client can show a form.
 pub async fn elicit(
-    runtime: &Runtime,
+    mode: Confirm,
     invocation: &Invocation,
     error: &Error,
     mcp: &McpContext,
 ) -> ElicitationOutcome {
-    let workspace = invocation.arguments.get("workspace").and_then(|name| name.as_str());
-    let is_enabled = runtime.project_named(workspace).workspace.settings.confirm == Confirm::Elicit;
-    if !is_enabled || !client_supports_forms(mcp) {
+    let is_enabled = matches!(mode, Confirm::Elicit | Confirm::LocalOrElicit);
+    let Some(question) = error.question.clone().filter(|_| is_enabled && invocation.can_elicit)
+    else {
         return ElicitationOutcome::NotAsked;
-    }
-    let Some(question) = error.question.clone() else { return ElicitationOutcome::NotAsked };
+    };
 
-    // The form has no fields, since accepting or declining it is the whole answer.
+    // A stray Enter must not approve. Under `elicit`, programs may fill in the default to accept.
+    let default = mode == Confirm::Elicit;
+    let schema = ElicitationSchema::builder()
+        .optional_bool_with(FIELD, |field| field.title("Allow").with_default(default));
     let form = ElicitRequestParams::FormElicitationParams {
         meta: None,
         message: workgate_ipc_proto::printable(&format!("{} Allow it?", question.text)),
-        requested_schema: ElicitationSchema::new(Default::default()),
+        requested_schema: schema.build_unchecked(),
     };
 
     if client_answers_by_repeating_call(mcp) {
@@ -67,6 +74,17 @@ pub async fn elicit(
     }
 }
 
+/// Keeps the token of a question that the client could not ask from the model, unless the mode lets
+/// the model confirm.
+pub fn withhold_token(mode: Confirm, error: Error) -> Error {
+    match &error.question {
+        Some(question) if mode == Confirm::LocalOrElicit => {
+            no_approver_error(&redact(&question.text))
+        }
+        _ => error,
+    }
+}
+
 /// Returns the user's answer if this request repeats a call that ended in
 /// [`ElicitationOutcome::InputRequired`].
 pub fn confirmation_in(request: &CallToolRequestParams) -> Option<Confirmation> {
@@ -77,20 +95,21 @@ pub fn confirmation_in(request: &CallToolRequestParams) -> Option<Confirmation> 
 }
 
 /// A client that declares elicitation without naming a mode is taken to support forms.
-fn client_supports_forms(mcp: &McpContext) -> bool {
+pub fn client_supports_forms(mcp: &McpContext) -> bool {
     let modes = mcp.client_capabilities().and_then(|client| client.elicitation);
     modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
-fn client_answers_by_repeating_call(mcp: &McpContext) -> bool {
+pub fn client_answers_by_repeating_call(mcp: &McpContext) -> bool {
     // Revisions are named by their dates, so they can be compared as text.
     let first_revision = ProtocolVersion::V_2026_07_28;
     mcp.protocol_version().is_some_and(|version| version.as_str() >= first_revision.as_str())
 }
 
 fn to_confirmation(answer: &ElicitResult, token: String) -> Confirmation {
+    let is_refused = answer.content.as_ref().is_some_and(|content| content[FIELD] == false);
     match answer.action {
-        ElicitationAction::Accept => Confirmation::Token(token),
+        ElicitationAction::Accept if !is_refused => Confirmation::Token(token),
         _ => Confirmation::Declined,
     }
 }

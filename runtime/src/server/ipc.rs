@@ -2,6 +2,7 @@
 //! The desktop app also uses it to follow the runtime's work, and to fetch `computer_use` jobs.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,32 +20,33 @@ const MAX_POLL_WAIT: Duration = Duration::from_secs(60);
 /// A failure is only logged. Without the socket everything works except approvals, which then
 /// report that no approver is attached.
 pub fn listen(runtime: &Arc<Runtime>) {
-    let listener = match bind(runtime) {
-        Ok(listener) => listener,
-        Err(error) => {
-            tracing::warn!("approvers cannot attach: {}", error.message);
-            return;
-        }
-    };
-    runtime.approvals.pending_requests.open();
+    let socket = runtime.instance.socket_path();
+    match runtime.instance.announce().and_then(|()| accept_on(&socket, runtime, serve_connection)) {
+        Ok(()) => runtime.approvals.pending_requests.open(),
+        Err(error) => tracing::warn!("approvers cannot attach: {}", error.message),
+    }
+}
+
+/// Opens a socket that only the user can reach, and calls `serve` on a new thread for each peer.
+pub(super) fn accept_on(
+    socket: &Path,
+    runtime: &Arc<Runtime>,
+    serve: impl Fn(UnixStream, &Runtime) -> io::Result<()> + Clone + Send + 'static,
+) -> Result<()> {
+    let listener = workgate_ipc_proto::with_short_path(socket, |path| UnixListener::bind(path))
+        .about(socket.display())?;
+    workgate_base::platform::make_private(socket).about(socket.display())?;
 
     // The thread waits for connections for ever, so a strong reference would leak the runtime.
     let runtime = Arc::downgrade(runtime);
     std::thread::spawn(move || {
         for connection in listener.incoming().flatten() {
             let Some(runtime) = runtime.upgrade() else { return };
-            std::thread::spawn(move || serve_connection(connection, &runtime));
+            let serve = serve.clone();
+            std::thread::spawn(move || serve(connection, &runtime));
         }
     });
-}
-
-fn bind(runtime: &Runtime) -> Result<UnixListener> {
-    runtime.instance.announce()?;
-    let socket = runtime.instance.socket_path();
-    let listener = workgate_ipc_proto::with_short_path(&socket, |path| UnixListener::bind(path))
-        .about(socket.display())?;
-    workgate_base::platform::make_private(&socket).about(socket.display())?;
-    Ok(listener)
+    Ok(())
 }
 
 /// Answers one peer's queries until it disconnects, which usually shows as an error.
@@ -111,7 +113,7 @@ fn capped_wait(wait_ms: u32) -> Duration {
 /// that only Landlock confines cannot be told apart in this way, so the sandbox denies it Unix
 /// sockets altogether.
 #[cfg(target_os = "linux")]
-fn is_trusted_peer(connection: &UnixStream) -> bool {
+pub(super) fn is_trusted_peer(connection: &UnixStream) -> bool {
     let Ok(peer) = rustix::net::sockopt::socket_peercred(connection) else { return false };
     let user_namespace_of =
         |process: &str| std::fs::read_link(format!("/proc/{process}/ns/user")).ok();
@@ -123,6 +125,6 @@ fn is_trusted_peer(connection: &UnixStream) -> bool {
 /// Trusts every peer. The socket's permissions keep other users out, and the sandbox's profile
 /// hides the socket from commands.
 #[cfg(not(target_os = "linux"))]
-fn is_trusted_peer(_: &UnixStream) -> bool {
+pub(super) fn is_trusted_peer(_: &UnixStream) -> bool {
     true
 }

@@ -17,6 +17,7 @@ use workgate_base::error::{Error, Result};
 
 use super::elicitation::{self, ElicitationOutcome};
 use super::executor::ShutdownReceiver;
+use super::following;
 use crate::call::{Endpoint, Invocation, Response, Runtime};
 
 const INSTRUCTIONS: &str = include_str!("instructions.txt");
@@ -62,12 +63,15 @@ impl ServerHandler for McpHandler {
         mcp: McpContext,
     ) -> Result<CallToolResponse, ErrorData> {
         let mut invocation = self.build_invocation(request, &mcp);
+        invocation.folder = following::client_folder(&self.runtime, &mcp).await;
+        let workspace = invocation.arguments.get("workspace").and_then(|name| name.as_str());
+        let mode = self.runtime.project_named(workspace).workspace.settings.confirm;
         let mut result = self.run_call(invocation.clone(), &mcp).await;
 
         // The error may only ask for a confirmation, which the client can get from its user. A
         // running command can ask several times.
         while let Err(error) = &result {
-            match elicitation::elicit(&self.runtime, &invocation, error, &mcp).await {
+            match elicitation::elicit(mode, &invocation, error, &mcp).await {
                 ElicitationOutcome::NotAsked => break,
                 ElicitationOutcome::InputRequired(response) => return Ok(response.into()),
                 ElicitationOutcome::Answered(confirmation) => {
@@ -76,7 +80,7 @@ impl ServerHandler for McpHandler {
                 }
             }
         }
-        Ok(to_mcp_result(result).into())
+        Ok(to_mcp_result(result.map_err(|error| elicitation::withhold_token(mode, error))).into())
     }
 }
 
@@ -102,6 +106,8 @@ impl McpHandler {
             client,
             is_remote,
             context: CallContext::with_timeout_on(clock, CALL_DEADLINE),
+            can_elicit: elicitation::client_supports_forms(mcp),
+            folder: None,
             prompter: None,
             confirmation,
         }
@@ -140,7 +146,7 @@ impl McpHandler {
 
 /// Converts a call's result to MCP's form. An error gets no structured content, because some
 /// clients would validate that against the tool's output schema.
-fn to_mcp_result(result: Result<Response>) -> CallToolResult {
+pub fn to_mcp_result(result: Result<Response>) -> CallToolResult {
     let response = match result {
         Ok(response) => response,
         Err(error) => return CallToolResult::error(vec![ContentBlock::text(error.to_string())]),

@@ -1,12 +1,17 @@
-//! The ways to reach a runtime from another process: MCP on stdio and HTTP for clients, and a local
-//! socket for approvers and the desktop app. No other module uses rmcp, the MCP library.
+//! The ways to reach a runtime from another process: MCP on stdio and HTTP for clients, and local
+//! sockets for their hooks, approvers and the desktop app. No other module uses rmcp, the MCP library.
 
 mod elicitation;
 mod executor;
+mod following;
+pub mod hook_socket;
 pub mod http;
 pub mod ipc;
 mod mcp;
+pub mod no_project;
 pub mod panel;
 pub mod stdio;
 
 pub use self::executor::{Lifetime, run, run_idle};
+#[cfg(test)]
+pub use self::mcp::McpHandler;

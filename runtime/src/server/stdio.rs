@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use rmcp::ServiceExt;
+use rmcp::{ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::oneshot;
 use workgate_base::error::{Code, Error, Result};
 
-use super::executor::{self, Lifetime, ShutdownReceiver};
+use super::executor::{self, Lifetime};
 use super::mcp::McpHandler;
 use crate::call::Runtime;
 
@@ -22,20 +22,18 @@ const END_OF_INPUT_GRACE_PERIOD: Duration = Duration::from_secs(1);
 pub fn serve(runtime: &Arc<Runtime>) -> Result<()> {
     executor::run(Lifetime::UntilSignal, async |shutdown| {
         let (input, output) = rmcp::transport::io::stdio_pipes();
-        serve_streams(Arc::clone(runtime), input, output, shutdown).await
+        serve_streams(McpHandler { runtime: Arc::clone(runtime), shutdown }, input, output).await
     })
 }
 
 /// Serves one client on a pair of streams, until the input ends.
 pub async fn serve_streams(
-    runtime: Arc<Runtime>,
+    handler: impl ServerHandler,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-    shutdown: ShutdownReceiver,
 ) -> Result<()> {
     let (end_sender, end_of_input) = oneshot::channel();
     let input = EndSignallingReader { input, end_sender: Some(end_sender) };
-    let handler = McpHandler { runtime, shutdown };
 
     let session = async {
         match handler.serve((input, output)).await {

@@ -165,7 +165,7 @@ impl Tasks {
 
     /// Adds the references that the changes have left without a target, unless a problem is already
     /// known on their line.
-    fn add_dangling_references(
+    pub(super) fn add_dangling_references(
         &self,
         problems: &mut Vec<Problem>,
         scope: &Scope,

@@ -15,6 +15,7 @@ mod diagnostics;
 mod earlier_files;
 mod evidence;
 mod failure;
+mod feedback;
 mod gate;
 mod gate_evidence;
 mod later_steps;

@@ -98,3 +98,32 @@ fn a_reset_that_would_lose_a_file_too_large_to_keep_is_not_called_undoable() {
     approver.answer(&request, "deny");
     server.finish(call).error("APPROVAL_DENIED");
 }
+
+#[test]
+fn local_or_elicit_asks_the_approver_or_else_the_clients_user_and_never_the_model() {
+    let project = Project::new(&[]);
+    let risky = || json!({ "operations": [write(".envrc", "")] });
+    let flags = ["--confirm", "local_or_elicit"];
+    let error = project.serve(&flags).fails("APPROVAL_UNAVAILABLE", "apply_patch", risky());
+    assert!(!error.contains("confirmToken"), "{error}");
+
+    let mut server = project.serve_with_capabilities(json!({ "elicitation": {} }), &flags);
+    let mut answer_with = |key: &str, answer: Value| {
+        let call = server.begin("apply_patch", risky());
+        let question = server.next_where(|message| message["method"] == "elicitation/create");
+        assert_has(question["params"]["message"].as_str().unwrap(), "writes .envrc");
+        server.send(json!({ "jsonrpc": "2.0", "id": question["id"], key: answer }));
+        server.finish(call)
+    };
+    let failure = json!({ "code": -32601, "message": "no such method" });
+    assert!(!answer_with("error", failure).error("APPROVAL_UNAVAILABLE").contains("confirmToken"));
+    answer_with("result", json!({ "action": "cancel" })).error("APPROVAL_DENIED");
+    answer_with("result", json!({ "action": "accept", "content": { "allow": false } }))
+        .error("APPROVAL_DENIED");
+    assert!(!project.has(".envrc"));
+    answer_with("result", json!({ "action": "accept", "content": { "allow": true } })).data();
+
+    let approver = Approver::attach(&project);
+    let removal = json!({ "operations": [write(".envrc", "other")] });
+    approver.decide("deny", &mut server, "apply_patch", removal).1.error("APPROVAL_DENIED");
+}

@@ -16,6 +16,7 @@ mod files;
 #[expect(dead_code, unused_imports, reason = "the benchmark needs only part of it")]
 #[path = "../../integration/harness/mod.rs"]
 mod harness;
+mod hooks;
 mod large;
 mod release;
 mod start;
@@ -28,10 +29,11 @@ use self::client::TimedClient;
 use self::harness::*;
 
 /// The groups of rows, each with the command-line argument that selects it.
-const GROUPS: [(&str, fn()); 9] = [
+const GROUPS: [(&str, fn()); 10] = [
     ("start", start::measure),
     ("files", files::measure),
     ("changes", changes::measure),
+    ("hooks", hooks::measure),
     ("validation", validation::measure),
     ("release", release::measure),
     ("index", code::measure_cold_index),

@@ -45,10 +45,6 @@ impl OpenHistory {
         self.history.lay_out(states, &private, &CallContext::default()).unwrap();
         snapshot_of(folder.path())
     }
-
-    pub fn begin_turn(&self, prompt: &str) -> String {
-        self.history.begin_turn(prompt, &CallContext::default()).unwrap()
-    }
 }
 
 struct NothingElse;

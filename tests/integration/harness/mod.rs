@@ -1,5 +1,6 @@
 //! The ways to drive the real program, and the fixtures that `tests/install` provides.
 
+mod agent;
 mod approver;
 mod desktop;
 mod history;
@@ -11,6 +12,7 @@ use std::process::{Command, Output};
 
 pub use workgate_test_harness::*;
 
+pub use self::agent::Agent;
 pub use self::approver::Approver;
 pub use self::desktop::{Running, Screen};
 pub use self::history::open_history;
@@ -26,6 +28,9 @@ pub trait RealProgram {
 
     /// Runs the program to its end.
     fn workgate(&self, arguments: &[&str]) -> Output;
+
+    /// Returns the lines of `workgate log --json` with these further flags, as a list.
+    fn log(&self, flags: &str) -> Value;
 
     /// The program, with these system calls missing for it and all that it starts.
     fn workgate_without(&self, calls: &[&str]) -> Command;
@@ -47,6 +52,12 @@ impl RealProgram for Project {
 
     fn workgate(&self, arguments: &[&str]) -> Output {
         self.command(PROGRAM).args(arguments).output().unwrap()
+    }
+
+    fn log(&self, flags: &str) -> Value {
+        let lines =
+            run(self.command(PROGRAM).args(["log", "--json"]).args(flags.split_whitespace()));
+        lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect()
     }
 
     fn workgate_without(&self, calls: &[&str]) -> Command {

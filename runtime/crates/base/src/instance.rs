@@ -49,6 +49,19 @@ impl Instance {
         self.path_of(&self.id, "sock")
     }
 
+    /// Returns the path of the socket on which this runtime listens for the hooks of clients that
+    /// work in `root`.
+    pub fn hook_socket_path(&self, root: &Path) -> Result<PathBuf> {
+        Ok(self.own_folder("hooks")?.join(Home::name_for(root)))
+    }
+
+    /// Returns the paths that every runtime's [`Self::hook_socket_path`] would have.
+    pub fn possible_hook_sockets(home: &Home, root: &Path) -> Vec<PathBuf> {
+        let folder = home.run_folder();
+        let socket_of = |id| folder.join(id).with_extension("hooks").join(Home::name_for(root));
+        Presence::announced_names(&folder).into_iter().map(socket_of).collect()
+    }
+
     /// Returns the temp folder that this runtime's commands share, creating it if need be.
     pub fn temp_folder(&self) -> Result<PathBuf> {
         self.own_folder("tmp")
@@ -85,7 +98,7 @@ impl Instance {
     fn remove_files_of(&self, id: &str) {
         // Failures are ignored, since the socket and the folders exist only if they were needed.
         let _ = std::fs::remove_file(self.path_of(id, "sock"));
-        for extension in ["tmp", "channels", "overlays"] {
+        for extension in ["tmp", "channels", "overlays", "hooks"] {
             remove_own_folder(&self.path_of(id, extension));
         }
     }

@@ -30,7 +30,6 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use workgate_base::clock::Clock;
 use workgate_base::context::CallContext;
-use workgate_base::database::Durability;
 use workgate_base::error::{Code, Error, Result};
 use workgate_workspace::tree::FileList;
 use workgate_workspace::{LastLink, Workspace, WorkspacePath};
@@ -39,7 +38,6 @@ use self::edit::Editor;
 pub use self::lay_out::PrivateFolder;
 use self::record::{Recorder, RunningCommand};
 use self::store::operations::Operation;
-use self::store::turns::Turn;
 use self::store::{Store, WriteLock};
 
 /// What the history needs to know of the records that higher layers keep in the same database.
@@ -107,12 +105,6 @@ impl History {
             self.recorder.record_all(&lock, context)?;
         }
         Ok(lock)
-    }
-
-    /// Begins a turn of the conversation, to which the entries from now on belong. Returns its id.
-    pub fn begin_turn(&self, prompt: &str, context: &CallContext) -> Result<String> {
-        let _lock = self.record(context)?;
-        Ok(self.store.write(Durability::Deferred, |db| Turn::begin(db, prompt))?.id)
     }
 
     /// Resolves the links in the paths that a caller named. The result is empty, which selects

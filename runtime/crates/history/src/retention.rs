@@ -12,7 +12,7 @@ use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 
 use crate::store::operations::{Operation, OperationKind};
-use crate::store::{PathState, blobs, changes, marks, present};
+use crate::store::{PathState, blobs, changes, marks, present, turns};
 use crate::{History, OtherRecords};
 
 /// The limits that decide which finished operations are deleted from the log.
@@ -61,6 +61,9 @@ impl History {
         self.store.write(Durability::Deferred, |db| {
             let mut sizes = blobs::stored_sizes(db)?;
             drop_old_operations(db, self.clock.timestamp(), &LIMITS, &*self.others, sizes.clone())?;
+            // A turn outlives its operations, which may have ended after its last event.
+            let long_ago = self.clock.timestamp() - 2 * LIMITS.max_age;
+            turns::delete_older_than(db, long_ago.as_millisecond())?;
 
             let mut states = marks::saved_states(db)?;
             states.extend(present::states(db)?.into_values());

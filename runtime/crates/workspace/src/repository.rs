@@ -47,6 +47,24 @@ impl Repository {
         path.ancestors().find_map(Self::at)
     }
 
+    /// Returns the top of the innermost of this repository's work trees that holds `path`. A
+    /// folder whose `.git` merely points here does not count.
+    pub fn work_tree_holding(&self, path: &Path) -> Option<PathBuf> {
+        let main = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
+        let tops =
+            self.linked_worktrees().chain(main.map(Path::to_owned)).chain([self.top.clone()]);
+        let is_own = |top: &PathBuf| {
+            path.starts_with(top)
+                && Self::at(top).is_some_and(|other| other.common_dir == self.common_dir)
+        };
+        tops.filter(is_own).max_by_key(|top| top.components().count())
+    }
+
+    /// Whether the repository's ignore files exclude one of its folders.
+    pub fn ignores_folder(&self, folder: &Path) -> bool {
+        crate::tree::is_ignored_folder(self, folder)
+    }
+
     /// Returns the top folder of each worktree that is linked to this repository.
     pub fn linked_worktrees(&self) -> impl Iterator<Item = PathBuf> + use<> {
         // Git keeps a record for each worktree, which points to the `.git` file at its top.

@@ -5,6 +5,7 @@
 mod activity;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use clap::ValueEnum;
 use workgate_base::clock::Clock;
@@ -20,7 +21,7 @@ use workgate_ipc_proto::{
 use crate::approval::ApprovalStore;
 use crate::call::trace::Trace;
 use crate::call::{Project, Runtime, ToolDefinition};
-use crate::clients::McpClient;
+use crate::clients::{Choices, Installation, McpClient};
 
 /// The most operations, or approval decisions, that one reply lists.
 const MAX_LISTED_ITEMS: usize = 200;
@@ -38,7 +39,7 @@ pub fn answer(home: &Home, runtime: Option<&Runtime>, query: PanelQuery) -> Repl
 
 /// Describes each of the runtime's workspaces whose folder is still in place.
 pub fn workspace_statuses(runtime: &Runtime) -> Vec<WorkspaceStatus> {
-    projects_in_place(runtime).map(|project| workspace_status(runtime, project)).collect()
+    projects_in_place(runtime).map(|project| workspace_status(runtime, &project)).collect()
 }
 
 fn try_answer(home: &Home, runtime: Option<&Runtime>, query: PanelQuery) -> Result<PanelReply> {
@@ -48,20 +49,20 @@ fn try_answer(home: &Home, runtime: Option<&Runtime>, query: PanelQuery) -> Resu
             PanelReply::Status { runtime: runtime_status(runtime) }
         }
         PanelQuery::Activity { workspace } => {
-            let project = find_project(runtime, &workspace)?;
+            let project = &find_project(runtime, &workspace)?;
             activity::timeline(project)?
         }
         PanelQuery::Detail { workspace, id } => {
-            let project = find_project(runtime, &workspace)?;
+            let project = &find_project(runtime, &workspace)?;
             PanelReply::Detail { detail: activity::detail(project, &id)? }
         }
         PanelQuery::Stop { workspace, id } => {
-            let project = find_project(runtime, &workspace)?;
+            let project = &find_project(runtime, &workspace)?;
             activity::stop(project, &id)?;
             PanelReply::Done
         }
         PanelQuery::Undo { workspace, id, force } => {
-            let project = find_project(runtime, &workspace)?;
+            let project = &find_project(runtime, &workspace)?;
             activity::undo(project, &id, force)?
         }
         PanelQuery::Ledger => {
@@ -104,11 +105,11 @@ fn try_answer(home: &Home, runtime: Option<&Runtime>, query: PanelQuery) -> Resu
 }
 
 /// Returns the projects whose folders have not been moved, deleted or replaced.
-fn projects_in_place(runtime: &Runtime) -> impl Iterator<Item = &Project> {
-    runtime.projects.iter().filter(|project| project.workspace.check_root().is_ok())
+fn projects_in_place(runtime: &Runtime) -> impl Iterator<Item = Arc<Project>> {
+    runtime.open_projects().into_iter().filter(|project| project.workspace.check_root().is_ok())
 }
 
-fn find_project<'a>(runtime: Option<&'a Runtime>, root: &str) -> Result<&'a Project> {
+fn find_project(runtime: Option<&Runtime>, root: &str) -> Result<Arc<Project>> {
     let runtime = runtime.ok_or_else(not_served_error)?;
     projects_in_place(runtime)
         .find(|project| project.workspace.root() == Path::new(root))
@@ -185,14 +186,15 @@ fn tool_summaries() -> Vec<ToolSummary> {
 /// Returns, for each MCP client, the settings that make it start Workgate for the folder `root`.
 fn client_setups(root: &Path) -> Result<Vec<ClientSetup>> {
     let mut setups = Vec::new();
-    for client in McpClient::value_variants() {
-        let file = client.project_settings_file(root).or_else(|_| client.user_settings_file())?;
-        let entry = file.build_entry(Some(root), None)?;
+    for client in McpClient::all() {
+        let installation =
+            Installation::in_project(client, root).or_else(|_| Installation::of_user(client))?;
+        let choices = Choices { folder: Some(root.to_owned()), ..Choices::default() };
         setups.push(ClientSetup {
-            client: wording::variant_name(client),
+            client: client.name(),
             title: client.title().to_owned(),
-            text: file.sample_text(&entry)?,
-            file: file.path.display().to_string(),
+            text: installation.sample_text(&choices)?,
+            file: installation.entry_file().display().to_string(),
         });
     }
     Ok(setups)

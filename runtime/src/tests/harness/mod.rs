@@ -14,7 +14,7 @@ pub use workgate_test_harness::*;
 
 pub use self::approver::{Approver, ask_runtime};
 use crate::call::{Endpoint, Runtime};
-use crate::server::{ipc, stdio};
+use crate::server::{McpHandler, ipc, stdio};
 
 /// Serves a [`Project`] as `workgate serve` does, but in this process.
 pub trait InProcess {
@@ -25,6 +25,9 @@ pub trait InProcess {
     fn serve_for_approvers(&self, flags: &[&str]) -> Server {
         self.serve_on_clock(&TestClock::default(), flags)
     }
+
+    /// The same, for a client that declares these capabilities.
+    fn serve_with_capabilities(&self, capabilities: Value, flags: &[&str]) -> Server;
 
     /// The same again, with time-outs that go by the given clock.
     fn serve_on_clock(&self, clock: &TestClock, flags: &[&str]) -> Server;
@@ -41,13 +44,19 @@ struct Flags {
 
 impl InProcess for Project {
     fn serve(&self, flags: &[&str]) -> Server {
-        connect_to(open_runtime(self, Clock::default(), flags))
+        connect_to(open_runtime(self, Clock::default(), flags), json!({}))
+    }
+
+    fn serve_with_capabilities(&self, capabilities: Value, flags: &[&str]) -> Server {
+        let runtime = open_runtime(self, Clock::default(), flags);
+        ipc::listen(&runtime);
+        connect_to(runtime, capabilities)
     }
 
     fn serve_on_clock(&self, clock: &TestClock, flags: &[&str]) -> Server {
         let runtime = open_runtime(self, clock.clock(), flags);
         ipc::listen(&runtime);
-        connect_to(runtime)
+        connect_to(runtime, json!({}))
     }
 }
 
@@ -82,13 +91,13 @@ fn open_runtime(project: &Project, clock: Clock, flags: &[&str]) -> Arc<Runtime>
     Arc::new(Runtime::new(tools, home, &folders, settings_for, Endpoint::Stdio, clock).unwrap())
 }
 
-fn connect_to(runtime: Arc<Runtime>) -> Server {
+fn connect_to(runtime: Arc<Runtime>, capabilities: Value) -> Server {
     let (to_server, input) = UnixStream::pair().unwrap();
     let (output, from_server) = UnixStream::pair().unwrap();
     let thread = std::thread::spawn(move || serve_until_closed(runtime, input, output));
 
     let mut server = Server::on_thread(thread, to_server, from_server);
-    server.initialize(json!({}));
+    server.initialize(capabilities);
     server
 }
 
@@ -101,7 +110,8 @@ fn serve_until_closed(runtime: Arc<Runtime>, input: UnixStream, output: UnixStre
             stream.set_nonblocking(true).unwrap();
             tokio::net::UnixStream::from_std(stream).unwrap()
         });
-        stdio::serve_streams(Arc::clone(&runtime), input, output, is_closing).await.unwrap();
+        let handler = McpHandler { runtime: Arc::clone(&runtime), shutdown: is_closing };
+        stdio::serve_streams(handler, input, output).await.unwrap();
     });
     executor.shutdown_background();
     runtime.shut_down();

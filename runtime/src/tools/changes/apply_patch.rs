@@ -49,6 +49,7 @@ impl Tool for ApplyPatch {
         indent for you; rename_symbol {path, symbol, newName}, in all files. To copy, use \
         copy_file.";
     const SCOPE: ToolScope = ToolScope::Write;
+    const IS_PRELOADED: bool = true;
 
     type Arguments = Arguments;
     type Output = MutationReport;

@@ -70,6 +70,7 @@ impl Tool for CheckpointWrite {
         create saves the files' state, and restore goes back to a checkpointId. The user's own \
         edits are never lost: they give CONFLICT. To look, use checkpoint_read.";
     const SCOPE: ToolScope = ToolScope::Write;
+    const IS_PRELOADED: bool = true;
 
     type Arguments = Arguments;
     type Output = Output;

@@ -59,6 +59,7 @@ impl Tool for ImportFile {
     const DESCRIPTION: &str = "Save a file from a public HTTPS URL, such as a chat attachment; \
         undoable. The user may be asked. To write text, use apply_patch.";
     const SCOPE: ToolScope = ToolScope::Write;
+    const USES_NETWORK: bool = true;
     const FILE_ARGUMENTS: &[&str] = &["sourceFile"];
 
     type Arguments = Arguments;

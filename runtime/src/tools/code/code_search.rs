@@ -58,6 +58,7 @@ impl Tool for CodeSearch {
     const DESCRIPTION: &str = "Find definitions by name, best match first; if none fits, lines of \
         text. For a regex, use search_text; for uses, find_references.";
     const SCOPE: ToolScope = ToolScope::Readonly;
+    const IS_PRELOADED: bool = true;
     const PAGING: Paging = Paging::Items { default: 30 };
 
     type Arguments = Arguments;

@@ -79,6 +79,7 @@ impl Tool for FindReferences {
         bound to it; `possible` ones follow, where the name fits but the receiver's type is \
         unknown. For callers of callers, use impact_analysis.";
     const SCOPE: ToolScope = ToolScope::Readonly;
+    const IS_PRELOADED: bool = true;
     const PAGING: Paging = Paging::Items { default: 100 };
 
     type Arguments = Arguments;

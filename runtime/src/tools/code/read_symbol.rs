@@ -65,6 +65,7 @@ impl Tool for ReadSymbol {
     const DESCRIPTION: &str = "Read one function, type or constant by name, with its doc comment. \
         If the name is unsure, use code_search; for other lines, read_file.";
     const SCOPE: ToolScope = ToolScope::Readonly;
+    const IS_PRELOADED: bool = true;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;

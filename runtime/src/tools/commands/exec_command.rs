@@ -54,6 +54,7 @@ impl Tool for ExecCommand {
         install, a new host or destructive git waits for the user when it comes up. Where \
         check_exec_environment says `listed`, only its programs run, with args and no shell.";
     const SCOPE: ToolScope = ToolScope::Execution;
+    const IS_PRELOADED: bool = true;
     const PAGING: Paging = Paging::Budget;
 
     type Arguments = Arguments;
@@ -95,6 +96,7 @@ impl Arguments {
         let time_limit = self.timeout_ms.map_or(default_limit, Duration::from_millis);
         Ok(CommandRequest {
             overlay: None,
+            prologue: String::new(),
             is_shell_line: self.args.is_empty(),
             words: [self.command].into_iter().chain(self.args).collect(),
             cwd,

@@ -55,6 +55,7 @@ impl Tool for ReadFile {
     const DESCRIPTION: &str = "Read a text file, or a range of its lines, exactly as it is on \
         disk. To find the place first, use search_text.";
     const SCOPE: ToolScope = ToolScope::Readonly;
+    const IS_PRELOADED: bool = true;
     const READS_ONE_FILE: bool = true;
     const PAGING: Paging = Paging::Cursor;
 

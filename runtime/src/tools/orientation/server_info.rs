@@ -76,7 +76,12 @@ impl Tool for ServerInfo {
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let runtime = call.runtime;
         let settings = &call.workspace().settings;
-        let workspaces = runtime.projects.iter().map(|project| WorkspaceSummary {
+        // The only workspace may have followed the client into another work tree.
+        let projects = match &runtime.projects[..] {
+            [_] => vec![call.project],
+            several => several.iter().map(|project| &**project).collect(),
+        };
+        let workspaces = projects.into_iter().map(|project| WorkspaceSummary {
             name: project.workspace.name(),
             path: project.workspace.root().display().to_string(),
             tier: project.workspace.settings.tier,

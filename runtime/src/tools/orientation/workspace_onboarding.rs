@@ -71,6 +71,7 @@ impl Tool for WorkspaceOnboarding {
         rules, skills and the README's start. Call it once, before you first read, edit or run \
         anything; for other files, use read_file.";
     const SCOPE: ToolScope = ToolScope::Readonly;
+    const IS_PRELOADED: bool = true;
     const PAGING: Paging = Paging::Cursor;
 
     type Arguments = Arguments;

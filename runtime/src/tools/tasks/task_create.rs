@@ -47,6 +47,7 @@ impl Tool for TaskCreate {
         when its criteria hold and the files have passed validation. A command criterion must exit \
         with 0. For a small edit, use change_apply_and_validate.";
     const SCOPE: ToolScope = ToolScope::TaskWrite;
+    const IS_PRELOADED: bool = true;
 
     type Arguments = Arguments;
     type Output = Output;

@@ -38,6 +38,7 @@ impl Tool for TaskUpdate {
         then completes it or lists what blocks it and the call that mends each. To only look, use \
         workspace_context.";
     const SCOPE: ToolScope = ToolScope::TaskWrite;
+    const IS_PRELOADED: bool = true;
     const SCOPE_AT_FULL_TIER: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Budget;
 

@@ -26,6 +26,7 @@ impl Tool for ValidateChanges {
         errors, broken imports. full: also the project's typecheck, lint, build and tests; old \
         failures do not block. For one test, use exec_command.";
     const SCOPE: ToolScope = ToolScope::SafeWrite;
+    const IS_PRELOADED: bool = true;
     const SCOPE_AT_FULL_TIER: ToolScope = ToolScope::Execution;
     const PAGING: Paging = Paging::Cursor;
 

@@ -1,6 +1,7 @@
 //! Locates the Workgate home, which is the one folder that holds settings and state, and names the
 //! files in it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -55,8 +56,22 @@ impl Home {
 
     /// The folder for the state of the workspace at `root`, named after a hash of that path.
     pub fn state_folder(&self, root: &Path) -> PathBuf {
-        let hash = Sha256::digest(root.as_os_str().as_encoded_bytes());
-        self.0.join("workspaces").join(hex::encode(&hash[..8]))
+        self.0.join("workspaces").join(Self::name_for(root))
+    }
+
+    /// The folder for what the hooks of clients remember from one event to the next.
+    pub fn hooks_folder(&self) -> PathBuf {
+        self.0.join("hooks")
+    }
+
+    /// The folder for clients' settings files as they were before `workgate install`.
+    pub fn backups_folder(&self) -> PathBuf {
+        self.0.join("backups")
+    }
+
+    /// Returns a short name by which a file in the home can stand for a path or an id.
+    pub fn name_for(subject: impl AsRef<OsStr>) -> String {
+        hex::encode(&Sha256::digest(subject.as_ref().as_encoded_bytes())[..8])
     }
 
     /// Fails if the home and the workspace at `root` overlap. State inside a workspace could be
@@ -85,7 +100,7 @@ pub fn create_private_folder(folder: &Path) -> Result<()> {
 }
 
 /// Resolves the links in as much of the path as exists, and appends the rest unchanged.
-fn resolve_existing_part(path: &Path) -> Option<PathBuf> {
+pub fn resolve_existing_part(path: &Path) -> Option<PathBuf> {
     path.ancestors().find_map(|ancestor| {
         let mut real = dunce::canonicalize(ancestor).ok()?;
         real.extend(path.strip_prefix(ancestor).ok()?);

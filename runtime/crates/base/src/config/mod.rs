@@ -1,7 +1,7 @@
 //! Loads the settings, which come from the user alone and never from a project or a tool call.
 //!
-//! Each source overrides the one before it: the defaults, the top of `config.toml`, the workspace's
-//! section in that file, the environment, and the flags.
+//! Each source overrides the one before it: the defaults, those of the client, the top of
+//! `config.toml`, the workspace's section in that file, the environment, and the flags.
 
 pub mod editing;
 mod home;
@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-pub use self::home::{Home, create_private_folder};
-pub use self::rewrite::{read_text, rewrite};
+pub use self::home::{Home, create_private_folder, resolve_existing_part};
+pub use self::rewrite::{read_text, replace_atomically, rewrite};
 pub use self::settings::{Settings, SettingsLayer};
 pub use self::token::BearerToken;
 pub use self::values::*;
@@ -29,6 +29,10 @@ const WORKSPACES_KEY: &str = "workspace";
 /// A config holds every layer of settings above the defaults. It is read once, and gives the
 /// [`Settings`] of any workspace.
 pub struct Config {
+    /// What suits the client that has started this process.
+    pub client_defaults: SettingsLayer,
+    /// See [`Settings::is_pre_approved`].
+    pub is_pre_approved: bool,
     /// The keys at the top of `config.toml`.
     global: SettingsLayer,
     /// The workspaces' sections of `config.toml`, by folder. Links in a folder are not resolved.
@@ -49,15 +53,23 @@ impl Config {
 
     /// Applies the layers in order, for the workspace whose real path is `root`.
     pub fn settings_for(&self, root: &Path) -> Settings {
-        let mut settings = Settings::default();
+        let mut settings =
+            Settings { is_pre_approved: self.is_pre_approved, ..Settings::default() };
+        settings.apply(&self.client_defaults);
         settings.apply(&self.global);
-        for (folder, layer) in &self.by_workspace {
-            if dunce::canonicalize(folder).is_ok_and(|folder| folder == root) {
-                settings.apply(layer);
-            }
-        }
+        self.sections_for(root).for_each(|layer| settings.apply(layer));
         settings.apply(&self.invocation);
         settings
+    }
+
+    /// Whether the user has given the folder settings of its own.
+    pub fn has_section_for(&self, root: &Path) -> bool {
+        self.sections_for(root).next().is_some()
+    }
+
+    fn sections_for(&self, root: &Path) -> impl Iterator<Item = &SettingsLayer> {
+        let is_root = move |folder| dunce::canonicalize(folder).is_ok_and(|real| real == root);
+        self.by_workspace.iter().filter(move |(folder, _)| is_root(*folder)).map(|(_, layer)| layer)
     }
 
     fn parse(text: &str, invocation: SettingsLayer) -> Result<Self> {
@@ -69,7 +81,13 @@ impl Config {
             Some(sections) => parse_workspace_sections(sections)?,
             None => BTreeMap::new(),
         };
-        Ok(Self { global: parse_layer(table)?, by_workspace, invocation })
+        Ok(Self {
+            client_defaults: SettingsLayer::default(),
+            is_pre_approved: false,
+            global: parse_layer(table)?,
+            by_workspace,
+            invocation,
+        })
     }
 }
 

@@ -68,7 +68,7 @@ fn read_or_empty(file: &Path) -> Result<Vec<u8>> {
 
 /// Replaces the file's content in one step, and keeps its permissions. If the file is a link, its
 /// target is replaced, since such files are often kept in a repository of dot files.
-fn replace_atomically(file: &Path, text: &str) -> io::Result<()> {
+pub fn replace_atomically(file: &Path, text: &str) -> io::Result<()> {
     let real = match file.symlink_metadata() {
         Ok(_) => dunce::canonicalize(file)?,
         Err(_) => std::path::absolute(file)?,

@@ -7,6 +7,7 @@ use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
 use super::values::*;
+use crate::error::{Error, Result};
 use crate::host::HostPattern;
 
 /// Generates [`Settings`] and [`SettingsLayer`] from one list. Each entry has a doc comment, which
@@ -21,6 +22,8 @@ macro_rules! settings {
         #[derive(Clone, Debug)]
         pub struct Settings {
             $(pub $name: $type,)+
+            /// Whether the client runs Workgate's tools without asking. Only its entry says that.
+            pub is_pre_approved: bool,
         }
 
         // A layer is `Settings` with every field optional, so that it overrides only what it sets.
@@ -43,7 +46,7 @@ macro_rules! settings {
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($name: $default,)+ }
+                Self { $($name: $default,)+ is_pre_approved: false }
             }
         }
 
@@ -94,6 +97,11 @@ settings! {
     /// Whether commands are confined [default: required]
     #[arg(value_name = "POLICY")]
     sandbox: SandboxPolicy = SandboxPolicy::Required;
+
+    /// Run a pre-approved client's commands even without the sandbox, or a person who confirms
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true",
+          value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    unchecked_commands: bool = false;
 
     /// Whether shell lines and any program run, or only the allow-list [default: auto]
     #[arg(value_name = "POLICY")]
@@ -212,14 +220,18 @@ settings! {
 }
 
 impl SettingsLayer {
-    /// Reads the `WORKGATE_*` variables alone, for a subcommand that takes no settings as flags. An
-    /// invalid value ends the process with a usage error.
-    pub fn from_environment() -> Self {
+    /// Reads the `WORKGATE_*` variables alone, for a subcommand that takes no settings as flags.
+    pub fn from_environment() -> Result<Self> {
         use clap::{Args, FromArgMatches};
 
         let command = Self::augment_args(clap::Command::new("workgate"));
-        let matches = command.get_matches_from(["workgate"]);
-        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+        let matches = command.try_get_matches_from(["workgate"]);
+        matches.and_then(|matches| Self::from_arg_matches(&matches)).map_err(|cause| {
+            let cause = cause.to_string();
+            let message = cause.split("\n\n").next().unwrap_or_default();
+            let hint = "Correct the WORKGATE_ variable of that name.";
+            Error::invalid(message.trim_start_matches("error: "), hint)
+        })
     }
 
     /// The name of the environment variable for a setting.

@@ -35,7 +35,7 @@ choices! {
     // A tier is a set of tools to offer. Each tier includes the ones before it.
     Tier { Readonly, Standard, Full }
     // The confirmation mode says who approves a high-risk call.
-    Confirm { Local, Token, Elicit, None, NoneWithComputerUse }
+    Confirm { Local, LocalOrElicit, Token, Elicit, None, NoneWithComputerUse }
     // This says whether a call that was just approved is asked about again when it is repeated.
     ConfirmRepeat { Always, Auto }
     // The network policy says whether commands and downloads reach the network.

@@ -167,7 +167,7 @@ impl<'a> EarlierCodebase<'a> {
 
         let has_lost_files = losses.iter().any(|loss| loss.versions.present.is_none());
         for file in code.files().filter(|_| has_lost_files) {
-            for (line, module) in code.imported_modules(file) {
+            for (line, module) in imported_modules(code.facts(file)) {
                 if code.imports_any(file, module, losses) {
                     add(file, line, None);
                 }
@@ -207,7 +207,7 @@ impl Codebase {
             };
 
             let mut problems = Vec::new();
-            for (line, module) in self.imported_modules(file) {
+            for (line, module) in imported_modules(self.facts(file)) {
                 if was_used(line, None) && self.locate_module(file, module).is_empty() {
                     problems.push(Problem::at(
                         path,
@@ -241,21 +241,6 @@ impl Codebase {
         found
     }
 
-    /// Returns the line of each of a file's imports, with the module as it is spelt there.
-    fn imported_modules(&self, file: FileId) -> impl Iterator<Item = (u32, &str)> {
-        let facts = self.facts(file);
-        facts.imports.iter().filter_map(move |import| {
-            let mut target = import.target;
-            loop {
-                match facts.expression(target) {
-                    Expr::Module(spelling) => return Some((import.line, facts.text(spelling))),
-                    Expr::Member(inner, _) | Expr::Fallback(inner, _) => target = inner,
-                    _ => return None,
-                }
-            }
-        })
-    }
-
     fn imports_any(&self, from: FileId, module: &str, losses: &[Loss]) -> bool {
         let is_lost =
             |file: &FileId| losses.iter().any(|loss| loss.versions.path == *self.path(*file));
@@ -266,6 +251,20 @@ impl Codebase {
     fn may_be_inherited(&self, member: DefinitionSite) -> bool {
         self.parent(member).is_some_and(|parent| !self.symbol(parent).bases.is_empty())
     }
+}
+
+/// Returns the line of each of a file's imports, with the module as it is spelt there.
+pub(super) fn imported_modules(facts: &Facts) -> impl Iterator<Item = (u32, &str)> {
+    facts.imports.iter().filter_map(move |import| {
+        let mut target = import.target;
+        loop {
+            match facts.expression(target) {
+                Expr::Module(spelling) => return Some((import.line, facts.text(spelling))),
+                Expr::Member(inner, _) | Expr::Fallback(inner, _) => target = inner,
+                _ => return None,
+            }
+        }
+    })
 }
 
 /// Returns the names that a file defines or imports.
@@ -286,7 +285,7 @@ fn members_of_subtypes<'a>(earlier: &'a Facts, present: &Facts) -> Vec<&'a str> 
 }
 
 /// Whether a line stands directly in a `try` block, as an import of something optional does.
-fn is_tried(text: &str, number: u32) -> bool {
+pub(super) fn is_tried(text: &str, number: u32) -> bool {
     let indentation = |line: &str| line.len() - line.trim_start().len();
     let lines: Vec<_> = text.lines().take(number as usize).collect();
     let Some((own, before)) = lines.split_last() else { return false };

@@ -14,7 +14,7 @@ use workgate_workspace::WorkspacePath;
 pub use self::net::NetChange;
 use crate::History;
 use crate::store::operations::{Author, Operation, OperationKind};
-use crate::store::{Change, Checkpoint, Mark, changes, undos};
+use crate::store::{Change, Checkpoint, Mark, changes, turns, undos};
 
 /// A range names some of the history's mutations.
 #[derive(Clone)]
@@ -23,6 +23,7 @@ pub enum Range {
     Mutation(String),
     /// The mutations that were made while this task was active.
     Task(String),
+    /// The mutations of this turn, but not those of another agent at the same time.
     Turn(String),
     /// The mutations after the operation or checkpoint with this id.
     Since(String),
@@ -74,15 +75,14 @@ impl History {
 impl Range {
     /// Returns every mutation in the range, oldest first, also those that are not listed.
     pub fn mutations(&self, db: &Connection) -> Result<Vec<Operation>> {
-        let all_with = |id: &String, field: fn(&Operation) -> &Option<String>| -> Result<Vec<_>> {
-            let mut mutations = Operation::mutations_after(db, 0)?;
-            mutations.retain(|mutation| field(mutation).as_ref() == Some(id));
-            Ok(mutations)
-        };
         let mutations = match self {
             Self::Mutation(id) => vec![mutation_with_id(db, id)?],
-            Self::Task(id) => all_with(id, |mutation| &mutation.attribution.task)?,
-            Self::Turn(id) => all_with(id, |mutation| &mutation.attribution.turn)?,
+            Self::Task(id) => {
+                let mut mutations = Operation::mutations_after(db, 0)?;
+                mutations.retain(|mutation| mutation.attribution.task.as_ref() == Some(id));
+                mutations
+            }
+            Self::Turn(id) => mutations_of_turn(db, id)?,
             Self::Since(id) => Operation::mutations_after(db, state_named(db, id)?.entry)?,
             Self::Steps(count) => latest_steps(db, *count)?,
         };
@@ -198,6 +198,18 @@ fn mutation_with_id(db: &Connection, id: &str) -> Result<Operation> {
         ));
     }
     Ok(operation)
+}
+
+/// Returns a turn's own mutations, and those of its time that no agent is known to have made.
+fn mutations_of_turn(db: &Connection, id: &str) -> Result<Vec<Operation>> {
+    let during = turns::numbers_during(db, id)?;
+    let mut mutations = Operation::mutations_after(db, 0)?;
+    mutations.retain(|mutation| {
+        let is_during = during.as_ref().is_some_and(|numbers| numbers.contains(&mutation.number));
+        mutation.attribution.turn.as_deref() == Some(id)
+            || (is_during && !mutation.is_by_an_agent())
+    });
+    Ok(mutations)
 }
 
 /// Returns the last mutations by agents with their entries, and what others did from then on.

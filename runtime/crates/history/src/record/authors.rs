@@ -3,11 +3,14 @@
 
 use rusqlite::Connection;
 use workgate_base::error::Result;
+use workgate_base::wording;
 
 use super::Recorder;
 use super::batch::NextEntry;
+use crate::History;
 use crate::store::operations::{Attribution, Author, Operation, OperationKind, OperationStatus};
-use crate::store::turns::Turn;
+use crate::store::tool_uses::{ToolState, ToolUse};
+use crate::store::turns;
 
 /// A command whose changes have not all been recorded yet.
 pub struct RunningCommand {
@@ -26,20 +29,33 @@ pub(super) enum Subject {
     Git,
 }
 
+/// A suspect is someone who may have made a change: a command, a client's tool or the person.
+struct Suspect {
+    author: Author,
+    summary: String,
+    client: Option<String>,
+    turn: Option<String>,
+    /// Whether an agent is waiting for it.
+    is_awaited: bool,
+}
+
+impl History {
+    /// Returns the id of the turn to which a call of Workgate's belongs that begins now.
+    pub fn turn_of_call(&self, db: &Connection) -> Result<Option<String>> {
+        turn_of_call(db)
+    }
+}
+
 impl Recorder {
-    /// Returns the attribution of an entry that this author makes now.
+    /// Returns the attribution of an entry that a call of Workgate's makes now.
     pub(crate) fn attribute(
         &self,
         db: &Connection,
         author: Author,
         client: Option<String>,
     ) -> Result<Attribution> {
-        Ok(Attribution {
-            author: Some(author),
-            client,
-            task: self.others.active_task(db)?,
-            turn: Turn::latest(db)?.map(|turn| turn.id),
-        })
+        let task = self.others.active_task(db)?;
+        Ok(Attribution { author: Some(author), client, task, turn: turn_of_call(db)? })
     }
 
     /// Returns the number of the entry for changes that have just been found. That is `entry` if it
@@ -54,23 +70,87 @@ impl Recorder {
             return Ok(entry.number);
         }
 
-        let mut suspects = self.others.running_commands(db)?;
-        suspects.retain(|command| subject == Subject::Files || command.may_write_git);
-        let likeliest = suspects.into_iter().max_by_key(|command| command.is_in_foreground);
-        let (author, summary, client) = match likeliest {
-            None => (Author::Outside, "changed outside Workgate".to_owned(), None),
-            Some(RunningCommand { operation, is_in_foreground, .. }) => {
-                let author = if is_in_foreground { Author::Command } else { Author::Unknown };
-                (author, operation.summary, operation.attribution.client)
-            }
-        };
-        if let Some(entry) = entry.as_ref().filter(|entry| entry.author() == Some(author)) {
+        let Suspect { author, summary, client, turn, .. } = likeliest(self.suspects(db, subject)?);
+        let is_own =
+            |entry: &&Operation| entry.author() == Some(author) && entry.attribution.turn == turn;
+        if let Some(entry) = entry.as_ref().filter(is_own) {
             return Ok(entry.number);
         }
 
-        let attribution = self.attribute(db, author, client)?;
+        let task = self.others.active_task(db)?;
+        let attribution = Attribution { author: Some(author), client, task, turn };
         let mut new = Operation::begin(db, OperationKind::Mutation, &summary, &attribution)?;
         new.set_status(db, OperationStatus::Succeeded)?;
         Ok(entry.insert(new).number)
+    }
+
+    /// Returns the clients' tools and the commands that are running, each oldest first.
+    fn suspects(&self, db: &Connection, subject: Subject) -> Result<Vec<Suspect>> {
+        let mut tools = ToolUse::unfinished(db)?;
+        tools.retain(|tool| tool.state != ToolState::InWorkgate);
+        let mut commands = self.others.running_commands(db)?;
+        commands.retain(|command| subject == Subject::Files || command.may_write_git);
+
+        let commands = commands.into_iter().map(Suspect::from);
+        Ok(tools.into_iter().map(Suspect::from).chain(commands).collect())
+    }
+}
+
+impl Suspect {
+    fn nobody(author: Author, summary: String) -> Self {
+        Self { author, summary, client: None, turn: None, is_awaited: false }
+    }
+}
+
+impl From<ToolUse> for Suspect {
+    /// The author stays unknown until the hook after the tool claims the entry for its turn.
+    fn from(tool: ToolUse) -> Self {
+        Self {
+            author: Author::Unknown,
+            is_awaited: tool.is_awaited(),
+            turn: (tool.state == ToolState::Announced).then_some(tool.turn),
+            summary: tool.summary,
+            client: Some(tool.client),
+        }
+    }
+}
+
+impl From<RunningCommand> for Suspect {
+    fn from(RunningCommand { operation, is_in_foreground, .. }: RunningCommand) -> Self {
+        Self {
+            author: if is_in_foreground { Author::Command } else { Author::Unknown },
+            summary: operation.summary,
+            client: operation.attribution.client,
+            turn: operation.attribution.turn.filter(|_| is_in_foreground),
+            is_awaited: is_in_foreground,
+        }
+    }
+}
+
+/// Prefers what an agent is waiting for to what runs in the background. If the agents of two turns
+/// are waiting, the change is neither's.
+fn likeliest(mut suspects: Vec<Suspect>) -> Suspect {
+    if suspects.iter().any(|suspect| suspect.is_awaited) {
+        suspects.retain(|suspect| suspect.is_awaited);
+        if suspects.iter().any(|suspect| suspect.turn != suspects[0].turn) {
+            let summaries = suspects.iter().map(|suspect| wording::shorten(&suspect.summary, 80));
+            let summary = format!("at the same time: {}", wording::list_at_most(summaries, 3));
+            return Suspect::nobody(Author::Unknown, summary);
+        }
+    }
+
+    // A tool that has run for long still comes before a job, as its end may yet be reported.
+    let likeliest = suspects.into_iter().max_by_key(|suspect| suspect.turn.is_some());
+    likeliest
+        .unwrap_or_else(|| Suspect::nobody(Author::Outside, "changed outside Workgate".to_owned()))
+}
+
+/// A client's hook announces a call just before it reaches Workgate, so the newest such call tells
+/// the turn even if several are under way.
+fn turn_of_call(db: &Connection) -> Result<Option<String>> {
+    let is_ours = |tool: &ToolUse| tool.state == ToolState::InWorkgate && tool.is_awaited();
+    match ToolUse::unfinished(db)?.into_iter().rfind(is_ours) {
+        Some(call) => Ok(Some(call.turn)),
+        None => turns::latest_under_way(db),
     }
 }

@@ -13,7 +13,7 @@ use super::{Recorder, RunningCommand};
 use crate::History;
 use crate::range::{NetChange, moves};
 use crate::store::changes::{self, Cover};
-use crate::store::operations::{Author, Operation, OperationKind, OperationStatus};
+use crate::store::operations::{Attribution, Author, Operation, OperationKind, OperationStatus};
 use crate::store::{Change, repositories};
 
 /// File times come from a coarse kernel clock, which can lag the system's by one tick.
@@ -27,6 +27,8 @@ pub struct CommandChanges {
     pub net: NetChange,
     /// The paths that changed, or may have, in a way that cannot be taken back.
     pub not_covered: Vec<WorkspacePath>,
+    /// The files that changed while both this command and another agent's tool ran.
+    pub contested: Vec<WorkspacePath>,
 }
 
 impl History {
@@ -41,7 +43,7 @@ impl History {
         let since_start = command.operation.number..i64::MAX;
         let mut entries = Vec::new();
         let mut not_covered = Vec::new();
-        for entry in command.operation.entries_among(db, since_start, author)? {
+        for entry in command.operation.entries_among(db, since_start.clone(), author)? {
             let uncovered = changes::with_cover(db, entry.number, Cover::NotCovered)?;
             not_covered.extend(uncovered.into_iter().map(|change| change.path));
             if changes::any_within(db, entry.number, &WorkspacePath::root())?
@@ -58,7 +60,19 @@ impl History {
             [only] if only.author() == Some(author) => Some(only.id.clone()),
             _ => Some(self.join_entries(db, &command.operation, author, &entries)?),
         };
-        Ok(CommandChanges { mutation_id, net: NetChange::of(db, &entries)?, not_covered })
+        let mut contested = Vec::new();
+        if command.is_in_foreground {
+            let unknown = command.operation.entries_among(db, since_start, Author::Unknown)?;
+            let unknown: Vec<_> =
+                unknown.into_iter().filter(|entry| !entry.is_by_an_agent()).collect();
+            contested.extend(NetChange::of(db, &unknown)?.files().cloned());
+        }
+        Ok(CommandChanges {
+            mutation_id,
+            net: NetChange::of(db, &entries)?,
+            not_covered,
+            contested,
+        })
     }
 
     /// Adds a mutation that stands for a command's entries, and is listed in their place.
@@ -69,8 +83,11 @@ impl History {
         author: Author,
         entries: &[Operation],
     ) -> Result<String> {
-        let attribution =
-            self.recorder.attribute(db, author, command.attribution.client.clone())?;
+        let attribution = Attribution {
+            author: Some(author),
+            task: self.others.active_task(db)?,
+            ..command.attribution.clone()
+        };
         let mut whole =
             Operation::begin(db, OperationKind::Mutation, &command.summary, &attribution)?;
         whole.set_status(db, OperationStatus::Succeeded)?;

@@ -6,6 +6,7 @@
 
 mod authors;
 mod batch;
+mod clients;
 mod commands;
 mod first_copy;
 mod observe;
@@ -24,6 +25,7 @@ use workgate_workspace::{Workspace, WorkspacePath};
 pub use self::authors::RunningCommand;
 use self::authors::Subject;
 use self::batch::NextEntry;
+pub use self::clients::{Agent, ClientCall, ClientCallKind};
 pub use self::commands::CommandChanges;
 pub use self::observe::MAX_KEPT_FILE_BYTES;
 use self::observe::stamp_of;

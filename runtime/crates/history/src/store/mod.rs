@@ -12,6 +12,7 @@ pub mod operations;
 mod path_state;
 pub(crate) mod present;
 pub(crate) mod repositories;
+pub(crate) mod tool_uses;
 pub mod turns;
 pub(crate) mod undos;
 
@@ -33,8 +34,11 @@ pub use self::path_state::{Change, PathState};
 pub use self::repositories::GitChange;
 pub use self::undos::undone_entries;
 
-const MIGRATIONS: &[M<'static>] =
-    &[M::up(include_str!("schema/1.sql")), M::up(include_str!("schema/2.sql"))];
+const MIGRATIONS: &[M<'static>] = &[
+    M::up(include_str!("schema/1.sql")),
+    M::up(include_str!("schema/2.sql")),
+    M::up(include_str!("schema/3.sql")),
+];
 
 /// One workspace's database and write lock, which all runtimes on that workspace share.
 pub struct Store {

@@ -34,7 +34,8 @@ pub enum OperationStatus {
 }
 
 // Who made a mutation: a Workgate tool that edits, a command in the foreground, a client's own
-// tool, or anyone else. `Unknown` is a background command or the person, who cannot be told apart.
+// tool, or anyone else. `Unknown` is one of several who cannot be told apart, such as a background
+// command and the person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Author {
@@ -54,7 +55,7 @@ pub struct Attribution {
     pub client: Option<String>,
     /// The id of the task that was active.
     pub task: Option<String>,
-    /// The id of the turn that was under way.
+    /// The id of the turn whose work this is.
     pub turn: Option<String>,
 }
 
@@ -143,7 +144,8 @@ impl Operation {
     }
 
     /// Returns the entries with these numbers that count as the work of this command, whose author
-    /// is given. One whose runtime has died keeps what it did while it was in the foreground.
+    /// is given. One that has gone into the background keeps what it did before. An unknown entry
+    /// that has a turn may be the work of a client's tool, and is left to that.
     pub(crate) fn entries_among(
         &self,
         db: &Connection,
@@ -152,7 +154,8 @@ impl Operation {
     ) -> Result<Vec<Self>> {
         let sql = "SELECT * FROM operations
                    WHERE number >= ? AND number < ? AND spans_from IS NULL
-                   AND (author = ? OR author = 'command' AND summary = ?) ORDER BY number";
+                   AND (author = ? OR author = 'command' AND summary = ?)
+                   AND (author = 'command' OR turn IS NULL) ORDER BY number";
         Self::select(db, sql, (numbers.start, numbers.end, author, &self.summary))
     }
 
@@ -233,6 +236,19 @@ impl Operation {
         let mut update =
             db.prepare_cached("UPDATE operations SET is_listed = ? WHERE number = ?")?;
         update.execute((is_listed, number))?;
+        Ok(())
+    }
+
+    /// Says whose an entry has turned out to be.
+    pub(crate) fn set_author(
+        &mut self,
+        db: &Connection,
+        author: Author,
+        summary: &str,
+    ) -> Result<()> {
+        let sql = "UPDATE operations SET author = ?, summary = ? WHERE number = ? RETURNING *";
+        *self =
+            db.prepare_cached(sql)?.query_row((author, summary, self.number), Self::from_row)?;
         Ok(())
     }
 

@@ -40,15 +40,17 @@ pub(super) fn on_selection(
     }
 
     // Every command has had a client's name since the history has included git.
-    let commands = || included.iter().filter(|entry| entry.author() == Some(Author::Command));
-    if commands().any(|entry| entry.attribution.client.is_none() && entry.summary.contains("git "))
-    {
+    let mut commands = included.iter().filter(|entry| entry.author() == Some(Author::Command));
+    if commands.any(|entry| entry.attribution.client.is_none() && entry.summary.contains("git ")) {
         notes.push("Release 1 recorded only this command's files, so git's refs and index stay as they are.".to_owned());
     }
-    if mode == EditMode::DryRun && commands().next().is_some() {
-        notes.push(
-            "A file that was saved while a command ran counts as that command's change.".to_owned(),
-        );
+    if mode == EditMode::DryRun {
+        let has_author = |author| included.iter().any(|entry| entry.author() == Some(author));
+        for (author, name) in [(Author::Command, "command"), (Author::Client, "tool")] {
+            let note =
+                format!("A file that was saved while a {name} ran counts as that {name}'s change.");
+            notes.extend(has_author(author).then_some(note));
+        }
     }
     Ok(notes)
 }

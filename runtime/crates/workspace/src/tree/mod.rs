@@ -21,6 +21,7 @@ use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_sandbox::Sandbox;
 
+pub(crate) use self::rules::is_ignored_folder;
 use self::scan::Scanner;
 use crate::git::Git;
 use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};

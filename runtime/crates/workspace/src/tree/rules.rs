@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::git::Git;
-use crate::{FileStamp, PathMap, Workspace, WorkspacePath};
+use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};
 
 pub(crate) const IGNORE_FILE: &str = ".gitignore";
 const MAX_IGNORE_FILE_BYTES: u64 = 16 << 20;
@@ -77,28 +77,40 @@ impl IgnoreRules {
             ..Self::default()
         };
 
-        let global_excludes =
-            settings.excludes_file.or_else(ignore::gitignore::gitconfig_excludes_path);
+        let files = rules.add_rules_above(repository, workspace.root(), settings.excludes_file)?;
+        sources.rule_files.extend(files);
+        Some((rules, sources))
+    }
+
+    /// Adds the rules that lie outside a folder of the repository, and returns their files. Returns
+    /// `None` if they exclude that folder.
+    fn add_rules_above(
+        &mut self,
+        repository: &Repository,
+        root: &Path,
+        excludes_file: Option<PathBuf>,
+    ) -> Option<Vec<SourceFile>> {
+        let mut files = Vec::new();
+        let global_excludes = excludes_file.or_else(ignore::gitignore::gitconfig_excludes_path);
         let local_excludes = repository.common_dir.join("info/exclude");
         for file in global_excludes.into_iter().chain([local_excludes]) {
-            rules.add_rules(&repository.top, &read_outside_file(&file));
-            sources.rule_files.push(SourceFile::new(file));
+            self.add_rules(&repository.top, &read_outside_file(&file));
+            files.push(SourceFile::new(file));
         }
 
-        // If the repository begins above the workspace, the ignore files on the way down apply too.
-        let way_down = workspace.root().strip_prefix(&repository.top).unwrap_or(Path::new(""));
+        let way_down = root.strip_prefix(&repository.top).unwrap_or(Path::new(""));
         let mut folder = repository.top.clone();
         for name in way_down {
             let file = folder.join(IGNORE_FILE);
-            rules.has_project_rules |= rules.add_rules(&folder, &read_outside_file(&file));
-            sources.rule_files.push(SourceFile::new(file));
+            self.has_project_rules |= self.add_rules(&folder, &read_outside_file(&file));
+            files.push(SourceFile::new(file));
 
             folder.push(name);
-            if rules.excludes_absolute(&folder, true) {
+            if self.excludes_absolute(&folder, true) {
                 return None;
             }
         }
-        Some((rules, sources))
+        Some(files)
     }
 
     /// Adds the rules of a `.gitignore` in the workspace. An unreadable file counts as empty.
@@ -194,6 +206,10 @@ impl SourceFile {
         self.stamp = stamp;
         has_changed
     }
+}
+
+pub(crate) fn is_ignored_folder(repository: &Repository, folder: &Path) -> bool {
+    IgnoreRules::default().add_rules_above(repository, folder, None).is_none()
 }
 
 /// Asks git for the files that it tracks although a rule or a folder's name matches them. Without
