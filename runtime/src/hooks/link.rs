@@ -96,7 +96,9 @@ impl Request {
         let (folders, endpoint) = ([root.to_owned()], Endpoint::CommandLine);
         let runtime =
             Runtime::new(&[], home.clone(), &folders, settings_for, endpoint, Clock::default())?;
-        let outcome = self.carry_out(&runtime, &runtime.projects[0], sink);
+        let project = &runtime.projects[0];
+        project.tree.expect_one_query();
+        let outcome = self.carry_out(&runtime, project, sink);
         runtime.shut_down();
         outcome
     }

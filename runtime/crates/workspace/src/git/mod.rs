@@ -139,13 +139,9 @@ impl<'a> Git<'a> {
         Ok(entry.split_once(' ').and_then(|(mode, _)| u32::from_str_radix(mode, 8).ok()))
     }
 
-    /// Returns the files that git tracks although an ignore rule, or one of `more_rules`, matches
-    /// them.
-    pub(crate) fn tracked_but_ignored(&self, more_rules: &[&str]) -> Result<Vec<WorkspacePath>> {
-        let arguments = Arguments::of(&["ls-files", "-z", "--cached", "--ignored"])
-            .with("--exclude-standard")
-            .with_all(more_rules.iter().map(|rule| format!("--exclude={rule}")));
-        self.list_paths(arguments)
+    /// Returns all the files that git tracks.
+    pub(crate) fn tracked(&self) -> Result<Vec<WorkspacePath>> {
+        self.list_paths(Arguments::of(&["ls-files", "-z", "--cached"]))
     }
 
     /// Returns the untracked entries within `paths`. A folder with nothing tracked in it is listed

@@ -107,6 +107,12 @@ impl FileList {
         Self { workspace, sandbox, state: Mutex::default() }
     }
 
+    /// Spares the first query the cost of watching, for a process that seldom makes a second. If it
+    /// does, that one scans again.
+    pub fn expect_one_query(&self) {
+        self.state.lock().scanner.postpones_watching = true;
+    }
+
     /// Returns a listing of the workspace as it is now.
     pub fn listing(&self) -> Arc<Listing> {
         self.lock_and_refresh().scanner.listing()

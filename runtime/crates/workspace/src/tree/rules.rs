@@ -1,6 +1,6 @@
 //! Decides which entries are ignored, in the way that git decides it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,9 +21,9 @@ const BUILD_FOLDERS: [&str; 9] =
 /// and nobody keeps work there.
 const CACHE_FOLDERS: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
 
-/// This is the set of files that git tracks although a rule matches them. It is a map so that
-/// [`PathMap`] can find the files inside a folder.
-type TrackedFiles = Arc<BTreeMap<WorkspacePath, ()>>;
+/// This is the set of files that git tracks. It is a map so that [`PathMap`] can find the files
+/// inside a folder.
+type TrackedFiles = BTreeMap<WorkspacePath, ()>;
 
 /// These are the ignore rules that are in force inside one folder.
 #[derive(Clone, Default)]
@@ -33,8 +33,8 @@ pub(super) struct IgnoreRules {
     /// Whether any rule comes from a `.gitignore`, which turns [`BUILD_FOLDERS`] off.
     has_project_rules: bool,
     ignores_case: bool,
-    /// Git lists the files that it tracks whatever the rules say, so these are never ignored.
-    tracked: TrackedFiles,
+    /// The folder at which the repository begins, if there is one.
+    pub repository: Option<WorkspacePath>,
     /// Whether the folder itself matches a rule, and is entered only for its tracked files.
     is_folder_excluded: bool,
 }
@@ -46,6 +46,7 @@ pub(super) struct RuleSources {
     rule_files: Vec<SourceFile>,
     /// Git's index, which says which files are tracked.
     index: SourceFile,
+    /// Git lists these files whatever the rules say, so they are never ignored.
     tracked: TrackedFiles,
 }
 
@@ -62,18 +63,19 @@ impl IgnoreRules {
     /// of it.
     pub(crate) fn of_repository(
         workspace: &Workspace,
+        folder: &WorkspacePath,
         git: &Git<'_>,
     ) -> Option<(Self, RuleSources)> {
         let repository = &git.repository;
         let mut sources = RuleSources {
             rule_files: vec![SourceFile::new(repository.common_dir.join("config"))],
             index: SourceFile::new(repository.git_dir.join("index")),
-            tracked: tracked_exceptions(git),
+            tracked: tracked_files(git),
         };
         let settings = git.ignore_settings();
         let mut rules = Self {
             ignores_case: settings.ignores_case,
-            tracked: Arc::clone(&sources.tracked),
+            repository: Some(folder.clone()),
             ..Self::default()
         };
 
@@ -128,8 +130,9 @@ impl IgnoreRules {
         }
     }
 
-    /// Returns whether an entry of the folder to which these rules belong is ignored.
-    pub(super) fn is_ignored(
+    /// Returns whether an entry of the folder to which these rules belong is ignored, unless git
+    /// tracks it.
+    pub(super) fn would_ignore(
         &self,
         workspace: &Workspace,
         path: &WorkspacePath,
@@ -139,13 +142,7 @@ impl IgnoreRules {
             |names: &[&str]| is_folder && names.iter().any(|name| name.as_bytes() == path.name());
         let is_generated =
             is_one_of(&CACHE_FOLDERS) || (!self.has_project_rules && is_one_of(&BUILD_FOLDERS));
-        let is_excluded =
-            self.is_folder_excluded || is_generated || self.excludes(workspace, path, is_folder);
-        is_excluded && !self.is_or_holds_tracked_file(path)
-    }
-
-    fn is_or_holds_tracked_file(&self, path: &WorkspacePath) -> bool {
-        self.tracked.contains_key(path) || self.tracked.inside(path).next().is_some()
+        self.is_folder_excluded || is_generated || self.excludes(workspace, path, is_folder)
     }
 
     /// Returns whether the ignore files exclude a path, whether or not git tracks it.
@@ -184,12 +181,23 @@ impl IgnoreRules {
 
 impl RuleSources {
     /// Returns whether the rules that were made from these sources still hold.
-    pub(crate) fn are_current(&mut self, git: &Git<'_>) -> bool {
-        // The index is rewritten all the time, and seldom in a way that matters here.
-        if self.index.check_for_change() && tracked_exceptions(git) != self.tracked {
-            return false;
-        }
+    pub(super) fn are_current(&mut self) -> bool {
         !self.rule_files.iter_mut().any(SourceFile::check_for_change)
+    }
+
+    pub(super) fn is_or_holds_tracked_file(&self, path: &WorkspacePath) -> bool {
+        self.tracked.contains_key(path) || self.tracked.inside(path).next().is_some()
+    }
+
+    /// Follows git's index, and returns the files that it has begun or ceased to track.
+    pub(super) fn update_tracked_files(&mut self, git: &Git<'_>) -> Vec<WorkspacePath> {
+        if !self.index.check_for_change() {
+            return Vec::new();
+        }
+        let earlier = std::mem::replace(&mut self.tracked, tracked_files(git));
+        let [earlier, present] =
+            [&earlier, &self.tracked].map(|files| BTreeSet::from_iter(files.keys()));
+        earlier.symmetric_difference(&present).map(|path| (*path).clone()).collect()
     }
 }
 
@@ -212,12 +220,9 @@ pub(crate) fn is_ignored_folder(repository: &Repository, folder: &Path) -> bool 
     IgnoreRules::default().add_rules_above(repository, folder, None).is_none()
 }
 
-/// Asks git for the files that it tracks although a rule or a folder's name matches them. Without
-/// a working git nothing counts as tracked, and the ignore files alone decide.
-fn tracked_exceptions(git: &Git<'_>) -> TrackedFiles {
-    let paths =
-        git.tracked_but_ignored(&[&BUILD_FOLDERS[..], &CACHE_FOLDERS].concat()).unwrap_or_default();
-    Arc::new(paths.into_iter().map(|path| (path, ())).collect())
+/// Without a working git nothing counts as tracked, and the ignore files alone decide.
+fn tracked_files(git: &Git<'_>) -> TrackedFiles {
+    git.tracked().unwrap_or_default().into_iter().map(|path| (path, ())).collect()
 }
 
 /// Reads a file that may lie outside the workspace. Anything but a readable regular file counts as

@@ -32,6 +32,8 @@ pub(super) struct Scanner {
     /// The watcher is `None` before the first scan, and wherever watching cannot be trusted.
     watcher: Option<Watcher>,
     has_given_up_watching: bool,
+    /// Whether the next scan is to go without a watcher.
+    pub postpones_watching: bool,
 }
 
 /// This is one refresh of the listing, while it is under way.
@@ -40,8 +42,8 @@ struct Refresh<'a> {
     workspace: &'a Workspace,
     sandbox: &'a Sandbox,
     git_context: CallContext,
-    /// The paths that this refresh has found to be possibly changed.
-    changed: BTreeSet<WorkspacePath>,
+    /// The paths that this refresh has found to be possibly changed, some of them twice.
+    changed: Vec<WorkspacePath>,
 }
 
 impl Scanner {
@@ -66,12 +68,12 @@ impl Scanner {
             workspace,
             sandbox,
             git_context: CallContext::with_timeout(GIT_TIMEOUT),
-            changed: BTreeSet::new(),
+            changed: Vec::new(),
         };
         match reported {
             Some(paths) => {
                 refresh.apply_reported_changes(paths);
-                ListingChanges::Paths(refresh.changed)
+                ListingChanges::Paths(refresh.changed.into_iter().collect())
             }
             None => {
                 refresh.scan_folder(&WorkspacePath::root(), IgnoreRules::default());
@@ -83,7 +85,8 @@ impl Scanner {
     /// Forgets all that was scanned, and starts a new watcher unless watching has failed before.
     fn reset(&mut self) {
         let has_given_up_watching = self.has_given_up_watching;
-        let watcher = if has_given_up_watching { None } else { Watcher::new() };
+        let is_watching = !has_given_up_watching && !self.postpones_watching;
+        let watcher = is_watching.then(Watcher::new).flatten();
         *self = Self { watcher, has_given_up_watching, ..Self::default() };
     }
 }
@@ -91,13 +94,13 @@ impl Scanner {
 impl Refresh<'_> {
     /// Rereads the paths that the watcher reported, and whatever else may have changed unreported.
     fn apply_reported_changes(&mut self, reported: BTreeSet<WorkspacePath>) {
-        let stale_folders = self.stale_folders(&reported);
+        let stale_entries = self.stale_entries(&reported);
 
         // In sorted order a folder comes before its content, which the folder's new scan covers.
         let mut rescanned = BTreeSet::new();
-        for path in reported.union(&stale_folders) {
+        for path in reported.union(&stale_entries) {
             if path.ancestors().any(|folder| rescanned.contains(&folder)) {
-                self.changed.insert(path.clone());
+                self.changed.push(path.clone());
             } else if self.reread(path) {
                 rescanned.insert(path.clone());
             }
@@ -108,10 +111,11 @@ impl Refresh<'_> {
         }
     }
 
-    /// Returns the folders that need a new scan, because their ignore rules may have changed or
+    /// Returns the entries that need a new scan, because what is ignored there may have changed or
     /// because they have become readable.
-    fn stale_folders(&mut self, reported: &BTreeSet<WorkspacePath>) -> BTreeSet<WorkspacePath> {
+    fn stale_entries(&mut self, reported: &BTreeSet<WorkspacePath>) -> BTreeSet<WorkspacePath> {
         let mut stale = self.repositories_with_new_rules();
+        stale.extend(self.excluded_entries_with_new_tracking());
         for folder in &self.scanner.listing.unreadable_folders {
             if self.workspace.children(folder).is_ok() {
                 stale.insert(folder.clone());
@@ -134,15 +138,37 @@ impl Refresh<'_> {
         let mut stale: BTreeSet<_> =
             self.scanner.incomplete_repositories.extract_if(.., is_complete).collect();
 
-        for (folder, repository) in &self.scanner.listing.repositories {
-            let git = Git::new(self.workspace, self.sandbox, &self.git_context, repository.clone());
-            if let Some(sources) = self.scanner.rule_sources.get_mut(folder)
-                && !sources.are_current(&git)
-            {
+        for (folder, sources) in &mut self.scanner.rule_sources {
+            if !sources.are_current() {
                 stale.insert(folder.clone());
             }
         }
         stale
+    }
+
+    /// Returns the outermost entries that the rules would ignore, and in which git has begun or
+    /// ceased to track a file.
+    fn excluded_entries_with_new_tracking(&mut self) -> Vec<WorkspacePath> {
+        let mut files = Vec::new();
+        for (folder, repository) in &self.scanner.listing.repositories {
+            let git = Git::new(self.workspace, self.sandbox, &self.git_context, repository.clone());
+            if let Some(sources) = self.scanner.rule_sources.get_mut(folder) {
+                files.extend(sources.update_tracked_files(&git));
+            }
+        }
+
+        let is_excluded = |path: &WorkspacePath| {
+            let entry = self.scanner.listing.entries.get(path);
+            let rules = path.parent().and_then(|parent| self.scanner.rules.get(&parent));
+            entry.zip(rules).is_some_and(|(entry, rules)| {
+                rules.would_ignore(self.workspace, path, entry.stamp.is_folder())
+            })
+        };
+        let outermost_excluded = |file: WorkspacePath| {
+            let way_up = std::iter::successors(Some(file), WorkspacePath::parent);
+            way_up.filter(is_excluded).last()
+        };
+        files.into_iter().filter_map(outermost_excluded).collect()
     }
 
     /// Returns the other hard links to the changed files. A write to a file with several hard links
@@ -158,9 +184,10 @@ impl Refresh<'_> {
             return Vec::new();
         }
 
+        let changed: BTreeSet<_> = self.changed.iter().collect();
         let mut other_names = Vec::new();
         for (path, entry) in entries {
-            if linked_inodes.contains(&entry.stamp.inode) && !self.changed.contains(path) {
+            if linked_inodes.contains(&entry.stamp.inode) && !changed.contains(path) {
                 other_names.push(path.clone());
             }
         }
@@ -210,7 +237,7 @@ impl Refresh<'_> {
             listing.code_hooks.remove(&path);
             listing.env_files.remove(&path);
             if listing.entries.remove(&path).is_some() {
-                self.changed.insert(path);
+                self.changed.push(path);
             }
         }
     }
@@ -222,7 +249,8 @@ impl Refresh<'_> {
             return;
         }
 
-        let is_ignored = rules.is_ignored(self.workspace, &path, stamp.is_folder());
+        let is_ignored = rules.would_ignore(self.workspace, &path, stamp.is_folder())
+            && !self.is_or_holds_tracked_file(&path, rules);
         let listing = Arc::make_mut(&mut self.scanner.listing);
         listing.entries.insert(path.clone(), ListingEntry { stamp, is_ignored });
         if path.is_code_hook() {
@@ -235,7 +263,12 @@ impl Refresh<'_> {
         if stamp.is_folder() && !is_ignored {
             self.scan_folder(&path, rules.for_subfolder(self.workspace, &path));
         }
-        self.changed.insert(path);
+        self.changed.push(path);
+    }
+
+    fn is_or_holds_tracked_file(&self, path: &WorkspacePath, rules: &IgnoreRules) -> bool {
+        let sources = rules.repository.as_ref().and_then(|top| self.scanner.rule_sources.get(top));
+        sources.is_some_and(|sources| sources.is_or_holds_tracked_file(path))
     }
 
     /// Adds the content of a folder to the listing. `rules` are the rules that the folder inherits.
@@ -305,7 +338,7 @@ impl Refresh<'_> {
         repository: Repository,
     ) -> Option<IgnoreRules> {
         let git = Git::new(self.workspace, self.sandbox, &self.git_context, repository.clone());
-        let (rules, sources) = IgnoreRules::of_repository(self.workspace, &git)?;
+        let (rules, sources) = IgnoreRules::of_repository(self.workspace, folder, &git)?;
 
         self.scanner.rule_sources.insert(folder.clone(), sources);
         Arc::make_mut(&mut self.scanner.listing).repositories.insert(folder.clone(), repository);
