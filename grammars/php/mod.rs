@@ -28,7 +28,7 @@ pub static PHP: Language = Language {
         own_type_keywords: &["self", "static"],
         super_keywords: &["parent"],
         hoists_locals: true,
-        sigil: "$",
+        sigils: &['$'],
         read_directive,
         lower_special_case,
         ..Syntax::new(|| tree_sitter_php::LANGUAGE_PHP.into())

@@ -41,8 +41,12 @@ impl<'a> Extractor<'a> {
         let lambda = self.lambda_around(parameter)?;
         let is_first = !self.source[lambda.start_byte()..parameter.start_byte()].contains(',');
 
-        let argument_list = lambda.parent()?;
-        let call = argument_list.parent()?;
+        // The lambda may stand in a list of arguments, or directly in the call.
+        let is_wrapper = |node: &Node<'a>| matches!(self.shape(*node), Shape::Wrapper(_));
+        let is_call =
+            |node: &Node<'a>| matches!(self.shape(*node), Shape::Call(_) | Shape::MemberCall(..));
+        let outer_nodes = lambda.self_and_ancestors().skip(1).skip_while(is_wrapper);
+        let call = outer_nodes.take(2).find(is_call)?;
         let callee = match self.shape(call) {
             Shape::Call(callee) => callee.of(call)?,
             _ => call,
@@ -66,12 +70,12 @@ impl<'a> Extractor<'a> {
 
     /// Applies the type arguments that a call spells out, as `parse<User>(text)` does, to a part of
     /// the callee's signature. Returns the part unchanged if the call has none.
-    pub(crate) fn with_type_arguments_of(
+    pub(crate) fn with_type_arguments(
         &mut self,
-        call: Node<'a>,
+        list: Option<Node<'a>>,
         signature_part: ExprId,
     ) -> ExprId {
-        let Some(list) = call.field("type_arguments") else { return signature_part };
+        let Some(list) = list else { return signature_part };
         let arguments: Vec<_> = list.children().map(|node| self.instance_of(node)).collect();
         let tuple = self.container_of(arguments);
         self.intern(Expr::WithTypeArguments(signature_part, tuple))
@@ -143,7 +147,7 @@ impl<'a> Extractor<'a> {
 
         let position = u8::try_from(position).ok()?;
         let expected = self.intern(Expr::ExpectedArgument(callee, position));
-        Some(self.with_type_arguments_of(call, expected))
+        Some(self.with_type_arguments(call.field("type_arguments"), expected))
     }
 
     fn lambda_around(&self, parameter: Node<'a>) -> Option<Node<'a>> {

@@ -29,6 +29,8 @@ pub struct CapturedNodes<'a> {
     pub type_parameters: Vec<Node<'a>>,
     pub bounds: Vec<TypeBound<'a>>,
     pub returned_values: Vec<Node<'a>>,
+    /// The names that set fields.
+    pub keys: Vec<Node<'a>>,
     /// The imports and the other nodes that the language's own code reads.
     pub directives: Vec<Node<'a>>,
 }
@@ -68,6 +70,7 @@ impl<'a> Extractor<'a> {
                     }
                 }
                 "return" => captured.returned_values.push(node),
+                "key" => captured.keys.push(node),
                 "directive" => captured.directives.push(node),
                 "ignore" => self.ignore(node),
                 _ => {

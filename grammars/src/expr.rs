@@ -24,6 +24,8 @@ pub enum Expr {
     /// A name that no local binds, and the module or type in which its lookup starts. Without one,
     /// the lookup starts at the top level of the file.
     Name(TextId, Option<SymbolId>),
+    /// The same for a name that can only mean a type, so that no field or method hides it.
+    TypeName(TextId, Option<SymbolId>),
     /// The name of a macro, which needs no import.
     Macro(TextId),
     /// A symbol of this file.

@@ -38,7 +38,7 @@ impl<'a> Extractor<'a> {
     pub(crate) fn signature_of(&self, definition: &Definition<'a>) -> String {
         let node = definition.node;
         let is_function = matches!(definition.kind, SymbolKind::Function | SymbolKind::Method);
-        let head = match definition.node_with_body().field("body") {
+        let head = match definition.node_with_body().body() {
             Some(body) => self.source.get(node.start_byte()..body.start_byte()).unwrap_or_default(),
             None if is_function => self.text(node),
             None => self.text(node).lines().next().unwrap_or_default(),
@@ -65,7 +65,11 @@ impl<'a> Extractor<'a> {
     /// Returns the decorator or the comment just before a node. A comment counts only if it starts
     /// its line, has no blank line after it, and is not about the whole file.
     fn comment_or_decorator_before(&self, node: Node<'a>) -> Option<Node<'a>> {
-        let previous = node.previous_sibling()?;
+        // A comment at the start of a body that has no brackets stands before that body.
+        let previous = node.previous_sibling().or_else(|| {
+            let body = node.parent().filter(|outer| outer.kind() == "body_statement");
+            body?.previous_sibling()
+        })?;
         let is_decorator = matches!(previous.kind(), "decorator" | "attribute_item");
         if !is_decorator && !previous.kind().ends_with("comment") {
             return None;
@@ -90,8 +94,9 @@ fn join_code_lines(head: &str) -> String {
     let mut joined = String::new();
     for line in head.lines().map(str::trim) {
         // A line such as `#define LIMIT 8` is no annotation, since it is the whole head.
-        let is_annotation =
-            joined.is_empty() && line.starts_with(['@', '#']) && line.len() < head.trim().len();
+        let is_annotation = joined.is_empty()
+            && line.starts_with(['@', '#', '['])
+            && line.len() < head.trim().len();
         let is_comment = COMMENT_PREFIXES.iter().any(|prefix| line.starts_with(prefix));
         if is_annotation || is_comment || line.is_empty() {
             continue;

@@ -64,6 +64,10 @@ pub struct Extractor<'a> {
 impl Language {
     /// Extracts the facts of a file from its text. Returns `None` if that takes too long.
     pub fn extract(&'static self, source: &str) -> Option<Facts> {
+        if let Some(framework) = self.syntax.framework {
+            return framework.extract(source);
+        }
+
         let deadline = Deadline::new();
         let preprocessed = (self.syntax.preprocess)(source);
         let text = match &preprocessed {
@@ -103,8 +107,7 @@ impl<'a> Extractor<'a> {
 
     /// Returns the text of a name without the language's sigil, so `size` for PHP's `$size`.
     pub fn text_without_sigil(&self, name: Node<'_>) -> &'a str {
-        let text = self.text(name);
-        text.strip_prefix(self.syntax.sigil).unwrap_or(text)
+        self.text(name).trim_start_matches(self.syntax.sigils)
     }
 
     pub fn shape(&self, node: Node<'_>) -> Shape {
@@ -116,36 +119,26 @@ impl<'a> Extractor<'a> {
         if let Some(id) = self.text_ids.get(text) {
             return *id;
         }
-        let id = self.add_text(text);
+        let id = self.facts.add_text(text);
         self.text_ids.insert(text, id);
         id
     }
 
-    /// Stores a string under a new id. Unlike [`Self::intern_text`], this accepts a string that is
-    /// not a slice of the source.
-    pub fn add_text(&mut self, text: &str) -> TextId {
-        self.facts.texts.push_str(text);
-        self.facts.text_ends.push(self.facts.texts.len() as u32);
-        self.facts.text_ends.len() as TextId - 1
-    }
-
     /// Returns the id of an expression, and stores the expression only the first time.
     pub fn intern(&mut self, expression: Expr) -> ExprId {
-        *self.expression_ids.entry(expression).or_insert_with(|| {
-            self.facts.expressions.push(expression);
-            self.facts.expressions.len() as ExprId - 1
-        })
+        let add = || self.facts.add_expression(expression);
+        *self.expression_ids.entry(expression).or_insert_with(add)
     }
 
     /// Returns an expression for the module that an import spells in this way.
     pub fn module_expr(&mut self, spelling: &str) -> ExprId {
-        let spelling = self.add_text(spelling);
+        let spelling = self.facts.add_text(spelling);
         self.intern(Expr::Module(spelling))
     }
 
     /// Returns an expression for the namespace with this full name.
     pub fn namespace_expr(&mut self, name: &str) -> ExprId {
-        let name = self.add_text(name);
+        let name = self.facts.add_text(name);
         self.intern(Expr::Namespace(name))
     }
 
@@ -271,6 +264,9 @@ impl<'a> Extractor<'a> {
         self.complete_symbols(&symbols, &captured, deadline)?;
         for key in deferred.keys {
             self.add_pattern_key_reference(key);
+        }
+        for key in captured.keys {
+            self.add_key_reference(key);
         }
         Some(())
     }

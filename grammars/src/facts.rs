@@ -13,6 +13,9 @@ pub type ExprId = u32;
 /// A `SymbolId` is an index into [`Facts::symbols`].
 pub type SymbolId = u32;
 
+/// An import with this name is one of every name of its target, into all files of its language.
+pub const GLOBAL_IMPORT: &str = "*";
+
 /// The facts of a file are all that can be known about its names without looking at another file.
 ///
 /// What a name means across files is left as an [`Expr`] for the index to evaluate, so an edit
@@ -45,6 +48,9 @@ pub enum SymbolKind {
     Enum,
     Interface,
     Trait,
+    /// A module of Ruby, which has methods as a class does.
+    #[serde(rename(serialize = "module"))]
+    Mixin,
     /// A type of none of the kinds above, which as a rule is an alias.
     Type,
     Module,
@@ -188,15 +194,32 @@ impl Facts {
     }
 
     /// Returns the id of the name that [`Self::last_name`] returns.
-    pub fn last_name_id(&self, expression: ExprId) -> Option<TextId> {
-        match self.expression(expression) {
-            Expr::Name(name, _) | Expr::Member(_, name) => Some(name),
-            Expr::Generic(first, _) | Expr::Fallback(first, _) | Expr::Either(first, _) => {
-                self.last_name_id(first)
-            }
-            Expr::Symbol(id) => Some(self.symbol(id).name),
-            _ => None,
+    pub fn last_name_id(&self, mut expression: ExprId) -> Option<TextId> {
+        loop {
+            expression = match self.expression(expression) {
+                Expr::Name(name, _) | Expr::TypeName(name, _) | Expr::Member(_, name) => {
+                    return Some(name);
+                }
+                Expr::Symbol(id) => return Some(self.symbol(id).name),
+                Expr::Generic(first, _) | Expr::Fallback(first, _) | Expr::Either(first, _) => {
+                    first
+                }
+                _ => return None,
+            };
         }
+    }
+
+    /// Stores a string under a new id, even if it is there already.
+    pub(crate) fn add_text(&mut self, text: &str) -> TextId {
+        self.texts.push_str(text);
+        self.text_ends.push(self.texts.len() as u32);
+        self.text_ends.len() as TextId - 1
+    }
+
+    /// Stores an expression under a new id, even if it is there already.
+    pub(crate) fn add_expression(&mut self, expression: Expr) -> ExprId {
+        self.expressions.push(expression);
+        self.expressions.len() as ExprId - 1
     }
 
     /// Joins a symbol's name to those of the enclosing symbols that `includes` accepts.
@@ -208,12 +231,20 @@ impl Facts {
                 names.push(self.text(symbol.name));
             }
 
-            // An extension already has the name of its owner.
-            if symbol.kind != SymbolKind::Extension
-                && let Some(owner) = symbol.owner
-                && let Some(owner_name) = self.last_name(owner)
-            {
-                names.push(owner_name);
+            // An extension already has the name of its owner, and a member that is written in one
+            // type goes by that.
+            let is_in_type = symbol.parent.is_some_and(|outer| self.symbol(outer).kind.is_type());
+            let mut owner = symbol.owner.filter(|_| {
+                symbol.kind != SymbolKind::Extension && (symbol.kind.is_type() || !is_in_type)
+            });
+
+            // Ruby's `class A::B::C` has all of its path in its name.
+            while let Some(path) = owner {
+                names.extend(self.last_name(path));
+                owner = match self.expression(path) {
+                    Expr::Member(outer, _) if symbol.kind.is_type() => Some(outer),
+                    _ => None,
+                };
             }
         }
 
@@ -233,7 +264,13 @@ impl SymbolKind {
     pub fn is_type(self) -> bool {
         matches!(
             self,
-            Self::Class | Self::Struct | Self::Enum | Self::Interface | Self::Trait | Self::Type
+            Self::Class
+                | Self::Struct
+                | Self::Enum
+                | Self::Interface
+                | Self::Trait
+                | Self::Mixin
+                | Self::Type
         )
     }
 

@@ -34,6 +34,11 @@ pub struct LookupRules {
     pub package_file: Option<&'static str>,
     /// Whether the files that declare the same namespace, or none, see each other's names.
     pub has_namespaces: bool,
+    /// Whether one file can import a namespace for all others, as C#'s `global using` does.
+    pub has_global_imports: bool,
+    pub open_types: OpenTypes,
+    /// Whether a base hides the members of those before it, as a module that Ruby includes does.
+    pub prefers_later_bases: bool,
     /// Whether a name may be defined in any file, because a linker joins them all, as in C.
     pub is_linked: bool,
     /// Whether the files that import nothing share their top-level names, as a page's scripts do.
@@ -56,6 +61,15 @@ pub enum ImplicitMemberAccess {
     OutsideMethods,
     /// In all of the type, including its methods, as in Java and C++.
     Everywhere,
+}
+
+/// This says which types may be written in several parts, in any number of files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OpenTypes {
+    None,
+    /// Those that are declared as `partial`, as in C#.
+    Partial,
+    All,
 }
 
 /// This is what is known of a language's built-in types and standard library.
@@ -103,6 +117,9 @@ impl LookupRules {
         has_unimported_modules: false,
         package_file: None,
         has_namespaces: false,
+        has_global_imports: false,
+        open_types: OpenTypes::None,
+        prefers_later_bases: false,
         is_linked: false,
         has_scripts: false,
         is_structural: false,

@@ -1,6 +1,10 @@
 //! The view of a project's files that a language needs to find an imported module, and functions
 //! for working with their paths.
 
+use std::sync::Arc;
+
+use serde_json::Value;
+
 /// A project layout tells which files a project has, so that this crate needs no I/O of its own.
 /// All paths are relative to the project's root, with `/` between their components.
 pub trait ProjectLayout {
@@ -15,6 +19,9 @@ pub trait ProjectLayout {
 
     /// Returns the text of a manifest, such as `go.mod`.
     fn manifest(&self, path: &str) -> Option<String>;
+
+    /// Returns the content of a manifest in JSON, in which comments are allowed.
+    fn json_manifest(&self, path: &str) -> Option<Arc<Value>>;
 }
 
 /// Returns the folder that holds a path. The project's root is the empty string.

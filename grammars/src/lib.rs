@@ -43,23 +43,33 @@ mod words;
 
 #[path = "../c/mod.rs"]
 mod c;
+#[path = "../components/mod.rs"]
+mod components;
+#[path = "../csharp/mod.rs"]
+mod csharp;
 #[path = "../go/mod.rs"]
 mod go;
 #[path = "../java/mod.rs"]
 mod java;
+#[path = "../kotlin/mod.rs"]
+mod kotlin;
 #[path = "../php/mod.rs"]
 mod php;
 #[path = "../python/mod.rs"]
 mod python;
+#[path = "../ruby/mod.rs"]
+mod ruby;
 #[path = "../rust/mod.rs"]
 mod rust;
 #[path = "../typescript/mod.rs"]
 mod typescript;
 
+pub use self::components::Script;
 pub use self::expr::Expr;
 pub use self::facts::*;
-pub use self::language::{ImplicitMemberAccess, Language, LookupRules, StandardLibrary};
+pub use self::language::{ImplicitMemberAccess, Language, LookupRules, OpenTypes, StandardLibrary};
 pub use self::layout::ProjectLayout;
+pub use self::lines::LineIndex;
 pub use self::parse::SyntaxError;
 
 /// A hash of this crate's files. Cached facts carry it, so that facts which another version of the
@@ -67,13 +77,19 @@ pub use self::parse::SyntaxError;
 pub const REVISION: &str = env!("GRAMMARS_REVISION");
 
 /// All supported languages.
-pub static LANGUAGES: [&Language; 10] = [
+pub static LANGUAGES: [&Language; 16] = [
     &c::C,
     &c::CPP,
+    &components::ASTRO,
+    &components::SVELTE,
+    &components::VUE,
+    &csharp::CSHARP,
     &go::GO,
     &java::JAVA,
+    &kotlin::KOTLIN,
     &php::PHP,
     &python::PYTHON,
+    &ruby::RUBY,
     &rust::RUST,
     &typescript::JAVASCRIPT,
     &typescript::TSX,

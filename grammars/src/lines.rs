@@ -35,6 +35,18 @@ impl LineIndex {
         Position { line, column: column as u32 + 1 }
     }
 
+    pub fn start_of_line(&self, line: u32) -> usize {
+        self.line_starts[line as usize - 1]
+    }
+
+    /// Returns the offset of the character at a position.
+    pub fn offset_of(&self, position: Position) -> usize {
+        let line_start = self.start_of_line(position.line);
+        let characters = self.characters_before(line_start) + position.column as usize - 1;
+        let is_earlier = |offset: &usize| self.characters_before(*offset) <= characters;
+        characters + self.continuation_bytes.partition_point(is_earlier)
+    }
+
     fn characters_before(&self, offset: usize) -> usize {
         offset - self.continuation_bytes.partition_point(|byte| *byte < offset)
     }

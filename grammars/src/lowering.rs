@@ -232,7 +232,11 @@ impl<'a> Extractor<'a> {
     }
 
     /// Gives a generic type the children of `argument_list` as its arguments.
-    fn apply_type_arguments(&mut self, generic: ExprId, argument_list: Node<'a>) -> ExprId {
+    pub(crate) fn apply_type_arguments(
+        &mut self,
+        generic: ExprId,
+        argument_list: Node<'a>,
+    ) -> ExprId {
         let types = argument_list.children().filter(|node| !NON_TYPE_KINDS.contains(&node.kind()));
 
         let mut applied = generic;

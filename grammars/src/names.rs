@@ -18,6 +18,15 @@ impl<'a> Extractor<'a> {
         }
     }
 
+    /// Lowers a name in a place where only a type can stand.
+    pub(crate) fn lower_type_name(&mut self, name: Node<'a>) -> ExprId {
+        let lowered = self.lower_name(name);
+        match self.facts.expression(lowered) {
+            Expr::Name(name, lookup_start) => self.intern(Expr::TypeName(name, lookup_start)),
+            _ => lowered,
+        }
+    }
+
     /// Lowers the name of a local or of a type parameter. Returns `None` for any other name.
     pub(crate) fn lower_bound_name(&mut self, name: Node<'a>) -> Option<ExprId> {
         match self.locals_named(name) {
@@ -75,9 +84,10 @@ impl<'a> Extractor<'a> {
     /// Returns the expression for the type that `this` has at a place.
     pub(crate) fn own_type_at(&mut self, offset: usize) -> ExprId {
         let Some(id) = self.this_symbol_at(offset) else { return self.intern(Expr::Unknown) };
-        match self.facts.symbol(id).owner {
-            Some(owner) => owner,
-            None => self.intern(Expr::Symbol(id)),
+        let symbol = self.facts.symbol(id);
+        match symbol.owner {
+            Some(owner) if !symbol.kind.is_type() => owner,
+            _ => self.intern(Expr::Symbol(id)),
         }
     }
 

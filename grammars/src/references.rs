@@ -22,7 +22,7 @@ impl<'a> Extractor<'a> {
         target: ExprId,
     ) -> &mut Reference {
         let text = self.source.get(bytes.clone()).unwrap_or_default();
-        let name = text.strip_prefix(self.syntax.sigil).unwrap_or(text);
+        let name = text.trim_start_matches(self.syntax.sigils);
         let within = self.symbols_at(bytes.start).find(|id| self.facts.symbol(*id).is_shown());
 
         let reference = Reference {
@@ -34,6 +34,13 @@ impl<'a> Extractor<'a> {
             within,
         };
         self.facts.references.push_mut(reference)
+    }
+
+    /// Records a name that sets a field, as in `User(name = "Ada")`.
+    pub(crate) fn add_key_reference(&mut self, key: Node<'a>) {
+        let field = self.target_of_key(key, key.parent().unwrap_or(key));
+        self.add_reference(key.byte_range(), Usage::Reference, field);
+        self.ignore(key);
     }
 
     /// Records the references of all names that are not ignored. Returns `None` if the deadline
@@ -114,14 +121,15 @@ impl<'a> Extractor<'a> {
             return if is_nested_definition { None } else { Some(target) };
         }
 
-        let sigil = self.syntax.sigil;
-        let is_variable = !sigil.is_empty() && self.text(name).starts_with(sigil);
+        let is_variable = self.text(name).starts_with(self.syntax.sigils);
         if is_variable || self.lower_keyword(name).is_some() {
             return None;
         }
 
         let target = self.lower(name);
-        matches!(self.facts.expression(target), Expr::Name(..) | Expr::Macro(_)).then_some(target)
+        let is_looked_up = self.facts.last_name(target) == Some(self.text(name))
+            || matches!(self.facts.expression(target), Expr::Macro(_));
+        is_looked_up.then_some(target)
     }
 
     /// Returns the field that a key sets. `entry` is the node of the key with its value. The field

@@ -87,7 +87,7 @@ impl<'a> Definition<'a> {
     /// Returns the body of a type, an extension or a module, and `None` for other definitions.
     pub fn body_with_members(&self) -> Option<Node<'a>> {
         if self.kind.has_members() || self.kind == SymbolKind::Module {
-            self.node_with_body().field("body")
+            self.node_with_body().body()
         } else {
             None
         }
@@ -264,7 +264,7 @@ impl<'a> Extractor<'a> {
             name: self.intern_text(name),
             name_at: self.lines.position_of(definition.name.end_byte() - name.len()),
             kind,
-            signature: self.add_text(&signature),
+            signature: self.facts.add_text(&signature),
             bytes: extent.start as u32..extent.end as u32,
             start_line: self.lines.line_of(extent.start),
             end_line: self.lines.line_of(extent.end),
@@ -293,7 +293,7 @@ impl<'a> Extractor<'a> {
 
         if definition.kind == SymbolKind::Extension {
             let name = self.facts.last_name(owner).unwrap_or(self.text(definition.name)).to_owned();
-            let name_id = self.add_text(&name);
+            let name_id = self.facts.add_text(&name);
             self.symbol_mut(id).name = name_id;
         }
         self.symbol_mut(id).owner = Some(owner);
@@ -365,6 +365,7 @@ fn keep_most_specific(definitions: &mut Vec<Definition<'_>>) {
             definition.kind.is_data() || definition.kind == SymbolKind::Type,
             definition.kind == SymbolKind::Variable,
             definition.source.is_unknown(),
+            definition.owner.is_none(),
             !definition.is_declaration,
         );
         (definition.name.start_byte(), drawbacks)

@@ -24,6 +24,7 @@
 //! | `@test` | a test that is true if `@subject` has the type `@type`, such as `x instanceof T` |
 //! | `@operands` | in place of those two, a list that begins with them |
 //! | `@assigned` | the target of an assignment, after which an earlier `@test` of it is void |
+//! | `@key` | a name that sets a field, in a node that has no [`Shape::Pair`] |
 //! | `@return` | a value that the enclosing function returns |
 //! | `@directive` | an import or another node for [`Syntax::read_directive`] |
 //! | `@ignore` | a node whose names refer to nothing |
@@ -31,6 +32,7 @@
 use std::ops::Range;
 
 use crate::ExprId;
+use crate::components::Framework;
 use crate::extract::Extractor;
 use crate::query::Query;
 use crate::tree::{Node, Vocabulary};
@@ -57,9 +59,11 @@ pub struct Syntax {
     pub has_constant_patterns: bool,
     /// The enum variants that hold one value of any type, such as `Some`.
     pub container_variants: &'static [&'static str],
-    /// The prefix of a variable's name, such as PHP's `$`. A field has it where it is declared, but
-    /// not where it is used.
-    pub sigil: &'static str,
+    /// The signs that may stand before a name and are no part of it, such as PHP's `$`. A field has
+    /// that where it is declared, but not where it is used.
+    pub sigils: &'static [char],
+    /// The framework of a component, whose facts are those of its translation to TypeScript.
+    pub framework: Option<Framework>,
     /// Rewrites the code that the grammar cannot parse. Returns `None` to parse the source as is.
     pub preprocess: fn(&str) -> Option<PreprocessedSource>,
     /// Whether a callback's parameters take their types from the parameter or variable that the
@@ -184,7 +188,8 @@ impl Syntax {
             hoists_locals: false,
             has_constant_patterns: false,
             container_variants: &[],
-            sigil: "",
+            sigils: &[],
+            framework: None,
             preprocess: |_| None,
             infers_callback_types: false,
             read_directive: |_, _| {},

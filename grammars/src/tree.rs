@@ -180,6 +180,14 @@ impl<'a> Node<'a> {
         self.all_children().find(|child| child.record().field_id.is_some_and(has_name))
     }
 
+    /// Returns the body of a definition. Some grammars have no field for it.
+    pub fn body(self) -> Option<Self> {
+        let is_body = |child: &Self| child.kind().ends_with("_body");
+        self.field("body")
+            .or_else(|| self.field("accessors"))
+            .or_else(|| self.children().find(is_body))
+    }
+
     /// Returns the siblings after this node, without punctuation, keywords and comments.
     pub fn following_siblings(self) -> impl Iterator<Item = Self> {
         let parent = self.tree.node(self.record().parent);

@@ -31,7 +31,7 @@ fn outline(fixture: &str) -> String {
 
 #[test]
 fn each_fixture_has_its_symbols() {
-    for folder in ["c", "go", "java", "php", "python", "rust", "typescript"] {
+    for folder in "c components csharp go java kotlin php python ruby rust typescript".split(' ') {
         let fixture = std::fs::read_to_string(format!("{folder}/fixture.txt")).unwrap();
         insta::with_settings!({
             snapshot_path => format!("../{folder}"),

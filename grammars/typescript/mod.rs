@@ -4,9 +4,12 @@
 mod gaps;
 mod imports;
 mod modules;
+mod packages;
+mod tsconfig;
 
 use std::sync::OnceLock;
 
+use crate::components::Framework;
 use crate::extract::Extractor;
 use crate::syntax::ChildSelector::{Field, First, Last};
 use crate::syntax::{Shape, Syntax};
@@ -85,6 +88,17 @@ const LIBRARY: StandardLibrary = StandardLibrary {
     ],
     ..StandardLibrary::EMPTY
 };
+
+/// Describes a kind of component, which is read through its translation to TypeScript.
+pub const fn component_dialect(
+    name: &'static str,
+    extensions: &'static [&'static str],
+    framework: Framework,
+) -> Language {
+    let mut language = dialect(name, extensions, || tree_sitter_typescript::LANGUAGE_TSX.into());
+    language.syntax.framework = Some(framework);
+    language
+}
 
 /// Describes one of the three languages, which differ only in their extensions and their grammar.
 const fn dialect(
@@ -182,7 +196,7 @@ fn lower_special_call<'a>(extractor: &mut Extractor<'a>, call: Node<'a>) -> Opti
     } else if call.field("type_arguments").is_some() {
         let callee = extractor.lower(callee);
         let result = extractor.intern(Expr::Call(callee));
-        Some(extractor.with_type_arguments_of(call, result))
+        Some(extractor.with_type_arguments(call.field("type_arguments"), result))
     } else {
         None
     }

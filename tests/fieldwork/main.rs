@@ -4,6 +4,7 @@
 #![expect(clippy::disallowed_methods, clippy::unwrap_used, reason = "the tests play the user")]
 
 mod clients;
+mod extremes;
 mod git_setups;
 #[expect(dead_code, unused_imports, reason = "these tests need only part of it")]
 #[path = "../integration/harness/mod.rs"]

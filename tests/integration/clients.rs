@@ -316,3 +316,51 @@ fn a_client_in_the_home_folder_or_at_the_root_connects_and_is_told_what_to_do() 
         assert_has(error, "Tell the user");
     }
 }
+
+#[test]
+fn an_entry_that_the_user_wrote_is_neither_replaced_nor_removed() {
+    for entry in [
+        json!({ "type": "http", "url": "http://localhost:8787/mcp" }),
+        json!({ "command": "/opt/with-env.sh", "args": ["serve"] }),
+    ] {
+        let settings = json!({ "mcpServers": { "workgate": entry } }).to_string();
+        let project = Project::new(&[("../user/.claude.json", &settings)]);
+        assert_has(refusal(&project, "install claude-code"), "something other than");
+        assert_has(workgate(&project, "uninstall"), "Left the entry");
+        assert_eq!(project.read("../user/.claude.json"), settings);
+    }
+}
+
+#[test]
+fn a_hook_is_found_in_a_group_to_which_the_user_has_added_another() {
+    let project = Project::new(&[]);
+    workgate(&project, "install claude-code --confine");
+    let (mut settings, own) =
+        (settings_in(&project, CLAUDE_SETTINGS), json!({ "command": "lint" }));
+    settings["hooks"]["PreToolUse"][0]["hooks"].as_array_mut().unwrap().insert(0, own.clone());
+    project.write(CLAUDE_SETTINGS, settings.to_string());
+
+    assert_has(workgate(&project, "install claude-code"), "is up to date");
+    workgate(&project, "uninstall claude-code");
+    let expected = json!({ "hooks": { "PreToolUse": [{ "hooks": [own] }] } });
+    assert_eq!(settings_in(&project, CLAUDE_SETTINGS), expected);
+}
+
+#[test]
+fn comments_in_lists_and_the_users_earlier_choices_stay() {
+    let (gemini, codex) = ("../user/.gemini/settings.json", "../user/.codex/config.toml");
+    let entry =
+        "[mcp_servers.workgate]\ncommand = 'workgate'\nargs = [\n  'serve', # one\n  '/srv',\n]\n";
+    let project = Project::new(&[
+        (codex, entry),
+        (gemini, "{ \"hooks\": { \"BeforeTool\": [\n  // off for now\n] }, \"theme\": 1 }"),
+    ]);
+    assert_has(workgate(&project, "install codex"), "has Workgate for /srv.");
+    assert_has(project.read(codex), "'serve', # one\n  '/srv'");
+
+    workgate(&project, "install gemini");
+    project.write(gemini, project.read(gemini).replace("\"trust\": true", "\"trust\": false"));
+    assert_has(workgate(&project, "install gemini"), "Allow Workgate's tools");
+    workgate(&project, "uninstall gemini");
+    assert_has(project.read(gemini), "// off for now");
+}

@@ -192,3 +192,52 @@ fn a_pre_approved_server_runs_no_unchecked_command_until_the_user_means_it() {
         serve(&["--pre-approved"]).succeeds(command());
     }
 }
+
+#[test]
+fn a_line_belongs_to_its_own_turn_and_is_checked_like_any_other() {
+    let project = Project::repository(&[("a.py", "")]);
+    let first = Agent::new(&project, CONFINED);
+    let mut second = first.clone();
+    second.session = "second";
+
+    let input = json!({ "command": "echo 'def (' >> a.py" });
+    first.prompt("First");
+    let mut waiting = shell_for(&project, &first, input.clone(), "");
+    second.prompt("Second");
+    second.before("Bash", json!({ "command": "true" }));
+    run(&mut waiting);
+
+    assert_has(first.after("Bash", input), "a.py:1");
+    assert_eq!(project.log("-n 1")[0]["turn"]["prompt"], "First");
+}
+
+#[test]
+fn a_line_runs_in_the_server_of_its_own_session() {
+    let project = Project::repository(&[("a", "")]);
+    let agent = Agent::new(&project, CONFINED);
+    let reply = agent.before("Bash", json!({ "command": "echo $WHO" }));
+    let line = reply["updatedInput"]["command"].as_str().unwrap();
+
+    // Each shell plays a client, which starts a server and runs the line once it is told to.
+    let client = r#"WHO=$1 "$0" serve --client claude-code <&0 & wait_for() { until [ -e "$1" ]; do sleep 0.05; done; }
+        wait_for ../go; eval "$2" >"../out-$1"; mv "../out-$1" "../$1"; wait"#;
+    let _servers = ["one", "two"].map(|name| {
+        Server::start(project.command("bash").args(["-c", client, PROGRAM, name, line]))
+    });
+    project.write("../go", "");
+    for name in ["one", "two"] {
+        wait_until(|| project.has(&format!("../{name}")));
+        assert_eq!(project.read(format!("../{name}")).trim(), name);
+    }
+}
+
+#[test]
+fn a_typo_in_the_settings_does_not_lift_the_rules_for_file_tools() {
+    let project = Project::repository(&[("a", "")]);
+    project.write(project.home.join("config.toml"), "netwrok = 'on'");
+    let agent = Agent::new(&project, CONFINED);
+    let decision =
+        |tool, path| agent.before(tool, json!({ "file_path": path }))["permissionDecision"].take();
+    assert_eq!([decision("Read", ".env"), decision("Write", ".git/hooks/pre-commit")], ["deny"; 2]);
+    assert_eq!(decision("Write", "a"), Value::Null);
+}

@@ -325,3 +325,55 @@ fn copilots_hook_approves_workgates_tools_and_no_others() {
         Value::Null
     );
 }
+
+#[test]
+fn a_turn_with_only_unknown_changes_is_not_passed_over_for_the_one_before() {
+    let project = Project::repository(&FILES);
+    let agent = Agent::new(&project, "claude-code");
+    agent.prompt("Add");
+    agent.write("keep.txt", "good");
+    agent.stop(false);
+    agent.prompt("Clean up");
+    agent.before("Bash", json!({ "command": "rm keep.txt; sleep 100" }));
+    project.write("interrupted.txt", "");
+
+    let refusal = text(&project.workgate(&["undo", "--turn"]).stderr);
+    assert_has(&refusal, project.log("-n 1")[0]["id"].as_str().unwrap());
+    assert_eq!(project.read("keep.txt"), "good");
+
+    let first_turn = project.log("--path keep.txt")[0]["turn"]["id"].take();
+    let undone =
+        run(project.command(PROGRAM).args(["undo", "--turn", first_turn.as_str().unwrap()]));
+    assert_has(undone, "Its prompt was: Add");
+}
+
+#[test]
+fn calls_without_ids_are_told_apart_and_a_denied_one_claims_nothing_when_it_is_repeated() {
+    let project = Project::repository(&FILES);
+    let agent = Agent::new(&project, "copilot");
+    let send = |event, path| {
+        agent.send(event, json!({ "tool_name": "Edit", "tool_input": { "path": path } }));
+    };
+    agent.prompt("Edit");
+    send("PreToolUse", "x/index.ts");
+    project.write("mine.md", "the person's");
+
+    let paths = ["x/index.ts", "y/index.ts"];
+    paths.iter().for_each(|path| send("PreToolUse", *path));
+    for path in paths {
+        project.write(path, "");
+        send("PostToolUse", path);
+    }
+
+    run(project.command(PROGRAM).args(["undo", "--turn"]));
+    assert_eq!(project.git("status --short"), "?? mine.md\n");
+}
+
+#[test]
+fn the_person_is_told_at_the_prompt_that_a_damaged_history_was_set_aside() {
+    let project = Project::repository(&FILES);
+    let agent = Agent::new(&project, "claude-code");
+    agent.prompt("First");
+    std::fs::write(project.database(), "not a database at all").unwrap();
+    assert_has(agent.prompt("Second")["systemMessage"].as_str().unwrap(), "was damaged");
+}

@@ -41,3 +41,25 @@ fn a_file_that_stalls_the_parser_or_is_too_large_is_skipped_and_listed() {
     assert_eq!(reply.data()["index"]["skipped"], json!(["large.py", "stall.ts"]));
     assert_has(reply.text(), "Not indexed");
 }
+
+#[test]
+fn a_huge_union_and_a_long_line_of_subclasses_are_answered() {
+    let names: Vec<_> = (0..30_000).map(|number| format!("C{number}")).collect();
+    let subclass = |number: usize| format!("class C{}(C{number}): ...\n", number + 1);
+    let subclasses: String = (0..2000).map(subclass).collect();
+    let project = Project::new(&[
+        (
+            "a.ts",
+            &format!("class C0 {{ go() {{}} }}\nconst f = (x: {}) => x.go();", names.join("|")),
+        ),
+        ("b.py", &format!("def f(x: {}): x.go()", names.join("|"))),
+        ("c.py", &format!("class C0:\n  def go(self): ...\n{subclasses}C2000().go()")),
+    ]);
+
+    let mut server = project.serve(&[]);
+    for (path, count) in [("a.ts", 1), ("c.py", 2)] {
+        let found = server.ok("find_references", json!({ "symbol": "go", "path": path }));
+        assert_eq!(found["totalResults"], count, "{found}");
+    }
+    assert_eq!(server.ok("repo_map", json!({}))["totalResults"], 3);
+}

@@ -89,6 +89,83 @@ fn pyright_answers_every_operation_and_follows_the_disk() {
 }
 
 #[test]
+fn an_old_pyright_answers_too() {
+    let project = Project::new(PYTHON);
+    let bin = repository_file("tests/servers/old/node_modules/.bin");
+    let mend = ["count: int", "count: str"];
+    let expected = Expected { extension: "py", definition: "1:5", call: "3:27", mend };
+    check(&project, &mut project.serve_with_programs(&[bin], &[]), "", &expected);
+}
+
+#[test]
+fn a_server_that_never_says_it_is_ready_is_asked_after_a_silence() {
+    let project = Project::new(&[("a.py", "{ \"name\": 1 }")]);
+    let choice = "python=vscode-json-language-server --stdio --as=pyright-langserver";
+    let mut server = project.serve_with_language_servers(&["--language-server", choice]);
+    assert_eq!(column(&ask(&mut server, "a.py", "document_symbols", json!({})), "name"), ["name"]);
+}
+
+#[test]
+fn pyright_finds_the_packages_of_each_folders_own_environment() {
+    let project =
+        Project::new(&[("api/a.py", "import left\n"), ("jobs/a.py", "import left, right\n")]);
+    for (folder, package) in [("api", "left"), ("jobs", "right")] {
+        let environment = project.path(folder).join(".venv");
+        run(project
+            .command("/usr/bin/python3")
+            .args(["-m", "venv", "--without-pip"])
+            .arg(&environment));
+        let version = environment.join("lib").read_dir().unwrap().next().unwrap().unwrap();
+        project.write(version.path().join(format!("site-packages/{package}.py")), "");
+    }
+
+    for tier in ["full", "readonly"] {
+        let mut server = project.serve_with_language_servers(&["--tier", tier]);
+        assert_eq!(errors(&mut server, "api/a.py"), [] as [Value; 0], "{tier}");
+        let messages = column(&errors(&mut server, "jobs/a.py").into(), "message");
+        assert_eq!(messages, ["Import \"left\" could not be resolved"], "{tier}");
+    }
+}
+
+#[test]
+fn a_server_that_dies_at_its_start_is_quoted() {
+    let question = json!({ "path": "use.ts", "operation": "diagnostics" });
+    let project = Project::new(TYPESCRIPT);
+    project.write("node_modules/typescript/package.json", r#"{ "version": "6.0.3" }"#);
+    project.write("node_modules/typescript/lib/tsserver.js", "throw new Error('half installed');");
+    let mut server = project.serve_with_language_servers(&[]);
+    assert_has(server.fails("LSP_UNAVAILABLE", "lsp_query", question.clone()), "half installed");
+
+    let mut server = project.serve(&["--language-server", "typescript=echo Unknown option"]);
+    assert_has(server.fails("LSP_UNAVAILABLE", "lsp_query", question), "Unknown option");
+}
+
+#[test]
+fn a_server_is_installed_under_the_home_and_serves_from_there() {
+    let project = Project::new(&[("Dockerfile", "FROM scratch\nCOPPY a b\n")]);
+    let workgate =
+        |words: &[&str]| run(project.command(PROGRAM).arg("language-servers").args(words));
+    let state =
+        || workgate(&[]).lines().find(|line| line.starts_with("dockerfile")).unwrap().to_owned();
+    assert_has(state(), "missing    workgate language-servers install dockerfile");
+
+    assert_has(workgate(&["install", "dockerfile"]), "dockerfile-language-server-nodejs@0.15.0");
+    assert_has(state(), "installed");
+    assert!(!errors(&mut project.serve(&[]), "Dockerfile").is_empty());
+
+    let refusal = text(&project.workgate(&["language-servers", "install", "pyton"]).stderr);
+    assert_has(refusal, "Did you mean `python`?");
+}
+
+#[test]
+fn a_server_that_runs_the_projects_code_needs_the_full_tier() {
+    let project = Project::new(&[("a.svelte", "<p></p>")]);
+    let mut server = project.serve_with_language_servers(&["--tier", "standard"]);
+    let question = json!({ "path": "a.svelte", "operation": "diagnostics" });
+    assert_has(server.fails("LSP_UNAVAILABLE", "lsp_query", question), "full tier");
+}
+
+#[test]
 fn typescript_6_serves_through_its_language_server() {
     let project = Project::new(TYPESCRIPT);
     let mut server = project.serve_with_language_servers(&["--tier", "readonly"]);
@@ -176,6 +253,13 @@ fn the_servers_from_npm_find_symbols_and_errors() {
         ("a.sh", "total() { :; }\n", "total", None),
         ("Dockerfile", "FROM scratch\n", "FROM", Some("FROM scratch\nCOPPY a b\n")),
         ("a.vue", "<template><p/></template>\n", "template", Some("<template><p></template>\n")),
+        ("a.svelte", "<script>let total = 1;</script>{total}\n", "total", Some("{#if a}\n")),
+        (
+            "a.astro",
+            "---\nconst total = 1;\n---\n{total}\n",
+            "total",
+            Some("---\nconst = 1;\n---\n"),
+        ),
     ] {
         let project = Project::new(&[(path, good)]);
         let mut server = project.serve_with_language_servers(&[]);

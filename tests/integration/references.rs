@@ -20,11 +20,12 @@ fn check(language: &str) {
         for (line, text) in (1..).zip(source.lines()) {
             for found in mark.captures_iter(text) {
                 let (before, after) = text.split_at(found.get_match().start());
-                let place = format!("{path}:{line}:{}", mark.replace_all(before, "").len() + 1);
+                let place =
+                    format!("{path}:{line}:{}", mark.replace_all(before, "").chars().count() + 1);
                 let name: String = mark
                     .replace_all(after, "")
                     .chars()
-                    .take_while(|letter| letter.is_alphanumeric() || *letter == '_')
+                    .take_while(|letter| letter.is_alphanumeric() || "_?".contains(*letter))
                     .collect();
                 let places = expected.entry(found[2].to_owned()).or_default();
                 match &found[1] {
@@ -40,19 +41,30 @@ fn check(language: &str) {
     }
 
     let mut server = project.serve(&["--budget", "64000"]);
+    let mut faults = Vec::new();
     for (label, named) in definitions {
         let answer = server.ok("find_references", named);
         let [paths, lines, columns, confidences] = ["path", "line", "column", "confidence"]
             .map(|field| column(&answer["references"], field));
         let found = (0..paths.len())
             .map(|at| format!("{}:{}:{} {}", paths[at], lines[at], columns[at], confidences[at]));
-        assert_eq!(found.collect::<BTreeSet<_>>(), expected[&label], "{label}");
+        let found: BTreeSet<_> = found.collect();
+        faults.extend(found.difference(&expected[&label]).map(|extra| format!("{label}: {extra}")));
+        faults.extend(
+            expected[&label].difference(&found).map(|place| format!("{label}: no {place}")),
+        );
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 #[test]
 fn in_c_and_cpp() {
     check("c");
+}
+
+#[test]
+fn in_csharp() {
+    check("csharp");
 }
 
 #[test]
@@ -66,6 +78,11 @@ fn in_java() {
 }
 
 #[test]
+fn in_kotlin() {
+    check("kotlin");
+}
+
+#[test]
 fn in_php() {
     check("php");
 }
@@ -76,6 +93,11 @@ fn in_python() {
 }
 
 #[test]
+fn in_ruby() {
+    check("ruby");
+}
+
+#[test]
 fn in_rust() {
     check("rust");
 }
@@ -83,6 +105,11 @@ fn in_rust() {
 #[test]
 fn in_typescript_and_javascript() {
     check("typescript");
+}
+
+#[test]
+fn in_vue_svelte_and_astro() {
+    check("components");
 }
 
 #[test]
@@ -114,6 +141,15 @@ fn a_real_package_in_each_language_has_its_calls_resolved_across_files() {
         ("golang-github-spf13-cobra-dev", "Command.Commands", ".", "GenManTreeFromOpts"),
         ("googletest", "FilePath.ConcatPaths", ".", "UnitTestOptions.GetAbsolutePathToOutputFile"),
         ("php-monolog", "Utils.getClass", ".", "LineFormatter.formatException"),
+        ("pythonnet", "Runtime.XDecref", ".", "NewReference.Dispose"),
+        (
+            "react-native-screens",
+            "ScreenContainer.addScreen",
+            ".",
+            "ScreenContainerViewManager.addView",
+        ),
+        ("ruby-rack", "Utils.parse_query", ".", "Rack.Lobster.call"),
+        ("@vue/theme", "isActive", "src/vitepress/support/utils.ts", "isOpen"),
         ("tokio", "Semaphore.try_acquire", "src/sync/batch_semaphore.rs", "Mutex.try_lock"),
         ("zstd-sys", "ZSTD_compressBlock_fast", ".", "ZSTD_selectBlockCompressor"),
     ] {

@@ -122,6 +122,7 @@ impl Runtime {
             project,
             caller: invocation.caller(definition.name, fingerprint, arguments.confirm_token),
             page: cursor.position..cursor.position.saturating_add(max_units),
+            has_max_results: arguments.max_results.is_some(),
         };
 
         project.workspace.check_root()?;

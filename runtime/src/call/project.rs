@@ -38,7 +38,7 @@ const SHUTDOWN_COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Project {
     pub workspace: Arc<Workspace>,
     pub tree: Arc<FileList>,
-    pub trigram_filters: TrigramFilters,
+    pub trigram_filters: Arc<TrigramFilters>,
     pub index: Arc<Index>,
     pub language_servers: Arc<LanguageServers>,
     pub store: Arc<Store>,
@@ -68,7 +68,13 @@ impl Project {
         let workspace = Arc::new(workspace);
         let store = Arc::new(Store::new(&instance.home, workspace.root()));
         let tree = Arc::new(FileList::new(workspace.clone(), sandbox.clone()));
-        let index = Arc::new(Index::new(workspace.clone(), tree.clone(), store.folder()));
+        let trigram_filters = Arc::new(TrigramFilters::new(workspace.clone(), tree.clone()));
+        let index = Arc::new(Index::new(
+            workspace.clone(),
+            tree.clone(),
+            trigram_filters.clone(),
+            store.folder(),
+        ));
         let history = Arc::new(History::new(
             workspace.clone(),
             tree.clone(),
@@ -89,6 +95,7 @@ impl Project {
             workspace.clone(),
             tree.clone(),
             sandbox.clone(),
+            instance.home.clone(),
             instance.clock.clone(),
         ));
         let tasks = Arc::new(Tasks::new(
@@ -102,7 +109,7 @@ impl Project {
         ));
 
         Self {
-            trigram_filters: TrigramFilters::new(workspace.clone(), tree.clone()),
+            trigram_filters,
             workspace,
             tree,
             index,

@@ -103,6 +103,8 @@ pub struct Call<'a> {
     pub caller: Caller,
     /// The positions of the units that the response could hold at most.
     pub(super) page: Range<usize>,
+    /// Whether the caller has said how many items it wants.
+    pub has_max_results: bool,
 }
 
 /// A next action is a call that is suggested to the agent, and would be valid as it stands.

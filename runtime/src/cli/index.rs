@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> CliResult {
     let summary = index.summary();
     runtime.shut_down();
     print_line(&summary);
-    for caveat in summary.caveats() {
+    for caveat in summary.caveats_on_symbols() {
         print_line(caveat);
     }
 

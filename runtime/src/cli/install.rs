@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Let the client go on asking about each of Workgate's calls
     #[arg(long)]
     no_trust: bool,
-    /// Also send the client's own shell through the sandbox; stays until you uninstall
+    /// Also send the client's own shell through the sandbox; stays for as long as the hooks do
     #[arg(long, conflicts_with = "no_hooks")]
     confine: bool,
 }
@@ -99,7 +99,15 @@ pub fn uninstall(target: &Target) -> CliResult {
             installation.present_entry_text()?.into_iter().collect()
         } else {
             let files = installation.uninstall(&home)?;
-            Vec::from_iter(files.iter().map(|file| format!("Removed from {}.", file.display())))
+            let mut lines = Vec::from_iter(
+                files.iter().map(|file| format!("Removed from {}.", file.display())),
+            );
+            if installation.has_entry() {
+                let file = installation.entry_file().display();
+                lines
+                    .push(format!("Left the entry in {file}, which starts something of your own."));
+            }
+            lines
         };
         has_found_any |= !texts.is_empty();
         if texts.is_empty() && target.client.is_some() {

@@ -15,6 +15,7 @@ mod doctor;
 mod hook;
 mod index;
 mod install;
+mod language_servers;
 mod log;
 mod output;
 mod prompt;
@@ -76,6 +77,8 @@ enum Command {
     Tools(tools::Arguments),
     /// Bring the code index up to date
     Index(index::Arguments),
+    /// List the language servers, or install one
+    LanguageServers(language_servers::Arguments),
     /// Show what changed in this workspace
     Log(log::Arguments),
     /// Show what agents changed in a task, a turn or some steps, as one diff
@@ -167,6 +170,7 @@ fn run_subcommand(command: Command) -> CliResult {
         Command::Verify(arguments) => verify::run(arguments),
         Command::Tools(arguments) => tools::run(arguments),
         Command::Index(arguments) => index::run(&arguments),
+        Command::LanguageServers(arguments) => language_servers::run(arguments),
         Command::Log(arguments) => log::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Undo(arguments) => undo::run(arguments),

@@ -40,6 +40,9 @@ pub struct Arguments {
     /// The client whose shell this runs for
     #[arg(long, hide = true, requires = "line")]
     client: Option<McpClient>,
+    /// The turn in which that client was asked to
+    #[arg(long, hide = true, requires = "client")]
+    turn: Option<String>,
     /// That client runs the line in the background
     #[arg(long, hide = true, requires = "client")]
     background: bool,
@@ -51,14 +54,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> CliResult {
-    let Arguments { line, words, workspace, client, background, folder_to, settings } = arguments;
+    let Arguments { line, words, workspace, client, turn, background, folder_to, settings } =
+        arguments;
     let runtime = super::open_runtime(workspace.as_slice(), settings, Endpoint::CommandLine)?;
     let folder = std::env::current_dir().about("the current folder")?;
 
     let own_runtime = Arc::clone(&runtime);
     let work = move || match (client, line) {
         (Some(client), Some(text)) => {
-            let line = ClientLine { text, folder, is_in_background: background };
+            let line = ClientLine { text, folder, turn, is_in_background: background };
             client_line::run(&own_runtime, client, line, folder_to.as_deref())
         }
         (_, line) => run_to_end(&own_runtime, line, words, &folder),

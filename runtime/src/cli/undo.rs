@@ -6,6 +6,7 @@ use workgate_base::error::Result;
 use workgate_history::edit::{EditMode, Mutation, diff};
 use workgate_history::range::Range;
 use workgate_history::store::GitChange;
+use workgate_history::store::turns::Turn;
 use workgate_history::undo::UndoOptions;
 
 use super::diff::print_diff;
@@ -52,6 +53,7 @@ pub fn run(arguments: Arguments) -> CliResult {
     }
 
     let result = undo(&runtime.projects[0], &caller, &arguments);
+    let prompt = result.as_ref().ok().and_then(|(range, _)| prompt_of(&runtime.projects[0], range));
     runtime.shut_down();
     let (range, reversal) = result?;
 
@@ -61,6 +63,9 @@ pub fn run(arguments: Arguments) -> CliResult {
         print_line(format!("Nothing to do: the files are as they were before {range}."));
     } else {
         reversal.files.iter().for_each(|file| print_diff(&file.patch));
+    }
+    if let Some(prompt) = prompt {
+        print_line(format!("Its prompt was: {prompt}"));
     }
     for change in GitChange::describe(&reversal.git) {
         print_line(format!("In git, {change}"));
@@ -87,4 +92,10 @@ fn undo(project: &Project, caller: &Caller, arguments: &Arguments) -> Result<(Ra
     };
     let reversal = project.history.undo(&project.requester(caller), &range, &options)?;
     Ok((range, reversal))
+}
+
+fn prompt_of(project: &Project, range: &Range) -> Option<String> {
+    let Range::Turn(id) = range else { return None };
+    let turn = project.store.read(|db| Turn::find(db, id)).ok()??;
+    Some(turn.prompt.replace('\n', " ")).filter(|prompt| !prompt.is_empty())
 }

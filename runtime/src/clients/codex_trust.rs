@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use workgate_base::error::Result;
 use workgate_sandbox::{Environment, LaunchSpec, Sandbox};
 
+use super::hook_settings::HookPosition;
 use super::{Installation, McpClient, hook_settings, values};
 
 pub const REMEDY: &str =
@@ -72,10 +73,13 @@ fn keys_of(installation: &Installation) -> Result<Vec<String>> {
         real_file.map(|folder| folder.join("hooks.json")).into_iter().chain([file]).collect();
 
     let mut keys = Vec::new();
-    for (event, index) in hook_settings::positions(McpClient::Codex, &installation.hook_settings()?)
+    for (event, HookPosition { item, in_group }) in
+        hook_settings::positions(McpClient::Codex, &installation.hook_settings()?)
     {
         let event = event.to_snake_case();
-        keys.extend(files.iter().map(|file| format!("{}:{event}:{index}:0", file.display())));
+        keys.extend(
+            files.iter().map(|file| format!("{}:{event}:{item}:{in_group}", file.display())),
+        );
     }
     Ok(keys)
 }

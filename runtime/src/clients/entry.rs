@@ -1,11 +1,13 @@
 //! Reads and writes Workgate's entry in a client's list of servers, which says how to start it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use workgate_base::error::Result;
 
-use super::{ENTRY_NAME, McpClient, malformed_file_error, own_program, path_as_utf8, values};
+use super::{
+    ENTRY_NAME, McpClient, is_workgate, malformed_file_error, own_program, path_as_utf8, values,
+};
 
 const PRE_APPROVED_FLAG: &str = "--pre-approved";
 
@@ -57,11 +59,8 @@ impl Entry {
         existing: Option<Self>,
     ) -> Result<Self> {
         let is_new = existing.is_none();
+        existing.iter().try_for_each(Self::refuse_unless_own)?;
         let mut arguments = existing.map_or(vec!["serve".to_owned()], |entry| entry.arguments);
-        if arguments.first().is_none_or(|subcommand| subcommand != "serve") {
-            let problem = "its entry starts something other than `workgate serve`";
-            return Err(malformed_file_error(problem));
-        }
 
         // Cursor fills in a variable. The others start a server in the open project's folder.
         if let Some(folder) = folder {
@@ -84,6 +83,20 @@ impl Entry {
             entry.arguments.extend(is_pre_approved.then(|| PRE_APPROVED_FLAG.to_owned()));
         }
         Ok(entry)
+    }
+
+    /// Fails for an entry that the user has written, such as one for a wrapper or a URL.
+    pub fn refuse_unless_own(&self) -> Result<()> {
+        if is_workgate(&self.program) && self.arguments.first().is_some_and(|word| word == "serve")
+        {
+            return Ok(());
+        }
+        Err(malformed_file_error("its entry starts something other than `workgate serve`"))
+    }
+
+    /// Returns the first folder that the entry names by its absolute path.
+    pub fn folder(&self) -> Option<PathBuf> {
+        self.arguments.get(1).map(PathBuf::from).filter(|folder| folder.is_absolute())
     }
 
     /// Whether a release later than the first has written the entry.

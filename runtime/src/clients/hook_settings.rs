@@ -1,12 +1,12 @@
 //! Reads and writes Workgate's hooks in a client's settings.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Parser;
 use serde_json::{Value, json};
 use workgate_base::error::{Error, Result};
 
-use super::{McpClient, own_program, path_as_utf8, values};
+use super::{McpClient, is_workgate, own_program, path_as_utf8, values};
 
 /// opencode has plugins in place of hooks. This one passes its events on as Claude Code would.
 const OPENCODE_PLUGIN: &str = include_str!("opencode_plugin.js");
@@ -39,6 +39,12 @@ pub struct HookCommand {
     client: McpClient,
     #[command(flatten)]
     pub flags: HookFlags,
+}
+
+/// This is the index of an item in an event's list, and that of a hook in the item if it is a group.
+pub struct HookPosition {
+    pub item: usize,
+    pub in_group: usize,
 }
 
 impl McpClient {
@@ -74,7 +80,7 @@ pub fn read(client: McpClient, settings: &Value) -> Option<HookCommand> {
     }
     let lists =
         client.hook_events().into_iter().filter_map(|event| settings["hooks"][event].as_array());
-    lists.flatten().find_map(HookCommand::of_item)
+    lists.flatten().flat_map(hooks_in).find_map(HookCommand::of_hook)
 }
 
 /// Returns the events for which the settings lack Workgate's hook.
@@ -84,8 +90,8 @@ pub fn missing_events(client: McpClient, settings: &Value) -> Vec<&'static str> 
     events
 }
 
-/// Returns each event with Workgate's hook, and the hook's place in that event's list.
-pub fn positions(client: McpClient, settings: &Value) -> Vec<(&'static str, usize)> {
+/// Returns each event with Workgate's hook, and the hook's place there.
+pub fn positions(client: McpClient, settings: &Value) -> Vec<(&'static str, HookPosition)> {
     let events = client.hook_events().into_iter();
     events.filter_map(|event| Some((event, position(settings, event)?))).collect()
 }
@@ -114,8 +120,12 @@ pub fn write(client: McpClient, flags: &HookFlags, settings: &mut Value) -> Resu
             _ => TIMEOUT_SECONDS,
         };
         let hook = json!({ "type": "command", "command": command, "timeout": timeout });
-        let item = if client.groups_hooks() { json!({ "hooks": [hook] }) } else { hook };
-        values::put_item(settings, &["hooks", event], item, is_ours)?;
+        if let Some(group) = shared_group(settings, event) {
+            values::put_item(group, &["hooks"], hook, is_ours)?;
+        } else {
+            let item = if client.groups_hooks() { json!({ "hooks": [hook] }) } else { hook };
+            values::put_item(settings, &["hooks", event], item, is_ours)?;
+        }
     }
     Ok(())
 }
@@ -125,6 +135,9 @@ pub fn remove(client: McpClient, settings: &mut Value) {
         return;
     }
     for event in client.hook_events() {
+        if let Some(group) = shared_group(settings, event) {
+            values::remove_items(group, &["hooks"], is_ours);
+        }
         values::remove_items(settings, &["hooks", event], is_ours);
     }
     if settings.is_string() || *settings == json!({ "version": 1 }) {
@@ -133,22 +146,13 @@ pub fn remove(client: McpClient, settings: &mut Value) {
 }
 
 impl HookCommand {
-    /// Reads an item of an event's list. A group to which the user has added hooks is theirs.
-    fn of_item(item: &Value) -> Option<Self> {
-        let hook = match item["hooks"].as_array().map(Vec::as_slice) {
-            Some([only]) => only,
-            _ => item,
-        };
+    fn of_hook(hook: &Value) -> Option<Self> {
         let line = hook["command"].as_str()?;
         Self::of_words(shlex::split(line.trim_end_matches(" || exit 0"))?)
     }
 
     fn of_words(words: Vec<String>) -> Option<Self> {
-        let is_workgate = |command: &Self| {
-            let name = Path::new(&command.program).file_name().unwrap_or_default();
-            name.to_string_lossy().contains("workgate")
-        };
-        Self::try_parse_from(words).ok().filter(is_workgate)
+        Self::try_parse_from(words).ok().filter(|command| is_workgate(&command.program))
     }
 }
 
@@ -162,10 +166,24 @@ fn words_of(client: McpClient, flags: &HookFlags) -> Result<Vec<String>> {
     Ok(words)
 }
 
-fn position(settings: &Value, event: &str) -> Option<usize> {
-    settings["hooks"][event].as_array()?.iter().position(is_ours)
+fn position(settings: &Value, event: &str) -> Option<HookPosition> {
+    settings["hooks"][event].as_array()?.iter().enumerate().find_map(|(item, value)| {
+        Some(HookPosition { item, in_group: hooks_in(value).iter().position(is_ours)? })
+    })
 }
 
+/// Returns the group with Workgate's hook for an event, if the user has added hooks to that.
+fn shared_group<'a>(settings: &'a mut Value, event: &str) -> Option<&'a mut Value> {
+    let item = position(settings, event)?.item;
+    Some(&mut settings["hooks"][event][item]).filter(|group| !is_ours(group))
+}
+
+/// Returns the hooks of an item in an event's list, which is a hook or a group of them.
+fn hooks_in(item: &Value) -> &[Value] {
+    item["hooks"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice)
+}
+
+/// Whether an item holds Workgate's hook and no other.
 fn is_ours(item: &Value) -> bool {
-    HookCommand::of_item(item).is_some()
+    matches!(hooks_in(item), [only] if HookCommand::of_hook(only).is_some())
 }

@@ -122,6 +122,11 @@ impl Installation {
         Ok(changed_files)
     }
 
+    /// Whether the client has an entry of Workgate's name, which after `uninstall` is the user's own.
+    pub fn has_entry(&self) -> bool {
+        self.read_entry().is_ok_and(|entry| entry.is_some())
+    }
+
     pub(super) fn read_entry(&self) -> Result<Option<Entry>> {
         Ok(Entry::read(self.client, &SettingsFile::read(self.entry_file())?.settings))
     }
@@ -136,7 +141,7 @@ impl Installation {
         Ok(hook_settings::read(self.client, &self.hook_settings()?))
     }
 
-    /// Narrows the choices to what the client allows. Confinement stays once it was chosen.
+    /// Narrows the choices to what the client allows. Confinement and a folder stay once chosen.
     fn supported(&self, wanted: &Choices) -> Result<Choices> {
         let hooks = wanted.hooks && self.places.hooks.is_some();
         let was_confined = hooks && self.read_hooks()?.is_some_and(|hook| hook.flags.confine);
@@ -149,10 +154,16 @@ impl Installation {
             }
             (_, file) => file.is_some(),
         };
+        let is_declined = match &self.places.approvals {
+            Some(file) => {
+                pre_approval::is_declined(self.client, &SettingsFile::read(file)?.settings)
+            }
+            None => false,
+        };
         Ok(Choices {
-            folder: wanted.folder.clone(),
+            folder: wanted.folder.clone().or(self.read_entry()?.and_then(|entry| entry.folder())),
             hooks,
-            trust: wanted.trust && self.project.is_none() && can_pre_approve,
+            trust: wanted.trust && self.project.is_none() && can_pre_approve && !is_declined,
             confine: hooks && (wanted.confine || was_confined),
         })
     }
@@ -195,7 +206,10 @@ impl Installation {
     fn remove_from(&self, file: &Path, settings: &mut Value) -> Result<()> {
         let Self { client, places, .. } = self;
         if file == places.entry {
-            values::remove(settings, &client.entry_keys());
+            if Entry::read(*client, settings).is_some_and(|entry| entry.refuse_unless_own().is_ok())
+            {
+                values::remove(settings, &client.entry_keys());
+            }
             codex_trust::remove(self, settings)?;
         }
         if places.approvals.as_deref() == Some(file) {
@@ -239,6 +253,10 @@ impl Installation {
             (
                 given.hooks && matches!(client, Cursor | Vscode),
                 "Its hooks were written from its docs, and are untried.",
+            ),
+            (
+                given.hooks && client == Vscode,
+                "It shares its folder of hooks with Copilot CLI, and each runs the other's too.",
             ),
             (given.hooks && !client.can_hold_a_stop(), "It lets no hook hold a stop."),
             (

@@ -1,7 +1,7 @@
 //! Changes the text of a JSON file, which may have comments, as little as new data requires.
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
-use serde_json::Value;
+use serde_json::{Value, json};
 use workgate_base::error::Result;
 
 use super::{ENTRY_NAME, malformed_file_error};
@@ -29,15 +29,12 @@ fn update_object(object: &CstObject, new: &Object) {
         match new.get(&name) {
             Some(value) if update_inside(&node, value) => {}
             Some(value) => property.set_value(input_of(value)),
-            // An object that has become empty stays if it has a comment of the user's.
-            None => match node.as_object() {
-                Some(inner)
-                    if name != ENTRY_NAME && node.children().iter().any(CstNode::is_comment) =>
-                {
-                    update_object(&inner, &Object::new());
-                }
-                _ => property.remove(),
-            },
+            // An object or a list that has become empty stays if it has a comment of the user's.
+            None if name != ENTRY_NAME && has_comment(&node) => {
+                let empty = if node.as_array().is_some() { json!([]) } else { json!({}) };
+                update_inside(&node, &empty);
+            }
+            None => property.remove(),
         }
     }
 
@@ -67,6 +64,13 @@ fn update_inside(node: &CstNode, new: &Value) -> bool {
         _ => return node.to_serde_value().as_ref() == Some(new),
     }
     true
+}
+
+/// Whether there is a comment in a value, other than in Workgate's entry.
+fn has_comment(node: &CstNode) -> bool {
+    let name = node.as_object_prop().and_then(|property| property.decoded_name());
+    let is_entry = name.is_some_and(|name| name == ENTRY_NAME);
+    node.is_comment() || (!is_entry && node.children().iter().any(has_comment))
 }
 
 fn input_of(value: &Value) -> CstInputValue {

@@ -117,3 +117,9 @@ fn malformed_file_error(cause: impl std::fmt::Display) -> Error {
         "The file was left as it is. Correct it, or add by hand what --print shows.",
     )
 }
+
+/// Whether a program in a client's settings is Workgate, wherever it has moved since.
+fn is_workgate(program: &str) -> bool {
+    let name = std::path::Path::new(program).file_name().unwrap_or_default();
+    name.to_string_lossy().contains("workgate") || own_program().is_ok_and(|own| own == program)
+}

@@ -29,7 +29,14 @@ pub fn add(client: McpClient, settings: &mut Value) -> Result<()> {
 pub fn remove(client: McpClient, settings: &mut Value) {
     for approval in approvals_of(client) {
         match approval {
-            Approval::Item(keys, item) => values::remove_items(settings, keys, |own| own == item),
+            Approval::Item(keys, item) => {
+                let had_list = values::get(settings, keys).is_array();
+                values::remove_items(settings, keys, |own| own == item);
+                // Cursor's list is the user's, and even an empty one displaces that of the app.
+                if had_list && client == McpClient::Cursor {
+                    let _ = values::get_or_insert(settings, keys, json!([]));
+                }
+            }
             Approval::Setting(keys, value) => {
                 let keys = as_keys(&keys);
                 if *values::get(settings, &keys) == value {
@@ -38,6 +45,19 @@ pub fn remove(client: McpClient, settings: &mut Value) {
             }
         }
     }
+}
+
+/// Whether the user has chosen another value for each setting that would spare a question.
+pub fn is_declined(client: McpClient, settings: &Value) -> bool {
+    let is_set_otherwise = |approval: &Approval| match approval {
+        Approval::Item(..) => false,
+        Approval::Setting(keys, value) => {
+            let own = values::get(settings, &as_keys(keys));
+            !own.is_null() && own != value
+        }
+    };
+    let approvals = approvals_of(client);
+    !approvals.is_empty() && approvals.iter().all(is_set_otherwise)
 }
 
 fn approvals_of(client: McpClient) -> Vec<Approval> {

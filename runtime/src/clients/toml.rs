@@ -1,7 +1,7 @@
 //! Changes the text of a TOML file as little as new data requires.
 
 use serde_json::Value;
-use toml_edit::{Item, TableLike};
+use toml_edit::{Array, Item, TableLike};
 use workgate_base::config::editing::{get_or_create_table, parse_toml};
 use workgate_base::error::Result;
 
@@ -47,8 +47,12 @@ fn update_table(
             .to_string()
             .parse()
             .map_err(malformed_file_error)?;
-        // A value that is replaced passes its spacing and comment on.
-        if let Some(existing) = table.get_mut(key).and_then(Item::as_value_mut) {
+        if let Some((list, new)) =
+            table.get_mut(key).and_then(Item::as_array_mut).zip(value.as_array())
+        {
+            update_list(list, new);
+        } else if let Some(existing) = table.get_mut(key).and_then(Item::as_value_mut) {
+            // A value that is replaced passes its spacing and comment on.
             *value.decor_mut() = existing.decor().clone();
             *existing = value;
         } else {
@@ -56,6 +60,21 @@ fn update_table(
         }
     }
     Ok(())
+}
+
+/// Leaves the strings of a list that stay where they are, with their comments.
+fn update_list(list: &mut Array, new: &Array) {
+    for (index, wanted) in new.iter().enumerate() {
+        let is_wanted = |item: &toml_edit::Value| item.is_str() && item.as_str() == wanted.as_str();
+        let distance = list.iter().skip(index).position(is_wanted);
+        match distance {
+            Some(distance) => (0..distance).for_each(|_| drop(list.remove(index))),
+            None => list.insert(index, wanted.clone()),
+        }
+    }
+    while list.len() > new.len() {
+        list.remove(new.len());
+    }
 }
 
 fn add_comments_above(item: &Item, comments: &mut String) {

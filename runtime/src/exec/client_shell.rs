@@ -34,6 +34,8 @@ const MAX_REPORT_BYTES: u64 = 64 << 10;
 pub struct ClientLine {
     pub text: String,
     pub folder: PathBuf,
+    /// The id of the turn that the line belongs to.
+    pub turn: Option<String>,
     /// Whether the client runs the whole line in the background.
     pub is_in_background: bool,
 }
@@ -104,6 +106,7 @@ impl Commands {
             cwd: self.workspace.confine(line.folder.as_os_str().as_encoded_bytes())?,
             words: vec![line.text],
             is_shell_line: true,
+            turn: line.turn,
             prologue: prologue(&report_file),
             lifetime: if line.is_in_background {
                 Lifetime::Background

@@ -187,7 +187,7 @@ impl Commands {
             let summary = wording::shorten(&format!("{place}{line}"), 300);
             let attribution = Attribution {
                 client: Some(caller.client.clone()),
-                turn: self.history.turn_of_call(db)?,
+                turn: request.turn.clone().or(self.history.turn_of_call(db)?),
                 ..Attribution::default()
             };
             let mut record = CommandRecord {

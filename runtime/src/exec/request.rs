@@ -37,6 +37,8 @@ pub struct CommandRequest {
     pub lifetime: Lifetime,
     /// With an overlay, the command sees the files in that, and changes no others.
     pub overlay: Option<Arc<Overlay>>,
+    /// The id of the turn that the command belongs to, if the caller knows that.
+    pub turn: Option<String>,
 }
 
 /// The input says what a command reads.

@@ -27,7 +27,7 @@ pub struct ConfinedLine {
 }
 
 impl ConfinedLine {
-    pub(super) fn of(client: McpClient, root: &Path, call: &ToolCall) -> Result<Self> {
+    pub(super) fn of(client: McpClient, root: &Path, turn: &str, call: &ToolCall) -> Result<Self> {
         let line = call.line().ok_or_else(|| unconfinable("the call has no `command`"))?;
         let root = root.to_str().ok_or_else(|| unconfinable("the folder's name is not UTF-8"))?;
         // Other lines stay one plain command, which a person who is asked about it can read.
@@ -38,6 +38,7 @@ impl ConfinedLine {
 
         let (program, name) = (own_program()?, client.name());
         let mut words = vec![program.as_str(), "run", "--client", &name, "--workspace", root];
+        words.extend(["--turn", turn]);
         if call.is_in_background() {
             words.push("--background");
         }

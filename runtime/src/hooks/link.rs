@@ -30,6 +30,8 @@ pub struct Greeting {
     /// These messages are private to one version, so a runtime of another is not used.
     version: String,
     client: Option<McpClient>,
+    /// The ids of the processes above the runtime.
+    ancestors: Vec<u32>,
 }
 
 /// A request is the one message of a hook to a runtime.
@@ -63,7 +65,11 @@ pub enum Message {
 
 impl Greeting {
     pub fn new(client: Option<McpClient>) -> Self {
-        Self { version: env!("CARGO_PKG_VERSION").to_owned(), client }
+        Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            client,
+            ancestors: ancestor_processes(),
+        }
     }
 }
 
@@ -100,6 +106,8 @@ impl Request {
         project.tree.expect_one_query();
         let outcome = self.carry_out(&runtime, project, sink);
         runtime.shut_down();
+        // The process ends next, and the client waits for that.
+        std::mem::forget(runtime);
         outcome
     }
 
@@ -136,16 +144,25 @@ impl Request {
         let is_about_a_line =
             matches!(self.work, Work::Line(_) | Work::Step(Step::BeginLine { .. }));
 
-        Instance::possible_hook_sockets(home, root).into_iter().find_map(|socket| {
+        let sockets = Instance::possible_hook_sockets(home, root).into_iter();
+        let mut suitable = sockets.filter_map(|socket| {
             let mut runtime = with_short_path(&socket, |path| UnixStream::connect(path)).ok()?;
             runtime.set_read_timeout(Some(GREETING_TIMEOUT)).ok()?;
-            let Greeting { version, client } = receive(&mut runtime).ok()?;
+            let Greeting { version, client, ancestors } = receive(&mut runtime).ok()?;
             runtime.set_read_timeout(None).ok()?;
 
             let is_suitable = version == env!("CARGO_PKG_VERSION")
                 && (!is_about_a_line || client == Some(self.client));
-            is_suitable.then_some(runtime)
-        })
+            is_suitable.then_some((runtime, ancestors))
+        });
+        if !is_about_a_line {
+            return suitable.next().map(|(runtime, _)| runtime);
+        }
+
+        // Of several sessions of one client, this one's has started both the runtime and the shell.
+        let own = ancestor_processes();
+        let kinship = |ancestors: &[u32]| ancestors.iter().filter(|id| own.contains(id)).count();
+        suitable.max_by_key(|(_, ancestors)| kinship(ancestors)).map(|(runtime, _)| runtime)
     }
 
     /// The outer error is that of the connection, and the inner one that of the work.
@@ -165,4 +182,13 @@ impl Request {
             }
         }
     }
+}
+
+/// Returns the ids of this process's parent, its parent, and so on. That needs Linux's `/proc`.
+fn ancestor_processes() -> Vec<u32> {
+    let parent_of = |id: &u32| {
+        let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    };
+    std::iter::successors(parent_of(&std::process::id()), parent_of).collect()
 }

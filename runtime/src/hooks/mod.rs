@@ -17,10 +17,11 @@ mod tool_call;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use workgate_base::config::{Config, Home, SettingsLayer};
+use workgate_base::config::{Config, Home, Settings, SettingsLayer};
 use workgate_base::error::{About, Error, Result};
 use workgate_history::record::Agent;
 use workgate_history::store::turns::Turn;
+use workgate_workspace::Repository;
 
 use self::confine::ConfinedLine;
 use self::event::{Event, EventKind};
@@ -55,7 +56,10 @@ pub fn answer(client: McpClient, flags: HookFlags, input: &[u8]) -> Option<Value
             EventKind::CallBegins(call) if flags.confine && call.kind == ToolKind::Shell => {
                 Reply::Deny(format!("Workgate: {}. {}", error.message, error.hint))
             }
-            EventKind::CallBegins(call) => approval_of(client, &flags, call),
+            EventKind::CallBegins(call) => {
+                let refusal = flags.confine.then(|| refusal_without_settings(call, &event.folder));
+                refusal.flatten().map_or_else(|| approval_of(client, &flags, call), Reply::Deny)
+            }
             EventKind::TurnBegins { .. } => Reply::Warn(format!(
                 "Workgate may be unable to undo this turn: {}. `workgate doctor` says more.",
                 error.message
@@ -82,6 +86,13 @@ fn handle_in_time(client: McpClient, flags: HookFlags, event: Event) -> Result<R
         let _ = sender.send(Hook::new(client, &flags, &event).and_then(|hook| hook.handle()));
     });
     outcome.recv_timeout(step::ANSWER_TIMEOUT).map_err(Error::internal)?
+}
+
+/// Holds a file tool to the default rules, so that a typo in the settings does not lift them.
+fn refusal_without_settings(call: &ToolCall, folder: &Path) -> Option<String> {
+    let real = dunce::canonicalize(folder).ok()?;
+    let root = Repository::owning(&real).map_or(real, |repository| repository.top);
+    confine::refusal_of(call, folder, &root, &Home::locate().ok()?, &Settings::default())
 }
 
 /// Copilot keeps no list of approved servers, so its hook approves each call of Workgate's tools.
@@ -160,10 +171,10 @@ impl<'a> Hook<'a> {
         }
 
         let is_approved = self.flags.pre_approved || self.client.rewrites_only_what_it_allows();
+        let line = ConfinedLine::of(self.client, &conversation.root, &agent.turn.id, call)?;
         let step = Step::BeginLine { agent, call: client_call, is_approved };
         self.carry_out(&conversation, &folder, step)?;
-        let input = ConfinedLine::of(self.client, &conversation.root, call)?.rewrite(call)?;
-        Ok(Reply::Rewrite { input, is_approved })
+        Ok(Reply::Rewrite { input: line.rewrite(call)?, is_approved })
     }
 
     fn end_call(&self, call: &ToolCall) -> Result<Reply> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
-use workgate_base::error::{Code, Result};
+use workgate_base::error::{Code, Error, Result};
 use workgate_base::redact::redact;
 use workgate_base::wording;
 use workgate_history::range::Range;
@@ -54,7 +54,13 @@ impl Step {
         project.recover(None, context)?;
 
         match self {
-            Self::BeginTurn(agent) => history.begin_turn(&agent, context)?,
+            Self::BeginTurn(agent) => {
+                history.begin_turn(&agent, context)?;
+                // Only now can the person be told of a store that was found damaged.
+                if let Some(notice) = project.take_notices().pop() {
+                    return Err(Error::new(Code::Io, notice, "Earlier records may be missing."));
+                }
+            }
             Self::BeginCall(agent, call) => history.begin_call(&agent, &call, context)?,
             Self::BeginLine { agent, call, is_approved } => {
                 project.commands.check_client_shell()?;

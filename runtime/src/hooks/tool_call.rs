@@ -138,7 +138,7 @@ impl ToolCall {
             (ToolKind::Read | ToolKind::Passive, _) => return None,
             (_, Some(tool)) if tool.scope == ToolScope::Readonly => return None,
             (_, Some(_)) => ClientCallKind::ByWorkgate,
-            (ToolKind::Shell, _) if is_confined => ClientCallKind::ByWorkgate,
+            (ToolKind::Shell, _) if is_confined => ClientCallKind::ConfinedLine,
             (ToolKind::Shell, _) if self.is_in_background() => ClientCallKind::Background,
             _ => ClientCallKind::Foreground,
         };
@@ -155,8 +155,12 @@ impl ToolCall {
             }
             (None, _) => self.name.clone(),
         };
+        let key_of_input = || {
+            let paths = if self.kind == ToolKind::Edit { self.paths() } else { Vec::new() };
+            Hash::of(format!("{description}{paths:?}")).to_string()
+        };
         Some(ClientCall {
-            key: self.id.clone().unwrap_or_else(|| Hash::of(&description).to_string()),
+            key: self.id.clone().unwrap_or_else(key_of_input),
             summary: wording::shorten(
                 &redact(&description).replace('\n', " ⏎ "),
                 MAX_SUMMARY_BYTES,

@@ -33,6 +33,8 @@ struct CallPatterns {
     call: Regex,
     /// Matches the first line of a TypeScript method, which has no keyword to set it apart.
     method_head: Regex,
+    /// Matches what stands before the name of a C or C++ function that a line defines or declares.
+    before_c_definition: Regex,
 }
 
 /// Returns the sampled calls that the checker can resolve. Sites in comments that the patterns let
@@ -69,10 +71,11 @@ pub fn checked_calls(
 /// Finds the call sites in all of the language's files. Those of one file are adjacent.
 fn find_call_sites(project: &Project, server: &mut Server, language: &str) -> Vec<CallSite> {
     let glob = match language {
-        "python" => Some("*.py"),
-        "typescript" => Some("src/**/*.ts"),
-        "rust" => Some("*.rs"),
-        _ => None,
+        "python" => "*.py",
+        "typescript" => "src/**/*.ts",
+        "rust" => "*.rs",
+        "cpp" => "**/src/*.cc",
+        other => &format!("*.{other}"),
     };
     let pages = server.pages("search_files", json!({ "patterns": [glob], "maxResults": 1000 }));
 
@@ -133,11 +136,15 @@ fn line_has_word(source: &str, line_number: u32, word: &str) -> bool {
 impl CallPatterns {
     fn new() -> Self {
         let call = concat!(
-            r"(?<keyword>\b(?:def|class|fn|function|struct) +)?",
+            r"(?<keyword>\b(?:def|class|fn|func|function|struct) +)?",
             r"\b(?<name>[A-Za-z_]\w*)(?:::<[^()]*>|<[\w, ]*>)?\("
         );
         let method_head = r"^\s*(\w+ )*\*?\w+(<.*>)?\((.*\)(: .*)? \{)$";
-        Self { call: Regex::new(call).unwrap(), method_head: Regex::new(method_head).unwrap() }
+        let before_c_definition =
+            r"^([A-Za-z_][^(=]*)?$|^\s+(static|virtual|explicit|void|bool|int|const) [^(=]*$";
+        let [call, method_head, before_c_definition] =
+            [call, method_head, before_c_definition].map(|pattern| Regex::new(pattern).unwrap());
+        Self { call, method_head, before_c_definition }
     }
 
     /// Finds the names that a line calls. It skips definitions, and lines that begin as comments.
@@ -156,6 +163,11 @@ impl CallPatterns {
             let name = captures.name("name").unwrap();
             let is_first_in_line = !line_text[..name.start()].contains('(');
             if language == "typescript" && is_first_in_line && self.is_method_head(line_text) {
+                continue;
+            }
+            // From a definition, clangd leads to the declaration, as if it were a call.
+            let before = &line_text[..name.start()];
+            if matches!(language, "c" | "cpp") && self.before_c_definition.is_match(before) {
                 continue;
             }
             names.push(name);

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use crate::harness::{Project, Value, json, language_server, rust_library_source, with};
+use crate::harness::{Project, Value, fixture, json, language_server, rust_library_source, with};
 use crate::{FileLine, SourcePosition};
 
 /// A running language server whose answers count as the truth. Dropping the value kills the server.
@@ -17,8 +17,6 @@ pub struct TypeChecker {
 }
 
 impl TypeChecker {
-    /// Starts pyright for Python, TypeScript's own server for TypeScript, and otherwise
-    /// rust-analyzer.
     pub fn for_language(project: &Project, language: &str) -> Self {
         let root = project.root.clone();
         match language {
@@ -29,6 +27,18 @@ impl TypeChecker {
             "typescript" => {
                 let mut command = project.command(language_server("../typescript7/bin/tsc"));
                 Self::start(command.args(["--lsp", "--stdio"]), root, &json!({}))
+            }
+            "go" => Self::start(project.command("gopls").env("GOPROXY", "off"), root, &json!({})),
+            "c" | "cpp" => {
+                let mut command = project.command("clangd");
+                Self::start(command.arg("--background-index=false"), root, &json!({}))
+            }
+            "java" => {
+                let mut command = project.command(fixture("jdtls/bin/jdtls"));
+                command.env("JAVA_HOME", fixture("jdtls/lib/jvm"));
+                command.arg("-data").arg(project.folder.path().join("jdtls"));
+                let options = json!({ "settings": { "java.project.sourcePaths": ["."] } });
+                Self::start(&mut command, root, &options)
             }
             _ => {
                 let cargo = json!({ "features": "all", "sysrootSrc": rust_library_source() });
@@ -77,9 +87,12 @@ impl TypeChecker {
         let result = checker.request("initialize", parameters);
         checker.notify("initialized", json!({}));
 
-        // rust-analyzer gives incomplete answers until it has loaded the project.
-        if result["serverInfo"]["name"] == "rust-analyzer" {
+        // These two give incomplete answers until they have loaded the project.
+        let name = result["serverInfo"]["name"].as_str().unwrap_or_default();
+        if name == "rust-analyzer" {
             while checker.receive()["params"]["quiescent"] != true {}
+        } else if name.starts_with("JDT") {
+            while checker.receive()["params"]["type"] != "ServiceReady" {}
         }
         checker
     }

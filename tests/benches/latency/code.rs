@@ -59,6 +59,30 @@ pub fn measure_cold_index() {
     });
 }
 
+/// Compares a question with one search by ripgrep, for the most telling of its words.
+pub fn measure_questions() {
+    const QUESTIONS: [(&str, &str, &str); 3] = [
+        ("where are passwords hashed", "password", "django/contrib/auth/hashers.py"),
+        ("rotate csrf token", "csrf", "django/middleware/csrf.py"),
+        ("delete dependent rows when the parent object is deleted", "delete", "deletion.py"),
+    ];
+    let django = unpack_django();
+    let mut workgate = start_workgate(&django);
+
+    let row = Row { name: "a question in plain words", yardstick: "`rg`", target: Some(0.5) };
+    row.compare_times(51, |round| {
+        let (question, word, answer) = QUESTIONS[round % QUESTIONS.len()];
+        let (our_time, reply) =
+            workgate.call("code_search", unpaged(json!({ "query": question }), round));
+        let (their_time, files) = timed(|| run(django.command("rg").args(["-l", word, "."])));
+
+        assert_eq!(reply.data()["modeUsed"], "ranked");
+        assert_has(reply.text(), answer);
+        assert_has(files, answer);
+        Pair { ours: our_time, theirs: their_time }
+    });
+}
+
 /// Compares queries about symbols, and the memory that they take, with codegraph.
 pub fn measure_symbol_queries() {
     let copies = Pair { ours: unpack_django(), theirs: unpack_django() };
@@ -214,6 +238,7 @@ fn run_mixed_queries(workgate: &mut TimedClient) {
         ("repo_map", json!({})),
         ("search_text", json!({ "query": "get_queryset" })),
         ("code_search", json!({ "query": "get_queryset" })),
+        ("code_search", json!({ "query": "where are passwords hashed" })),
         ("find_references", query.clone()),
         ("impact_analysis", query),
     ] {

@@ -20,10 +20,11 @@ pub fn measure() {
 /// The hook after the edit records it, and checks the file.
 fn compare(django: &Project, agent: &Agent<'_>, situation: &str, target: f64) {
     let input = json!({ "file_path": EDITED_FILE });
-    let time_round = |_| {
+    let time_round = |round| {
         let before = timed(|| agent.before("Edit", input.clone())).0;
         let text = django.read(EDITED_FILE);
-        django.write(EDITED_FILE, text.replacen("getLogger(", "getLogger( ", 1));
+        let edited = text.replacen("getLogger(\"", &format!("getLogger(\"x{round}"), 1);
+        django.write(EDITED_FILE, edited);
         let (after, feedback) = timed(|| agent.after("Edit", input.clone()));
         assert_eq!(feedback, "");
 

@@ -29,7 +29,7 @@ use self::client::TimedClient;
 use self::harness::*;
 
 /// The groups of rows, each with the command-line argument that selects it.
-const GROUPS: [(&str, fn()); 10] = [
+const GROUPS: [(&str, fn()); 11] = [
     ("start", start::measure),
     ("files", files::measure),
     ("changes", changes::measure),
@@ -37,6 +37,7 @@ const GROUPS: [(&str, fn()); 10] = [
     ("validation", validation::measure),
     ("release", release::measure),
     ("index", code::measure_cold_index),
+    ("questions", code::measure_questions),
     ("symbols", code::measure_symbol_queries),
     ("scale", code::measure_scaling),
     ("large", large::measure),

@@ -7,6 +7,7 @@
 
 mod byte_edit;
 pub mod git;
+mod look_alike;
 mod path;
 mod repository;
 mod resolve;

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use bstr::ByteSlice;
-use unicode_normalization::UnicodeNormalization;
 use workgate_base::error::{Code, Error};
 use workgate_base::wording;
 
+use super::look_alike::appearance;
 use super::{Workspace, WorkspacePath};
 
 /// This bounds the time that a wrong path costs in a huge workspace.
@@ -23,10 +23,11 @@ impl Workspace {
             Some(corrected) => vec![corrected],
             None => self.entries_with_same_name(path),
         };
-        let hint = if suggestions.is_empty() {
-            "Find it with search_files or list_dir.".to_owned()
-        } else {
-            format!("Did you mean {}?", wording::list(suggestions))
+        let hint = match &suggestions[..] {
+            [] => "Find it with search_files or list_dir.".to_owned(),
+            [best, ..] => {
+                format!("Did you mean {}?{}", wording::list(&suggestions), spell_out(best, path))
+            }
         };
         Error::new(Code::NotFound, format!("{path} does not exist"), hint)
     }
@@ -75,7 +76,30 @@ impl Workspace {
     }
 }
 
-/// Returns a name in a form that compares equal whatever its case and Unicode composition.
+/// Returns a sentence on the difference between two paths, if that may not be visible.
+fn spell_out(existing: &WorkspacePath, given: &WorkspacePath) -> String {
+    let [existing, given] = [existing, given].map(|path| path.as_bytes().to_str_lossy());
+    let first_difference = existing.chars().zip(given.chars()).find(|(a, b)| a != b);
+    let is_plain = first_difference.is_some_and(|(a, b)| a.is_ascii() && b.is_ascii());
+    if is_plain || normalized(existing.as_bytes()) != normalized(given.as_bytes()) {
+        return String::new();
+    }
+
+    let escaped = |text: &str| -> String {
+        let escape = |unit: u16| match u8::try_from(unit) {
+            Ok(byte @ 0..0x80) => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        text.encode_utf16().map(escape).collect()
+    };
+    format!(
+        " It only looks the same: in JSON it is \"{}\", not \"{}\".",
+        escaped(&existing),
+        escaped(&given)
+    )
+}
+
+/// Returns a name in a form that compares equal whatever its case, and for names that look alike.
 fn normalized(name: &[u8]) -> String {
-    name.to_str_lossy().to_lowercase().nfc().collect()
+    appearance(&name.to_str_lossy().to_lowercase()).to_lowercase()
 }

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use workgate_code::index::{
     Codebase, Confidence, DefinitionSite, FoundReference, IndexSummary, LogicalSymbol,
-    ReferenceFinder,
+    ReferenceFinder, TextMentions,
 };
+use workgate_grammars::{Position, Usage};
 use workgate_workspace::search::line_around;
 
 use super::{NamedSymbol, SymbolSummary, current_page, open_index, with_index_summary};
@@ -94,19 +95,34 @@ impl Tool for FindReferences {
         let resolved_count =
             mentions.partition_point(|found| found.mention.confidence == Confidence::Resolved);
 
-        let places: Vec<_> = mentions
+        let wants_text = arguments.direction != Direction::Outgoing
+            && arguments.confidence != Some(Confidence::Resolved);
+        let name = code.name(entity.main);
+        let in_text =
+            if wants_text { code.text_mentions(name, call.context())? } else { Vec::new() };
+        let words = in_text.iter().flat_map(|file| file.places.iter().map(move |at| (file, *at)));
+        let words: Vec<_> = words.collect();
+
+        // The words in files that no grammar reads are listed after all else.
+        let places = mentions
             .iter()
-            .map(|found| (code.path(found.mention.file), found.mention.reference.at.line))
-            .collect();
-        let (page, window) = current_page(call, &mentions, places);
-        let references = quote_references(&code, page)?;
+            .map(|found| (code.path(found.mention.file), found.mention.reference.at.line));
+        let places: Vec<_> =
+            places.chain(words.iter().map(|(file, at)| (&file.path, at.line))).collect();
+        let (page, window) = current_page(call, &mentions, &places);
+        let mut references = quote_references(&code, page)?;
+
+        let wanted = call.wanted_range();
+        let words_on_page =
+            (mentions.len()..).zip(&words).filter(|(index, _)| wanted.contains(index));
+        references.extend(words_on_page.map(|(_, (file, at))| QuotedReference::in_text(file, *at)));
 
         let overriders = finder.overriders(entity.main);
         let overrider_names = overriders.iter().map(|site| code.qualified_name(*site));
         Ok(Output {
             symbol: SymbolSummary::new(&code, entity.main),
             references,
-            total_results: mentions.len(),
+            total_results: places.len(),
             resolved_count,
             overridden_by: (!overriders.is_empty())
                 .then(|| wording::list_at_most(overrider_names, 8)),
@@ -125,7 +141,7 @@ impl Report for Output {
             .optional("overridden by", self.overridden_by.as_ref())
             .rows(&["place", "type", "confidence", "within", "text"], rows)
             .or_as_text(format_by_file(&self.references));
-        with_index_summary(view, &self.index)
+        with_index_summary(view, &self.index, IndexSummary::caveats_on_uses)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
@@ -149,7 +165,7 @@ fn find_mentions<'c>(
         mentions.extend(incoming.map(|mention| DirectedMention { mention, is_outgoing: false }));
     }
     if arguments.direction != Direction::Incoming {
-        let outgoing = finder.outgoing(entity.main).into_iter();
+        let outgoing = finder.outgoing(entity.main)?.into_iter();
         mentions.extend(outgoing.map(|mention| DirectedMention { mention, is_outgoing: true }));
     }
 
@@ -194,6 +210,20 @@ impl QuotedReference {
             within: reference.within.map(|id| code.qualified_name(DefinitionSite { file, id })),
             text: line_around(line, reference.at.column),
             target: target_name,
+        }
+    }
+
+    fn in_text(file: &TextMentions, Position { line, column }: Position) -> Self {
+        let text = file.text.lines().nth(line as usize - 1).unwrap_or_default();
+        Self {
+            path: file.path.clone(),
+            line,
+            column,
+            usage: Usage::Reference.to_string(),
+            confidence: Confidence::Possible,
+            within: None,
+            text: line_around(text, column),
+            target: None,
         }
     }
 

@@ -105,7 +105,13 @@ impl Tool for ImpactAnalysis {
         let entity = arguments.named.find(call, &code)?;
         let symbol = SymbolSummary::new(&code, entity.main);
 
-        let impact = Impact::trace(&code, call.context(), entity, arguments.depth)?;
+        let in_text = code.text_mentions(&symbol.name, call.context())?;
+        let mut impact = Impact::trace(&code, call.context(), entity, arguments.depth)?;
+        for in_file in &in_text {
+            impact
+                .files
+                .insert(&in_file.path, Distance { confidence: Confidence::Possible, depth: 1 });
+        }
         let callers = impact.sorted_callers(&code, &symbol);
         let affected_files = impact.sorted_files();
         let related_tests: Vec<_> =
@@ -151,7 +157,7 @@ impl Report for Output {
             .rows(&["depth", "confidence", "caller", "place"], rows)
             .list("relatedTests", &self.related_tests)
             .list("other affectedFiles", &other_files);
-        with_index_summary(view, &self.index)
+        with_index_summary(view, &self.index, IndexSummary::caveats_on_uses)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {

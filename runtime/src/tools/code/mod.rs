@@ -9,9 +9,9 @@ mod project_graph;
 mod read_symbol;
 mod repo_map;
 
-use workgate_code::index::{
-    Codebase, DefinitionSite, IndexSnapshot, IndexSummary, LogicalSymbol, SymbolQuery,
-};
+use std::sync::Arc;
+
+use workgate_code::index::{Codebase, DefinitionSite, IndexSummary, LogicalSymbol, SymbolQuery};
 
 pub use self::code_search::CodeSearch;
 pub use self::find_references::FindReferences;
@@ -87,14 +87,18 @@ impl std::fmt::Display for SymbolSummary {
     }
 }
 
-/// Brings the index up to date and takes a snapshot. Updates wait for as long as that is held.
-fn open_index<'a>(call: &'a Call<'_>) -> Result<IndexSnapshot<'a>> {
+/// Brings the index up to date, and returns its state at this moment.
+fn open_index(call: &Call<'_>) -> Result<Arc<Codebase>> {
     call.project.index.current_snapshot(call.context())
 }
 
 /// Ends a view with the state of the index, so that an answer with gaps does not look complete.
-fn with_index_summary(view: View, index: &IndexSummary) -> View {
-    view.notes(&index.caveats()).detail(|view| view.field("index", index))
+fn with_index_summary(
+    view: View,
+    index: &IndexSummary,
+    caveats: fn(&IndexSummary) -> Vec<String>,
+) -> View {
+    view.notes(&caveats(index)).detail(|view| view.field("index", index))
 }
 
 /// Returns the items that the call's page can use, and the window that says where they lie among

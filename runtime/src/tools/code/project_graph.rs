@@ -7,7 +7,9 @@ use std::rc::Rc;
 
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
-use workgate_code::index::{Codebase, DefinitionSite, FileId, IndexSummary, Relation, SymbolQuery};
+use workgate_code::index::{
+    Codebase, DefinitionSite, DependencyEdge, FileId, IndexSummary, Relation, SymbolQuery,
+};
 use workgate_grammars::SymbolId;
 
 use super::{open_index, with_index_summary};
@@ -83,7 +85,7 @@ impl Tool for ProjectGraph {
 
     fn run(call: &Call<'_>, Arguments { level, focus, depth }: Arguments) -> Result<Output> {
         let code = open_index(call)?;
-        let mut edges = level.edges(&code);
+        let mut edges = level.edges(&code, &code.dependency_edges(call.context())?);
 
         let nodes: Vec<String> = match focus {
             None => level.all_nodes(&code, &edges),
@@ -127,7 +129,7 @@ impl Report for Output {
         view = view
             .rows(&["from", "type", "to", "count"], self.edges.iter().map(Edge::row))
             .list("other nodes", &other_nodes);
-        with_index_summary(view, &self.index)
+        with_index_summary(view, &self.index, IndexSummary::caveats_on_symbols)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
@@ -166,7 +168,7 @@ impl Granularity {
     }
 
     /// Merges the index's links into one edge for each pair of nodes, with the most used first.
-    fn edges(self, code: &Codebase) -> Vec<Edge> {
+    fn edges(self, code: &Codebase, links: &[DependencyEdge]) -> Vec<Edge> {
         // There are far more links than nodes, so the names are cached.
         let mut names: FxHashMap<LinkEnd, Option<Rc<str>>> = FxHashMap::default();
         let mut cached_name = |(file, symbol): LinkEnd| {
@@ -175,7 +177,7 @@ impl Granularity {
         };
 
         let mut totals = BTreeMap::<_, (Relation, u32)>::new();
-        for link in code.dependency_edges() {
+        for link in links {
             if let (Some(from), Some(to)) = (cached_name(link.from), cached_name(link.to))
                 && from != to
             {

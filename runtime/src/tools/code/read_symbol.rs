@@ -111,7 +111,7 @@ impl Tool for ReadSymbol {
             output.members = Some(members.map(|site| SymbolSummary::new(&code, site)).collect());
         }
         if matches!(context, ContextLevel::Dependencies | ContextLevel::Full) {
-            let outgoing = finder.outgoing(site);
+            let outgoing = finder.outgoing(site)?;
             let targets = related_symbols(&code, &entity, &outgoing, |mention| mention.target);
             output.dependencies = Some(targets);
         }
@@ -147,7 +147,7 @@ impl Report for Output {
                 view = view.text(heading).rows(SYMBOL_COLUMNS, rows);
             }
         }
-        with_index_summary(view, &self.index)
+        with_index_summary(view, &self.index, IndexSummary::caveats)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {

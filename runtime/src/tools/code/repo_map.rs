@@ -1,6 +1,7 @@
 //! The `repo_map` tool ranks the source files by how much the rest of the project depends on them,
 //! and shows the most used symbols of each.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
@@ -53,7 +54,7 @@ struct FileOutline {
 struct Focus {
     symbols: Vec<DefinitionSite>,
     /// The named files, and those that define the named symbols.
-    files: Vec<FileId>,
+    files: BTreeSet<FileId>,
 }
 
 /// How much a symbol deserves to be shown. The fields are compared in this order.
@@ -80,7 +81,7 @@ impl Tool for RepoMap {
         let focus = Focus::find(call, &code, &arguments)?;
 
         // A file without symbols would have nothing to show.
-        let mut ranking = code.rank(&focus.files);
+        let mut ranking = code.rank(&focus.files, call.context())?;
         ranking.files.retain(|file| code.facts(*file).shown_symbols().next().is_some());
 
         let paths: Vec<_> = ranking.files.iter().map(|file| code.path(*file)).collect();
@@ -104,7 +105,7 @@ impl Report for Output {
             .text(format!("{file_count}, the most important first"))
             .rows(SYMBOL_COLUMNS, symbols.map(SymbolSummary::row))
             .or_as_text(format_by_file(&self.files));
-        with_index_summary(view, &self.index)
+        with_index_summary(view, &self.index, IndexSummary::caveats_on_symbols)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
@@ -129,13 +130,11 @@ impl Focus {
             symbols.extend(entities.iter().map(|entity| entity.main));
         }
 
-        let mut files: Vec<FileId> = symbols.iter().map(|site| site.file).collect();
+        let mut files: BTreeSet<FileId> = symbols.iter().map(|site| site.file).collect();
         for path in &arguments.focus_files {
             let (top, _) = call.workspace().resolve_existing(Some(path))?;
             files.extend(code.files().filter(|file| code.path(*file).is_within(&top)));
         }
-        files.sort_unstable();
-        files.dedup();
         Ok(Self { symbols, files })
     }
 }

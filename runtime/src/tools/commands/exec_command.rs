@@ -96,6 +96,7 @@ impl Arguments {
         let time_limit = self.timeout_ms.map_or(default_limit, Duration::from_millis);
         Ok(CommandRequest {
             overlay: None,
+            turn: None,
             prologue: String::new(),
             is_shell_line: self.args.is_empty(),
             words: [self.command].into_iter().chain(self.args).collect(),

@@ -2,6 +2,7 @@
 
 use workgate_workspace::search::PathPatterns;
 
+use super::reach::{FilesInReach, note_on_hidden_matches};
 use super::{HIDDEN_FILES_HINT, SearchReach};
 use crate::tools::prelude::*;
 
@@ -50,10 +51,13 @@ impl Tool for SearchFiles {
         }
 
         let reach = &arguments.reach;
-        let selected = reach
-            .select_files(call, &patterns, |path, _, folder| patterns.match_path(path, folder))?;
+        let FilesInReach { selected, hidden } =
+            reach.select_files(call, &patterns, |path, _, folder| {
+                patterns.match_path(path, folder)
+            })?;
 
-        let notes = Vec::from_iter(selected.caveat());
+        let mut notes = Vec::from_iter(selected.caveat());
+        notes.extend(note_on_hidden_matches(&hidden.into_paths()));
         let files: Vec<_> =
             selected.entries.into_iter().map(|(path, _)| MatchingFile { path }).collect();
         Ok(Output { total_results: files.len(), files, notes })

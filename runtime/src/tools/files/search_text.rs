@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use workgate_workspace::search::{LineMatch, PathPatterns, TextQuery};
+use workgate_workspace::search::{LineMatch, TextQuery};
 
 use super::{HIDDEN_FILES_HINT, SearchReach};
 use crate::tools::prelude::*;
@@ -54,22 +54,13 @@ impl Tool for SearchText {
     type Output = Output;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
-        let workspace = call.workspace();
         let query = TextQuery::new(
             &arguments.query,
             arguments.regex,
             arguments.case_sensitive,
             arguments.context_lines,
         )?;
-        let included = PathPatterns::new(workspace, &arguments.include_patterns)?;
-        workspace.refuse_unsearchable(arguments.reach.path.as_deref())?;
-
-        let files = arguments.reach.select_files(call, &included, |path, stamp, folder| {
-            stamp.is_file()
-                && (included.is_empty() || included.match_path_or_ancestor(path, folder))
-        })?;
-        let findings =
-            query.run(&call.project.trigram_filters, files, call.wanted_range(), call.context())?;
+        let findings = arguments.reach.search_text(call, &query, &arguments.include_patterns)?;
 
         let mut notes = findings.caveats;
         if findings.total == 0 && !arguments.regex && looks_like_regex(&arguments.query) {

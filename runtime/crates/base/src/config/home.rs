@@ -69,6 +69,11 @@ impl Home {
         self.0.join("backups")
     }
 
+    /// The folder for the servers that `workgate language-servers install` has installed.
+    pub fn language_servers_folder(&self) -> PathBuf {
+        self.0.join("language-servers")
+    }
+
     /// Returns a short name by which a file in the home can stand for a path or an id.
     pub fn name_for(subject: impl AsRef<OsStr>) -> String {
         hex::encode(&Sha256::digest(subject.as_ref().as_encoded_bytes())[..8])

@@ -170,8 +170,8 @@ pub struct LanguageServerChoice(pub NamedCommand);
 impl LanguageServerChoice {
     /// The languages that can be named, separated by spaces. A test checks that they are those of
     /// the built-in table of servers.
-    pub const LANGUAGES: &str = "c cpp css dockerfile go html java javascript json markdown php \
-        python rust shell typescript vue yaml";
+    pub const LANGUAGES: &str = "astro c cpp csharp css dockerfile go html java javascript json \
+        kotlin markdown php python ruby rust shell svelte typescript vue yaml";
 }
 
 impl FromStr for LanguageServerChoice {

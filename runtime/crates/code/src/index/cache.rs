@@ -5,6 +5,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension};
 use rusqlite_migration::M;
@@ -14,10 +15,11 @@ use workgate_base::hash::Hash;
 use workgate_grammars::{Facts, REVISION};
 use workgate_workspace::WorkspacePath;
 
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema/1.sql"))];
+const MIGRATIONS: &[M<'static>] =
+    &[M::up(include_str!("schema/1.sql")), M::up(include_str!("schema/2.sql"))];
 
-/// The cache is the database `index.db`, which has one row for each source file.
-pub(super) struct FactsCache(Database);
+/// The cache is the table `files` of `index.db`, which has one row for each source file.
+pub(super) struct FactsCache(pub Arc<Database>);
 
 /// A row holds the facts of one file, and identifies the content from which they were made.
 pub(super) struct CacheRow {
@@ -29,6 +31,10 @@ pub(super) struct CacheRow {
     packed_facts: Vec<u8>,
     /// The result of [`checksum_of`] when the row was made. Its column is named `seal`.
     checksum: i64,
+}
+
+pub(super) fn database_in(state_folder: &Path) -> Database {
+    Database::new(state_folder.join("index.db"), MIGRATIONS).expendable()
 }
 
 impl CacheRow {
@@ -52,14 +58,6 @@ impl CacheRow {
 }
 
 impl FactsCache {
-    pub(super) fn new(state_folder: &Path) -> Self {
-        Self(Database::new(state_folder.join("index.db"), MIGRATIONS).expendable())
-    }
-
-    pub(super) fn close(&self) {
-        self.0.close();
-    }
-
     /// Returns the row of each path, in the order of the paths. If the database cannot be read,
     /// every path gets `None`.
     pub(super) fn load(&self, paths: &[WorkspacePath]) -> Vec<Option<CacheRow>> {
@@ -120,6 +118,6 @@ fn checksum_of(hash: Hash, packed_facts: &[u8]) -> i64 {
     hasher.hash_one((REVISION, hash, packed_facts)).cast_signed()
 }
 
-fn ok_or_log<T>(outcome: Result<T>) -> Option<T> {
+pub(super) fn ok_or_log<T>(outcome: Result<T>) -> Option<T> {
     outcome.inspect_err(|error| tracing::warn!("the stored index: {}", error.message)).ok()
 }

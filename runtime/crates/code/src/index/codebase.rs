@@ -1,17 +1,19 @@
 //! Holds the facts of all source files in memory, with the tables that lead from a name to them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_grammars::{Expr, Facts, Language, Symbol, SymbolId, language_of};
+use workgate_workspace::search::TrigramFilters;
 use workgate_workspace::{Workspace, WorkspacePath, text};
 
 use super::layout::WorkspaceLayout;
+use super::memo::Memo;
 use super::name_table::{NameEntry, NameTable};
+use super::unread::UnreadKind;
 use super::{DependencyEdge, IndexStatus, IndexSummary};
 
 /// A summary names at most this many of the skipped files.
@@ -45,6 +47,7 @@ pub(super) struct FileEntry {
 }
 
 /// This is a source file that the index has seen at some time.
+#[derive(Clone)]
 pub(super) struct SourceFile {
     pub path: WorkspacePath,
     pub language: &'static Language,
@@ -55,8 +58,10 @@ pub(super) struct SourceFile {
 /// The codebase is all that the index knows of a project at one moment.
 ///
 /// The sibling modules add the queries, as further methods.
+#[derive(Clone)]
 pub struct Codebase {
-    workspace: Arc<Workspace>,
+    pub(super) workspace: Arc<Workspace>,
+    pub(super) filters: Arc<TrigramFilters>,
     /// The files, indexed by [`FileId`].
     files: Vec<SourceFile>,
     file_ids: BTreeMap<WorkspacePath, FileId>,
@@ -75,22 +80,29 @@ pub struct Codebase {
 
     /// Whether no file is waiting to be read.
     pub(super) is_complete: bool,
-    /// The dependency graph, which is built on demand and dropped when a change may affect it.
-    pub(super) cached_edges: OnceLock<Vec<DependencyEdge>>,
+    /// The parts of the dependency graph that have been built, by their numbers. They are dropped
+    /// when a change may affect them.
+    pub(super) cached_edges: Memo<BTreeMap<usize, Arc<[DependencyEdge]>>>,
     /// The results of [`Self::locate_module`], by the importing file and the module's spelling.
-    located_modules: Mutex<FxHashMap<(FileId, String), Vec<WorkspacePath>>>,
+    located_modules: Memo<FxHashMap<(FileId, String), Vec<WorkspacePath>>>,
 
     file_count_by_language: BTreeMap<&'static str, usize>,
     symbol_count: usize,
     /// The source files that are too large, unreadable or too slow to parse.
-    skipped: BTreeSet<WorkspacePath>,
+    pub(super) skipped: BTreeSet<WorkspacePath>,
+    /// The source files that no grammar reads, and their number for each extension.
+    pub(super) unread: BTreeSet<WorkspacePath>,
+    unread_counts: BTreeMap<&'static str, usize>,
+    /// The folders that are left out, since they are other work trees of a repository around them.
+    pub(super) worktrees: Vec<WorkspacePath>,
 }
 
 impl Codebase {
-    pub(super) fn new(workspace: Arc<Workspace>) -> Self {
+    pub(super) fn new(workspace: Arc<Workspace>, filters: Arc<TrigramFilters>) -> Self {
         Self {
             layout: WorkspaceLayout::new(workspace.clone()),
             workspace,
+            filters,
             files: Vec::new(),
             file_ids: BTreeMap::new(),
             definitions: NameTable::default(),
@@ -98,11 +110,14 @@ impl Codebase {
             imports: NameTable::default(),
             used_names: NameTable::default(),
             is_complete: false,
-            cached_edges: OnceLock::new(),
-            located_modules: Mutex::default(),
+            cached_edges: Memo::default(),
+            located_modules: Memo::default(),
             file_count_by_language: BTreeMap::new(),
             symbol_count: 0,
             skipped: BTreeSet::new(),
+            unread: BTreeSet::new(),
+            unread_counts: BTreeMap::new(),
+            worktrees: Vec::new(),
         }
     }
 
@@ -115,6 +130,8 @@ impl Codebase {
             languages: languages_in_use.map(|(name, _)| *name).collect(),
             skipped: self.skipped.iter().take(MAX_SKIPPED_FILES_LISTED).cloned().collect(),
             skipped_count: self.skipped.len(),
+            unindexed: self.unread_counts.clone(),
+            worktrees: self.worktrees.clone(),
         }
     }
 
@@ -153,6 +170,12 @@ impl Codebase {
         self.facts(site.file).qualified_name(site.id)
     }
 
+    /// Returns the namespace that a file declares, or the empty string if it declares none.
+    pub(super) fn namespace_of(&self, file: FileId) -> &str {
+        let facts = self.facts(file);
+        facts.namespace.map_or("", |name| facts.text(name))
+    }
+
     /// Returns the symbol in whose body a symbol is written.
     pub fn parent(&self, site: DefinitionSite) -> Option<DefinitionSite> {
         self.symbol(site).parent.map(|id| DefinitionSite { file: site.file, id })
@@ -179,6 +202,15 @@ impl Codebase {
     /// Returns all the symbols with a name, sorted by path and then in source order.
     pub(super) fn definitions_named(&self, name: &str) -> Vec<DefinitionSite> {
         self.sites_of(self.definitions.get(name))
+    }
+
+    /// Returns all the symbols with a name, in no particular order.
+    pub(super) fn unsorted_definitions(
+        &self,
+        name: &str,
+    ) -> impl Iterator<Item = DefinitionSite> + use<'_> {
+        let entries = self.definitions.get(name).iter();
+        entries.map(|entry| DefinitionSite { file: entry.file, id: entry.index })
     }
 
     /// Returns the symbols that are written outside of a type with this name, sorted by path and
@@ -219,12 +251,21 @@ impl Codebase {
         self.files[id as usize].entry.as_ref()
     }
 
+    /// Returns the paths of all source files and manifests.
+    pub(super) fn paths(&self) -> Vec<WorkspacePath> {
+        self.layout.paths().into_iter().chain(self.unread.iter().cloned()).collect()
+    }
+
     /// Records that a source file or a manifest may have changed, and whether it now exists.
     pub(super) fn update_layout(&mut self, path: &WorkspacePath, exists: bool) {
-        let may_affect_imports = self.layout.record_change(path, exists);
-        if may_affect_imports {
-            self.located_modules.get_mut().clear();
-            self.cached_edges.take();
+        if let Some(UnreadKind { extension }) = UnreadKind::of(path) {
+            let count = self.unread_counts.entry(extension).or_default();
+            *count += usize::from(exists && self.unread.insert(path.clone()));
+            *count -= usize::from(!exists && self.unread.remove(path));
+            self.unread_counts.retain(|_, count| *count > 0);
+        } else if self.layout.record_change(path, exists) {
+            self.located_modules.clear();
+            self.cached_edges.clear();
         }
     }
 
@@ -252,7 +293,7 @@ impl Codebase {
             return;
         }
 
-        self.cached_edges.take();
+        self.cached_edges.clear();
         if let Some(facts) = old_facts {
             self.update_name_tables(id, &facts, NameTable::remove);
             self.symbol_count -= facts.shown_symbols().count();

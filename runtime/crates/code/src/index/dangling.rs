@@ -18,7 +18,17 @@ use super::{Codebase, DefinitionSite, FileId, Index, facts_of};
 use crate::syntax::Problem;
 
 /// The words by which a file can give a meaning to names that it does not spell.
-const CATCH_ALL_WORDS: [&str; 5] = ["__getattr__", "__get", "__call", "Deref", "Proxy"];
+const CATCH_ALL_WORDS: [&str; 9] = [
+    "__getattr__",
+    "__get",
+    "__call",
+    "Deref",
+    "Proxy",
+    "method_missing",
+    "define_method",
+    "class_eval",
+    "delegate",
+];
 
 /// These are the texts of one source file before and after a change.
 pub struct FileVersions {
@@ -70,9 +80,12 @@ impl Index {
         }
 
         let _no_updates = self.backlog.lock();
-        let mut code = self.codebase.write();
-        let earlier_uses = EarlierCodebase::new(&mut code, &losses).uses_of(&losses);
-        code.dangling_among(&earlier_uses, &losses)
+        let mut code = self.codebase_mut();
+        let earlier_uses = EarlierCodebase::new(&mut code, &losses).uses_of(&losses, context);
+        let found = code.dangling_among(&earlier_uses, &losses, context);
+
+        // To a resolver that has given up, everything leads nowhere.
+        if context.is_over() { Vec::new() } else { found }
     }
 }
 
@@ -81,17 +94,7 @@ impl Loss {
         let present = versions.present.as_deref().unwrap_or_default();
         let [earlier_lines, present_lines] =
             [&versions.earlier, present].map(|text| text.lines().collect::<HashSet<_>>());
-        if earlier_lines.is_subset(&present_lines)
-            || words_of(present).any(|word| CATCH_ALL_WORDS.contains(&word))
-        {
-            return None;
-        }
-
-        let facts = facts_of(&versions.path, &versions.earlier)?;
-        let present_facts = facts_of(&versions.path, present)?;
-        let wildcards =
-            |facts: &Facts| facts.imports.iter().filter(|import| import.name.is_none()).count();
-        if wildcards(&present_facts) > wildcards(&facts) {
+        if words_of(present).any(|word| CATCH_ALL_WORDS.contains(&word)) {
             return None;
         }
 
@@ -99,6 +102,27 @@ impl Loss {
         let new_lines = present_lines.difference(&earlier_lines);
         let mut kept: HashSet<_> =
             new_lines.flat_map(|line| words_of(without_comment(line))).collect();
+
+        // A name can be lost only with a line that has it, and most edits lose none.
+        let old_lines = earlier_lines.difference(&present_lines);
+        let dropped: HashSet<_> =
+            old_lines.flat_map(|line| words_of(line)).filter(|word| !kept.contains(word)).collect();
+        if dropped.is_empty() {
+            return None;
+        }
+        let facts = facts_of(&versions.path, &versions.earlier)?;
+        let is_dropped = |name| words_of(name).any(|word| dropped.contains(word));
+        if versions.present.is_some() && !names_in(&facts).any(is_dropped) {
+            return None;
+        }
+
+        let present_facts = facts_of(&versions.path, present)?;
+        let wildcards =
+            |facts: &Facts| facts.imports.iter().filter(|import| import.name.is_none()).count();
+        if wildcards(&present_facts) > wildcards(&facts) {
+            return None;
+        }
+
         kept.extend(names_in(&present_facts));
         kept.extend(members_of_subtypes(&facts, &present_facts));
         let lost = names_in(&facts).filter(|name| !kept.contains(name));
@@ -140,9 +164,9 @@ impl<'a> EarlierCodebase<'a> {
     }
 
     /// Returns the uses that led to the lost names and files for certain.
-    fn uses_of(&self, losses: &[Loss]) -> BTreeSet<Use> {
+    fn uses_of(&self, losses: &[Loss], context: &CallContext) -> BTreeSet<Use> {
         let code = &*self.code;
-        let mut resolver = Resolver::new(code);
+        let mut resolver = Resolver::new(code, context);
         let mut uses = BTreeSet::new();
         let mut add = |file, number, name: Option<&str>| {
             let path = code.path(file);
@@ -192,8 +216,9 @@ impl Codebase {
         &self,
         earlier_uses: &BTreeSet<Use>,
         losses: &[Loss],
+        context: &CallContext,
     ) -> Vec<(WorkspacePath, Problem)> {
-        let mut resolver = Resolver::new(self);
+        let mut resolver = Resolver::new(self, context);
         let mut found = Vec::new();
         for path in earlier_uses.iter().map(|earlier| &earlier.path).collect::<BTreeSet<_>>() {
             let Some(file) = self.id_of(path) else { continue };
@@ -300,4 +325,5 @@ fn without_comment(line: &str) -> &str {
 
 fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter))
+        .filter(|word| !word.is_empty())
 }

@@ -1,18 +1,26 @@
 //! Builds the project's dependency graph, in which every resolved reference counts towards an edge
 //! between two symbols or files.
 
+use std::sync::{Arc, LazyLock};
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
 use workgate_grammars::{Expr, SymbolId, SymbolKind, Usage};
 
+use super::reading::new_thread_pool;
 use super::resolver::{ResolvedValue, Resolver};
 use super::{Codebase, DefinitionSite, FileId};
 
 /// This many files share one resolver and its caches. The number is fixed, so that results do not
 /// depend on the number of cores.
 const FILES_PER_RESOLVER: usize = 256;
+
+/// The graph has its own threads, so that neither a search nor the parser waits for it.
+static GRAPH_POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(new_thread_pool);
 
 /// A node of the graph is a symbol of a file, or with `None` the top level of that file.
 pub(super) type GraphNode = (FileId, Option<SymbolId>);
@@ -48,17 +56,27 @@ struct EdgeCollector<'c> {
 
 impl Codebase {
     /// Returns all edges of the graph, sorted by the path of the file in which they start. They are
-    /// worked out once for each state of the index.
-    pub fn dependency_edges(&self) -> &[DependencyEdge] {
-        self.cached_edges.get_or_init(|| {
-            let files: Vec<_> = self.files().collect();
-            let chunks = files.par_chunks(FILES_PER_RESOLVER);
-            chunks.flat_map_iter(|chunk| self.edges_from(chunk)).collect()
-        })
+    /// worked out once for each state of the index, and a call that is repeated after it ran out of
+    /// time goes on where that one stopped.
+    pub fn dependency_edges(&self, context: &CallContext) -> Result<Vec<DependencyEdge>> {
+        context.report("following the references between files");
+        let files: Vec<_> = self.files().collect();
+        let part = |(number, files): (usize, &[FileId])| {
+            if let Some(cached) = self.cached_edges.lock().get(&number) {
+                return Ok(Arc::clone(cached));
+            }
+            let edges: Arc<[_]> = self.edges_from(files, context)?.into();
+            self.cached_edges.lock().insert(number, Arc::clone(&edges));
+            Ok(edges)
+        };
+
+        let chunks = files.par_chunks(FILES_PER_RESOLVER).enumerate();
+        let parts: Vec<_> = GRAPH_POOL.install(|| chunks.map(part).collect::<Result<_>>())?;
+        Ok(parts.concat())
     }
 
-    fn edges_from(&self, files: &[FileId]) -> Vec<DependencyEdge> {
-        let mut resolver = Resolver::new(self);
+    fn edges_from(&self, files: &[FileId], context: &CallContext) -> Result<Vec<DependencyEdge>> {
+        let mut resolver = Resolver::new(self, context);
         let mut edges = Vec::new();
         for &file in files {
             let mut collector = EdgeCollector::new(self, file);
@@ -66,8 +84,9 @@ impl Codebase {
             collector.add_inheritance(&mut resolver);
             collector.add_references(&mut resolver);
             edges.extend(collector.edges);
+            context.check()?;
         }
-        edges
+        Ok(edges)
     }
 }
 

@@ -3,23 +3,27 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use serde_json::Value;
 use workgate_grammars::language_of;
 use workgate_workspace::{Workspace, WorkspacePath};
+
+use super::memo::Memo;
 
 /// A file whose path has one of these endings may say where imports lead.
 const MANIFEST_ENDINGS: [&str; 3] = [".json", "Cargo.toml", "go.mod"];
 
 /// The layout holds the paths of a workspace's source files and manifests. It answers the questions
 /// that the grammars crate, which does no I/O, asks while it locates a module.
+#[derive(Clone)]
 pub(super) struct WorkspaceLayout {
     workspace: Arc<Workspace>,
     /// Each path, under the string by which the grammars crate knows it.
     paths: BTreeMap<String, WorkspacePath>,
     paths_by_file_name: FxHashMap<String, BTreeSet<String>>,
-    /// The text of each manifest that has been asked for, or `None` if it could not be read.
-    manifest_texts: Mutex<FxHashMap<String, Option<String>>>,
+    /// Each manifest that has been asked for, or `None` if it could not be read.
+    manifest_texts: Memo<FxHashMap<String, Option<String>>>,
+    json_manifests: Memo<FxHashMap<String, Option<Arc<Value>>>>,
 }
 
 pub(crate) fn is_source_or_manifest(path: &WorkspacePath) -> bool {
@@ -32,7 +36,8 @@ impl WorkspaceLayout {
             workspace,
             paths: BTreeMap::new(),
             paths_by_file_name: FxHashMap::default(),
-            manifest_texts: Mutex::default(),
+            manifest_texts: Memo::default(),
+            json_manifests: Memo::default(),
         }
     }
 
@@ -49,7 +54,8 @@ impl WorkspaceLayout {
     /// which is so if the file was added or removed, or is a manifest that has been consulted.
     pub(crate) fn record_change(&mut self, path: &WorkspacePath, exists: bool) -> bool {
         let text = path.to_string();
-        let was_consulted = self.manifest_texts.get_mut().remove(&text).is_some();
+        let was_consulted = self.manifest_texts.lock().remove(&text).is_some();
+        self.json_manifests.lock().remove(&text);
 
         let same_name = self.paths_by_file_name.entry(file_name(&text).to_owned()).or_default();
         let was_added_or_removed = if exists {
@@ -86,6 +92,15 @@ impl workgate_grammars::ProjectLayout for WorkspaceLayout {
     fn manifest(&self, path: &str) -> Option<String> {
         let read = || self.workspace.read_text(self.paths.get(path)?);
         self.manifest_texts.lock().entry(path.to_owned()).or_insert_with(read).clone()
+    }
+
+    fn json_manifest(&self, path: &str) -> Option<Arc<Value>> {
+        self.paths.get(path)?;
+        let parse = || {
+            let text = self.manifest(path)?;
+            jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok().map(Arc::new)
+        };
+        self.json_manifests.lock().entry(path.to_owned()).or_insert_with(parse).clone()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Groups the definitions that a person thinks of as one symbol, such as a function with its
 //! prototypes and overloads, or a property with its accessors.
 
-use workgate_grammars::{ImplicitMemberAccess, SymbolKind};
+use workgate_grammars::{ImplicitMemberAccess, OpenTypes, SymbolKind};
 
 use super::{Codebase, DefinitionSite};
 
@@ -18,9 +18,9 @@ pub struct LogicalSymbol {
 impl Codebase {
     /// Returns the logical symbol to which a definition belongs.
     pub fn logical_symbol(&self, site: DefinitionSite) -> LogicalSymbol {
-        // Only a linker can join definitions from different files into one symbol.
         let name = self.name(site);
-        let mut sites = if self.language(site.file).lookup.is_linked {
+        let mut sites = if self.language(site.file).lookup.is_linked || self.may_be_continued(site)
+        {
             self.definitions_named(name)
         } else {
             let ids = self.definitions.in_file(name, site.file);
@@ -63,7 +63,13 @@ impl Codebase {
             return !is_field_and_other && facts.full_name(a.id) == facts.full_name(b.id);
         }
 
-        // Across files, only a declaration and its body, or the parts of a namespace, are one.
+        if self.may_be_continued(a) && self.may_be_continued(b) {
+            return self.language(a.file).family == self.language(b.file).family
+                && self.namespace_of(a.file) == self.namespace_of(b.file)
+                && self.facts(a.file).full_name(a.id) == self.facts(b.file).full_name(b.id);
+        }
+
+        // Otherwise only a declaration and its body, or the parts of a namespace, are one.
         let can_span_files = first.is_declaration
             || second.is_declaration
             || (first.kind == SymbolKind::Module && second.kind == SymbolKind::Module);
@@ -71,6 +77,22 @@ impl Codebase {
             && self.has_external_linkage(a)
             && self.has_external_linkage(b)
             && self.qualified_name(a) == self.qualified_name(b)
+    }
+
+    /// Whether a symbol is a type that may have further parts in any file.
+    pub(super) fn is_open_type(&self, site: DefinitionSite) -> bool {
+        let symbol = self.symbol(site);
+        let is_open = match self.language(site.file).lookup.open_types {
+            OpenTypes::None => false,
+            OpenTypes::Partial => self.facts(site.file).text(symbol.signature).contains("partial "),
+            OpenTypes::All => true,
+        };
+        is_open && symbol.kind.is_type() && symbol.is_shown()
+    }
+
+    /// Whether a symbol is an open type, or a member of one.
+    fn may_be_continued(&self, site: DefinitionSite) -> bool {
+        self.is_open_type(site) || self.parent(site).is_some_and(|outer| self.is_open_type(outer))
     }
 
     /// Whether other files can refer to a symbol without having seen its definition, as they can

@@ -7,7 +7,7 @@
 //! codebase, or of a [`ReferenceFinder`] that borrows it.
 //!
 //! Only the whole project's dependency edges, for `repo_map` and `project_graph`, are kept until
-//! the next change.
+//! the next change. Questions in plain words are answered by `ranked`, which keeps its data on disk.
 
 mod cache;
 mod codebase;
@@ -16,29 +16,31 @@ mod graph;
 mod layout;
 mod logical_symbol;
 mod matching;
+mod memo;
 mod missing_modules;
 mod name_table;
 mod outline;
 mod rank;
+mod ranked;
 mod reading;
 mod references;
 mod resolver;
+mod summary;
 mod symbol_query;
+mod unread;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard};
-use schemars::JsonSchema;
-use serde::Serialize;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use workgate_base::context::{CallContext, POLL_INTERVAL};
+use workgate_base::database::Database;
 use workgate_base::error::Result;
-use workgate_base::wording;
 use workgate_grammars::language_of;
-use workgate_workspace::tree::{ChangeBookmark, FileList, ListingChanges};
+use workgate_workspace::search::TrigramFilters;
+use workgate_workspace::tree::{ChangeBookmark, FileList, ListingChanges, ListingEntry};
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use self::cache::FactsCache;
@@ -48,12 +50,20 @@ pub use self::graph::{DependencyEdge, Relation};
 pub use self::logical_symbol::LogicalSymbol;
 pub use self::missing_modules::missing_modules;
 pub use self::outline::{SymbolChange, changed_symbols};
+pub use self::ranked::Passage;
+use self::ranked::WordIndex;
 pub(crate) use self::reading::facts_of;
 pub use self::references::{Confidence, FoundReference, ReferenceFinder};
+pub use self::summary::{IndexStatus, IndexSummary};
 pub use self::symbol_query::SymbolQuery;
+pub use self::unread::TextMentions;
+use self::unread::UnreadKind;
 
 /// A query waits this long for the index to be built, and then answers from the part that is ready.
 const BUILD_WAIT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// An update waits this long for the queries under way, and then works on a copy of the codebase.
+const READER_WAIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The index keeps the facts of a workspace's source files up to date with the disk.
 ///
@@ -61,37 +71,13 @@ const BUILD_WAIT_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Index {
     workspace: Arc<Workspace>,
     tree: Arc<FileList>,
+    database: Arc<Database>,
     cache: FactsCache,
-    codebase: RwLock<Codebase>,
-    /// Only the thread that holds this lock reads files into the index.
+    words: WordIndex,
+    /// A query takes a reference to this, and so sees one state however long it runs.
+    codebase: Mutex<Arc<Codebase>>,
+    /// Only the thread that holds this lock changes the codebase.
     backlog: Mutex<Backlog>,
-}
-
-/// A snapshot is the index as it stood at one moment. Updates wait until it is dropped.
-pub struct IndexSnapshot<'a>(RwLockReadGuard<'a, Codebase>);
-
-/// This summary says how much of the workspace the index covers.
-#[derive(Clone, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct IndexSummary {
-    pub status: IndexStatus,
-    pub file_count: usize,
-    pub symbol_count: usize,
-    pub languages: Vec<&'static str>,
-    /// The first few of the source files that are too large, unreadable or too slow to parse.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub skipped: Vec<WorkspacePath>,
-    /// The number of all skipped files, including those that `skipped` does not name.
-    #[serde(skip)]
-    pub(crate) skipped_count: usize,
-}
-
-/// The status says whether the index has read all the source files that it knows of.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum IndexStatus {
-    Indexed,
-    Indexing,
 }
 
 /// The backlog is the work that remains before the index matches the disk.
@@ -107,55 +93,74 @@ struct Backlog {
 }
 
 impl Index {
-    pub fn new(workspace: Arc<Workspace>, tree: Arc<FileList>, state_folder: &Path) -> Self {
+    pub fn new(
+        workspace: Arc<Workspace>,
+        tree: Arc<FileList>,
+        filters: Arc<TrigramFilters>,
+        state_folder: &Path,
+    ) -> Self {
+        let database = Arc::new(cache::database_in(state_folder));
         Self {
-            codebase: RwLock::new(Codebase::new(workspace.clone())),
-            cache: FactsCache::new(state_folder),
+            codebase: Mutex::new(Arc::new(Codebase::new(workspace.clone(), filters))),
+            cache: FactsCache(database.clone()),
+            words: WordIndex::new(database.clone(), tree.clone()),
             backlog: Mutex::default(),
+            database,
             workspace,
             tree,
         }
     }
 
     /// Brings the index up to date, however long that takes. After each batch, `report` gets the
-    /// number of files that are left.
+    /// number of source files that are left.
     pub fn update_fully(&self, mut report: impl FnMut(usize)) {
-        loop {
-            let mut backlog = self.backlog.lock();
-            let files_left = self.process_batch(&mut backlog);
+        work_off(&self.backlog, |backlog| {
+            let files_left = self.process_batch(backlog);
             report(files_left);
-            if backlog.pending.is_empty() {
-                return;
-            }
-
-            // A fair unlock gives a waiting query its turn before the next batch.
-            MutexGuard::unlock_fair(backlog);
-        }
+            files_left
+        });
+        work_off(&self.words.backlog, |backlog| {
+            let outcome = self.words.process_batch(backlog, &self.snapshot());
+            cache::ok_or_log(outcome).unwrap_or(0)
+        });
     }
 
     /// Returns the index with every change that was on disk at the time of the call.
     ///
     /// A call that has a deadline waits only for `BUILD_WAIT_TIMEOUT`. It then gets the part that
     /// is ready, and the build goes on in the background.
-    pub fn current_snapshot(self: &Arc<Self>, context: &CallContext) -> Result<IndexSnapshot<'_>> {
-        let started = Instant::now();
-        loop {
-            if let Some(mut backlog) = self.backlog.try_lock_for(POLL_INTERVAL) {
-                let files_left = self.process_batch(&mut backlog);
-                if files_left == 0 {
-                    return Ok(self.snapshot());
-                }
-                context.report(format!("indexing, {files_left} files to go"));
-            }
+    pub fn current_snapshot(self: &Arc<Self>, context: &CallContext) -> Result<Arc<Codebase>> {
+        let process_batch = |backlog: &mut Backlog| Ok(self.process_batch(backlog));
+        self.catch_up(&self.backlog, process_batch, Instant::now(), context)?;
+        Ok(self.snapshot())
+    }
 
-            context.check()?;
-            let has_deadline = context.time_left().is_some();
-            if has_deadline && started.elapsed() > BUILD_WAIT_TIMEOUT {
-                let index = Arc::clone(self);
-                std::thread::spawn(move || index.update_fully(|_| {}));
-                return Ok(self.snapshot());
-            }
-        }
+    /// Returns the passages at or below `within` that answer a question, the best first, and whether
+    /// all files have been read. `code` is a snapshot that was asked for at the time `started`.
+    pub fn search_by_words(
+        self: &Arc<Self>,
+        code: &Codebase,
+        question: &str,
+        within: &WorkspacePath,
+        started: Instant,
+        context: &CallContext,
+    ) -> Result<(Vec<Passage>, IndexStatus)> {
+        let search = || {
+            // A file's terms are stored for good, so they must wait for its symbols.
+            let status = if code.is_complete {
+                let process_batch = |backlog: &mut _| self.words.process_batch(backlog, code);
+                self.catch_up(&self.words.backlog, process_batch, started, context)?
+            } else {
+                IndexStatus::Indexing
+            };
+            Ok((self.words.search(code, question, within, context)?, status))
+        };
+
+        // A damaged database fails one use, and is then built anew.
+        let identity = self.database.file_identity();
+        search().or_else(|error| {
+            if self.database.file_identity() == identity { Err(error) } else { search() }
+        })
     }
 
     /// Returns the summary after one batch of work, which is left out if another thread is already
@@ -172,13 +177,50 @@ impl Index {
         self.snapshot().summary()
     }
 
-    /// Closes the cache's database.
     pub fn close(&self) {
-        self.cache.close();
+        self.database.close();
     }
 
-    fn snapshot(&self) -> IndexSnapshot<'_> {
-        IndexSnapshot(self.codebase.read())
+    fn snapshot(&self) -> Arc<Codebase> {
+        Arc::clone(&self.codebase.lock())
+    }
+
+    /// Gives access to the codebase for a change. Most queries end sooner than a copy is made.
+    fn codebase_mut(&self) -> MappedMutexGuard<'_, Codebase> {
+        let codebase = self.codebase.lock();
+        let started = Instant::now();
+        while Arc::strong_count(&codebase) > 1 && started.elapsed() < READER_WAIT_TIMEOUT {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        MutexGuard::map(codebase, Arc::make_mut)
+    }
+
+    /// Works on a backlog until `process_batch` says that no file is left, or the call has waited
+    /// for long enough since it `started`. The rest is then done in the background.
+    fn catch_up<B>(
+        self: &Arc<Self>,
+        backlog: &Mutex<B>,
+        process_batch: impl Fn(&mut B) -> Result<usize>,
+        started: Instant,
+        context: &CallContext,
+    ) -> Result<IndexStatus> {
+        loop {
+            if let Some(mut backlog) = backlog.try_lock_for(POLL_INTERVAL) {
+                let files_left = process_batch(&mut backlog)?;
+                if files_left == 0 {
+                    return Ok(IndexStatus::Indexed);
+                }
+                context.report(format!("indexing, {files_left} files to go"));
+            }
+
+            context.check()?;
+            let has_deadline = context.time_left().is_some();
+            if has_deadline && started.elapsed() > BUILD_WAIT_TIMEOUT {
+                let index = Arc::clone(self);
+                std::thread::spawn(move || index.update_fully(|_| {}));
+                return Ok(IndexStatus::Indexing);
+            }
+        }
     }
 
     /// Takes in the latest changes, reads one batch of files, and returns how many files are left.
@@ -186,14 +228,14 @@ impl Index {
         self.queue_changed_files(backlog);
         let batch = reading::take_batch(&mut backlog.pending);
         let is_complete = backlog.pending.is_empty();
-        if batch.is_empty() && self.codebase.read().is_complete {
+        if batch.is_empty() && self.snapshot().is_complete {
             return 0;
         }
 
-        // Parsing is the slow part, and needs only the read lock.
-        let files = reading::read_batch(&self.workspace, &self.cache, &self.codebase.read(), batch);
+        // Parsing is the slow part, and holds up no query.
+        let files = reading::read_batch(&self.workspace, &self.cache, &self.snapshot(), batch);
 
-        let mut codebase = self.codebase.write();
+        let mut codebase = self.codebase_mut();
         for (path, entry) in files {
             codebase.set_entry(&path, entry);
         }
@@ -215,20 +257,21 @@ impl Index {
             ListingChanges::Paths(paths) => paths,
             // Any file may have changed, and any file that the index knows may be gone.
             ListingChanges::Unknown => {
-                let known_paths = self.codebase.read().layout.paths();
+                let known_paths = self.snapshot().paths();
                 listing.entries.keys().cloned().chain(known_paths).collect::<BTreeSet<_>>()
             }
         };
-        paths.retain(layout::is_source_or_manifest);
-        if paths.is_empty() {
+        paths.retain(|path| layout::is_source_or_manifest(path) || UnreadKind::of(path).is_some());
+        let worktrees = listing.nested_worktrees();
+        if paths.is_empty() && worktrees == self.snapshot().worktrees {
             return;
         }
 
-        let mut codebase = self.codebase.write();
+        let mut codebase = self.codebase_mut();
+        codebase.worktrees = worktrees;
         for path in paths {
-            // An ignored file counts as absent, and so does anything but a regular file.
             let listed = listing.entries.get(&path);
-            let present = listed.filter(|entry| entry.stamp.is_file() && !entry.is_ignored);
+            let present = listed.filter(|entry| is_indexable(&path, entry, &codebase.worktrees));
             codebase.update_layout(&path, present.is_some());
 
             if let Some(file) = present
@@ -250,38 +293,16 @@ impl Index {
     }
 }
 
-impl Deref for IndexSnapshot<'_> {
-    type Target = Codebase;
-
-    fn deref(&self) -> &Codebase {
-        &self.0
-    }
+/// Whether an entry counts as a file of the project. Any other counts as absent.
+fn is_indexable(path: &WorkspacePath, entry: &ListingEntry, worktrees: &[WorkspacePath]) -> bool {
+    entry.stamp.is_file() && !entry.is_ignored && !worktrees.iter().any(|top| path.is_within(top))
 }
 
-impl IndexSummary {
-    /// Returns the notes that tell a caller what an answer from this index may be missing.
-    pub fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::new();
-        if self.status == IndexStatus::Indexing {
-            let files = wording::count(self.file_count, "file");
-            caveats.push(format!("Incomplete: still indexing, with {files} so far. Ask again."));
-        }
-        if self.skipped_count > 0 {
-            caveats.push(format!(
-                "Not indexed, as too large, unreadable or slow to parse: {}, such as {}.",
-                wording::count(self.skipped_count, "file"),
-                wording::list(&self.skipped)
-            ));
-        }
-        caveats
-    }
-}
-
-impl std::fmt::Display for IndexSummary {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        // A `Formatter` is a serde serializer, which writes the variant's name in snake case.
-        self.status.serialize(&mut *formatter)?;
-        write!(formatter, ", {}", wording::count(self.file_count, "file"))?;
-        write!(formatter, ", {}", wording::count(self.symbol_count, "symbol"))
+/// Calls `process_batch` until it says that no file is left.
+fn work_off<B>(backlog: &Mutex<B>, mut process_batch: impl FnMut(&mut B) -> usize) {
+    let mut backlog = backlog.lock();
+    while process_batch(&mut backlog) > 0 {
+        // A waiting query gets its turn before the next batch.
+        MutexGuard::bump(&mut backlog);
     }
 }

@@ -7,7 +7,7 @@ use super::FileId;
 /// A name table maps each name to its entries.
 ///
 /// The entries of a name are kept sorted, so that a binary search finds those of one file.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct NameTable(FxHashMap<Box<str>, Vec<NameEntry>>);
 
 /// An entry points to one item in the facts of a file.

@@ -1,7 +1,11 @@
 //! Ranks files and symbols by how much they matter, with PageRank over the dependencies between
 //! files. A file ranks high if files of high rank use it.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
 
 use super::{Codebase, DefinitionSite, DependencyEdge, FileId};
 
@@ -32,12 +36,15 @@ struct Flow {
 
 impl Codebase {
     /// Ranks the project as seen from the files in `focus`, or as a whole if that is empty.
-    pub fn rank(&self, focus: &[FileId]) -> Ranking {
+    pub fn rank(&self, focus: &BTreeSet<FileId>, context: &CallContext) -> Result<Ranking> {
+        let mut edges = self.dependency_edges(context)?;
+        edges.retain(|edge| edge.from.0 != edge.to.0);
+
         // The vectors below are indexed by file id.
         let mut files: Vec<_> = self.files().collect();
         let id_count = files.iter().max().map_or(0, |highest| *highest as usize + 1);
 
-        let flows = self.flows(focus);
+        let flows = flows_along(&edges, focus);
         let mut total_outflow = vec![0.0; id_count];
         for flow in &flows {
             total_outflow[flow.from] += flow.weight;
@@ -48,7 +55,7 @@ impl Codebase {
         let ranks = page_rank(&initial_ranks, &flows, &total_outflow, damping);
 
         let mut symbols = FxHashMap::default();
-        for edge in self.edges_between_files() {
+        for edge in &edges {
             let (file, Some(id)) = edge.to else { continue };
             let from = edge.from.0 as usize;
             let inflow = ranks[from] * weight_of(edge) / total_outflow[from];
@@ -60,31 +67,16 @@ impl Codebase {
             let by_rank = ranks[*b as usize].total_cmp(&ranks[*a as usize]);
             by_focus.then(by_rank)
         });
-        Ranking { files, symbols }
-    }
-
-    fn edges_between_files(&self) -> impl Iterator<Item = &DependencyEdge> {
-        self.dependency_edges().iter().filter(|edge| edge.from.0 != edge.to.0)
-    }
-
-    fn flows(&self, focus: &[FileId]) -> Vec<Flow> {
-        let mut flows = Vec::new();
-        for edge in self.edges_between_files() {
-            let from = edge.from.0 as usize;
-            let to = edge.to.0 as usize;
-            let weight = weight_of(edge);
-            flows.push(Flow { from, to, weight });
-
-            // The files that use the focus matter to it as well, so some rank flows back to them.
-            if focus.contains(&edge.to.0) {
-                flows.push(Flow { from: to, to: from, weight: weight / 2.0 });
-            }
-        }
-        flows
+        Ok(Ranking { files, symbols })
     }
 
     /// Returns the rank that each file has before any has been passed on.
-    fn initial_ranks(&self, files: &[FileId], focus: &[FileId], id_count: usize) -> Vec<f64> {
+    fn initial_ranks(
+        &self,
+        files: &[FileId],
+        focus: &BTreeSet<FileId>,
+        id_count: usize,
+    ) -> Vec<f64> {
         let divisor = if focus.is_empty() { 1.0 } else { UNFOCUSED_DIVISOR };
         let mut ranks = vec![0.0; id_count];
         for &file in files {
@@ -96,6 +88,22 @@ impl Codebase {
         }
         ranks
     }
+}
+
+fn flows_along(edges: &[DependencyEdge], focus: &BTreeSet<FileId>) -> Vec<Flow> {
+    let mut flows = Vec::new();
+    for edge in edges {
+        let from = edge.from.0 as usize;
+        let to = edge.to.0 as usize;
+        let weight = weight_of(edge);
+        flows.push(Flow { from, to, weight });
+
+        // The files that use the focus matter to it as well, so some rank flows back to them.
+        if focus.contains(&edge.to.0) {
+            flows.push(Flow { from: to, to: from, weight: weight / 2.0 });
+        }
+    }
+    flows
 }
 
 /// Returns the rank of each file after a fixed number of iterations. A file divides the rank that

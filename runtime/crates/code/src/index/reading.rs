@@ -20,15 +20,14 @@ const MAX_BATCH_FILES: usize = 1024;
 const MAX_BATCH_BYTES: u64 = 6 << 20;
 /// New rows are written to the cache once this many have been collected.
 const ROWS_PER_TRANSACTION: usize = 100;
-const PARSER_STACK_BYTES: usize = 8 << 20;
+const STACK_BYTES: usize = 8 << 20;
 
 /// Parsing has its own thread pool, so that a file which stalls the parser holds up no search.
-static PARSER_POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-    rayon::ThreadPoolBuilder::new()
-        .stack_size(PARSER_STACK_BYTES)
-        .build()
-        .expect("threads can be started")
-});
+pub(super) static PARSER_POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(new_thread_pool);
+
+pub(super) fn new_thread_pool() -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().expect("threads can be started")
+}
 
 /// Removes the next batch from the pending files, which are given with their sizes.
 ///

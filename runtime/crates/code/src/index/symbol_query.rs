@@ -176,7 +176,7 @@ impl Codebase {
             format!("Did you mean: {}?", wording::list(suggestions))
         };
 
-        let mut hints = self.summary().caveats();
+        let mut hints = self.summary().caveats_on_symbols();
         hints.push(advice);
         Error::new(Code::NotFound, message, hints.join(" "))
     }

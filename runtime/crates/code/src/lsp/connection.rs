@@ -4,7 +4,6 @@
 //! in [`ServerNotifications`]. Callers get blocking methods for requests and notifications.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Read;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -14,7 +13,7 @@ use std::time::{Duration, Instant};
 use async_io::Timer;
 use async_lsp::lsp_types::notification::Notification;
 use async_lsp::lsp_types::request::Request;
-use async_lsp::lsp_types::{Diagnostic, PublishDiagnosticsParams, notification, request};
+use async_lsp::lsp_types::{Diagnostic, PublishDiagnosticsParams, Url, notification, request};
 use async_lsp::router::Router;
 use async_lsp::{AnyNotification, AnyRequest, MainLoop, ServerSocket};
 use blocking::Unblock;
@@ -24,10 +23,14 @@ use serde_json::{Value, json};
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_sandbox::{Process, ProcessStopper};
 
+use super::last_words::LastWords;
+use super::launch::Subproject;
 use super::table::ServerDefinition;
 
-/// How much of the end of a server's standard error is kept, to explain why it stopped.
-const MAX_ERROR_OUTPUT_BYTES: usize = 600;
+/// A server's `ready` text is that of some versions only. So one that has not sent it counts as
+/// loaded all the same once it has been silent for this long.
+const SILENCE_MEANING_READY: Duration = Duration::from_secs(10);
+const DYING_TIMEOUT: Duration = Duration::from_millis(500);
 const PIPE_BUFFER_BYTES: usize = 64 << 10;
 
 /// A connection to a running language server. Dropping it stops the server.
@@ -35,6 +38,7 @@ pub(super) struct Connection {
     socket: ServerSocket,
     stopper: ProcessStopper,
     pub(crate) notifications: Arc<Mutex<ServerNotifications>>,
+    pub(crate) last_words: LastWords,
 }
 
 /// Everything that a server has reported about itself, apart from its answers to queries.
@@ -47,17 +51,25 @@ pub(super) struct ServerNotifications {
     pub(crate) has_registered_pull_diagnostics: bool,
     /// The diagnostics that the server last published for each file, keyed by absolute path.
     pub(crate) published_diagnostics: HashMap<PathBuf, PublishedDiagnostics>,
-    /// Whether the server is loading the project, going by the `ready` and `busy` texts of its
+    /// How far the server has loaded the project, going by the `ready` and `busy` texts of its
     /// definition. Progress reports do not affect this.
-    pub(crate) is_loading: bool,
+    loading: Loading,
+    last_message: Instant,
     /// The tokens of the progress reports that have begun and not yet ended.
     active_progress_tokens: HashSet<String>,
     /// When the server last became busy or idle, finished initializing, or announced new progress.
     pub(crate) last_activity: Instant,
     /// Whether the server's process has ended.
     pub(crate) has_ended: bool,
-    /// The end of the server's standard error, and its error if it refused to initialize.
-    pub(crate) error_output: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Loading {
+    /// The server is expected to say this many more times that it is ready, once for each folder.
+    Presumed(usize),
+    /// The server has said that it is busy.
+    Announced,
+    Done,
 }
 
 /// The content of one `textDocument/publishDiagnostics` notification.
@@ -71,8 +83,10 @@ pub(super) struct PublishedDiagnostics {
 /// The handler for the requests and notifications that a server sends to Workgate.
 struct ServerMessageHandler {
     definition: ServerDefinition,
+    subprojects: Vec<Subproject>,
     socket: ServerSocket,
     notifications: Arc<Mutex<ServerNotifications>>,
+    last_words: LastWords,
 }
 
 /// The protocol's message `M` with plain JSON for its parameters. Servers extend the protocol with
@@ -92,20 +106,26 @@ impl Connection {
     pub(super) fn open(
         mut process: Process,
         definition: &ServerDefinition,
+        subprojects: Vec<Subproject>,
         initialize_parameters: Value,
     ) -> Self {
-        let notifications = Arc::new(Mutex::new(ServerNotifications::new(definition)));
+        let folder_count = initialize_parameters["workspaceFolders"].as_array().map_or(1, Vec::len);
+        let notifications =
+            Arc::new(Mutex::new(ServerNotifications::new(definition, folder_count)));
+        let last_words = LastWords::default();
 
         let (stdout, stderr) = process.take_streams();
         let stdin = process.stdin.take().expect("it was started with one");
-        let from_server = Unblock::with_capacity(PIPE_BUFFER_BYTES, stdout);
+        let from_server = Unblock::with_capacity(PIPE_BUFFER_BYTES, last_words.watch(stdout));
         let to_server = Unblock::with_capacity(PIPE_BUFFER_BYTES, stdin);
 
         let (main_loop, socket) = MainLoop::new_client(|socket| {
             let handler = ServerMessageHandler {
                 definition: definition.clone(),
+                subprojects,
                 socket,
                 notifications: notifications.clone(),
+                last_words: last_words.clone(),
             };
             handler.into_router()
         });
@@ -113,11 +133,12 @@ impl Connection {
             socket: socket.clone(),
             stopper: process.stopper(),
             notifications: notifications.clone(),
+            last_words: last_words.clone(),
         };
 
         let stderr_reader = {
-            let notifications = notifications.clone();
-            std::thread::spawn(move || record_error_output(stderr, &notifications))
+            let last_words = last_words.clone();
+            std::thread::spawn(move || last_words.add_all(stderr))
         };
         let settings = definition.settings.clone();
         std::thread::spawn(move || {
@@ -125,9 +146,17 @@ impl Connection {
             let exchange_messages = async {
                 let _ = main_loop.run_buffered(from_server, to_server).await;
             };
-            let handshake = initialize(&socket, &notifications, initialize_parameters, settings);
+            let handshake = async {
+                let refusal = initialize(&socket, &notifications, initialize_parameters, settings);
+                last_words.add(&refusal.await.to_string());
+            };
             async_io::block_on(future::or(exchange_messages, handshake));
 
+            // A server that is dying may not have said why yet.
+            let given_up = Instant::now() + DYING_TIMEOUT;
+            while !stderr_reader.is_finished() && Instant::now() < given_up {
+                std::thread::sleep(POLL_INTERVAL);
+            }
             process.stopper().stop();
             process.wait();
             // The error output must be complete by the time that a session sees `has_ended`.
@@ -171,17 +200,21 @@ impl Drop for Connection {
 }
 
 impl ServerNotifications {
-    fn new(definition: &ServerDefinition) -> Self {
+    fn new(definition: &ServerDefinition, folder_count: usize) -> Self {
         Self {
             capabilities: None,
             has_registered_pull_diagnostics: false,
             published_diagnostics: HashMap::new(),
             // A server that is known to say when it is ready counts as loading until it does.
-            is_loading: !definition.ready.is_empty(),
+            loading: if definition.ready.is_empty() {
+                Loading::Done
+            } else {
+                Loading::Presumed(folder_count)
+            },
+            last_message: Instant::now(),
             active_progress_tokens: HashSet::new(),
             last_activity: Instant::now(),
             has_ended: false,
-            error_output: String::new(),
         }
     }
 
@@ -191,7 +224,23 @@ impl ServerNotifications {
 
     /// Returns whether the server is initializing, loading, or reporting progress on some work.
     pub(crate) fn is_busy(&self) -> bool {
-        !self.is_initialized() || self.is_loading || !self.active_progress_tokens.is_empty()
+        !self.is_initialized() || self.is_loading() || !self.active_progress_tokens.is_empty()
+    }
+
+    pub(crate) fn is_loading(&self) -> bool {
+        match self.loading {
+            Loading::Presumed(_) => self.last_message.elapsed() < SILENCE_MEANING_READY,
+            Loading::Announced => true,
+            Loading::Done => false,
+        }
+    }
+
+    /// Notes that the server has sent something, which does not end an earlier long silence.
+    fn note_message(&mut self) {
+        if self.is_initialized() && self.active_progress_tokens.is_empty() && !self.is_loading() {
+            self.loading = Loading::Done;
+        }
+        self.last_message = Instant::now();
     }
 
     pub(crate) fn has_been_idle_for(&self, duration: Duration) -> bool {
@@ -229,14 +278,17 @@ impl ServerNotifications {
         }
     }
 
-    /// Updates `is_loading` if a notification's text has one of the server's `busy` or `ready`
+    /// Updates `loading` if a notification's text has one of the server's `busy` or `ready`
     /// markers. The protocol has no standard way for a server to say that it has loaded a project.
     fn record_loading_markers(&mut self, text: &str, definition: &ServerDefinition) {
         let contains_any = |markers: &[String]| markers.iter().any(|marker| text.contains(marker));
         if contains_any(&definition.busy) {
-            self.is_loading = true;
-        } else if self.is_loading && contains_any(&definition.ready) {
-            self.is_loading = false;
+            self.loading = Loading::Announced;
+        } else if contains_any(&definition.ready) {
+            self.loading = match self.loading {
+                Loading::Presumed(count @ 2..) => Loading::Presumed(count - 1),
+                _ => Loading::Done,
+            };
         }
     }
 }
@@ -283,6 +335,7 @@ impl ServerMessageHandler {
     fn handle_notification(&self, AnyNotification { method, params, .. }: AnyNotification) {
         let mut notifications = self.notifications.lock();
         let was_busy = notifications.is_busy();
+        notifications.note_message();
 
         match method.as_str() {
             notification::PublishDiagnostics::METHOD => notifications.record_diagnostics(params),
@@ -293,6 +346,10 @@ impl ServerMessageHandler {
                 let _ = self.socket.notify::<TsserverResponse>(json!([[id, null]]));
             }
             _ => {
+                let is_error = method.starts_with("window/") && params["type"] == 1;
+                if let Some(message) = params["message"].as_str().filter(|_| is_error) {
+                    self.last_words.add(&format!("{message}\n"));
+                }
                 let text = format!("{method} {params}");
                 notifications.record_loading_markers(&text, &self.definition);
             }
@@ -306,7 +363,12 @@ impl ServerMessageHandler {
     /// Returns the part of the server's settings that one item of a `workspace/configuration`
     /// request names by a dotted path. A part that is not set is an empty object.
     fn settings_section(&self, item: &Value) -> Value {
-        let mut section = &self.definition.settings;
+        let scope =
+            item["scopeUri"].as_str().and_then(|uri| Url::parse(uri).ok()?.to_file_path().ok());
+        let is_scope = |subproject: &&Subproject| Some(&subproject.folder) == scope.as_ref();
+        let subproject = self.subprojects.iter().find(is_scope);
+
+        let mut section = subproject.map_or(&self.definition.settings, |found| &found.settings);
         for name in item["section"].as_str().unwrap_or_default().split('.') {
             section = &section[name];
         }
@@ -344,13 +406,10 @@ async fn initialize(
     notifications: &Mutex<ServerNotifications>,
     parameters: Value,
     settings: Value,
-) {
+) -> async_lsp::Error {
     let mut response = match socket.request::<JsonInitialize>(parameters).await {
         Ok(response) => response,
-        Err(error) => {
-            notifications.lock().error_output.push_str(&error.to_string());
-            return;
-        }
+        Err(error) => return error,
     };
 
     let _ = socket.notify::<WithJsonParams<notification::Initialized>>(json!({}));
@@ -365,19 +424,7 @@ async fn initialize(
         let mut notifications = notifications.lock();
         notifications.capabilities = Some(response["capabilities"].take());
         notifications.last_activity = Instant::now();
+        notifications.last_message = Instant::now();
     }
     future::pending().await
-}
-
-/// Reads a server's standard error until it closes, and keeps the end of it.
-fn record_error_output(mut stderr: impl Read, notifications: &Mutex<ServerNotifications>) {
-    let mut buffer = [0; 4096];
-    while let Ok(length @ 1..) = stderr.read(&mut buffer) {
-        let output = &mut notifications.lock().error_output;
-        output.push_str(&String::from_utf8_lossy(&buffer[..length]));
-
-        let excess_bytes = output.len().saturating_sub(MAX_ERROR_OUTPUT_BYTES);
-        let keep_from = output.floor_char_boundary(excess_bytes);
-        output.drain(..keep_from);
-    }
 }

@@ -8,21 +8,25 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
-use workgate_base::config::{Tier, create_private_folder};
+use workgate_base::config::{Home, Tier, create_private_folder};
 use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_sandbox::{
-    Environment, Exit, LaunchSpec, Mechanism, PendingProcess, Process, Sandbox, SandboxPlan,
+    Access, Environment, Exit, LaunchSpec, Mechanism, PendingProcess, Process, Sandbox, SandboxPlan,
 };
 use workgate_workspace::Workspace;
 use workgate_workspace::tree::FileList;
 
+use super::install::Installation;
 use super::table::ServerDefinition;
 
 /// The folders, relative to the workspace, into which a project's own tools are installed.
 const PROJECT_BIN_FOLDERS: [&str; 4] =
     ["node_modules/.bin", ".venv/bin", ".venv/Scripts", "venv/bin"];
+
+/// A server analyses each subproject by itself, so only this many are named to it.
+const MAX_SUBPROJECTS: usize = 16;
 
 const TSSERVER_SCRIPT: &str = "node_modules/typescript/lib/tsserver.js";
 
@@ -34,6 +38,14 @@ pub struct Launcher<'a> {
     pub workspace: &'a Workspace,
     pub sandbox: &'a Sandbox,
     pub tree: &'a FileList,
+    pub home: &'a Home,
+}
+
+/// A subproject is a folder with an environment of its own, such as `api` for `api/.venv`.
+pub(crate) struct Subproject {
+    pub folder: PathBuf,
+    /// What the server is told for this folder, in place of its usual settings.
+    pub settings: Value,
 }
 
 /// The command that starts a server, with a program that was found on this machine.
@@ -45,14 +57,15 @@ pub(crate) struct ServerCommand {
 impl Launcher<'_> {
     /// Finds the command that the user has chosen, or else one of the built-in commands.
     ///
-    /// The project's own programs come first, if its code may run, and then those on the `PATH`.
+    /// The project's own programs come first, if its code may run, then those that Workgate has
+    /// installed, and then those on the `PATH`.
     pub(crate) fn find_command(&self, definition: &ServerDefinition) -> Result<ServerCommand> {
         let candidates: Vec<Vec<String>> = match &definition.chosen {
             Some(chosen) => vec![chosen.clone()],
             None => definition.commands.iter().map(|line| split_command_line(line)).collect(),
         };
 
-        for folders in [self.project_bin_folders(), self.path_folders()] {
+        for folders in self.program_folders(definition) {
             for words in &candidates {
                 if let Some(program) = self.find_usable_program(&words[0], &folders) {
                     return Ok(ServerCommand { program, arguments: words[1..].to_vec() });
@@ -64,15 +77,29 @@ impl Launcher<'_> {
 
     /// Starts a server. Returns its process, and the options with which to initialize it.
     pub fn start(&self, definition: &ServerDefinition) -> Result<(Process, Value)> {
+        if definition.runs_project && !self.may_run_project_code() {
+            return Err(Error::new(
+                Code::LspUnavailable,
+                format!(
+                    "the server for {} runs the project's code, which takes the full tier",
+                    definition.languages
+                ),
+                "find_references, read_symbol and code_search work without it.",
+            ));
+        }
+
         let ServerCommand { program, arguments } = self.find_command(definition)?;
-        let search_path = [self.project_bin_folders(), self.path_folders()].concat();
-        let plan = self.sandbox_plan(&program, &search_path)?;
+        let search_path = self.program_folders(definition).concat();
+        let installation = Installation::of(self.home, definition).folder;
+        let mut plan = self.sandbox_plan(&program, &search_path)?;
+        plan.add(&installation, Access::ReadOnly);
         let build_folder = self.create_build_folder(definition, &plan)?;
 
         let tsserver = tsserver_installed_with(&program).unwrap_or_default();
+        let typescript = tsserver.parent().unwrap_or(&tsserver);
         let fill_placeholders = |text: &str| {
             text.replace("{build}", &build_folder.to_string_lossy())
-                .replace("{typescript}", &tsserver.to_string_lossy())
+                .replace("{typescript}", &typescript.to_string_lossy())
         };
 
         let mut options = if self.may_run_project_code() || definition.restricted.is_null() {
@@ -82,15 +109,44 @@ impl Launcher<'_> {
         };
         replace_strings(&mut options, &fill_placeholders);
 
+        let mut environment = self.server_environment(&search_path, &build_folder);
+        if program.starts_with(&installation) {
+            // The empty entry at the end stands for the usual places of gems.
+            environment.set("GEM_PATH", format!("{}:", installation.display()));
+        }
         let launch = LaunchSpec {
             program: program.into(),
             args: arguments.iter().map(|argument| fill_placeholders(argument).into()).collect(),
             cwd: self.workspace.root().into(),
-            environment: self.server_environment(&search_path, &build_folder),
+            environment,
         };
         let process =
             self.sandbox.spawn(&self.workspace.settings, launch, plan, PendingProcess::piped()?)?;
         Ok((process, options))
+    }
+
+    /// Returns the folders that have an environment for this server, such as a Python `.venv`.
+    pub(crate) fn subprojects(&self, definition: &ServerDefinition) -> Vec<Subproject> {
+        let settings = if self.may_run_project_code() {
+            &definition.environment_settings
+        } else {
+            &definition.restricted_environment_settings
+        };
+
+        let listing = self.tree.listing();
+        let environments = listing.entries.keys().filter(|path| definition.is_environment(path));
+        let mut subprojects: Vec<_> = environments
+            .filter_map(|path| Subproject::around(&self.workspace.absolute(path), settings.clone()))
+            .take(MAX_SUBPROJECTS)
+            .collect();
+        subprojects.sort_by(|a, b| a.folder.cmp(&b.folder));
+        subprojects.dedup_by(|a, b| a.folder == b.folder);
+        subprojects
+    }
+
+    fn program_folders(&self, definition: &ServerDefinition) -> [Vec<PathBuf>; 3] {
+        let installed = Installation::of(self.home, definition).bin_folders();
+        [self.project_bin_folders(), installed, self.path_folders()]
     }
 
     /// Plans a sandbox in which the workspace is read-only, and there is no network.
@@ -232,6 +288,25 @@ impl Launcher<'_> {
     }
 }
 
+impl Subproject {
+    /// Fills the places of an environment's programs and packages into the settings.
+    fn around(environment: &Path, mut settings: Value) -> Option<Self> {
+        let programs = ["bin", "Scripts"].map(|name| environment.join(name));
+        let programs = programs.into_iter().find(|folder| folder.is_dir())?;
+
+        let versions = environment.join("lib").read_dir().into_iter().flatten().flatten();
+        let libraries = versions.map(|version| version.path()).chain([environment.join("Lib")]);
+        let packages =
+            libraries.map(|folder| folder.join("site-packages")).find(|path| path.is_dir())?;
+
+        replace_strings(&mut settings, &|text| {
+            text.replace("{programs}", &programs.to_string_lossy())
+                .replace("{packages}", &packages.to_string_lossy())
+        });
+        Some(Self { folder: environment.parent()?.to_owned(), settings })
+    }
+}
+
 fn split_command_line(line: &str) -> Vec<String> {
     line.split(' ').map(str::to_owned).collect()
 }
@@ -239,7 +314,14 @@ fn split_command_line(line: &str) -> Vec<String> {
 fn not_installed_error(definition: &ServerDefinition, program: &str) -> Error {
     let remedy = match definition.chosen {
         Some(_) => "Ask the user to check the language-server setting.".to_owned(),
-        None => format!("Ask the user to run: {}", definition.install),
+        None if definition.packages.is_empty() => {
+            format!("Ask the user to run: {}", definition.install)
+        }
+        None => format!(
+            "Ask the user to run `{}`, or: {}",
+            definition.install_command(),
+            definition.install
+        ),
     };
     Error::new(
         Code::LspUnavailable,
@@ -264,7 +346,7 @@ fn tsserver_installed_with(program: &Path) -> Option<PathBuf> {
     real_path.ancestors().map(|folder| folder.join(TSSERVER_SCRIPT)).find(|path| path.exists())
 }
 
-/// Applies `replace` to a string, or to the strings in an object at any depth. Arrays are skipped.
+/// Applies `replace` to a string, or to the strings in a value at any depth.
 fn replace_strings(value: &mut Value, replace: &impl Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = replace(text),
@@ -273,6 +355,7 @@ fn replace_strings(value: &mut Value, replace: &impl Fn(&str) -> String) {
                 replace_strings(field, replace);
             }
         }
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_strings(item, replace)),
         _ => {}
     }
 }

@@ -6,6 +6,8 @@
 
 mod connection;
 mod diagnostics;
+mod install;
+mod last_words;
 mod launch;
 mod queries;
 mod session;
@@ -18,6 +20,7 @@ use parking_lot::{Mutex, MutexGuard};
 use schemars::JsonSchema;
 use serde::Serialize;
 use workgate_base::clock::Clock;
+use workgate_base::config::Home;
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::error::{Code, Error};
 use workgate_sandbox::Sandbox;
@@ -25,6 +28,7 @@ use workgate_workspace::tree::FileList;
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use self::connection::ServerNotifications;
+pub use self::install::install_server;
 use self::launch::Launcher;
 pub use self::queries::{AnnotatedLocation, Severity, TextDocument};
 pub use self::session::{LspError, LspResult, Session};
@@ -40,6 +44,7 @@ pub struct LanguageServers {
     workspace: Arc<Workspace>,
     tree: Arc<FileList>,
     sandbox: Arc<Sandbox>,
+    home: Home,
     clock: Clock,
     /// A slot for each known server, built on first use.
     slots: OnceLock<Vec<ServerSlot>>,
@@ -80,12 +85,14 @@ impl LanguageServers {
         workspace: Arc<Workspace>,
         tree: Arc<FileList>,
         sandbox: Arc<Sandbox>,
+        home: Home,
         clock: Clock,
     ) -> Self {
         Self {
             workspace,
             tree,
             sandbox,
+            home,
             clock,
             slots: OnceLock::new(),
             status_cache: Mutex::default(),
@@ -207,7 +214,7 @@ impl LanguageServers {
         };
 
         let can_suggest_install = state == ServerState::Missing && definition.chosen.is_none();
-        let install = can_suggest_install.then(|| definition.install.clone());
+        let install = can_suggest_install.then(|| definition.install_command());
         ServerStatus { languages: definition.languages.clone(), state, install }
     }
 
@@ -241,7 +248,12 @@ impl LanguageServers {
     }
 
     fn launcher(&self) -> Launcher<'_> {
-        Launcher { workspace: &self.workspace, sandbox: &self.sandbox, tree: &self.tree }
+        Launcher {
+            workspace: &self.workspace,
+            sandbox: &self.sandbox,
+            tree: &self.tree,
+            home: &self.home,
+        }
     }
 }
 

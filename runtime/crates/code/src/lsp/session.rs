@@ -18,7 +18,7 @@ use workgate_workspace::tree::{ChangeBookmark, FileList, Listing, ListingChanges
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::connection::{Connection, ServerNotifications};
-use super::launch::Launcher;
+use super::launch::{Launcher, Subproject};
 use super::table::ServerDefinition;
 
 /// The most changed files that are opened as documents in one go. If more have changed, a server
@@ -97,10 +97,11 @@ impl Session {
     ) -> Result<Self> {
         let (listing, _, bookmark) = launcher.tree.changes_since(ChangeBookmark::default());
         let (process, options) = launcher.start(definition)?;
-        let parameters = initialize_parameters(&workspace, options);
+        let subprojects = launcher.subprojects(definition);
+        let parameters = initialize_parameters(&workspace, &subprojects, options);
 
         Ok(Self {
-            connection: Connection::open(process, definition, parameters),
+            connection: Connection::open(process, definition, subprojects, parameters),
             known_files: relevant_files(definition, &listing).collect(),
             definition: definition.clone(),
             open_documents: HashMap::new(),
@@ -120,6 +121,9 @@ impl Session {
 
         let changed_paths: BTreeSet<WorkspacePath> = match changes {
             ListingChanges::Paths(paths) => {
+                if paths.iter().any(|path| self.definition.is_environment(path)) {
+                    return false;
+                }
                 paths.into_iter().filter(|path| is_relevant(&self.definition, path)).collect()
             }
             ListingChanges::Unknown => self.paths_that_differ_from(&listing),
@@ -201,7 +205,7 @@ impl Session {
 
             let may_be_incomplete = |notifications: &ServerNotifications| {
                 let was_active = notifications.is_busy() || notifications.last_activity > asked_at;
-                notifications.is_loading || (is_first_try && was_active)
+                notifications.is_loading() || (is_first_try && was_active)
             };
             self.wait_until(context, |notifications| {
                 may_be_incomplete(notifications) || self.last_change.elapsed() > QUIET_PERIOD
@@ -240,7 +244,7 @@ impl Session {
         loop {
             let notifications = self.connection.notifications.lock();
             if notifications.has_ended {
-                let problem = format!("stopped. {}", notifications.error_output.trim());
+                let problem = format!("stopped. {}", self.connection.last_words.text());
                 return Err(self.server_error(&problem));
             }
             if condition(&notifications) {
@@ -395,11 +399,23 @@ impl From<Error> for LspError {
     }
 }
 
-fn initialize_parameters(workspace: &Workspace, options: Value) -> Value {
+fn initialize_parameters(
+    workspace: &Workspace,
+    subprojects: &[Subproject],
+    options: Value,
+) -> Value {
     let root = Url::from_directory_path(workspace.root()).expect("the root is absolute");
     let options = if options.is_null() { json!({}) } else { options };
     let capabilities: Value =
         serde_json::from_str(include_str!("capabilities.json")).expect("it is JSON");
+
+    let inner = subprojects.iter().map(|subproject| subproject.folder.as_path());
+    let folders =
+        [workspace.root()].into_iter().chain(inner.filter(|folder| *folder != workspace.root()));
+    let folders = folders.map(|folder| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        json!({ "uri": Url::from_directory_path(folder).ok(), "name": name })
+    });
 
     json!({
         // A server exits when this process is gone. In its own PID namespace it could not see the
@@ -407,7 +423,7 @@ fn initialize_parameters(workspace: &Workspace, options: Value) -> Value {
         "processId": null,
         "clientInfo": { "name": "workgate" },
         "rootUri": root,
-        "workspaceFolders": [{ "uri": root, "name": workspace.name() }],
+        "workspaceFolders": Value::from_iter(folders),
         "initializationOptions": options,
         "capabilities": capabilities,
     })

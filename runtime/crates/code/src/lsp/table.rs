@@ -23,6 +23,10 @@ pub struct ServerDefinition {
     pub commands: Vec<String>,
     /// The command with which the user can install the server.
     pub install: String,
+    /// The pinned packages that Workgate can install, by their registry.
+    pub packages: BTreeMap<String, String>,
+    /// Whether the server runs the project's code whatever it is told.
+    pub(crate) runs_project: bool,
     /// For each of the protocol's language ids, the endings of its file names, separated by spaces.
     pub files: BTreeMap<String, String>,
     /// The names of the files whose change makes the server restart, separated by spaces.
@@ -39,6 +43,11 @@ pub struct ServerDefinition {
     pub(crate) restricted: Value,
     /// The settings from which `workspace/configuration` requests are answered.
     pub settings: Value,
+    /// The names of the folders that hold a project's installed packages, separated by spaces.
+    pub(crate) environments: String,
+    /// The settings for the folder around an environment, at the `full` tier and below it.
+    pub(crate) environment_settings: Value,
+    pub(crate) restricted_environment_settings: Value,
     /// A note on what the server does not check, which accompanies its answers.
     pub caveat: Option<String>,
     /// The program and arguments that the user has chosen in place of `commands`.
@@ -46,12 +55,16 @@ pub struct ServerDefinition {
     pub chosen: Option<Vec<String>>,
 }
 
+pub(super) fn built_in_servers() -> &'static [ServerDefinition] {
+    &BUILT_IN_TABLE["server"]
+}
+
 /// Returns all servers. Those that the user has added come first, and so win over built-in ones.
 ///
 /// A setting that names a built-in language replaces that server's command. Any other setting names
 /// a file extension, and adds a server for it.
 pub(crate) fn server_definitions(settings: &Settings) -> Vec<ServerDefinition> {
-    let mut built_in = BUILT_IN_TABLE["server"].clone();
+    let mut built_in = built_in_servers().to_vec();
     let mut added = Vec::new();
     for LanguageServerChoice(choice) in &settings.language_server {
         match built_in.iter_mut().find(|server| server.has_language(&choice.name)) {
@@ -78,6 +91,23 @@ impl ServerDefinition {
         self.manifests.split(' ').any(|name| name.as_bytes() == path.name())
     }
 
+    pub(super) fn is_environment(&self, path: &WorkspacePath) -> bool {
+        self.environments.split_whitespace().any(|name| name.as_bytes() == path.name())
+    }
+
+    /// Returns the first of the server's languages.
+    pub(super) fn name(&self) -> &str {
+        self.languages.split(' ').next().unwrap_or_default()
+    }
+
+    /// Returns the simplest command with which the user can install the server.
+    pub(super) fn install_command(&self) -> String {
+        if self.packages.is_empty() {
+            return self.install.clone();
+        }
+        format!("workgate language-servers install {}", self.name())
+    }
+
     /// Defines a server that the user has added for an extension such as `.zig`. The extension
     /// without its dot serves as the language id.
     fn for_extension(extension: &str, command: &[String]) -> Self {
@@ -90,7 +120,7 @@ impl ServerDefinition {
         }
     }
 
-    fn has_language(&self, language: &str) -> bool {
+    pub(super) fn has_language(&self, language: &str) -> bool {
         self.languages.split(' ').any(|name| name == language)
     }
 
@@ -117,7 +147,7 @@ mod tests {
 
     #[test]
     fn the_settings_accept_exactly_the_languages_of_the_table() {
-        let servers = &BUILT_IN_TABLE["server"];
+        let servers = built_in_servers();
         let mut languages: Vec<_> =
             servers.iter().flat_map(|server| server.languages.split(' ')).collect();
         languages.sort_unstable();

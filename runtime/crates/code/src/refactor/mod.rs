@@ -56,7 +56,7 @@ pub fn position_of(
 }
 
 /// Returns the byte offsets at which `word` stands on its own, and not as part of a longer word.
-fn word_offsets(text: &str, word: &str) -> impl Iterator<Item = usize> {
+pub(crate) fn word_offsets(text: &str, word: &str) -> impl Iterator<Item = usize> {
     let is_word_character = |character: char| character.is_alphanumeric() || character == '_';
     let starts = text.match_indices(word).map(|(start, _)| start);
     starts.filter(move |start| {

@@ -15,7 +15,7 @@ use super::rename::{FileRenaming, Renaming};
 use super::{word_offsets, word_positions};
 use crate::index::{
     Codebase, Confidence, DefinitionSite, FileId, FoundReference, IndexStatus, LogicalSymbol,
-    ReferenceFinder, SymbolQuery,
+    ReferenceFinder, SymbolQuery, TextMentions,
 };
 
 const MAX_LISTED_PLACES: usize = 20;
@@ -36,7 +36,8 @@ pub(super) struct RenamePlaces {
     /// The uses that may mean the symbol, which a language server may be able to settle.
     pub(super) possible: Vec<Place>,
     /// The places that no language server can settle. They are definitions of the same name that an
-    /// interface may tie to the symbol, and uses that mean another type's member as well.
+    /// interface may tie to the symbol, uses that mean another type's member as well, and words in
+    /// files that no grammar reads.
     pub(super) entangled: Vec<Place>,
     /// Remarks for the caller, which end up in [`Renaming::notes`].
     pub(super) notes: Vec<String>,
@@ -79,7 +80,7 @@ impl RenamePlaces {
         let family = finder.override_family(&code.find(wanted)?)?;
         let mut places = Self {
             old_name: code.name(family.main).to_owned(),
-            notes: summary.caveats(),
+            notes: summary.caveats_on_uses(),
             ..Self::default()
         };
 
@@ -100,9 +101,14 @@ impl RenamePlaces {
             places.add_use(code, mention)?;
         }
 
+        for in_file in code.text_mentions(&places.old_name, context)? {
+            places.add_text_mentions(in_file);
+        }
+
         if places.old_name != new_name {
             places.refuse_clash(code, &mut finder, &family, &mentions, new_name)?;
         }
+        context.check()?;
         Ok(places)
     }
 
@@ -163,6 +169,12 @@ impl RenamePlaces {
         Ok(())
     }
 
+    fn add_text_mentions(&mut self, TextMentions { path, text, hash, places }: TextMentions) {
+        let place = |at| Place { path: path.clone(), at, shorthand: None };
+        self.entangled.extend(places.into_iter().map(place));
+        self.files.insert(path, FileContent { text, hash });
+    }
+
     /// Creates a place, and reads its file if it is the first place there.
     fn load_place(
         &mut self,
@@ -214,7 +226,7 @@ impl RenamePlaces {
     ) -> Option<u32> {
         let file = mention.file;
         let target = code.facts(file).expression(mention.reference.target);
-        if !matches!(target, Expr::Name(..)) {
+        if !matches!(target, Expr::Name(..) | Expr::TypeName(..)) {
             return None;
         }
         if let Some(line) = code.line_of_binding(file, new_name) {
@@ -241,10 +253,14 @@ impl RenamePlaces {
         for place in places {
             // The occurrence may begin after the place, since a destructor's name begins with `~`.
             let index = occurrences.partition_point(|position| *position < place.at);
-            if occurrences.get(index).is_none_or(|position| position.line != place.at.line) {
+            let is_at_place = |position: &Position| {
+                position.line == place.at.line && position.column <= place.at.column + 1
+            };
+            if !occurrences.get(index).is_some_and(is_at_place) {
+                let places = self.describe(std::slice::from_ref(place));
                 return Err(Error::invalid(
-                    format!("`{}` is not a plain name in {path}", self.old_name),
-                    "Use replace operations.",
+                    format!("`{}` is not spelt as a plain name at {places}", self.old_name),
+                    "Spell it out there first, or use replace operations.",
                 ));
             }
             places_by_index.insert(index, place.shorthand);

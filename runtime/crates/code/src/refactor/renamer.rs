@@ -88,11 +88,11 @@ impl Renamer<'_> {
 }
 
 /// Fails unless `name` is a plain identifier. It may begin with `#`, as a private member does in
-/// JavaScript.
+/// JavaScript, and end with `?` or `!`, as a method may in Ruby.
 fn check_name(name: &str) -> Result<()> {
     let is_name_character =
         |character: char| character.is_alphanumeric() || "_$".contains(character);
-    let bare = name.strip_prefix('#').unwrap_or(name);
+    let bare = name.strip_prefix('#').or(name.strip_suffix(['?', '!'])).unwrap_or(name);
     if bare.is_empty() || bare.starts_with(char::is_numeric) || !bare.chars().all(is_name_character)
     {
         return Err(Error::invalid(

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
-use workgate_grammars::{Facts, Symbol, language_of};
+use workgate_grammars::{Facts, Symbol, SymbolId, SymbolKind, language_of};
 use workgate_workspace::text::Text;
 use workgate_workspace::{ByteEdit, WorkspacePath, line_ending_at};
 
@@ -77,9 +77,15 @@ impl SymbolEdit {
         let wanted = SymbolQuery { symbol: &self.symbol, within: &self.path, line: self.line };
         let mut found = wanted.definitions_in(facts);
 
+        // A method may keep its result in a field of its own name, as in `@total ||= …`.
+        let are_overloads = have_same_full_name(facts, &found);
+        let is_field = |id: &SymbolId| facts.symbol(*id).kind == SymbolKind::Field;
+        if are_overloads && self.line.is_none() && !found.iter().all(is_field) {
+            found.retain(|id| !is_field(id));
+        }
+
         // An insertion goes before or after all overloads. Otherwise a definition with a body is
         // preferred to a declaration.
-        let are_overloads = have_same_full_name(facts, &found);
         if are_overloads && self.placement == Placement::Before {
             found.truncate(1);
         } else if are_overloads && self.placement == Placement::After {

@@ -16,6 +16,8 @@ use workgate_grammars::language_of;
 use workgate_workspace::WorkspacePath;
 
 const MAX_MESSAGE_BYTES: usize = 400;
+/// Only this many of a component's scripts are checked.
+const MAX_SCRIPTS: usize = 16;
 /// The starts of the names of further JSON files whose readers take comments.
 const JSON_WITH_COMMENTS: [&str; 8] = [
     "api-extractor.",
@@ -57,6 +59,7 @@ enum Checker {
     Python,
     Script,
     Rust,
+    Component(&'static workgate_grammars::Language),
     Grammar(&'static workgate_grammars::Language),
     Json { allows_comments: bool },
     Toml,
@@ -154,7 +157,8 @@ pub fn is_source(path: &WorkspacePath) -> bool {
 
 /// Whether a language server checks the types in such a file, which JavaScript's does not.
 pub fn has_checked_types(path: &WorkspacePath) -> bool {
-    language_of(path.as_bytes()).is_some_and(|language| language.name != "javascript")
+    language_of(path.as_bytes())
+        .is_some_and(|language| !matches!(language.name, "javascript" | "ruby" | "vue"))
 }
 
 /// Finds the syntax errors that a change introduced. `read_old_text` is called only if the new text
@@ -215,6 +219,7 @@ impl Checker {
             _ => match language_of(path.as_bytes())? {
                 language if language.name == "python" => Self::Python,
                 language if language.name == "rust" => Self::Rust,
+                language if language.is_component() => Self::Component(language),
                 language if language.family == "javascript" => Self::Script,
                 language => Self::Grammar(language),
             },
@@ -231,6 +236,7 @@ impl Checker {
             }
             Self::Script => parsers::run(text, move |text| parsers::script_errors(&name, text)),
             Self::Rust => parsers::run(text, parsers::rust_errors),
+            Self::Component(language) => return Reading::of_scripts(language, path, text),
             Self::Grammar(language) => return Reading::by_grammar(language, path, text),
             Self::Json { allows_comments } => {
                 Some(Vec::from_iter(data::json_error(text, *allows_comments)))
@@ -257,6 +263,27 @@ impl Checker {
 impl Reading {
     fn unchecked(reason: &str) -> Self {
         Self { errors: Vec::new(), gap: Some(reason.to_owned()) }
+    }
+
+    /// Checks each script of a component by itself.
+    fn of_scripts(
+        language: &workgate_grammars::Language,
+        path: &WorkspacePath,
+        text: &str,
+    ) -> Self {
+        let mut reading = Self::unchecked("only its scripts were parsed");
+        for script in language.scripts(text).into_iter().take(MAX_SCRIPTS) {
+            let name = if script.may_have_jsx { "script.tsx" } else { "script.ts" };
+            let blank = |character| if character == '\n' { '\n' } else { ' ' };
+            let before: String = text[..script.bytes.start].chars().map(blank).collect();
+
+            let parse = move |text: &str| parsers::script_errors(name, text);
+            let Some(errors) = parsers::run(&(before + &text[script.bytes]), parse) else {
+                return Self::unchecked(TOO_MUCH_TO_PARSE);
+            };
+            reading.errors.extend(errors.into_iter().map(|error| error.in_file(path)));
+        }
+        reading
     }
 
     fn by_grammar(

@@ -50,11 +50,26 @@ impl History {
         })
     }
 
-    /// Returns the range of the latest turn that changed something.
+    /// Returns the range of the latest turn that changed something, or may have. Passing over such
+    /// a turn would undo good work of the one before.
     pub fn latest_turn(&self) -> Result<Range> {
         self.store.read(|db| {
-            let turn = latest_by_agents(db, |mutation| mutation.attribution.turn)?;
-            turn.map(Range::Turn).ok_or_else(|| not_found(db, "no turn is on record"))
+            for mutation in Operation::mutations_after(db, 0)?.into_iter().rev() {
+                let turn = match mutation.author() {
+                    _ if mutation.is_by_an_agent() => mutation.attribution.turn,
+                    Some(Author::Unknown) if mutation.is_listed => {
+                        match mutation.attribution.turn {
+                            None => turns::latest_around(db, mutation.number)?,
+                            known => known,
+                        }
+                    }
+                    _ => None,
+                };
+                if let Some(turn) = turn {
+                    return Ok(Range::Turn(turn));
+                }
+            }
+            Err(not_found(db, "no turn is on record"))
         })
     }
 
@@ -107,9 +122,26 @@ impl Range {
         let entries = self.mutations(db)?.into_iter().filter(Operation::is_entry);
         let (included, left_alone): (Vec<_>, _) = entries.partition(Operation::is_by_an_agent);
         if included.is_empty() {
-            return Err(not_found(db, &format!("no change by an agent is on record for {self}")));
+            return Err(self.has_no_agents_changes(db, &left_alone));
         }
         Ok(Selection { included, left_alone })
+    }
+
+    fn has_no_agents_changes(&self, db: &Connection, others: &[Operation]) -> Error {
+        let message = format!("no change by an agent is on record for {self}");
+        let is_unknown = |entry: &&Operation| entry.author() == Some(Author::Unknown);
+        let describe =
+            |entry: &Operation| format!("{} ({})", entry.id, wording::shorten(&entry.summary, 60));
+        let unknown: Vec<_> = others.iter().filter(is_unknown).map(describe).collect();
+        if unknown.is_empty() {
+            return not_found(db, &message);
+        }
+
+        let hint = format!(
+            "These may be an agent's or the user's, and each can be undone by its id: {}.",
+            wording::list_at_most(unknown, 5)
+        );
+        Error::new(Code::NotFound, message, hint)
     }
 }
 

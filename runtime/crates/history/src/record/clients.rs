@@ -42,6 +42,14 @@ pub enum ClientCallKind {
     Background,
     /// Workgate does the work, and needs to know only whose turn that is.
     ByWorkgate,
+    /// The same, for a line of the client's shell that is sent through the sandbox.
+    ConfinedLine,
+}
+
+impl ClientCallKind {
+    fn is_in_workgate(self) -> bool {
+        matches!(self, Self::ByWorkgate | Self::ConfinedLine)
+    }
 }
 
 impl History {
@@ -63,7 +71,7 @@ impl History {
     ) -> Result<()> {
         let latest_entry = self.store.read(Operation::latest_number)?;
         // Workgate's own tools record first, and a patch need not wait for the first copy.
-        let is_by_client = call.kind != ClientCallKind::ByWorkgate;
+        let is_by_client = !call.kind.is_in_workgate();
         let _lock = is_by_client.then(|| self.record(context)).transpose()?;
 
         // The tool may destroy the only other copy of what has just been recorded.
@@ -71,13 +79,7 @@ impl History {
         let durability = if has_recorded { Durability::Synced } else { Durability::Deferred };
         self.store.write(durability, |db| {
             agent.turn.carry_on(db, &agent.session)?;
-            let mut new = tool_use_of(db, agent, call)?;
-            if let Some(same) = ToolUse::find(db, &agent.session, &call.key)?
-                && same.state == ToolState::Announced
-            {
-                new = ToolUse { started: new.started, ..same };
-            }
-            new.save(db)
+            tool_use_of(db, agent, call)?.save(db)
         })
     }
 
@@ -94,12 +96,19 @@ impl History {
             Some(known) => known,
             None => self.store.read(|db| tool_use_of(db, agent, call))?,
         };
-        if tool_use.state != ToolState::Announced {
-            if tool_use.state == ToolState::InWorkgate {
+        match tool_use.state {
+            ToolState::Announced => {}
+            ToolState::InBackground | ToolState::Ended => return Ok(NetChange::default()),
+            ToolState::InWorkgate => {
                 tool_use.state = ToolState::Ended;
-                self.store.write(Durability::Deferred, |db| tool_use.save(db))?;
+                // Workgate's tools report on their changes themselves.
+                let is_line = call.kind == ClientCallKind::ConfinedLine;
+                return self.store.write(Durability::Deferred, |db| {
+                    tool_use.save(db)?;
+                    let entries = entries_during(db, &tool_use, Author::Command)?;
+                    NetChange::of(db, if is_line { &entries } else { &[] })
+                });
             }
-            return Ok(NetChange::default());
         }
 
         // However old the call is, it has been running until now.
@@ -156,9 +165,10 @@ fn tool_use_of(db: &Connection, agent: &Agent, call: &ClientCall) -> Result<Tool
         turn: agent.turn.id.clone(),
         client: agent.client.clone(),
         summary: call.summary.clone(),
-        state: match call.kind {
-            ClientCallKind::ByWorkgate => ToolState::InWorkgate,
-            _ => ToolState::Announced,
+        state: if call.kind.is_in_workgate() {
+            ToolState::InWorkgate
+        } else {
+            ToolState::Announced
         },
         follows: Operation::latest_number(db)?,
         started: now_millis(),
@@ -167,14 +177,20 @@ fn tool_use_of(db: &Connection, agent: &Agent, call: &ClientCall) -> Result<Tool
 
 /// Gives a call the entries that were made while no other turn had a tool running.
 fn claim_entries(db: &Connection, tool_use: &ToolUse) -> Result<Vec<Operation>> {
-    let mut entries = Operation::mutations_after(db, tool_use.follows)?;
-    entries.retain(|entry| {
-        entry.is_entry()
-            && entry.author() == Some(Author::Unknown)
-            && entry.attribution.turn.as_ref() == Some(&tool_use.turn)
-    });
+    let mut entries = entries_during(db, tool_use, Author::Unknown)?;
     for entry in &mut entries {
         entry.set_author(db, Author::Client, &tool_use.summary)?;
     }
+    Ok(entries)
+}
+
+/// Returns the entries by this author that a call's turn has had since the call began.
+fn entries_during(db: &Connection, tool_use: &ToolUse, author: Author) -> Result<Vec<Operation>> {
+    let mut entries = Operation::mutations_after(db, tool_use.follows)?;
+    entries.retain(|entry| {
+        entry.is_entry()
+            && entry.author() == Some(author)
+            && entry.attribution.turn.as_ref() == Some(&tool_use.turn)
+    });
     Ok(entries)
 }

@@ -65,6 +65,13 @@ pub(crate) fn latest_under_way(db: &Connection) -> Result<Option<String>> {
     Ok(db.prepare_cached(sql)?.query_row([], |row| row.get(0)).optional()?)
 }
 
+/// Returns the id of the latest turn that was under way when an operation began.
+pub(crate) fn latest_around(db: &Connection, number: i64) -> Result<Option<String>> {
+    let sql = "SELECT id FROM turns WHERE follows < ?1 AND coalesce(last_entry, ?1) >= ?1
+               ORDER BY heard DESC LIMIT 1";
+    Ok(db.prepare_cached(sql)?.query_row([number], |row| row.get(0)).optional()?)
+}
+
 /// Returns the numbers of the operations that began during a turn, whoever made them.
 pub(crate) fn numbers_during(db: &Connection, id: &str) -> Result<Option<RangeInclusive<i64>>> {
     let sql = "SELECT follows + 1, coalesce(last_entry, ?) FROM turns WHERE id = ?";

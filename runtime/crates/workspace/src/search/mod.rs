@@ -8,5 +8,5 @@ mod trigrams;
 
 pub use self::excerpt::line_around;
 pub use self::patterns::PathPatterns;
-pub use self::text::{LineMatch, TextQuery};
+pub use self::text::{LineMatch, SearchResults, TextQuery};
 pub use self::trigram_filters::TrigramFilters;

@@ -1,15 +1,19 @@
 //! Matches paths against globs, in the forms in which people and models write them.
 
+use std::borrow::Cow;
+
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::platform;
 
+use crate::look_alike::appearance;
 use crate::{Workspace, WorkspacePath};
 
 /// This is a compiled set of glob patterns over workspace paths.
 ///
 /// A pattern without `/` matches a name at any depth. A pattern with `/` matches the path, from the
-/// workspace's root or from the folder that is being searched.
+/// workspace's root or from the folder that is being searched. A name also matches if it only looks
+/// the same.
 pub struct PathPatterns {
     name_globs: GlobSet,
     path_globs: GlobSet,
@@ -43,6 +47,10 @@ impl PathPatterns {
 
             asks_for_hidden_files |= pattern.split('/').any(|name| name.starts_with('.'));
             add_pattern(globs, pattern)?;
+            if let Cow::Owned(look_alike) = appearance(pattern) {
+                // A character may look like a brace, and then makes no valid glob.
+                let _ = add_pattern(globs, &look_alike);
+            }
         }
 
         Ok(Self {
@@ -98,5 +106,7 @@ fn invalid_glob(error: globset::Error) -> Error {
 }
 
 fn any_glob_matches(globs: &GlobSet, text: &[u8]) -> bool {
-    !globs.is_empty() && globs.is_match(platform::os_str(text))
+    let matches_by_look = || globs.is_match(&*appearance(&String::from_utf8_lossy(text)));
+    !globs.is_empty()
+        && (globs.is_match(platform::os_str(text)) || (!text.is_ascii() && matches_by_look()))
 }

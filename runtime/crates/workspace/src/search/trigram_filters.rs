@@ -42,6 +42,21 @@ impl TrigramFilters {
         Self { workspace, file_list, cache: Mutex::default() }
     }
 
+    /// Removes from `files` the files that are known to lack a text.
+    pub fn retain_possible_holders(
+        &self,
+        files: &mut Vec<WorkspacePath>,
+        text: &str,
+        context: &CallContext,
+    ) -> Result<()> {
+        match RequiredTrigrams::of(&regex_syntax::escape(text)) {
+            Some(required) if !files.is_empty() => {
+                self.retain_candidates(files, &required, context)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Removes from `files` the files that are known to lack the required trigrams. Files that have
     /// no filter yet get one on the way.
     pub(super) fn retain_candidates(

@@ -226,6 +226,16 @@ impl FileList {
 }
 
 impl Listing {
+    /// Returns the folders that are work trees of the same repository as a folder around them, and
+    /// so hold its files a second time.
+    pub fn nested_worktrees(&self) -> Vec<WorkspacePath> {
+        let is_nested = |(folder, repository): &(&WorkspacePath, &Repository)| {
+            let mut outer = folder.ancestors().filter_map(|outer| self.repositories.get(&outer));
+            outer.any(|outer| outer.common_dir == repository.common_dir)
+        };
+        self.repositories.iter().filter(is_nested).map(|(folder, _)| folder.clone()).collect()
+    }
+
     /// Returns whether the scan enters this folder, which it does not do for an ignored folder.
     fn has_content_of(&self, folder: &WorkspacePath) -> bool {
         folder.is_root() || self.entries.get(folder).is_some_and(|entry| !entry.is_ignored)
@@ -241,6 +251,13 @@ impl SelectedEntries {
     /// Returns a warning for the caller if some folders could not be read.
     pub fn caveat(&self) -> Option<String> {
         workgate_base::wording::unreadable_caveat(&self.unreadable_folders)
+    }
+
+    /// Removes the entries that are hidden below a folder, and returns them.
+    pub fn split_off_hidden(&mut self, folder: &WorkspacePath) -> Self {
+        let entries = self.entries.extract_if(.., |(path, _)| path.is_hidden_below(folder));
+        let folders = self.unreadable_folders.extract_if(.., |path| path.is_hidden_below(folder));
+        Self { entries: entries.collect(), unreadable_folders: folders.collect() }
     }
 
     pub fn into_paths(self) -> Vec<WorkspacePath> {

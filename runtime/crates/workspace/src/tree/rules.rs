@@ -67,12 +67,15 @@ impl IgnoreRules {
         git: &Git<'_>,
     ) -> Option<(Self, RuleSources)> {
         let repository = &git.repository;
-        let mut sources = RuleSources {
-            rule_files: vec![SourceFile::new(repository.common_dir.join("config"))],
-            index: SourceFile::new(repository.git_dir.join("index")),
-            tracked: tracked_files(git),
-        };
-        let settings = git.ignore_settings();
+        let rule_files = vec![SourceFile::new(repository.common_dir.join("config"))];
+        let index = SourceFile::new(repository.git_dir.join("index"));
+        let (settings, tracked) = std::thread::scope(|scope| {
+            let settings = scope.spawn(|| git.ignore_settings());
+            let tracked = tracked_files(git);
+            (settings.join().unwrap_or_default(), tracked)
+        });
+
+        let mut sources = RuleSources { rule_files, index, tracked };
         let mut rules = Self {
             ignores_case: settings.ignores_case,
             repository: Some(folder.clone()),

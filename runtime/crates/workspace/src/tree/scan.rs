@@ -1,8 +1,8 @@
 //! Reads folders into the listing, and brings the listing up to date path by path.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use workgate_base::context::CallContext;
@@ -17,6 +17,13 @@ use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};
 /// All the git commands of one refresh share this timeout. They do not run in the context of the
 /// call that asked, because the listing is shared and no single call may cancel them.
 const GIT_TIMEOUT: Duration = Duration::from_secs(30);
+
+const MAX_FOLDERS_READ_AT_ONCE: usize = 2048;
+/// A thread is started only for at least this many folders.
+const MIN_FOLDERS_PER_THREAD: usize = 32;
+
+static CORE_COUNT: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// The scanner owns the listing, and all that is needed to update it without a full scan.
 #[derive(Default)]
@@ -44,7 +51,11 @@ struct Refresh<'a> {
     git_context: CallContext,
     /// The paths that this refresh has found to be possibly changed, some of them twice.
     changed: Vec<WorkspacePath>,
+    /// The folders that are listed but not yet read, each with the rules that it inherits.
+    unread_folders: Vec<(WorkspacePath, IgnoreRules)>,
 }
+
+type Children = Vec<(WorkspacePath, FileStamp)>;
 
 impl Scanner {
     pub(super) fn listing(&self) -> Arc<Listing> {
@@ -69,6 +80,7 @@ impl Scanner {
             sandbox,
             git_context: CallContext::with_timeout(GIT_TIMEOUT),
             changed: Vec::new(),
+            unread_folders: Vec::new(),
         };
         match reported {
             Some(paths) => {
@@ -76,7 +88,7 @@ impl Scanner {
                 ListingChanges::Paths(refresh.changed.into_iter().collect())
             }
             None => {
-                refresh.scan_folder(&WorkspacePath::root(), IgnoreRules::default());
+                refresh.reread(&WorkspacePath::root());
                 ListingChanges::Unknown
             }
         }
@@ -199,7 +211,8 @@ impl Refresh<'_> {
     fn reread(&mut self, path: &WorkspacePath) -> bool {
         let Some(parent) = path.parent() else {
             self.forget(path);
-            self.scan_folder(path, IgnoreRules::default());
+            self.unread_folders.push((path.clone(), IgnoreRules::default()));
+            self.scan_unread_folders();
             return true;
         };
         // A parent without rules has not been scanned, so its entries are not listed.
@@ -211,6 +224,7 @@ impl Refresh<'_> {
         self.forget(path);
         if let Ok(Some(stamp)) = self.workspace.stamp(path) {
             self.add_entry(path.clone(), stamp, &rules);
+            self.scan_unread_folders();
         }
         was_scanned || self.scanner.rules.contains_key(path)
     }
@@ -242,7 +256,7 @@ impl Refresh<'_> {
         }
     }
 
-    /// Adds an entry to the listing, and scans it if it is a folder that is not ignored. `rules`
+    /// Adds an entry to the listing, and queues it if it is a folder that is not ignored. `rules`
     /// are the rules of the entry's parent.
     fn add_entry(&mut self, path: WorkspacePath, stamp: FileStamp, rules: &IgnoreRules) {
         if path.name() == b".git" {
@@ -261,7 +275,7 @@ impl Refresh<'_> {
         }
 
         if stamp.is_folder() && !is_ignored {
-            self.scan_folder(&path, rules.for_subfolder(self.workspace, &path));
+            self.unread_folders.push((path.clone(), rules.for_subfolder(self.workspace, &path)));
         }
         self.changed.push(path);
     }
@@ -271,20 +285,37 @@ impl Refresh<'_> {
         sources.is_some_and(|sources| sources.is_or_holds_tracked_file(path))
     }
 
+    /// Reads the queued folders, and those found in them, many at a time.
+    fn scan_unread_folders(&mut self) {
+        while !self.unread_folders.is_empty() {
+            let start = self.unread_folders.len().saturating_sub(MAX_FOLDERS_READ_AT_ONCE);
+            let (folders, rules): (Vec<_>, Vec<_>) = self.unread_folders.drain(start..).unzip();
+
+            // A folder is watched before it is read, so that no change falls between the two.
+            folders.iter().for_each(|folder| self.watch(folder));
+            let contents = read_in_parallel(self.workspace, &folders);
+
+            for ((folder, rules), children) in folders.iter().zip(rules).zip(contents) {
+                if children.is_none() && self.workspace.exists(folder) {
+                    Arc::make_mut(&mut self.scanner.listing)
+                        .unreadable_folders
+                        .insert(folder.clone());
+                }
+                self.add_folder(folder, rules, children.unwrap_or_default());
+            }
+        }
+    }
+
     /// Adds the content of a folder to the listing. `rules` are the rules that the folder inherits.
-    fn scan_folder(&mut self, folder: &WorkspacePath, mut rules: IgnoreRules) {
-        // The folder is watched before it is read, so that no change falls between the two.
-        let absolute = self.workspace.absolute(folder);
-        self.watch(folder, &absolute);
-        let children = self.read_children(folder);
+    fn add_folder(&mut self, folder: &WorkspacePath, mut rules: IgnoreRules, children: Children) {
         let child_named =
             |name: &str| children.iter().find(|(path, _)| path.name() == name.as_bytes());
 
         let has_dot_git = child_named(".git").is_some();
         let repository = if folder.is_root() {
-            Repository::owning(&absolute)
+            Repository::owning(self.workspace.root())
         } else if has_dot_git {
-            Repository::at(&absolute)
+            Repository::at(&self.workspace.absolute(folder))
         } else {
             None
         };
@@ -309,25 +340,14 @@ impl Refresh<'_> {
     }
 
     /// Starts to watch a folder. If that fails, watching is given up for the whole workspace.
-    fn watch(&mut self, folder: &WorkspacePath, absolute: &Path) {
+    fn watch(&mut self, folder: &WorkspacePath) {
         if let Some(watcher) = &mut self.scanner.watcher
-            && !watcher.watch(folder, absolute)
+            && !watcher.watch(folder, &self.workspace.absolute(folder))
         {
             self.scanner.watcher = None;
             tracing::warn!("{folder} cannot be watched, so each query will rescan the workspace");
             self.scanner.has_given_up_watching = true;
         }
-    }
-
-    /// Returns a folder's entries. A folder that exists but cannot be read is noted in the listing.
-    fn read_children(&mut self, folder: &WorkspacePath) -> Vec<(WorkspacePath, FileStamp)> {
-        if let Ok(children) = self.workspace.children(folder) {
-            return children;
-        }
-        if self.workspace.exists(folder) {
-            Arc::make_mut(&mut self.scanner.listing).unreadable_folders.insert(folder.clone());
-        }
-        Vec::new()
     }
 
     /// Adds a repository to the listing, and returns the rules with which it starts. A repository
@@ -344,4 +364,29 @@ impl Refresh<'_> {
         Arc::make_mut(&mut self.scanner.listing).repositories.insert(folder.clone(), repository);
         Some(rules)
     }
+}
+
+/// Returns the entries of each folder, or `None` for one that cannot be read. The threads are not
+/// those of the shared pool, for which a long search would keep every other call waiting.
+fn read_in_parallel(workspace: &Workspace, folders: &[WorkspacePath]) -> Vec<Option<Children>> {
+    let contents: Vec<OnceLock<Children>> = folders.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let read_some = || {
+        while let index = next.fetch_add(1, Ordering::Relaxed)
+            && let Some(folder) = folders.get(index)
+        {
+            if let Ok(children) = workspace.children(folder) {
+                contents[index].get_or_init(|| children);
+            }
+        }
+    };
+
+    let wanted_threads = folders.len() / MIN_FOLDERS_PER_THREAD;
+    std::thread::scope(|scope| {
+        for _ in (1..wanted_threads).take_while(|number| *number < *CORE_COUNT) {
+            scope.spawn(read_some);
+        }
+        read_some();
+    });
+    contents.into_iter().map(OnceLock::into_inner).collect()
 }

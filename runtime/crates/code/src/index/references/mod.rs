@@ -66,7 +66,12 @@ enum FoundBy {
 
 impl<'c> ReferenceFinder<'c> {
     pub fn new(code: &'c Codebase, context: &'c CallContext) -> Self {
-        Self { code, resolver: Resolver::new(code), context, override_cache: FxHashMap::default() }
+        Self {
+            code,
+            resolver: Resolver::new(code, context),
+            context,
+            override_cache: FxHashMap::default(),
+        }
     }
 
     /// Returns the references to a symbol, under its own name or under an alias. The resolved ones
@@ -74,6 +79,7 @@ impl<'c> ReferenceFinder<'c> {
     pub fn incoming(&mut self, symbol: &LogicalSymbol) -> Result<Vec<FoundReference<'c>>> {
         let code = self.code;
         let mut found = self.collect_incoming(symbol)?;
+        self.context.check()?;
 
         // In `const { size } = box`, the definition of `size` is also a key, which means a field of
         // `box`. That key is no reference to the variable.
@@ -95,7 +101,7 @@ impl<'c> ReferenceFinder<'c> {
 
     /// Returns the references on a symbol's lines that mean one of the project's symbols, or may.
     /// The resolved ones come first.
-    pub fn outgoing(&mut self, site: DefinitionSite) -> Vec<FoundReference<'c>> {
+    pub fn outgoing(&mut self, site: DefinitionSite) -> Result<Vec<FoundReference<'c>>> {
         let code = self.code;
         let symbol = code.symbol(site);
         let lines = symbol.start_line..=symbol.end_line;
@@ -109,8 +115,9 @@ impl<'c> ReferenceFinder<'c> {
             }
         }
 
+        self.context.check()?;
         found.sort_by_key(|item| item.confidence);
-        found
+        Ok(found)
     }
 
     /// Checks every reference that spells the symbol's name or one of its aliases.
@@ -272,6 +279,7 @@ impl<'c> ReferenceFinder<'c> {
             // The target may be anything that the form of the reference allows.
             ResolvedValue::Unknown | ResolvedValue::Uncertain => match expression {
                 Expr::FieldKey(..) => wanted_kind == SymbolKind::Field,
+                Expr::TypeName(..) => wanted_kind.is_type(),
                 // A plain name can mean a member only in a language that needs no `this`.
                 Expr::Name(..) | Expr::Macro(_) => {
                     !is_member || lookup.implicit_member_access == ImplicitMemberAccess::Everywhere
@@ -309,7 +317,8 @@ impl<'c> ReferenceFinder<'c> {
     fn is_named_like_module(&self, file: FileId, module: &str) -> bool {
         let components = self.code.path(file).names();
         let stems = components.filter_map(|name| name.split(|byte| *byte == b'.').next());
-        stems.rev().take(2).any(|stem| stem == module.as_bytes())
+        // To Java, the functions of `Text.kt` are those of a class `TextKt`.
+        stems.rev().take(2).any(|stem| stem == module.trim_end_matches("Kt").as_bytes())
     }
 
     /// Whether the project's `member` may be what runs for a member of a library's type.

@@ -14,7 +14,8 @@ impl ReferenceFinder<'_> {
         let code = self.code;
 
         // An attachment is either a block of members, as in Rust, or a single member, as in Go.
-        let mut containers = vec![site];
+        let mut containers =
+            if code.is_open_type(site) { code.logical_symbol(site).sites } else { vec![site] };
         let mut members = Vec::new();
         for &attachment in self.resolver.attached_to(site).iter() {
             if code.symbol(attachment).kind == SymbolKind::Extension {

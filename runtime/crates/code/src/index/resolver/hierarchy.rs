@@ -103,13 +103,20 @@ impl<'c> Resolver<'c> {
         self.hierarchy_cache.insert(site, Rc::new(TypeHierarchy::of_only(site)));
 
         let mut hierarchy = TypeHierarchy::of_only(site);
-        self.without_open_steps(|this| {
+        let fill = |this: &mut Self| {
             this.add_extensions(site, &mut hierarchy);
-            for subtype in hierarchy.ancestors.clone() {
+            let parts = this.parts_of(site);
+            let other_parts = parts.iter().copied().filter(|part| *part != site).map(Ancestor::new);
+            for subtype in hierarchy.ancestors.clone().into_iter().chain(other_parts) {
                 this.add_bases(&subtype, &mut hierarchy);
             }
             this.add_blanket_impls(site.file, &mut hierarchy);
-        });
+        };
+        // A type that was reached from too far below may still be worked out from nearer by.
+        if self.descend(|this| this.without_open_steps(fill)).is_none() {
+            self.hierarchy_cache.remove(&site);
+            return Rc::new(hierarchy);
+        }
 
         let hierarchy = Rc::new(hierarchy);
         self.hierarchy_cache.insert(site, Rc::clone(&hierarchy));
@@ -146,18 +153,33 @@ impl<'c> Resolver<'c> {
     /// symbol, this is its parent.
     pub(crate) fn owners(&mut self, site: DefinitionSite) -> Vec<DefinitionSite> {
         let code = self.code;
-        if let Some(owner) = code.symbol(site).owner {
-            let types = self.evaluate(site.file, owner);
-            return types.iter().filter_map(ResolvedValue::site).collect();
-        }
-
-        match code.parent(site) {
-            Some(parent) if code.symbol(parent).kind == SymbolKind::Extension => {
-                self.owners(parent)
+        let types = match (code.symbol(site).owner, code.parent(site)) {
+            (Some(owner), _) => {
+                self.evaluate(site.file, owner).iter().filter_map(ResolvedValue::site).collect()
             }
-            Some(parent) => vec![parent],
-            None => Vec::new(),
+            (None, Some(parent)) if code.symbol(parent).kind == SymbolKind::Extension => {
+                self.descend(|this| this.owners(parent)).unwrap_or_default()
+            }
+            (None, parent) => Vec::from_iter(parent),
+        };
+        types.into_iter().map(|owner| self.first_part(owner)).collect()
+    }
+
+    /// Returns the part that stands for all parts of a type. Most types have only the one.
+    pub(super) fn first_part(&mut self, site: DefinitionSite) -> DefinitionSite {
+        if self.code.is_open_type(site) { self.parts_of(site)[0] } else { site }
+    }
+
+    /// Returns all parts of a type that may be continued in other files, and none for any other.
+    fn parts_of(&mut self, site: DefinitionSite) -> Rc<[DefinitionSite]> {
+        if !self.code.is_open_type(site) {
+            return Rc::default();
         }
+        if !self.part_cache.contains_key(&site) {
+            let parts: Rc<[_]> = self.code.logical_symbol(site).sites.into();
+            self.part_cache.extend(parts.iter().map(|part| (*part, Rc::clone(&parts))));
+        }
+        Rc::clone(&self.part_cache[&site])
     }
 
     /// Returns the members and `impl` blocks that belong to a type but are written outside of it.
@@ -238,7 +260,12 @@ impl<'c> Resolver<'c> {
     fn add_bases(&mut self, subtype: &Ancestor<'c>, hierarchy: &mut TypeHierarchy<'c>) {
         let code = self.code;
         let library = &code.language(subtype.site.file).library;
-        for &base_expression in &code.symbol(subtype.site).bases {
+        let mut bases = code.symbol(subtype.site).bases.clone();
+        if code.language(subtype.site.file).lookup.prefers_later_bases {
+            bases.reverse();
+        }
+
+        for base_expression in bases {
             let base_types = self.evaluate(subtype.site.file, base_expression);
 
             // Making an instance of the base looks through any aliases.
@@ -249,6 +276,7 @@ impl<'c> Resolver<'c> {
                     {
                         let given =
                             substitute_in_arguments(&given, subtype.site, &subtype.arguments);
+                        let base = self.first_part(base);
                         let inherited = self.hierarchy(base);
                         hierarchy.inherit(base, &given, &inherited);
                     }

@@ -87,15 +87,18 @@ impl<'c> Resolver<'c> {
         let code = self.code;
         let parent_symbol = code.symbol(parent);
 
-        let mut members = Vec::new();
-        for id in code.definitions.in_file(name, parent.file) {
+        let mut members = if code.is_open_type(parent) {
+            self.members_of_all_parts(parent, name)
+        } else {
+            let ids = code.definitions.in_file(name, parent.file);
+            let sites = ids.map(|id| DefinitionSite { file: parent.file, id });
             // What is local to a function is not a member of it.
-            let site = DefinitionSite { file: parent.file, id };
-            let symbol = code.symbol(site);
-            if symbol.parent == Some(parent.id) && symbol.is_local == parent_symbol.is_local {
-                members.push(site);
-            }
-        }
+            let is_member = |site: &DefinitionSite| {
+                let symbol = code.symbol(*site);
+                symbol.parent == Some(parent.id) && symbol.is_local == parent_symbol.is_local
+            };
+            sites.filter(is_member).collect()
+        };
 
         if parent_symbol.kind != SymbolKind::Extension {
             let attachments = self.attached_to(parent);
@@ -105,6 +108,34 @@ impl<'c> Resolver<'c> {
         members.retain(|site| {
             code.symbol(*site).kind != SymbolKind::Extension && !code.is_named_after_its_type(*site)
         });
+        self.without_later_parts(members)
+    }
+
+    /// Puts its first part in the place of each type that has several.
+    pub(super) fn without_later_parts(
+        &mut self,
+        sites: Vec<DefinitionSite>,
+    ) -> Vec<DefinitionSite> {
+        let mut sites: Vec<_> = sites.into_iter().map(|site| self.first_part(site)).collect();
+        sites.dedup();
+        sites
+    }
+
+    fn members_of_all_parts(
+        &mut self,
+        open_type: DefinitionSite,
+        name: &str,
+    ) -> Vec<DefinitionSite> {
+        let code = self.code;
+        let whole = self.first_part(open_type);
+        let is_member = |site: &DefinitionSite| {
+            let parent = code.parent(*site).filter(|outer| code.name(*outer) == code.name(whole));
+            !code.symbol(*site).is_local
+                && parent.is_some_and(|part| self.first_part(part) == whole)
+        };
+
+        let mut members: Vec<_> = code.unsorted_definitions(name).filter(is_member).collect();
+        members.sort_by_key(|site| (code.path(site.file), site.id));
         members
     }
 
@@ -227,6 +258,11 @@ impl<'c> Resolver<'c> {
                 found_or(found, ResolvedValue::Unknown)
             }
             ResolvedValue::External(item) => {
+                // In `Shop.Orders.Cart`, what was taken for a library is the name of a namespace.
+                let found = self.member_of_namespace_ending(from, item.name, name);
+                if !found.is_empty() {
+                    return found;
+                }
                 self.member_of_external(item, ResolvedValue::External, search)
             }
             ResolvedValue::ExternalObject(item) => {

@@ -20,22 +20,29 @@ mod values;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use workgate_base::context::CallContext;
 use workgate_grammars::{Condition, Expr, ExprId, Reference, SymbolId, SymbolKind, Usage};
 
 use self::cycles::CycleTracker;
 pub(super) use self::external::ExternalItem;
 use self::hierarchy::TypeHierarchy;
+use self::names::NameKind;
 pub(super) use self::resolved_value::{Alternatives, ResolvedValue};
-use self::resolved_value::{retain_preferred, union_of};
+use self::resolved_value::{limit_size, retain_preferred, union_of};
 use super::{Codebase, DefinitionSite, FileId};
 
 /// Evaluations are nested no deeper than this, which keeps the stack small.
 const MAX_DEPTH: usize = 96;
+/// The resolver looks for the end of its call once in this many steps.
+const STEPS_PER_CHECK: u32 = 256;
 
 /// The resolver evaluates expressions against one state of the codebase. It caches what it works
 /// out, so it is made for one query.
+///
+/// Once its call is over, everything is unknown to it. So check the context before using a result.
 pub(super) struct Resolver<'c> {
     code: &'c Codebase,
+    context: &'c CallContext,
     /// The results of [`Self::evaluate`].
     expression_cache: FxHashMap<(FileId, ExprId), Alternatives<'c>>,
     /// The results of [`Self::declared_value`], before type arguments are filled in.
@@ -46,9 +53,12 @@ pub(super) struct Resolver<'c> {
     attachment_cache: FxHashMap<DefinitionSite, Rc<[DefinitionSite]>>,
     /// For each module, the sources from which it imports every name.
     wildcard_cache: FxHashMap<ModuleScope, Rc<[ResolvedValue<'c>]>>,
+    /// The results of [`Self::parts_of`].
+    part_cache: FxHashMap<DefinitionSite, Rc<[DefinitionSite]>>,
     cycles: CycleTracker<'c>,
-    /// The number of calls of [`Self::evaluate`] that are in progress.
+    /// The number of calls of [`Self::descend`] that are in progress.
     depth: usize,
+    steps_until_check: u32,
 }
 
 /// A module scope is the top level of a file, or the body of a module within a file.
@@ -70,16 +80,19 @@ impl ModuleScope {
 }
 
 impl<'c> Resolver<'c> {
-    pub(super) fn new(code: &'c Codebase) -> Self {
+    pub(super) fn new(code: &'c Codebase, context: &'c CallContext) -> Self {
         Self {
             code,
+            context,
             expression_cache: FxHashMap::default(),
             value_cache: FxHashMap::default(),
             hierarchy_cache: FxHashMap::default(),
             attachment_cache: FxHashMap::default(),
             wildcard_cache: FxHashMap::default(),
+            part_cache: FxHashMap::default(),
             cycles: CycleTracker::default(),
             depth: 0,
+            steps_until_check: STEPS_PER_CHECK,
         }
     }
 
@@ -99,20 +112,34 @@ impl<'c> Resolver<'c> {
         if let Some(cached) = self.expression_cache.get(&(file, expression)) {
             return cached.clone();
         }
-        if self.depth > MAX_DEPTH {
-            return vec![ResolvedValue::Unknown];
-        }
 
-        self.depth += 1;
-        let (result, cycle_start) =
-            self.detect_cycle(|this| this.evaluate_uncached(file, expression));
-        self.depth -= 1;
+        let work = |this: &mut Self| limit_size(this.evaluate_uncached(file, expression));
+        let Some((result, cycle_start)) = self.descend(|this| this.detect_cycle(work)) else {
+            return vec![ResolvedValue::Unknown];
+        };
 
         // A result from inside an unfinished cycle of imports may be incomplete.
         if cycle_start.is_none() {
             self.expression_cache.insert((file, expression), result.clone());
         }
         result
+    }
+
+    /// Does work that may lead to more of its kind. Every recursion over the project's code passes
+    /// through here. Returns `None` if the work is nested too deeply, or the call is over.
+    fn descend<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.steps_until_check == 0 && !self.context.is_over() {
+            self.steps_until_check = STEPS_PER_CHECK;
+        }
+        self.steps_until_check = self.steps_until_check.checked_sub(1)?;
+        if self.depth > MAX_DEPTH {
+            return None;
+        }
+
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        Some(result)
     }
 
     /// Evaluates the operands of an expression, and applies the rule for its variant.
@@ -125,7 +152,12 @@ impl<'c> Resolver<'c> {
             Expr::Nothing => Vec::new(),
             Expr::Builtin => vec![ResolvedValue::external("")],
             Expr::BuiltinMap => vec![ResolvedValue::external("Map")],
-            Expr::Name(name, scope) => self.resolve_name(file, facts.text(name), scope),
+            Expr::Name(name, scope) => {
+                self.resolve_name(file, facts.text(name), scope, NameKind::Any)
+            }
+            Expr::TypeName(name, scope) => {
+                self.resolve_name(file, facts.text(name), scope, NameKind::Type)
+            }
             Expr::Macro(name) => self.resolve_macro(file, facts.text(name)),
             Expr::Symbol(id) => vec![ResolvedValue::symbol(DefinitionSite { file, id })],
             Expr::Inherited(subtype) => {
@@ -244,18 +276,22 @@ impl<'c> Resolver<'c> {
     /// Whether the usual build leaves out the code under a condition, such as a `#[cfg(…)]`.
     fn is_inactive(&self, file: FileId, condition: Condition) -> bool {
         let facts = self.code.facts(file);
-        match facts.expression(condition) {
-            Expr::Nothing => true,
-            Expr::Either(outer, inner) => {
-                self.is_inactive(file, outer) || self.is_inactive(file, inner)
+        let mut unchecked = vec![condition];
+        while let Some(condition) = unchecked.pop() {
+            match facts.expression(condition) {
+                Expr::Nothing => return true,
+                Expr::Either(outer, inner) => unchecked.extend([outer, inner]),
+                // A macro that puts its items under a false condition is marked by having a value.
+                Expr::Macro(name) => {
+                    let definition = self.nearest_macro(file, facts.text(name));
+                    if definition.is_some_and(|site| self.code.symbol(site).value.is_some()) {
+                        return true;
+                    }
+                }
+                _ => {}
             }
-            // A macro that puts its items under a false condition is marked by having a value.
-            Expr::Macro(name) => {
-                let definition = self.nearest_macro(file, facts.text(name));
-                definition.is_some_and(|site| self.code.symbol(site).value.is_some())
-            }
-            _ => false,
         }
+        false
     }
 
     /// Adds [`ResolvedValue::Uncertain`] if the candidates include different symbols of which only

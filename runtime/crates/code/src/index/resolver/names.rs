@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
-use workgate_grammars::{ImplicitMemberAccess, SymbolId, SymbolKind};
+use workgate_grammars::{GLOBAL_IMPORT, ImplicitMemberAccess, SymbolId, SymbolKind};
 
 use super::cycles::ImportStep;
 use super::resolved_value::{retain_preferred, union_of};
@@ -22,6 +22,13 @@ enum Binding {
     Import(u32),
 }
 
+/// This says what a name can mean in its place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum NameKind {
+    Any,
+    Type,
+}
+
 impl<'c> Resolver<'c> {
     /// Returns what a name means inside the symbol `scope`, or with `None` at a file's top level.
     /// The innermost scope that has the name decides.
@@ -30,17 +37,21 @@ impl<'c> Resolver<'c> {
         file: FileId,
         name: &'c str,
         scope: Option<SymbolId>,
+        kind: NameKind,
     ) -> Alternatives<'c> {
         let facts = self.code.facts(file);
         let mut has_unknown_wildcard = false;
         for id in facts.enclosing(scope) {
             let site = DefinitionSite { file, id };
-            let found = if facts.symbol(id).kind == SymbolKind::Module {
+            let mut found = if facts.symbol(id).kind == SymbolKind::Module {
                 has_unknown_wildcard |= self.has_unknown_wildcard(ModuleScope::body_of(site));
                 self.member_of_module(site, name)
             } else {
                 self.implicit_member(site, name, scope)
             };
+            if kind == NameKind::Type {
+                found.retain(|value| self.kind_of(value).is_some_and(SymbolKind::is_type));
+            }
             if !found.is_empty() {
                 return found;
             }
@@ -174,16 +185,61 @@ impl<'c> Resolver<'c> {
     /// Returns the top-level definitions of a name in all the files that declare a namespace. The
     /// empty namespace stands for the files that declare none.
     pub(super) fn member_of_namespace(
-        &self,
+        &mut self,
         from: FileId,
         namespace: &str,
         name: &str,
     ) -> Alternatives<'c> {
-        let is_in_namespace = |site: &DefinitionSite| {
-            self.namespace_of(site.file) == namespace && self.is_at_top_level(*site)
+        self.member_of_namespaces(from, name, |other| other == namespace)
+    }
+
+    /// Returns the top-level definitions of a name in the namespaces with this last name.
+    pub(super) fn member_of_namespace_ending(
+        &mut self,
+        from: FileId,
+        last_name: &str,
+        name: &str,
+    ) -> Alternatives<'c> {
+        if last_name.is_empty() || !self.code.language(from).lookup.has_global_imports {
+            return Vec::new();
+        }
+        self.member_of_namespaces(from, name, |other| other.rsplit('.').next() == Some(last_name))
+    }
+
+    fn member_of_namespaces(
+        &mut self,
+        from: FileId,
+        name: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Alternatives<'c> {
+        let code = self.code;
+        let is_member = |site: &DefinitionSite| {
+            // Kotlin's `fun User.greet()` is a method of `User`, and a member of its package too.
+            let symbol = code.symbol(*site);
+            let is_extension =
+                symbol.owner.is_some() && !symbol.kind.is_type() && symbol.is_shown();
+            symbol.parent.is_none()
+                && (is_extension || self.is_bound_in_its_scope(*site))
+                && is_wanted(code.namespace_of(site.file))
         };
-        let members = self.reachable_definitions(from, name).filter(is_in_namespace);
-        self.mark_if_ambiguous(members.map(ResolvedValue::symbol).collect())
+        let members = self.reachable_definitions(from, name).filter(is_member).collect();
+        let members = self.without_later_parts(members);
+        self.mark_if_ambiguous(members.into_iter().map(ResolvedValue::symbol).collect())
+    }
+
+    /// Returns the types of a name in the namespaces that some file imports for all. Without such
+    /// an import, a type of any namespace is a candidate, since a project file can import too.
+    fn imported_globally(&mut self, file: FileId, name: &'c str) -> Alternatives<'c> {
+        let code = self.code;
+        let imports = code.sorted_by_path(code.imports.get(GLOBAL_IMPORT));
+        let sources = union_of(imports, |entry| self.follow_import(entry.file, entry.index));
+        let mut found = self.search_wildcard_sources(file, &sources, name);
+
+        if found.is_empty() {
+            found = self.member_of_namespaces(file, name, |_| true);
+            found.extend(found.first().map(|_| ResolvedValue::Uncertain));
+        }
+        found
     }
 
     /// Returns the symbols with a name in all the languages that the file `from` can import.
@@ -228,7 +284,7 @@ impl<'c> Resolver<'c> {
         let scope = ModuleScope::top_level(file);
         let mut found = self.bound_in(scope, name);
         if found.is_empty() && self.code.language(file).lookup.has_namespaces {
-            found = self.member_of_namespace(file, self.namespace_of(file), name);
+            found = self.member_of_namespace(file, self.code.namespace_of(file), name);
         }
         if found.is_empty() {
             found = self.imported_by_wildcard(scope, name);
@@ -375,6 +431,9 @@ impl<'c> Resolver<'c> {
         if lookup.has_unimported_modules && !name.starts_with(char::is_uppercase) {
             return code.locate_module(file, name).into_iter().map(ResolvedValue::File).collect();
         }
+        if lookup.has_global_imports {
+            return self.imported_globally(file, name);
+        }
         if !lookup.is_linked && !lookup.has_scripts {
             return Vec::new();
         }
@@ -403,19 +462,13 @@ impl<'c> Resolver<'c> {
     /// `void User::save() { … }` brings in those of `User`.
     fn types_in_scope(&mut self, site: DefinitionSite) -> Vec<DefinitionSite> {
         let symbol = self.code.symbol(site);
-        if symbol.owner.is_some() {
-            self.owners(site)
-        } else if symbol.kind.is_type() {
+        if symbol.kind.is_type() {
             vec![site]
+        } else if symbol.owner.is_some() {
+            self.owners(site)
         } else {
             Vec::new()
         }
-    }
-
-    /// Returns the namespace that a file declares, or the empty string if it declares none.
-    fn namespace_of(&self, file: FileId) -> &'c str {
-        let facts = self.code.facts(file);
-        facts.namespace.map_or("", |name| facts.text(name))
     }
 
     fn is_at_top_level(&self, site: DefinitionSite) -> bool {

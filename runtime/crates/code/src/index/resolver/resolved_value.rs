@@ -9,6 +9,9 @@ use crate::index::{DefinitionSite, FileId};
 
 /// A list with more alternatives than this says nothing useful, and is treated as unknown.
 const MAX_ALTERNATIVES: usize = 256;
+/// A value that has more values than this inside it is treated as unknown. Aliases and generics can
+/// double a type with each line of code, and comparing or copying it would then never end.
+const MAX_INNER_VALUES: usize = 400;
 
 /// The alternatives of an expression are the values of which it may be any one. A variable of the
 /// type `Cat | Dog` has two. The list is empty for a value that has no members, such as `null`.
@@ -107,6 +110,36 @@ impl<'c> ResolvedValue<'c> {
         }
         self
     }
+
+    /// Takes the number of values inside this one off a budget. Returns `None` if that runs out.
+    fn spend_on_inner_values(&self, budget: &mut usize) -> Option<()> {
+        let lists = match self {
+            Self::Symbol(_, arguments) | Self::Object(_, arguments) => arguments,
+            Self::External(item) | Self::ExternalObject(item) | Self::ExternalMember(item) => {
+                &item.arguments[..]
+            }
+            Self::Function { result: inner, .. } | Self::TypeParameter { bounds: inner, .. } => {
+                std::slice::from_ref(inner)
+            }
+            _ => &[],
+        };
+        for inner in lists.iter().flat_map(|list| list.iter()) {
+            *budget = budget.checked_sub(1)?;
+            inner.spend_on_inner_values(budget)?;
+        }
+        Some(())
+    }
+}
+
+/// Replaces the values that have grown too large by `Unknown`.
+pub(super) fn limit_size(mut values: Alternatives<'_>) -> Alternatives<'_> {
+    for value in &mut values {
+        let mut budget = MAX_INNER_VALUES;
+        if value.spend_on_inner_values(&mut budget).is_none() {
+            *value = ResolvedValue::Unknown;
+        }
+    }
+    values
 }
 
 /// Maps each item to its alternatives, and returns all of those without duplicates.
@@ -146,7 +179,7 @@ pub(crate) fn substitute<'c>(
     if given.is_empty() {
         return values.to_vec();
     }
-    union_of(values, |value| substitute_in_value(value, generic, given))
+    union_of(values, |value| limit_size(substitute_in_value(value, generic, given)))
 }
 
 /// Applies [`substitute`] to each of a type's arguments.

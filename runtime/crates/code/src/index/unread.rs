@@ -1,0 +1,107 @@
+//! Finds a name in the source files that no grammar reads, so that no answer passes over them in
+//! silence. All that can be said of such a place is that it may mean the symbol.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
+use workgate_base::hash::Hash;
+use workgate_grammars::{LineIndex, Position};
+use workgate_workspace::{WorkspacePath, text};
+
+use super::Codebase;
+use crate::refactor::word_offsets;
+
+/// The extensions of programming languages that have no grammar here.
+const CODE_EXTENSIONS: &str = "S ada adb ads asm bash bat cgi cjsx clj cljc cljs cmake coffee cr \
+    cu cuh dart el elm erl ex exs f f90 fish fs fsi fsx gd gjs glsl gradle groovy gts gvy \
+    hack hlsl hrl hs inc inl ino ipp ipynb jbuilder jl lisp lua m metal ml mli mm nim nix pas \
+    pl pm ps1 psm1 purs pxd pyw pyx r R res rkt s sc scala scm sh sol swift tcc tcl thor tpp v \
+    vala vb wgsl y zig zsh";
+
+/// The extensions of pages and templates, which may name code.
+const MARKUP_EXTENSIONS: &str = "ascx aspx axaml cshtml eex ejs erb ftl fxml gohtml gsp haml \
+    handlebars hbs heex htm html j2 jinja jinja2 jsp liquid marko mdx mustache njk phtml pug qml \
+    razor riot slim templ tmpl tpl twig xaml xhtml";
+
+/// Matches the parts of a page that may be code: the marks of template languages, scripts, and the
+/// values of attributes.
+static CODE_IN_HTML: LazyLock<Regex> = LazyLock::new(|| {
+    let marks = r"\{\{.*?\}\}|\{%.*?%\}|<[%?].*?[%?]>|\$\{.*?\}|@\w+ ?\(.*?\)";
+    let pattern = format!(r#"(?is){marks}|<script\b.*?</script|=\s*"[^"]*"|=\s*'[^']*'"#);
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
+/// This is the kind of a source file that no grammar reads, which goes by its extension.
+#[derive(Clone, Copy)]
+pub(super) struct UnreadKind {
+    pub extension: &'static str,
+}
+
+/// These are the places at which a name stands in one file that has no facts.
+pub struct TextMentions {
+    pub path: WorkspacePath,
+    pub text: String,
+    /// The hash of the file's bytes.
+    pub hash: Hash,
+    pub places: Vec<Position>,
+}
+
+impl UnreadKind {
+    pub(super) fn of(path: &WorkspacePath) -> Option<Self> {
+        static EXTENSIONS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            CODE_EXTENSIONS.split(' ').chain(MARKUP_EXTENSIONS.split(' ')).collect()
+        });
+
+        let last_dot = path.name().iter().rposition(|byte| *byte == b'.')?;
+        let own = &path.name()[last_dot + 1..];
+        let extension = EXTENSIONS.iter().find(|known| known.as_bytes() == own)?;
+        Some(Self { extension })
+    }
+
+    pub(super) fn is_markup(self) -> bool {
+        MARKUP_EXTENSIONS.split(' ').any(|known| known == self.extension)
+    }
+}
+
+impl Codebase {
+    /// Returns the whole-word uses of a name in the source files that no grammar reads or that the
+    /// parser gave up on, sorted by path.
+    pub fn text_mentions(&self, name: &str, context: &CallContext) -> Result<Vec<TextMentions>> {
+        let mut paths: Vec<_> = self.unread.iter().chain(&self.skipped).cloned().collect();
+        self.filters.retain_possible_holders(&mut paths, name, context)?;
+        paths.sort();
+
+        let mut mentions = Vec::new();
+        for path in paths.into_iter().filter(|path| !self.workspace.hides_as_secret(path)) {
+            context.check()?;
+            let bytes = self.workspace.read(&path, self.workspace.settings.max_file_size.0);
+            let bytes = bytes.unwrap_or_default();
+            let text = text::readable(&bytes).unwrap_or_default();
+
+            let places = places_of(name, &path, &text);
+            if !places.is_empty() {
+                let (hash, text) = (Hash::of(&bytes), text.into_owned());
+                mentions.push(TextMentions { path, text, hash, places });
+            }
+        }
+        Ok(mentions)
+    }
+}
+
+/// In a page, the names of tags and the words of its prose are left out.
+fn places_of(name: &str, path: &WorkspacePath, text: &str) -> Vec<Position> {
+    let mut offsets: Vec<_> = word_offsets(text, name).collect();
+    let is_page = UnreadKind::of(path).is_some_and(|kind| kind.extension.starts_with("htm"));
+    if is_page && !offsets.is_empty() {
+        let code: Vec<_> = CODE_IN_HTML.find_iter(text).map(|found| found.range()).collect();
+        offsets.retain(|offset| {
+            let next = code.partition_point(|bytes| bytes.end <= *offset);
+            code.get(next).is_some_and(|bytes| bytes.contains(offset))
+        });
+    }
+
+    let lines = LineIndex::new(text);
+    offsets.into_iter().map(|offset| lines.position_of(offset)).collect()
+}
