@@ -1,5 +1,7 @@
 //! Describes Go. What this crate calls a module is a Go package: all the files of one folder.
 
+mod constraints;
+
 use std::sync::OnceLock;
 
 use crate::extract::Extractor;
@@ -76,6 +78,11 @@ fn read_directive<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>) {
     match directive.kind() {
         "keyed_element" => read_key(extractor, directive),
         "package_clause" => {
+            if constraints::excludes_file(&extractor.source[..directive.start_byte()]) {
+                let never = extractor.intern(Expr::Nothing);
+                extractor.conditional_ranges.push((0..extractor.source.len(), never));
+            }
+
             // A file sees all names of its own package, as if it had imported them.
             let own_package = extractor.module_expr(".");
             extractor.ignore(directive);

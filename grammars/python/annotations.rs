@@ -13,17 +13,17 @@ use crate::{Expr, ExprId};
 const MAX_NODES_TO_GENERIC: usize = 4;
 
 /// Lowers an expression as the type that it spells.
-pub fn lower_annotation<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Option<ExprId> {
-    match node.kind() {
-        "type" => lower_annotation(extractor, First.of(node)?),
+pub fn lower_annotation<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> ExprId {
+    extractor.descend(|extractor| match node.kind() {
+        "type" => Some(lower_annotation(extractor, First.of(node)?)),
         // These are unions, such as `User | None`.
         "binary_operator" | "union_type" => {
-            Some(extractor.any_of(node.children(), lower_annotation_or_unknown))
+            Some(extractor.any_of(node.children(), lower_annotation))
         }
         "string" => lower_quoted_type(extractor, node),
         "subscript" | "generic_type" => lower_generic_type(extractor, node),
         _ => Some(extractor.lower(node)),
-    }
+    })
 }
 
 /// Records the names in a type that is written in quotes, such as `"User"`, as references.
@@ -50,10 +50,6 @@ pub fn read_quoted_type<'a>(extractor: &mut Extractor<'a>, string: Node<'a>) {
     }
 }
 
-fn lower_annotation_or_unknown<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> ExprId {
-    lower_annotation(extractor, node).unwrap_or_else(|| extractor.intern(Expr::Unknown))
-}
-
 /// Lowers the dotted name with which a type in quotes starts: `models.Page` in
 /// `"models.Page[User]"`.
 fn lower_quoted_type<'a>(extractor: &mut Extractor<'a>, string: Node<'a>) -> Option<ExprId> {
@@ -77,15 +73,13 @@ fn lower_generic_type<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Opti
     };
 
     match extractor.text(generic).rsplit('.').next()? {
-        "Optional" | "Union" => {
-            Some(extractor.any_of(arguments.into_iter(), lower_annotation_or_unknown))
-        }
+        "Optional" | "Union" => Some(extractor.any_of(arguments.into_iter(), lower_annotation)),
         // A `type[User]` is the class itself. It is read as a `User`, which has the same members.
-        "type" | "Type" => lower_annotation(extractor, *arguments.first()?),
+        "type" | "Type" => Some(lower_annotation(extractor, *arguments.first()?)),
         _ => {
             let mut applied = extractor.lower(generic);
             for argument in arguments {
-                let argument_type = lower_annotation_or_unknown(extractor, argument);
+                let argument_type = lower_annotation(extractor, argument);
                 let value = extractor.intern(Expr::Instance(argument_type));
                 applied = extractor.intern(Expr::Generic(applied, value));
             }

@@ -144,7 +144,7 @@ fn import_module<'a>(extractor: &mut Extractor<'a>, item: Node<'a>) {
 /// meaning.
 fn lower_special_case<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Option<ExprId> {
     match node.kind() {
-        "type" => lower_annotation(extractor, First.of(node)?),
+        "type" => Some(lower_annotation(extractor, First.of(node)?)),
         "attribute" => match extractor.text(node.field("attribute")?) {
             "__class__" => Some(lower_class_of(extractor, node.field("object")?)),
             // This is `typing.Self`.
@@ -171,7 +171,7 @@ fn lower_subscript<'a>(extractor: &mut Extractor<'a>, subscript: Node<'a>) -> Op
         Some(extractor.lower(value))
     } else if extractor.text(value).rsplit('.').next().is_some_and(looks_like_class_name) {
         // `Repository[User]` is a generic type, which is used as a base class or in an alias.
-        lower_annotation(extractor, subscript)
+        Some(lower_annotation(extractor, subscript))
     } else {
         None
     }
@@ -188,7 +188,7 @@ fn lower_known_call<'a>(extractor: &mut Extractor<'a>, call: Node<'a>) -> Option
             Some(extractor.lower(first_argument()?))
         }
         "cast" | "typing.cast" | "t.cast" => {
-            let target_type = lower_annotation(extractor, first_argument()?)?;
+            let target_type = lower_annotation(extractor, first_argument()?);
             Some(extractor.intern(Expr::Instance(target_type)))
         }
         _ => None,

@@ -36,6 +36,7 @@ pub static RUST: Language = Language {
         has_constant_patterns: true,
         container_variants: &["Some", "Ok"],
         preprocess: macros::preprocess,
+        infers_callback_types: true,
         read_directive,
         lower_special_case,
         ..Syntax::new(|| tree_sitter_rust::LANGUAGE.into())
@@ -90,10 +91,14 @@ const PASS_THROUGH_CALLS: &[&str] = &[
     "Rc::new",
     "mem::replace",
     "mem::take",
+    "assert_ready",
     "dbg",
     "pin",
     "ready",
 ];
+
+/// These macros take the content out of a result, as `?` does.
+const UNWRAPPING_MACROS: &[&str] = &["assert_ok", "assert_ready_ok", "r#try", "tri"];
 
 /// These are treated like [`PASS_THROUGH_CALLS`], unless the project has its own type of that name.
 const LOCK_CONSTRUCTORS: &[&str] = &["Mutex::new", "RefCell::new", "RwLock::new"];
@@ -208,6 +213,10 @@ fn lower_known_call<'a>(extractor: &mut Extractor<'a>, call: Node<'a>) -> Option
             Some(extractor.intern(Expr::Instance(builtin)))
         }
         path if ends_with_any(path, PASS_THROUGH_CALLS) => Some(extractor.lower(first_argument?)),
+        path if ends_with_any(path, UNWRAPPING_MACROS) => {
+            let result = extractor.lower(first_argument?);
+            Some(extractor.intern(Expr::Content(result)))
+        }
         path if ends_with_any(path, LOCK_CONSTRUCTORS) => {
             let constructor = extractor.lower(callee);
             let lock = extractor.intern(Expr::Call(constructor));

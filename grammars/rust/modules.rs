@@ -192,8 +192,18 @@ fn locate_crate_root(from: &str, layout: &dyn ProjectLayout) -> Vec<String> {
         candidates.push(join(folder, "main.rs"));
     }
 
+    // The modules of `tests/name.rs` may lie in `tests/name`.
+    let is_beside_root = |folder: &&str| ends_with_target_folder(folder_of(folder));
+    candidates
+        .extend(folders_above(from).filter(is_beside_root).map(|folder| format!("{folder}.rs")));
+
     candidates.push(from.to_owned());
     first_existing(candidates, layout)
+}
+
+/// Whether each file directly in a folder is the root of a crate.
+fn ends_with_target_folder(folder: &str) -> bool {
+    matches!(folder.rsplit('/').next(), Some("tests" | "benches" | "examples" | "bin"))
 }
 
 /// Returns the root file of the library that a `Cargo.toml` describes, if it has this crate name.

@@ -6,6 +6,7 @@
 //! only for languages that set [`crate::syntax::Syntax::infers_callback_types`].
 
 use crate::extract::Extractor;
+use crate::patterns::position_in_tuple;
 use crate::syntax::Shape;
 use crate::tree::Node;
 use crate::values::{AccessStep, ValueSource};
@@ -13,6 +14,8 @@ use crate::{Expr, ExprId};
 
 /// The search for a parameter's lambda looks at this many nodes, starting with the parameter.
 const MAX_NODES_TO_LAMBDA: usize = 4;
+/// An expected type is passed down through at most this many nested lambdas and objects.
+const MAX_EXPECTATION_STEPS: usize = 6;
 
 impl<'a> Extractor<'a> {
     /// Returns the expression for a function with this result. It includes the parameters only if
@@ -35,11 +38,16 @@ impl<'a> Extractor<'a> {
         }
     }
 
-    /// Returns the source "an element of `items`" for the first parameter of the callback in a call
-    /// such as `items.map(|item| …)`. Returns `None` for any other node.
+    /// Returns the source "an element of `items`" for the parameter `item` in a call such as
+    /// `items.map(|item| …)` or `items.fold(0, |sum, item| …)`. Returns `None` for any other node.
     pub(crate) fn visited_element(&self, parameter: Node<'a>) -> Option<ValueSource<'a>> {
         let lambda = self.lambda_around(parameter)?;
-        let is_first = !self.source[lambda.start_byte()..parameter.start_byte()].contains(',');
+        let before = &self.source[lambda.start_byte()..parameter.start_byte()];
+        let passing_methods = match before.matches(',').count() {
+            0 => self.language.library.visitor_methods,
+            1 => self.language.library.folding_methods,
+            _ => return None,
+        };
 
         // The lambda may stand in a list of arguments, or directly in the call.
         let is_wrapper = |node: &Node<'a>| matches!(self.shape(*node), Shape::Wrapper(_));
@@ -57,8 +65,7 @@ impl<'a> Extractor<'a> {
             return None;
         };
 
-        let method_name = self.text(method.of(callee)?);
-        if !is_first || !self.language.library.visitor_methods.contains(&method_name) {
+        if !passing_methods.contains(&self.text(method.of(callee)?)) {
             return None;
         }
         Some(ValueSource {
@@ -83,18 +90,23 @@ impl<'a> Extractor<'a> {
 
     /// Returns a tuple of a function's parameters, or `None` if none of them has a declared type.
     fn lower_parameters(&mut self, function: Node<'a>) -> Option<ExprId> {
-        let parameters = self.passed_parameters(function);
-        if parameters.iter().all(|parameter| parameter.field("type").is_none()) {
+        // In Rust's `Fn(&User)`, a parameter is a type without a name.
+        let is_a_type = matches!(self.shape(function), Shape::FunctionType(_));
+        let type_of = |parameter: Node<'a>| {
+            let is_nameless = is_a_type && parameter.field("pattern").is_none();
+            if is_nameless { Some(parameter) } else { parameter.field("type") }
+        };
+        let types: Vec<_> = self.passed_parameters(function).into_iter().map(type_of).collect();
+        if types.iter().all(Option::is_none) {
             return None;
         }
 
         let mut values = Vec::new();
-        for parameter in parameters {
-            let value = match parameter.field("type") {
+        for declared_type in types {
+            values.push(match declared_type {
                 Some(declared_type) => self.instance_of(declared_type),
                 None => self.intern(Expr::Unknown),
-            };
-            values.push(value);
+            });
         }
         Some(self.container_of(values))
     }
@@ -112,29 +124,60 @@ impl<'a> Extractor<'a> {
             Some(only) if only == name => 0,
             Some(_) => return None,
             None => {
-                let parameters = self.passed_parameters(callback);
-                parameters.iter().position(|parameter| Some(*parameter) == name.parent())?
+                let list = callback.field("parameters")?;
+                let binds_name = |whole: &Node<'a>| *whole == name || Some(*whole) == name.parent();
+                let position = position_in_tuple(list, list.children().find(binds_name)?);
+                let has_this = list.children().next().is_some_and(|first| self.is_receiver(first));
+                position.checked_sub(has_this.into())?
             }
         };
 
-        let expected_callback = self.expected_value(callback)?;
-        let position = u8::try_from(position).ok()?;
+        let expected_callback = self.expected_value(callback, MAX_EXPECTATION_STEPS)?;
         Some(self.intern(Expr::ExpectedArgument(expected_callback, position)))
     }
 
-    /// Returns what is expected in the place of a node: a value of the type of the variable that it
-    /// is assigned to, or of the parameter that it is passed as.
-    fn expected_value(&mut self, node: Node<'a>) -> Option<ExprId> {
+    /// Returns what is expected in the place of a node, going by what it is assigned to, passed as
+    /// or returned from.
+    fn expected_value(&mut self, node: Node<'a>, steps_left: usize) -> Option<ExprId> {
+        let steps_left = steps_left.checked_sub(1)?;
         let parent = node.parent()?;
         if let Some(declared_type) = parent.field("type") {
             return Some(self.instance_of(declared_type));
         }
-        if parent.kind() != "arguments" {
-            return None;
-        }
 
-        let call = parent.parent()?;
-        let position = parent.children().position(|argument| argument == node)?;
+        match parent.kind() {
+            "arguments" => self.expected_argument(parent, node),
+            "assignment_expression" => Some(self.lower(parent.field("left")?)),
+            "pair" | "parenthesized_expression" => self.expected_value(parent, steps_left),
+            "object" => {
+                let key = node.field("key").or(node.field("name"))?;
+                let object = self.expected_value(parent, steps_left)?;
+                Some(self.member_expr(object, self.text(key)))
+            }
+            "return_statement" => {
+                let is_function = |outer: &Node<'a>| {
+                    self.is_callback(*outer) || outer.field("parameters").is_some()
+                };
+                self.expected_result(parent.self_and_ancestors().find(is_function)?, steps_left)
+            }
+            _ if self.shape(parent) == Shape::Lambda => self.expected_result(parent, steps_left),
+            _ => None,
+        }
+    }
+
+    /// Returns what a function is expected to return.
+    fn expected_result(&mut self, function: Node<'a>, steps_left: usize) -> Option<ExprId> {
+        if let Some(return_type) = function.field("return_type") {
+            return Some(self.instance_of(return_type));
+        }
+        let expected_function = self.expected_value(function, steps_left)?;
+        Some(self.intern(Expr::Call(expected_function)))
+    }
+
+    /// Returns what a callee expects in the place of one argument of a list.
+    fn expected_argument(&mut self, list: Node<'a>, argument: Node<'a>) -> Option<ExprId> {
+        let call = list.parent()?;
+        let position = list.children().position(|other| other == argument)?;
         let callee = match self.shape(call) {
             Shape::Call(callee) => self.lower(callee.of(call)?),
             Shape::New(class) => {
@@ -152,15 +195,26 @@ impl<'a> Extractor<'a> {
 
     fn lambda_around(&self, parameter: Node<'a>) -> Option<Node<'a>> {
         let mut nearby = parameter.self_and_ancestors().take(MAX_NODES_TO_LAMBDA);
-        nearby.find(|outer| self.shape(*outer) == Shape::Lambda)
+        nearby.find(|outer| self.is_callback(*outer))
+    }
+
+    /// Whether a node is a lambda, or a method in the literal of an object.
+    fn is_callback(&self, node: Node<'a>) -> bool {
+        self.shape(node) == Shape::Lambda
+            || (node.kind() == "method_definition"
+                && node.parent().is_some_and(|outer| outer.kind() == "object"))
     }
 
     /// Returns the parameters for which a caller passes arguments, which leaves out `this`.
     fn passed_parameters(&self, function: Node<'a>) -> Vec<Node<'a>> {
         let Some(list) = function.field("parameters") else { return Vec::new() };
+        let is_passed =
+            |node: &Node<'a>| node.kind() != "attribute_item" && !self.is_receiver(*node);
+        list.children().filter(is_passed).collect()
+    }
+
+    fn is_receiver(&self, parameter: Node<'a>) -> bool {
         let is_this = |pattern: Node<'a>| self.syntax.this_keywords.contains(&self.text(pattern));
-        list.children()
-            .filter(|parameter| !parameter.field("pattern").is_some_and(is_this))
-            .collect()
+        parameter.kind() == "self_parameter" || parameter.field("pattern").is_some_and(is_this)
     }
 }

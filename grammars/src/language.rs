@@ -98,8 +98,12 @@ pub struct StandardLibrary {
     pub loops_over_pairs: bool,
     /// Methods of a container that return its content, such as `unwrap`.
     pub unwrap_methods: &'static [&'static str],
+    /// Methods of a result that return its error, such as `unwrap_err`.
+    pub error_methods: &'static [&'static str],
     /// Methods of a container that pass each element to a function, such as `forEach`.
     pub visitor_methods: &'static [&'static str],
+    /// Methods of a container that pass each element as the second argument, such as `reduce`.
+    pub folding_methods: &'static [&'static str],
     /// Whether a name that nothing binds belongs to the language. If not, its meaning is unknown.
     pub provides_name: fn(&str) -> bool,
     /// Whether calling this name, or this member of a type, makes a value of that type, as Python's
@@ -108,6 +112,10 @@ pub struct StandardLibrary {
     /// The name of the member type in which to look for the members that an object lacks, such as
     /// the `Target` of Rust's `Deref`.
     pub deref_target: Option<&'static str>,
+    /// The name of the member type that says what indexing an object gives, such as `Output`.
+    pub index_result: Option<&'static str>,
+    /// The name of the member type that says what a loop over an object gives, such as `Item`.
+    pub loop_item: Option<&'static str>,
 }
 
 impl LookupRules {
@@ -141,10 +149,14 @@ impl StandardLibrary {
         pair_methods: &[],
         loops_over_pairs: false,
         unwrap_methods: &[],
+        error_methods: &[],
         visitor_methods: &[],
+        folding_methods: &[],
         provides_name: |_| true,
         is_constructor: |_| false,
         deref_target: None,
+        index_result: None,
+        loop_item: None,
     };
 
     /// Whether any of the lists of methods has this name.
@@ -155,7 +167,9 @@ impl StandardLibrary {
             self.iterator_methods,
             self.pair_methods,
             self.unwrap_methods,
+            self.error_methods,
             self.visitor_methods,
+            self.folding_methods,
         ];
         lists.iter().any(|methods| methods.contains(&method))
     }

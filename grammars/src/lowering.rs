@@ -24,16 +24,12 @@ impl<'a> Extractor<'a> {
         if let Some(cached) = self.lowered[node.id() as usize] {
             return cached;
         }
-        if self.lowering_depth > MAX_DEPTH {
-            return self.intern(Expr::Unknown);
-        }
 
-        self.lowering_depth += 1;
-        let expression = (self.syntax.lower_special_case)(self, node)
-            .or_else(|| self.lower_keyword(node))
-            .or_else(|| self.lower_by_shape(node))
-            .unwrap_or_else(|| self.intern(Expr::Unknown));
-        self.lowering_depth -= 1;
+        let expression = self.descend(|this| {
+            (this.syntax.lower_special_case)(this, node)
+                .or_else(|| this.lower_keyword(node))
+                .or_else(|| this.lower_by_shape(node))
+        });
 
         // A leaf is not cached: it may name a local whose value is still a placeholder.
         let is_leaf = node.children().next().is_none();
@@ -41,6 +37,15 @@ impl<'a> Extractor<'a> {
             self.lowered[node.id() as usize] = Some(expression);
         }
         expression
+    }
+
+    /// Lowers something that may have more of its kind inside it. Every recursion over nodes passes
+    /// through here. The result is `Unknown` if there is none, or if the nesting is too deep.
+    pub(crate) fn descend(&mut self, lower: impl FnOnce(&mut Self) -> Option<ExprId>) -> ExprId {
+        self.lowering_depth += 1;
+        let expression = if self.lowering_depth > MAX_DEPTH { None } else { lower(self) };
+        self.lowering_depth -= 1;
+        expression.unwrap_or_else(|| self.intern(Expr::Unknown))
     }
 
     /// Returns the expression for a value of the type that a node spells.
@@ -201,7 +206,7 @@ impl<'a> Extractor<'a> {
                 self.any_of(alternatives, Self::lower)
             }
             Shape::FunctionType(return_type) => {
-                let result = self.instance_of(return_type.of(node)?);
+                let result = self.any_of(return_type.of(node).into_iter(), Self::instance_of);
                 self.function_expr(node, result)
             }
             Shape::Lambda => {

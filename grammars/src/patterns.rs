@@ -218,7 +218,7 @@ fn as_named_type<'a>(mut source: ValueSource<'a>, pattern: Node<'a>) -> ValueSou
 
 /// Returns the position of a part in a tuple pattern. It counts the commas before the part, because
 /// a `_` takes up a position without being one of the [`Node::children`].
-fn position_in_tuple<'a>(tuple: Node<'a>, part: Node<'a>) -> u8 {
+pub fn position_in_tuple<'a>(tuple: Node<'a>, part: Node<'a>) -> u8 {
     let preceding = tuple.all_children().take_while(|child| *child != part);
     preceding.filter(|child| child.kind() == ",").count() as u8
 }

@@ -146,7 +146,7 @@ impl<'a> Extractor<'a> {
             // The key is an attribute in JSX, as in `<Avatar size={2} />`. A component gets its
             // attributes as the members of its first argument.
             Some(callee)
-                if self.syntax.infers_callback_types && is_capitalised(self.text(callee)) =>
+                if entry.kind() == "jsx_attribute" && is_capitalised(self.text(callee)) =>
             {
                 let component = self.lower(callee);
                 let attributes = self.intern(Expr::ExpectedArgument(component, 0));

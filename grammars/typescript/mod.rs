@@ -84,8 +84,10 @@ const LIBRARY: StandardLibrary = StandardLibrary {
         "forEach",
         "map",
         "some",
+        "sort",
         "then",
     ],
+    folding_methods: &["reduce", "reduceRight", "sort"],
     ..StandardLibrary::EMPTY
 };
 

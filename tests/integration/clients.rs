@@ -141,7 +141,7 @@ fn a_file_that_cannot_be_understood_is_left_alone() {
 #[test]
 fn doctor_finds_a_moved_program_and_its_remedy_keeps_the_users_policy() {
     let args = ["serve", "/old", "--tier", "readonly", "--budget=900"];
-    let entry = json!({ "command": "/gone", "args": args, "env": { "A": "1" } });
+    let entry = json!({ "command": "/gone/workgate", "args": args, "env": { "A": "1" } });
     let settings = json!({ "mcpServers": { "workgate": entry } }).to_string();
     let project = Project::new(&[(".cursor/mcp.json", &settings), ("a.vue", "")]);
 
@@ -180,7 +180,8 @@ fn installing_over_release_1s_entry_keeps_what_the_user_added_and_leaves_a_wrapp
     let project = Project::new(&[]);
     let file = "../user/.claude.json";
     let put_entry = |args: Value| {
-        let entry = json!({ "command": "old", "args": args, "env": { "A": "b c" }, "timeout": 9 });
+        let entry =
+            json!({ "command": "old/workgate", "args": args, "env": { "A": "b c" }, "timeout": 9 });
         project.write(file, json!({ "mcpServers": { "workgate": entry } }).to_string());
     };
 
@@ -280,7 +281,7 @@ fn doctor_says_what_a_client_ignores() {
         (
             "codex",
             "../user/.codex/config.toml",
-            "mcp_servers.workgate = { enabled = false, command = 'w', args = ['serve'] }",
+            "mcp_servers.workgate = { enabled = false, command = 'workgate', args = ['serve'] }",
             "turned off",
         ),
         ("codex --project", "a", "", "until you trust this project"),

@@ -253,7 +253,7 @@ fn the_servers_from_npm_find_symbols_and_errors() {
         ("a.sh", "total() { :; }\n", "total", None),
         ("Dockerfile", "FROM scratch\n", "FROM", Some("FROM scratch\nCOPPY a b\n")),
         ("a.vue", "<template><p/></template>\n", "template", Some("<template><p></template>\n")),
-        ("a.svelte", "<script>let total = 1;</script>{total}\n", "total", Some("{#if a}\n")),
+        ("a.svelte", "<script>let total = 1;</script>{total}\n", "script.total", Some("{#if a}\n")),
         (
             "a.astro",
             "---\nconst total = 1;\n---\n{total}\n",

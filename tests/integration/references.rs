@@ -145,7 +145,7 @@ fn a_real_package_in_each_language_has_its_calls_resolved_across_files() {
         (
             "react-native-screens",
             "ScreenContainer.addScreen",
-            ".",
+            "android",
             "ScreenContainerViewManager.addView",
         ),
         ("ruby-rack", "Utils.parse_query", ".", "Rack.Lobster.call"),

@@ -35,13 +35,20 @@ impl TypeChecker {
             }
             "java" => {
                 let mut command = project.command(fixture("jdtls/bin/jdtls"));
+                let search_path = format!("{}:/usr/bin:/bin", fixture("jdtls/bin").display());
+                command.env("CONDA_PREFIX", fixture("jdtls")).env("PATH", search_path);
                 command.env("JAVA_HOME", fixture("jdtls/lib/jvm"));
                 command.arg("-data").arg(project.folder.path().join("jdtls"));
                 let options = json!({ "settings": { "java.project.sourcePaths": ["."] } });
                 Self::start(&mut command, root, &options)
             }
             _ => {
-                let cargo = json!({ "features": "all", "sysrootSrc": rust_library_source() });
+                // By default it sets `miri` too, which no usual build does.
+                let cargo = json!({
+                    "features": "all",
+                    "cfgs": ["debug_assertions"],
+                    "sysrootSrc": rust_library_source(),
+                });
                 let options = json!({ "cargo": cargo, "checkOnSave": false });
                 Self::start(&mut project.command("/usr/bin/rust-analyzer"), root, &options)
             }

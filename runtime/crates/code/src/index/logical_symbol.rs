@@ -70,13 +70,29 @@ impl Codebase {
         }
 
         // Otherwise only a declaration and its body, or the parts of a namespace, are one.
-        let can_span_files = first.is_declaration
-            || second.is_declaration
+        let can_span_files = self.awaits_body(a)
+            || self.awaits_body(b)
             || (first.kind == SymbolKind::Module && second.kind == SymbolKind::Module);
         can_span_files
             && self.has_external_linkage(a)
             && self.has_external_linkage(b)
             && self.qualified_name(a) == self.qualified_name(b)
+    }
+
+    /// Whether a symbol is a declaration whose own file has no body for it. A body with another
+    /// number of parameters is that of an overload.
+    fn awaits_body(&self, site: DefinitionSite) -> bool {
+        let facts = self.facts(site.file);
+        let comma_count = |id| facts.text(facts.symbol(id).signature).matches(',').count();
+        let is_its_body = |id| {
+            let other = facts.symbol(id);
+            other.kind == SymbolKind::Function
+                && !other.is_declaration
+                && other.parent == self.symbol(site).parent
+                && comma_count(id) == comma_count(site.id)
+        };
+        self.symbol(site).is_declaration
+            && !self.definitions.in_file(self.name(site), site.file).any(is_its_body)
     }
 
     /// Whether a symbol is a type that may have further parts in any file.

@@ -23,6 +23,11 @@ impl LastWords {
     pub(super) fn add(&self, text: &str) {
         let mut words = self.0.lock();
         words.push_str(text);
+
+        // The frames of a stack trace would push out the message that stands above them.
+        let is_frame = |line: &str| line.ends_with('\n') && line.trim_start().starts_with("at ");
+        *words = words.split_inclusive('\n').filter(|line| !is_frame(line)).collect();
+
         let keep_from = words.floor_char_boundary(words.len().saturating_sub(MAX_BYTES));
         words.drain(..keep_from);
     }

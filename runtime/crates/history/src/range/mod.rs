@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
 use rusqlite::Connection;
+use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
 use workgate_workspace::WorkspacePath;
@@ -53,6 +54,9 @@ impl History {
     /// Returns the range of the latest turn that changed something, or may have. Passing over such
     /// a turn would undo good work of the one before.
     pub fn latest_turn(&self) -> Result<Range> {
+        // A call that was interrupted has left its changes unrecorded.
+        drop(self.record_if_copied(&CallContext::default())?);
+
         self.store.read(|db| {
             for mutation in Operation::mutations_after(db, 0)?.into_iter().rev() {
                 let turn = match mutation.author() {

@@ -2,8 +2,7 @@
 
 use workgate_grammars::{Expr, ExprId, StandardLibrary, SymbolKind};
 
-use super::resolved_value::{TypeArguments, union_of};
-use super::values::MAX_ALIAS_STEPS;
+use super::resolved_value::{TypeArguments, substitute, union_of};
 use super::{Alternatives, ExternalItem, ResolvedValue, Resolver};
 use crate::index::{DefinitionSite, FileId};
 
@@ -29,7 +28,7 @@ impl<'c> Resolver<'c> {
             });
         }
 
-        self.call_result(file, callees, MAX_ALIAS_STEPS)
+        self.call_result(file, callees)
     }
 
     /// Of the things that share a name, keeps those that a call can mean.
@@ -64,18 +63,14 @@ impl<'c> Resolver<'c> {
         position: u8,
     ) -> Alternatives<'c> {
         let functions = self.narrow_to_callable(functions);
-        let signatures = union_of(self.held_values(functions), |value| match value {
-            // The value of an interface is its call signature, if it has one.
-            ResolvedValue::Object(site, arguments) if self.is_interface(site) => {
-                self.declared_value(site, &arguments)
-            }
-            other => vec![other],
-        });
-
-        union_of(signatures, |signature| match signature {
-            ResolvedValue::Function { parameters: Some((file, tuple)), .. } => {
-                let parameters = self.evaluate(file, tuple);
-                self.tuple_part(parameters, position)
+        union_of(self.signatures_of(functions), |signature| match signature {
+            ResolvedValue::Function { parameters: Some(parameters), .. } => {
+                let tuple = self.evaluate(parameters.file, parameters.tuple);
+                let mut expected = self.tuple_part(tuple, position);
+                for (generic, given) in &parameters.substitutions {
+                    expected = substitute(&expected, *generic, given);
+                }
+                expected
             }
             other => other.unknown_result(),
         })
@@ -110,26 +105,25 @@ impl<'c> Resolver<'c> {
         }
     }
 
-    /// Returns the result of calling any of the callees from the file `from`.
-    fn call_result(
-        &mut self,
-        from: FileId,
-        callees: Alternatives<'c>,
-        steps_left: usize,
-    ) -> Alternatives<'c> {
-        let Some(steps_left) = steps_left.checked_sub(1) else {
-            return vec![ResolvedValue::Unknown];
-        };
-
-        let library = &self.code.language(from).library;
+    /// Returns the values of callees, with its signature in the place of each callable object.
+    fn signatures_of(&mut self, callees: Alternatives<'c>) -> Alternatives<'c> {
         union_of(self.held_values(callees), |callee| match callee {
-            ResolvedValue::Function { result, .. } => result.to_vec(),
-            ResolvedValue::Symbol(site, arguments) => self.construct(library, site, arguments),
             // The value of an interface is its call signature, if it has one.
             ResolvedValue::Object(site, arguments) if self.is_interface(site) => {
-                let signatures = self.declared_value(site, &arguments);
-                self.call_result(from, signatures, steps_left)
+                self.declared_value(site, &arguments)
             }
+            // The signature of `F: Fn(User) + Send` is among its bounds.
+            ResolvedValue::TypeParameter { bounds, .. } if !bounds.is_empty() => bounds.to_vec(),
+            other => vec![other],
+        })
+    }
+
+    /// Returns the result of calling any of the callees from the file `from`.
+    fn call_result(&mut self, from: FileId, callees: Alternatives<'c>) -> Alternatives<'c> {
+        let library = &self.code.language(from).library;
+        union_of(self.signatures_of(callees), |callee| match callee {
+            ResolvedValue::Function { result, .. } => result.to_vec(),
+            ResolvedValue::Symbol(site, arguments) => self.construct(library, site, arguments),
             ResolvedValue::External(constructor) if (library.is_constructor)(constructor.name) => {
                 self.construct_external(library, constructor)
             }

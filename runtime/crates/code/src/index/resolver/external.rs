@@ -80,6 +80,8 @@ impl<'c> ExternalItem<'c> {
             container_of(self.key_value_pair())
         } else if is_listed_in(library.unwrap_methods) {
             self.content()
+        } else if is_listed_in(library.error_methods) && self.arguments.len() == 2 {
+            self.arguments[1].to_vec()
         } else if returns_own_type {
             vec![ResolvedValue::ExternalObject(self)]
         } else {

@@ -215,7 +215,10 @@ impl<'c> Resolver<'c> {
         if are_namesakes && found.iter().any(ResolvedValue::is_in_project) {
             found.retain(|value| *value != ResolvedValue::Unknown);
         }
-        found
+
+        // Two files of one Go package can define a name only for different builds.
+        let are_files = receivers.iter().all(|receiver| matches!(receiver, ResolvedValue::File(_)));
+        if are_namesakes && are_files { self.mark_if_ambiguous(found) } else { found }
     }
 
     fn member_of(
@@ -435,20 +438,14 @@ impl<'c> Resolver<'c> {
                 }
             }
 
-            let has_inactive = self.remove_inactive(&mut members, |(site, _)| {
-                (site.file, code.symbol(*site).condition)
-            });
             let ends_search = members.iter().any(|(site, _)| {
                 !is_field(*site) || !code.language(site.file).lookup.keeps_fields_apart
             });
 
-            let mut candidates: Alternatives<'c> = members
+            let candidates = members
                 .into_iter()
                 .map(|(site, ancestor)| ResolvedValue::Symbol(site, ancestor.arguments.clone()))
                 .collect();
-            if has_inactive {
-                candidates.push(ResolvedValue::Unknown);
-            }
             found.extend(self.mark_if_ambiguous(candidates));
 
             if ends_search {

@@ -28,7 +28,7 @@ pub(super) use self::external::ExternalItem;
 use self::hierarchy::TypeHierarchy;
 use self::names::NameKind;
 pub(super) use self::resolved_value::{Alternatives, ResolvedValue};
-use self::resolved_value::{limit_size, retain_preferred, union_of};
+use self::resolved_value::{Parameters, limit_size, retain_preferred, union_of};
 use super::{Codebase, DefinitionSite, FileId};
 
 /// Evaluations are nested no deeper than this, which keeps the stack small.
@@ -178,7 +178,8 @@ impl<'c> Resolver<'c> {
             Expr::Call(callee) => self.evaluate_call(file, callee),
             Expr::Function(result, parameters) => {
                 let result = self.evaluate(file, result).into();
-                let parameters = parameters.map(|tuple| (file, tuple));
+                let parameters =
+                    parameters.map(|tuple| Parameters { file, tuple, substitutions: Vec::new() });
                 vec![ResolvedValue::Function { result, parameters }]
             }
             Expr::ExpectedArgument(function, position) => {
@@ -204,11 +205,15 @@ impl<'c> Resolver<'c> {
                 let bounds = self.evaluate(file, bound).into();
                 vec![ResolvedValue::TypeParameter { declared_by, position, bounds }]
             }
-            Expr::Content(container) => {
-                self.take_from_container(file, container, ExternalItem::content)
-            }
+            Expr::Content(container) => self.take_from_container(
+                file,
+                container,
+                library.index_result,
+                ExternalItem::content,
+            ),
             Expr::Element(container) => {
-                self.take_from_container(file, container, |item| item.loop_element(library))
+                let take = |item: &ExternalItem<'c>| item.loop_element(library);
+                self.take_from_container(file, container, library.loop_item, take)
             }
             Expr::TuplePart(tuple, position) => {
                 let tuples = self.evaluate(file, tuple);
@@ -296,8 +301,14 @@ impl<'c> Resolver<'c> {
 
     /// Adds [`ResolvedValue::Uncertain`] if the candidates include different symbols of which only
     /// one can be meant. A function and a type of one name do not compete, as usage tells them
-    /// apart.
+    /// apart, and neither does a symbol that the usual build leaves out.
     fn mark_if_ambiguous(&self, mut candidates: Alternatives<'c>) -> Alternatives<'c> {
+        let mut sites: Vec<_> = candidates.iter().filter_map(ResolvedValue::site).collect();
+        if self.remove_inactive(&mut sites, |site| (site.file, self.code.symbol(*site).condition)) {
+            candidates.retain(|value| value.site().is_none_or(|site| sites.contains(&site)));
+            candidates.push(ResolvedValue::Unknown);
+        }
+
         let compete = |a: DefinitionSite, b: DefinitionSite| {
             let first_kind = self.code.symbol(a).kind;
             let second_kind = self.code.symbol(b).kind;
@@ -305,8 +316,6 @@ impl<'c> Resolver<'c> {
                 && first_kind.is_type() == second_kind.is_type()
                 && !self.code.are_same_symbol(a, b)
         };
-
-        let sites: Vec<_> = candidates.iter().filter_map(ResolvedValue::site).collect();
         if let [first, others @ ..] = &sites[..]
             && others.iter().any(|other| compete(*first, *other))
         {

@@ -43,12 +43,7 @@ pub(crate) enum ResolvedValue<'c> {
     /// What a type inherits, which is the meaning of `super` inside that type.
     Inherited(DefinitionSite),
     /// A function as a value, of which only the signature is known.
-    Function {
-        result: Rc<[ResolvedValue<'c>]>,
-        /// The expression for the tuple of parameters. It is seldom needed, so it is not evaluated
-        /// in advance.
-        parameters: Option<(FileId, ExprId)>,
-    },
+    Function { result: Rc<[ResolvedValue<'c>]>, parameters: Option<Parameters<'c>> },
     /// A type parameter such as `T` in `fn show<T: Display>()`, or a value of that type.
     TypeParameter {
         /// The symbol that declares the parameter. For a signature without a name, the id is not
@@ -66,6 +61,16 @@ pub(crate) enum ResolvedValue<'c> {
     /// A member of such a value, such as `users.first`. The item has the member's name, with the
     /// name of the type as its owner, and that type's arguments.
     ExternalMember(ExternalItem<'c>),
+}
+
+/// The parameters of a function are seldom needed, so they are not evaluated in advance.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Parameters<'c> {
+    pub file: FileId,
+    /// The expression for the tuple of parameters.
+    pub tuple: ExprId,
+    /// What is to be passed to [`substitute`] once the tuple is evaluated, in this order.
+    pub substitutions: Vec<(DefinitionSite, TypeArguments<'c>)>,
 }
 
 impl<'c> ResolvedValue<'c> {
@@ -113,21 +118,26 @@ impl<'c> ResolvedValue<'c> {
 
     /// Takes the number of values inside this one off a budget. Returns `None` if that runs out.
     fn spend_on_inner_values(&self, budget: &mut usize) -> Option<()> {
-        let lists = match self {
-            Self::Symbol(_, arguments) | Self::Object(_, arguments) => arguments,
-            Self::External(item) | Self::ExternalObject(item) | Self::ExternalMember(item) => {
-                &item.arguments[..]
-            }
-            Self::Function { result: inner, .. } | Self::TypeParameter { bounds: inner, .. } => {
-                std::slice::from_ref(inner)
-            }
-            _ => &[],
+        let mut spend_on = |lists: &[Rc<[Self]>]| {
+            lists.iter().flat_map(|list| list.iter()).try_for_each(|inner| {
+                *budget = budget.checked_sub(1)?;
+                inner.spend_on_inner_values(budget)
+            })
         };
-        for inner in lists.iter().flat_map(|list| list.iter()) {
-            *budget = budget.checked_sub(1)?;
-            inner.spend_on_inner_values(budget)?;
+
+        match self {
+            Self::Symbol(_, arguments) | Self::Object(_, arguments) => spend_on(arguments),
+            Self::External(item) | Self::ExternalObject(item) | Self::ExternalMember(item) => {
+                spend_on(&item.arguments)
+            }
+            Self::TypeParameter { bounds, .. } => spend_on(std::slice::from_ref(bounds)),
+            Self::Function { result, parameters } => {
+                spend_on(std::slice::from_ref(result))?;
+                let mut substitutions = parameters.iter().flat_map(|all| &all.substitutions);
+                substitutions.try_for_each(|(_, given)| spend_on(given))
+            }
+            _ => Some(()),
         }
-        Some(())
     }
 }
 
@@ -203,14 +213,16 @@ fn substitute_in_value<'c>(
     };
 
     let substituted = match value {
-        ResolvedValue::TypeParameter { declared_by, position, .. } if *declared_by == generic => {
+        &ResolvedValue::TypeParameter { declared_by, position, ref bounds } => {
             // The parameter's bounds say more than an unknown argument does.
-            if let Some(argument) = given.get(usize::from(*position))
+            if declared_by == generic
+                && let Some(argument) = given.get(usize::from(position))
                 && !matches!(&argument[..], [ResolvedValue::Unknown])
             {
                 return argument.to_vec();
             }
-            value.clone()
+            let bounds = substitute(bounds, generic, given).into();
+            ResolvedValue::TypeParameter { declared_by, position, bounds }
         }
         ResolvedValue::Symbol(site, arguments) => {
             ResolvedValue::Symbol(*site, substitute_in_arguments(arguments, generic, given))
@@ -218,10 +230,16 @@ fn substitute_in_value<'c>(
         ResolvedValue::Object(site, arguments) => {
             ResolvedValue::Object(*site, substitute_in_arguments(arguments, generic, given))
         }
-        ResolvedValue::Function { result, parameters } => ResolvedValue::Function {
-            result: substitute(result, generic, given).into(),
-            parameters: *parameters,
-        },
+        ResolvedValue::Function { result, parameters } => {
+            let mut parameters = parameters.clone();
+            if let Some(Parameters { substitutions, .. }) = &mut parameters {
+                substitutions.push((generic, given.clone()));
+            }
+            ResolvedValue::Function {
+                result: substitute(result, generic, given).into(),
+                parameters,
+            }
+        }
         ResolvedValue::External(item) => ResolvedValue::External(substitute_in_item(item)),
         ResolvedValue::ExternalObject(item) => {
             ResolvedValue::ExternalObject(substitute_in_item(item))

@@ -8,7 +8,7 @@ use super::{Alternatives, ExternalItem, ResolvedValue, Resolver};
 use crate::index::{DefinitionSite, FileId};
 
 /// A chain of variables or aliases, each defined as the next, is followed for this many steps.
-pub(super) const MAX_ALIAS_STEPS: usize = 8;
+const MAX_ALIAS_STEPS: usize = 8;
 
 impl<'c> Resolver<'c> {
     /// Replaces each variable, field and function by the value that it holds. After
@@ -63,18 +63,25 @@ impl<'c> Resolver<'c> {
         })
     }
 
-    /// Evaluates a container, and returns what `take` gets out of it. Only external containers,
-    /// such as lists and maps, are understood.
+    /// Evaluates a container, and returns what comes out of it. For an external container, such as
+    /// a list, that is what `take` gives. One of the project's declares it as its `member_type`.
     pub(super) fn take_from_container(
         &mut self,
         file: FileId,
         container: ExprId,
+        member_type: Option<&'static str>,
         take: impl Fn(&ExternalItem<'c>) -> Alternatives<'c>,
     ) -> Alternatives<'c> {
+        let library = &self.code.language(file).library;
         let containers = self.evaluate(file, container);
-        union_of(self.held_values(containers), |value| match value {
-            ResolvedValue::ExternalObject(container) => take(&container),
-            other => other.unknown_result(),
+        union_of(self.held_values(containers), |value| match (value, member_type) {
+            (ResolvedValue::ExternalObject(container), _) => take(&container),
+            (ResolvedValue::Object(site, arguments), Some(name)) => {
+                let declared = self.declared_member(site, &arguments, name);
+                let content = self.instance_of(library, declared);
+                if content.is_empty() { vec![ResolvedValue::Unknown] } else { content }
+            }
+            (other, _) => other.unknown_result(),
         })
     }
 
