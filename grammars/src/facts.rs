@@ -97,6 +97,8 @@ pub struct Symbol {
     pub is_declaration: bool,
     /// Whether the symbol lies in a function. Such a symbol only serves to resolve references.
     pub is_local: bool,
+    /// Whether the symbol stands at the top level of a file without the `export` that it could have.
+    pub lacks_export: bool,
 }
 
 /// A condition says whether the usual build includes some code, such as an item under `#[cfg(…)]`.

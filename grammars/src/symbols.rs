@@ -275,6 +275,7 @@ impl<'a> Extractor<'a> {
             condition: None,
             is_declaration: definition.is_declaration,
             is_local,
+            lacks_export: (self.syntax.lacks_export)(definition.node),
         };
 
         let bytes = definition.node.byte_range();

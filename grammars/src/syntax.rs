@@ -52,6 +52,8 @@ pub struct Syntax {
     pub super_keywords: &'static [&'static str],
     /// The kinds of node around a definition that belong to its range, such as an `export`.
     pub definition_wrappers: &'static [&'static str],
+    /// Decides [`crate::Symbol::lacks_export`] for the node of a definition.
+    pub lacks_export: fn(Node<'_>) -> bool,
     /// Whether a local is visible in all of its scope, so that binding its name again assigns to
     /// the same variable, as in Python. If not, each binding hides the last, as Rust's `let` does.
     pub hoists_locals: bool,
@@ -185,6 +187,7 @@ impl Syntax {
             own_type_keywords: &[],
             super_keywords: &["super"],
             definition_wrappers: &[],
+            lacks_export: |_| false,
             hoists_locals: false,
             has_constant_patterns: false,
             container_variants: &[],

@@ -36,6 +36,16 @@ pub fn read_directive<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>) {
     }
 }
 
+/// Whether a definition is that of a function or a variable directly at the top level.
+pub fn lacks_export(definition: Node<'_>) -> bool {
+    let statement = match definition.kind() {
+        "function_declaration" => Some(definition),
+        "variable_declarator" => definition.parent(),
+        _ => None,
+    };
+    statement.and_then(Node::parent).is_some_and(|outer| outer.kind() == "program")
+}
+
 /// Lowers `require("module")` or `import("module")`. The result is either the module, or the value
 /// that the module has put in its own place by assigning to `module.exports`.
 pub fn lower_require<'a>(extractor: &mut Extractor<'a>, call: Node<'a>) -> Option<ExprId> {

@@ -131,6 +131,7 @@ const fn dialect(
                 "ambient_declaration",
                 "expression_statement",
             ],
+            lacks_export: imports::lacks_export,
             hoists_locals: true,
             preprocess: gaps::preprocess,
             infers_callback_types: true,

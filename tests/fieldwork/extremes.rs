@@ -4,6 +4,8 @@ use crate::harness::*;
 
 const DEPTH: usize = 2000;
 const WIDTH: usize = 30_000;
+/// A rename compares each pair of namesakes, so there are fewer of those.
+const NAMESAKES: usize = 400;
 
 /// These are the forms from which a language's files are made. In them, `N` and `M` stand for a
 /// number and the one before it, and `…` for what is nested or repeated.
@@ -183,7 +185,7 @@ impl Forms {
         let names: Vec<_> = (0..WIDTH).map(|number| format!("C{number}")).collect();
         let generic = nest(if self.extension == "py" { "list[…]" } else { "C0<…>" }, "C0");
         vec![
-            ("subtypes", series(self.subtype, DEPTH) + &function(&format!("C{DEPTH}"), &one_call)),
+            ("subtypes", series(self.subtype, NAMESAKES) + &function(&format!("C{NAMESAKES}"), &one_call)),
             (
                 "aliases",
                 format!(
@@ -203,7 +205,7 @@ impl Forms {
             ),
             ("blocks", function("C0", &nest(self.block, &one_call))),
             ("containers", nest(self.container, &function("C0", &one_call))),
-            ("namesakes", series(self.base, DEPTH) + &function("C0", &one_call)),
+            ("namesakes", series(self.base, NAMESAKES) + &function("C0", &one_call)),
         ]
     }
 }
@@ -227,7 +229,9 @@ fn nest(form: &str, innermost: &str) -> String {
 fn ask_everything(path: &str, code: &str) {
     let project = Project::repository(&[("empty", "")]);
     project.write(path, code);
-    let mut server = project.serve(&[]);
+    // The language servers would take longer on such code than all the rest.
+    let without_servers = ["rust", "c", "go"].map(|name| format!("--language-server={name}=false"));
+    let mut server = project.serve(&without_servers.each_ref().map(String::as_str));
 
     let first = server.ok("code_search", json!({ "query": "target", "mode": "symbol" }));
     let named =

@@ -14,6 +14,7 @@ mod large_changes;
 mod readmes;
 mod real_client;
 mod remotes;
+mod renames;
 mod seeded;
 mod upgrade;
 mod user;

@@ -18,6 +18,37 @@ fn the_official_client_renames_a_method_of_django_and_its_tests_pass() {
 }
 
 #[test]
+fn on_django_a_question_is_answered_and_a_cancelled_map_stops() {
+    let project = Project::unpacked(&fixture("django-5.2.7.tar.gz"));
+    run(project.command(PROGRAM).arg("index"));
+    let mut server = project.serve(&[]);
+    let answer = server.ok("code_search", json!({ "query": "rotate csrf token" }));
+    assert_eq!(answer["results"][0]["name"], "rotate_token");
+
+    // The work is counted in the ticks for which the process has run, which load does not change.
+    let stat = format!("/proc/{}/stat", server.process().id());
+    let ticks_when_idle = || {
+        let ticks = || -> u64 {
+            std::fs::read_to_string(&stat).unwrap().split(' ').nth(13).unwrap().parse().unwrap()
+        };
+        wait_until(|| {
+            let before = ticks();
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            ticks() == before
+        });
+        ticks()
+    };
+
+    let at_start = ticks_when_idle();
+    let map = server.begin("repo_map", json!({}));
+    server.send(json!({ "method": "notifications/cancelled", "params": { "requestId": map } }));
+    let after_cancelled = ticks_when_idle();
+    server.ok("repo_map", json!({}));
+    let after_whole = ticks_when_idle();
+    assert!(2 * (after_cancelled - at_start) < after_whole - after_cancelled);
+}
+
+#[test]
 fn two_hundred_releases_replay_as_diffs_and_undo_back_to_the_first() {
     let versions = std::fs::read_to_string(repository_file("tests/corpora/express.txt")).unwrap();
     let versions: Vec<_> = versions.lines().skip(1).flat_map(str::split_whitespace).collect();

@@ -136,6 +136,7 @@ fn a_real_package_in_each_language_has_its_calls_resolved_across_files() {
             ".",
             "CoreAndroid.sendEventMessage",
         ),
+        ("cordova-android", "PluginResult.PluginResult", "framework", "CallbackContext.success"),
         ("cordova-android", "Adb.install", ".", "install"),
         ("effect", "isSome", "src/Option.ts", "filterMap"),
         ("golang-github-spf13-cobra-dev", "Command.Commands", ".", "GenManTreeFromOpts"),
@@ -148,8 +149,8 @@ fn a_real_package_in_each_language_has_its_calls_resolved_across_files() {
             "android",
             "ScreenContainerViewManager.addView",
         ),
-        ("ruby-rack", "Utils.parse_query", ".", "Rack.Lobster.call"),
-        ("@vue/theme", "isActive", "src/vitepress/support/utils.ts", "isOpen"),
+        ("ruby-rack", "Utils.unescape_path", ".", "Rack.Files.get"),
+        ("@vue/theme", "isActive", "src/vitepress/support/utils.ts", "hasActiveLink"),
         ("tokio", "Semaphore.try_acquire", "src/sync/batch_semaphore.rs", "Mutex.try_lock"),
         ("zstd-sys", "ZSTD_compressBlock_fast", ".", "ZSTD_selectBlockCompressor"),
     ] {

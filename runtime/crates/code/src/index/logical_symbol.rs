@@ -1,7 +1,7 @@
 //! Groups the definitions that a person thinks of as one symbol, such as a function with its
 //! prototypes and overloads, or a property with its accessors.
 
-use workgate_grammars::{ImplicitMemberAccess, OpenTypes, SymbolKind};
+use workgate_grammars::{Expr, ImplicitMemberAccess, OpenTypes, Reference, SymbolKind, Usage};
 
 use super::{Codebase, DefinitionSite};
 
@@ -74,6 +74,7 @@ impl Codebase {
             || self.awaits_body(b)
             || (first.kind == SymbolKind::Module && second.kind == SymbolKind::Module);
         can_span_files
+            && (first.kind == SymbolKind::Macro) == (second.kind == SymbolKind::Macro)
             && self.has_external_linkage(a)
             && self.has_external_linkage(b)
             && self.qualified_name(a) == self.qualified_name(b)
@@ -119,6 +120,31 @@ impl Codebase {
         let is_private = symbol.kind != SymbolKind::Method
             && self.facts(site.file).text(symbol.signature).starts_with("static ");
         self.language(site.file).lookup.is_linked && !is_private
+    }
+
+    /// Whether a symbol is a function or variable that a JavaScript module keeps to itself, so that
+    /// only its plain name in that file can mean it.
+    pub(super) fn is_private_to_its_module(&self, symbol: &LogicalSymbol) -> bool {
+        let facts = self.facts(symbol.main.file);
+        let is_script = facts.imports.is_empty();
+        if is_script || !symbol.sites.iter().all(|site| self.symbol(*site).lacks_export) {
+            return false;
+        }
+
+        // It gets out under its name by `export { a }`, `{ a }`, `{ a: a }` or `exports.a = a`.
+        let name = self.symbol(symbol.main).name;
+        let uses: Vec<_> = facts.references.iter().filter(|used| used.name == name).collect();
+        let is_member =
+            |used: &Reference| matches!(facts.expression(used.target), Expr::Member(..));
+        let gets_out =
+            uses.iter().any(|used| used.usage == Usage::Import || used.shorthand.is_some())
+                || uses.windows(2).any(|pair| {
+                    is_member(pair[0])
+                        && pair[0].usage != Usage::Call
+                        && !is_member(pair[1])
+                        && pair[0].at.line == pair[1].at.line
+                });
+        !gets_out
     }
 
     /// Whether a symbol is a constructor that has the name of its type, as in Java and C++.

@@ -77,7 +77,8 @@ impl RenamePlaces {
         }
 
         let mut finder = ReferenceFinder::new(code, context);
-        let family = finder.override_family(&code.find(wanted)?)?;
+        let symbol = finder.giver_of_name(code.find(wanted)?);
+        let family = finder.override_family(&symbol)?;
         let mut places = Self {
             old_name: code.name(family.main).to_owned(),
             notes: summary.caveats_on_uses(),

@@ -56,12 +56,12 @@ pub struct ReferenceFinder<'c> {
     override_cache: FxHashMap<(DefinitionSite, DefinitionSite), bool>,
 }
 
-/// This says by which of a symbol's names a reference was found.
+/// This says what becomes of a reference that is not known to lead to the symbol.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum FoundBy {
-    OwnName,
-    /// A name that some import gives the symbol, such as `b` in `use a as b`.
-    Alias,
+enum Unbound {
+    MayBePossible,
+    /// The name is only an alias, such as `b` in `use a as b`, or no other file can reach it.
+    IsLeftOut,
 }
 
 impl<'c> ReferenceFinder<'c> {
@@ -130,7 +130,8 @@ impl<'c> ReferenceFinder<'c> {
         let mut names = vec![code.name(symbol.main)];
         let mut searched_count = 0;
         while let Some(&name) = names.get(searched_count) {
-            let found_by = if searched_count == 0 { FoundBy::OwnName } else { FoundBy::Alias };
+            let is_open = searched_count == 0 && !code.is_private_to_its_module(symbol);
+            let unbound = if is_open { Unbound::MayBePossible } else { Unbound::IsLeftOut };
             let uses = code.sorted_by_path(code.used_names.get(name));
             for NameEntry { file, index: name_id } in uses {
                 if code.language(file).family != language_family {
@@ -151,8 +152,7 @@ impl<'c> ReferenceFinder<'c> {
                     let has_the_name = reference.name == name_id
                         || facts.last_name_id(reference.target) == Some(name_id);
                     if has_the_name
-                        && let Some(item) =
-                            self.classify_incoming(file, reference, symbol, found_by)
+                        && let Some(item) = self.classify_incoming(file, reference, symbol, unbound)
                     {
                         found.push(item);
                     }
@@ -194,17 +194,20 @@ impl<'c> ReferenceFinder<'c> {
         file: FileId,
         reference: &'c Reference,
         symbol: &LogicalSymbol,
-        found_by: FoundBy,
+        unbound: Unbound,
     ) -> Option<FoundReference<'c>> {
         let targets = self.resolver.target_of(file, reference);
+
+        // The name in `new User()` is that of the class, and the call is that of its constructor.
+        let mut constructed = self.types_constructed_by(symbol.main);
+        constructed.retain(|_| reference.usage == Usage::Call);
         let (own_sites, other_sites): (Vec<_>, Vec<_>) = targets
             .iter()
             .filter_map(ResolvedValue::site)
-            .partition(|site| symbol.sites.contains(site));
+            .partition(|site| symbol.sites.contains(site) || constructed.contains(site));
 
         let confidence = if own_sites.is_empty() {
-            // An alias counts only where it is known to lead to the symbol.
-            let is_possible = found_by == FoundBy::OwnName
+            let is_possible = unbound == Unbound::MayBePossible
                 && targets
                     .iter()
                     .any(|target| self.may_reach(target, file, reference, symbol.main));

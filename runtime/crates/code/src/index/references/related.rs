@@ -76,6 +76,23 @@ impl ReferenceFinder<'_> {
         candidates
     }
 
+    /// Returns the type of a constructor that is named after it, and any other symbol as it is.
+    pub(crate) fn giver_of_name(&mut self, symbol: LogicalSymbol) -> LogicalSymbol {
+        match self.types_constructed_by(symbol.main).first() {
+            Some(constructed) => self.code.logical_symbol(*constructed),
+            None => symbol,
+        }
+    }
+
+    /// Returns the owners of a constructor that is named after its type, and else nothing.
+    pub(super) fn types_constructed_by(&mut self, site: DefinitionSite) -> Vec<DefinitionSite> {
+        if self.code.is_named_after_its_type(site) {
+            self.resolver.owners(site)
+        } else {
+            Vec::new()
+        }
+    }
+
     /// Returns the constructors and destructors that are named after a type, such as
     /// `Point::Point` and `Point::~Point`.
     pub(crate) fn constructors(&mut self, symbol: &LogicalSymbol) -> Vec<DefinitionSite> {

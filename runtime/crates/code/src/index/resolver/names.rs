@@ -14,6 +14,9 @@ use crate::index::{DefinitionSite, FileId};
 /// A JavaScript module's default export is recorded as a member with this name.
 pub(super) const DEFAULT_EXPORT: &str = "default";
 
+/// A name is looked for in no more of the scopes around it than this.
+const MAX_SCOPES: usize = 32;
+
 /// A binding is a definition or an import that gives a name its meaning in a module.
 #[derive(Clone, Copy)]
 enum Binding {
@@ -41,7 +44,11 @@ impl<'c> Resolver<'c> {
     ) -> Alternatives<'c> {
         let facts = self.code.facts(file);
         let mut has_unknown_wildcard = false;
-        for id in facts.enclosing(scope) {
+        for (distance, id) in facts.enclosing(scope).enumerate() {
+            if distance > MAX_SCOPES {
+                return vec![ResolvedValue::Unknown];
+            }
+
             let site = DefinitionSite { file, id };
             let mut found = if facts.symbol(id).kind == SymbolKind::Module {
                 has_unknown_wildcard |= self.has_unknown_wildcard(ModuleScope::body_of(site));
@@ -282,8 +289,17 @@ impl<'c> Resolver<'c> {
     /// Returns what a name means at a file's top level. The first rule that finds anything decides.
     fn resolve_at_top_level(&mut self, file: FileId, name: &'c str) -> Alternatives<'c> {
         let scope = ModuleScope::top_level(file);
+        let lookup = self.code.language(file).lookup;
         let mut found = self.bound_in(scope, name);
-        if found.is_empty() && self.code.language(file).lookup.has_namespaces {
+
+        // Whether a macro of C gives way to one from a header depends on an `#ifndef` or `#undef`.
+        let is_macro = |value| self.kind_of(value) == Some(SymbolKind::Macro);
+        if lookup.is_linked && found.iter().any(is_macro) {
+            found.extend(self.imported_by_wildcard(scope, name));
+            return self.mark_if_ambiguous(found);
+        }
+
+        if found.is_empty() && lookup.has_namespaces {
             found = self.member_of_namespace(file, self.code.namespace_of(file), name);
         }
         if found.is_empty() {
