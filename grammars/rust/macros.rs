@@ -107,7 +107,7 @@ impl MacroRewriter {
         Some(())
     }
 
-    /// Parses a copy of one use of a macro, with the blanks applied, as a statement of its own.
+    /// Parses a copy of one use of a macro, with the blanks applied, as a file of its own.
     fn parse_with_blanks(
         &self,
         invocation: &Range<usize>,
@@ -117,7 +117,10 @@ impl MacroRewriter {
         for blank in [&blanks.before_code, &blanks.after_code] {
             code[blank.start - invocation.start..blank.end - invocation.start].fill(b' ');
         }
-        code.push(b';');
+
+        // A `;` after items would make an expression of the last, if that is a macro too.
+        let are_items = !blanks.after_code.is_empty();
+        code.extend((!are_items).then_some(b';'));
         parse(&tree_sitter_rust::LANGUAGE.into(), &code, self.deadline)
     }
 

@@ -185,7 +185,10 @@ impl Forms {
         let names: Vec<_> = (0..WIDTH).map(|number| format!("C{number}")).collect();
         let generic = nest(if self.extension == "py" { "list[…]" } else { "C0<…>" }, "C0");
         vec![
-            ("subtypes", series(self.subtype, NAMESAKES) + &function(&format!("C{NAMESAKES}"), &one_call)),
+            (
+                "subtypes",
+                series(self.subtype, NAMESAKES) + &function(&format!("C{NAMESAKES}"), &one_call),
+            ),
             (
                 "aliases",
                 format!(

@@ -8,6 +8,7 @@
 //! 2. `calls` and `values` find that the function returns an object of the type `User`.
 //! 3. `members` looks for `save` in `User` and its ancestors, which `hierarchy` lists.
 
+mod builds;
 mod calls;
 mod cycles;
 mod external;
@@ -21,14 +22,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use workgate_base::context::CallContext;
-use workgate_grammars::{Condition, Expr, ExprId, Reference, SymbolId, SymbolKind, Usage};
+use workgate_grammars::{Expr, ExprId, Reference, SymbolId, SymbolKind, Usage};
 
 use self::cycles::CycleTracker;
 pub(super) use self::external::ExternalItem;
 use self::hierarchy::TypeHierarchy;
 use self::names::NameKind;
 pub(super) use self::resolved_value::{Alternatives, ResolvedValue};
-use self::resolved_value::{Parameters, limit_size, retain_preferred, union_of};
+use self::resolved_value::{Parameters, limit_size, union_of};
 use super::{Codebase, DefinitionSite, FileId};
 
 /// Evaluations are nested no deeper than this, which keeps the stack small.
@@ -257,71 +258,6 @@ impl<'c> Resolver<'c> {
 
         let fallback = self.evaluate(file, fallback);
         if fallback.iter().any(ResolvedValue::is_in_project) { fallback } else { first }
-    }
-
-    /// Removes the items that the usual build leaves out, unless that would remove all of them.
-    ///
-    /// Returns whether any was removed. Another build may use such an item, so the caller then adds
-    /// [`ResolvedValue::Unknown`] to its result, and references to the item stay possible.
-    fn remove_inactive<T>(
-        &self,
-        items: &mut Vec<T>,
-        condition_of: impl Fn(&T) -> (FileId, Option<Condition>),
-    ) -> bool {
-        let count_before = items.len();
-        if count_before > 1 {
-            retain_preferred(items, |item| {
-                let (file, condition) = condition_of(item);
-                condition.is_none_or(|condition| !self.is_inactive(file, condition))
-            });
-        }
-        items.len() < count_before
-    }
-
-    /// Whether the usual build leaves out the code under a condition, such as a `#[cfg(…)]`.
-    fn is_inactive(&self, file: FileId, condition: Condition) -> bool {
-        let facts = self.code.facts(file);
-        let mut unchecked = vec![condition];
-        while let Some(condition) = unchecked.pop() {
-            match facts.expression(condition) {
-                Expr::Nothing => return true,
-                Expr::Either(outer, inner) => unchecked.extend([outer, inner]),
-                // A macro that puts its items under a false condition is marked by having a value.
-                Expr::Macro(name) => {
-                    let definition = self.nearest_macro(file, facts.text(name));
-                    if definition.is_some_and(|site| self.code.symbol(site).value.is_some()) {
-                        return true;
-                    }
-                }
-                _ => {}
-            }
-        }
-        false
-    }
-
-    /// Adds [`ResolvedValue::Uncertain`] if the candidates include different symbols of which only
-    /// one can be meant. A function and a type of one name do not compete, as usage tells them
-    /// apart, and neither does a symbol that the usual build leaves out.
-    fn mark_if_ambiguous(&self, mut candidates: Alternatives<'c>) -> Alternatives<'c> {
-        let mut sites: Vec<_> = candidates.iter().filter_map(ResolvedValue::site).collect();
-        if self.remove_inactive(&mut sites, |site| (site.file, self.code.symbol(*site).condition)) {
-            candidates.retain(|value| value.site().is_none_or(|site| sites.contains(&site)));
-            candidates.push(ResolvedValue::Unknown);
-        }
-
-        let compete = |a: DefinitionSite, b: DefinitionSite| {
-            let first_kind = self.code.symbol(a).kind;
-            let second_kind = self.code.symbol(b).kind;
-            first_kind.is_callable() == second_kind.is_callable()
-                && first_kind.is_type() == second_kind.is_type()
-                && !self.code.are_same_symbol(a, b)
-        };
-        if let [first, others @ ..] = &sites[..]
-            && others.iter().any(|other| compete(*first, *other))
-        {
-            candidates.push(ResolvedValue::Uncertain);
-        }
-        candidates
     }
 
     /// Returns the kind of the symbol that a value names, if it names one.
