@@ -16,7 +16,7 @@ pub static C: Language =
     dialect("c", &["c"], || tree_sitter_c::LANGUAGE.into(), &[include_str!("c.scm")]);
 pub static CPP: Language = dialect(
     "cpp",
-    &["h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
+    &["h", "C", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
     || tree_sitter_cpp::LANGUAGE.into(),
     &[include_str!("c.scm"), include_str!("cpp.scm")],
 );

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::markup::{Span, Tag, Token};
 use super::translation::Translation;
+use crate::ShorthandForm;
 
 const FENCE: &str = "---";
 
@@ -31,16 +32,15 @@ pub fn translate<'a>(token: &Token<'a>, translation: &mut Translation<'a>) {
 fn translate_attributes(tag: &Tag<'_>, is_component: bool, translation: &mut Translation<'_>) {
     for attribute in &tag.attributes {
         if is_component {
-            translation.write_property(attribute.name);
+            translation.write_property(attribute.name, None);
         }
 
         for code in attribute.expressions.iter().map(|code| code.trim()) {
             if let Some(spread) = code.strip_prefix("...") {
                 write_code(spread, translation);
             } else if attribute.name.text.is_empty() {
-                // `{title}` is short for `title={title}`.
-                translation.write_guess(code.text, code);
-                translation.write_property(code);
+                translation.write_shorthand_value(code, ShorthandForm::Braces);
+                translation.write_property(code, Some(ShorthandForm::Braces));
             } else {
                 write_code(code, translation);
             }

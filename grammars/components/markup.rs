@@ -185,7 +185,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads an attribute's value, and adds the code in it to `expressions`.
     fn value(&mut self, expressions: &mut Vec<Span<'a>>) -> Span<'a> {
-        let quote = ["\"", "'"].into_iter().find(|quote| self.eat(quote));
+        let quote = ["\"", "'", "`"].into_iter().find(|quote| self.eat(quote));
         let ends_value = |next: char| match quote {
             Some(quote) => quote.starts_with(next),
             None => next.is_whitespace() || next == '>',

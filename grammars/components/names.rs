@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Framework;
-use crate::{Expr, Facts, Import, SymbolId, SymbolKind, TextId};
+use crate::{Expr, Facts, Import, Reference, Symbol, SymbolId, SymbolKind, TextId};
 
 /// Changes the targets of the free names in the facts of a component's translation.
 pub fn bind_free_names(facts: &mut Facts, framework: Framework, first_line_of_template: u32) {
@@ -72,10 +72,21 @@ fn own_members(facts: &Facts) -> FxHashMap<TextId, SymbolId> {
         .map(|reference| reference.within)
         .collect();
 
+    // A watcher is named after what it watches, and no template can call it.
+    let is_group =
+        |key: &&Reference| matches!(facts.text(key.name), "computed" | "methods" | "watch");
+    let groups: Vec<_> = facts.references.iter().filter(is_group).collect();
+    let is_watcher = |method: &Symbol| {
+        let group = groups.iter().filter(|key| key.at < method.name_at).max_by_key(|key| key.at);
+        group.is_some_and(|key| facts.text(key.name) == "watch")
+    };
+
     let members = facts.shown_symbols().filter(|id| {
         let symbol = facts.symbol(*id);
         match symbol.kind {
-            SymbolKind::Method => symbol.parent.is_none() && symbol.owner.is_none(),
+            SymbolKind::Method => {
+                symbol.parent.is_none() && symbol.owner.is_none() && !is_watcher(symbol)
+            }
             SymbolKind::Field => holders_of_properties.contains(&symbol.parent),
             _ => false,
         }

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::markup::{Attribute, Span, Token};
 use super::translation::Translation;
+use crate::ShorthandForm;
 
 /// The name under which any block, such as `{#if}`, is open.
 const BLOCK: &str = "#";
@@ -44,23 +45,26 @@ fn translate_attribute(
         Some((directive, name)) => (directive.text, name.before(&['|'])),
         None => ("", attribute.name),
     };
+    let (name, form) = match (directive, &attribute.expressions[..]) {
+        ("bind" | "class" | "style", []) if attribute.value.is_none() => {
+            (name, Some(ShorthandForm::Directive))
+        }
+        ("", [only]) if name.text.is_empty() && !only.trim().text.starts_with(['.', '@']) => {
+            (only.trim(), Some(ShorthandForm::Braces))
+        }
+        _ => (name, None),
+    };
     if is_component && matches!(directive, "" | "bind") {
-        translation.write_property(name);
+        translation.write_property(name, form);
+    }
+    if let Some(form) = form {
+        return translation.write_shorthand_value(name, form);
     }
 
     match (directive, &attribute.expressions[..]) {
         ("let", [pattern]) => return translation.write_variables(*pattern),
         ("let", _) => return translation.write_variables(name),
         ("use" | "transition" | "in" | "out" | "animate", _) => translation.write_expression(name),
-        // `bind:value` is short for `bind:value={value}`.
-        ("bind" | "class" | "style", []) if attribute.value.is_none() => {
-            translation.write_guess(name.text, name);
-        }
-        // `{title}` is short for `title={title}`.
-        ("", [only]) if name.text.is_empty() && !only.trim().text.starts_with(['.', '@']) => {
-            translation.write_guess(only.trim().text, only.trim());
-            return translation.write_property(only.trim());
-        }
         _ => {}
     }
 

@@ -7,7 +7,7 @@ use super::Script;
 use super::markup::{Span, Tag};
 use crate::lines::LineIndex;
 use crate::words::Certainty;
-use crate::{Expr, Facts};
+use crate::{Expr, Facts, Shorthand, ShorthandForm};
 
 /// An end tag closes an element only if that is among this many of the innermost open ones.
 const MAX_UNCLOSED_ELEMENTS: usize = 64;
@@ -31,6 +31,7 @@ struct Piece {
     /// The offset in the source.
     origin: usize,
     certainty: Certainty,
+    shorthand: Option<Shorthand>,
 }
 
 impl<'a> Translation<'a> {
@@ -68,8 +69,7 @@ impl<'a> Translation<'a> {
         }
     }
 
-    /// Writes a name that may be meant at a place, where it cannot simply be replaced by another:
-    /// it is spelt otherwise there, or has a second meaning.
+    /// Writes a name that may be meant at a place, which may also be mere text.
     pub fn write_guess(&mut self, name: &str, place: Span<'_>) {
         if is_identifier(name) {
             self.add_piece(name, place.start, Certainty::Guess);
@@ -77,13 +77,25 @@ impl<'a> Translation<'a> {
         }
     }
 
-    /// Writes the name of an attribute as the key of a property that a component is given.
-    pub fn write_property(&mut self, name: Span<'_>) {
+    /// Writes the name of an attribute as the key of a property that a component is given. If the
+    /// attribute is a shorthand, `form` says of which form.
+    pub fn write_property(&mut self, name: Span<'_>, form: Option<ShorthandForm>) {
         let key = camel_case(name.text);
         if is_identifier(&key) {
             self.text += "({";
-            self.add_piece(&key, name.start, Certainty::Certain);
+            self.add_piece(&key, name.start, Certainty::Certain).shorthand =
+                form.map(Shorthand::Key);
             self.text += ": 0});\n";
+        }
+    }
+
+    /// Writes the name of an attribute as the value for which it is a shorthand.
+    pub fn write_shorthand_value(&mut self, name: Span<'_>, form: ShorthandForm) {
+        let value = camel_case(name.text);
+        if is_identifier(&value) {
+            let piece = self.add_piece(&value, name.start, Certainty::Certain);
+            piece.shorthand = Some(Shorthand::Value(form));
+            self.text += ";\n";
         }
     }
 
@@ -177,6 +189,7 @@ impl<'a> Translation<'a> {
             if piece.certainty == Certainty::Guess {
                 reference.target = facts.add_expression(Expr::Guess(reference.target));
             }
+            reference.shorthand = piece.shorthand.or(reference.shorthand);
             reference.at = source_lines.position_of(self.origin_of(offset));
             facts.references.push(reference);
         }
@@ -203,10 +216,11 @@ impl<'a> Translation<'a> {
         }
     }
 
-    fn add_piece(&mut self, code: &str, origin: usize, certainty: Certainty) {
+    fn add_piece(&mut self, code: &str, origin: usize, certainty: Certainty) -> &mut Piece {
         let start = self.text.len();
         self.text += code;
-        self.pieces.push(Piece { start, end: self.text.len(), origin, certainty });
+        let end = self.text.len();
+        self.pieces.push_mut(Piece { start, end, origin, certainty, shorthand: None })
     }
 
     /// Returns the last piece that begins at or before an offset of the module.

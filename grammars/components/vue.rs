@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::markup::{Attribute, Span, Tag, Token};
 use super::translation::{Translation, camel_case};
+use crate::ShorthandForm;
 
 /// Matches the word between a loop's variables and its container.
 static LOOP_KEYWORD: LazyLock<Regex> =
@@ -67,7 +68,8 @@ fn translate_tag<'a>(tag: &Tag<'a>, translation: &mut Translation<'a>) {
             None => Some(attribute.name),
         };
         if let Some(property) = property.filter(|_| is_component) {
-            translation.write_property(property);
+            let is_shorthand = directive.is_some() && attribute.value.is_none();
+            translation.write_property(property, is_shorthand.then_some(ShorthandForm::Binding));
         }
 
         match (directive, attribute.value) {
@@ -124,8 +126,9 @@ impl<'a> Directive<'a> {
             }
             ("slot", _, Some(patterns)) => translation.write_variables(patterns),
             ("on", Some(_), Some(statements)) => translation.write("{", statements, "}"),
-            // `:title` is short for `:title="title"`.
-            ("bind", Some(name), None) => translation.write_guess(&camel_case(name.text), name),
+            ("bind", Some(name), None) => {
+                translation.write_shorthand_value(name, ShorthandForm::Binding)
+            }
             (_, _, Some(expression)) => translation.write_expression(expression),
             (_, _, None) => {}
         }

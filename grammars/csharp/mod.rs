@@ -1,15 +1,19 @@
 //! Describes C#. A file is taken to declare one namespace, and to see any others that it opens.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
 
 use crate::extract::Extractor;
 use crate::layout::locate_nothing;
+use crate::parse::{Deadline, parse};
 use crate::syntax::ChildSelector::{Field, First, Last};
-use crate::syntax::{Shape, Syntax};
+use crate::syntax::{PreprocessedSource, Shape, Syntax};
 use crate::tree::Node;
+use crate::words::Certainty;
 use crate::{
     Expr, ExprId, GLOBAL_IMPORT, ImplicitMemberAccess, Language, LookupRules, OpenTypes,
-    StandardLibrary, Usage,
+    StandardLibrary, TextId, Usage,
 };
 
 pub static CSHARP: Language = Language {
@@ -80,12 +84,16 @@ pub static CSHARP: Language = Language {
         query_parts: &[include_str!("query.scm")],
         shapes: SHAPES,
         super_keywords: &["base"],
+        preprocess,
         read_directive,
         lower_special_case,
         ..Syntax::new(|| tree_sitter_c_sharp::LANGUAGE.into())
     },
     compiled: OnceLock::new(),
 };
+
+static BRANCH_DIRECTIVE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^[ \t]*#[ \t]*(?:if|elif|else|endif)\b.*").expect("valid"));
 
 const SHAPES: &[(&str, Shape)] = &[
     ("identifier implicit_parameter", Shape::Name),
@@ -116,9 +124,28 @@ const SHAPES: &[(&str, Shape)] = &[
     ("lambda_expression", Shape::Lambda),
 ];
 
-/// Reads a `using`, the name of a namespace, or the name of an attribute.
+/// The grammar reads only the first branch of an `#if`. Without the directives it reads all, one
+/// after the other. Returns `None` if they do not fit together in that way.
+fn preprocess(source: &str) -> Option<PreprocessedSource> {
+    let directives: Vec<_> = BRANCH_DIRECTIVE.find_iter(source).collect();
+    directives.iter().find(|directive| directive.as_str().contains("el"))?;
+
+    let mut preprocessed = PreprocessedSource::unchanged(source);
+    for directive in directives {
+        preprocessed.text[directive.range()].fill(b' ');
+    }
+    let tree = parse(&tree_sitter_c_sharp::LANGUAGE.into(), &preprocessed.text, Deadline::new())?;
+    (!tree.root_node().has_error()).then_some(preprocessed)
+}
+
+/// Reads a `using`, a branch that was not parsed, or the name of a namespace or an attribute.
 fn read_directive<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>) {
     match directive.parent().map(Node::kind) {
+        _ if directive.kind() == "preproc_else" => {
+            for word in extractor.words_in(directive) {
+                extractor.add_word_reference(word, Certainty::Guess);
+            }
+        }
         _ if directive.kind() == "using_directive" => drop(read_using(extractor, directive)),
         Some("attribute") => read_attribute(extractor, directive),
         _ => read_namespace(extractor, directive),
@@ -173,15 +200,25 @@ fn read_using<'a>(extractor: &mut Extractor<'a>, statement: Node<'a>) -> Option<
 /// Records `[Audit]` as a use of `AuditAttribute` too.
 fn read_attribute<'a>(extractor: &mut Extractor<'a>, name: Node<'a>) {
     if !extractor.text(name).ends_with("Attribute") {
-        let long_name = extractor.facts.add_text(&format!("{}Attribute", extractor.text(name)));
-        let target = extractor.intern(Expr::TypeName(long_name, None));
+        let (long_name, target) = attribute_class(extractor, name);
         extractor.add_reference(name.byte_range(), Usage::Call, target).name = long_name;
     }
+}
+
+/// Returns the name `AuditAttribute` for the attribute `Audit`, and the type of that name.
+fn attribute_class<'a>(extractor: &mut Extractor<'a>, name: Node<'a>) -> (TextId, ExprId) {
+    let long_name = extractor.facts.add_text(&format!("{}Attribute", extractor.text(name)));
+    (long_name, extractor.intern(Expr::TypeName(long_name, None)))
 }
 
 /// Lowers the names of types, `?.`, `??`, and calls with type arguments.
 fn lower_special_case<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Option<ExprId> {
     match node.kind() {
+        "identifier" if node.parent()?.kind() == "attribute" => {
+            let as_written = extractor.lower_type_name(node);
+            let (_, with_suffix) = attribute_class(extractor, node);
+            Some(extractor.intern(Expr::Fallback(as_written, with_suffix)))
+        }
         "identifier" if is_in_place_of_type(node) => Some(extractor.lower_type_name(node)),
         "predefined_type" if extractor.text(node) == "object" => {
             Some(extractor.intern(Expr::Unknown))
@@ -223,7 +260,7 @@ fn is_in_place_of_type(name: Node<'_>) -> bool {
     while let Some(outer) = whole.parent() {
         match outer.kind() {
             "generic_name" => whole = outer,
-            "type_argument_list" | "base_list" | "qualified_name" | "attribute" => return true,
+            "type_argument_list" | "base_list" | "qualified_name" => return true,
             "as_expression" | "is_expression" => return outer.field("right") == Some(whole),
             _ => return ["type", "returns"].iter().any(|field| outer.field(field) == Some(whole)),
         }

@@ -62,7 +62,7 @@
  (subpattern . (identifier) @key . (_))]
 
 (attribute name: (identifier) @directive)
-(using_directive) @directive
+[(using_directive) (preproc_else)] @directive
 [(namespace_declaration name: (_) @directive)
  (file_scoped_namespace_declaration name: (_) @directive)]
 [(tuple_element name: (_) @ignore) (labeled_statement . (identifier) @ignore)]

@@ -11,7 +11,8 @@ use crate::syntax::ChildSelector::{Field, First, Last};
 use crate::syntax::{Shape, Syntax, is_capitalised};
 use crate::tree::Node;
 use crate::{
-    Expr, ExprId, ImplicitMemberAccess, Language, LookupRules, OpenTypes, StandardLibrary, Usage,
+    Expr, ExprId, ImplicitMemberAccess, Language, LookupRules, OpenTypes, Shorthand, ShorthandForm,
+    StandardLibrary, Usage,
 };
 
 pub static RUBY: Language = Language {
@@ -96,11 +97,23 @@ fn locate(from: &str, module: &str, layout: &dyn ProjectLayout) -> Vec<String> {
 fn read_directive<'a>(extractor: &mut Extractor<'a>, directive: Node<'a>) {
     if directive.kind() == "call" {
         read_require(extractor, directive);
+    } else if directive.kind() == "hash_key_symbol" {
+        read_label(extractor, directive);
     } else if !extractor.is_ignored(directive)
         && let Some(target) = target_of(extractor, directive)
     {
         extractor.ignore(directive);
         extractor.add_reference(directive.byte_range(), Usage::Reference, target);
+    }
+}
+
+/// Reads the key in `load(path:)`, whose value is a local or a call of that name.
+fn read_label<'a>(extractor: &mut Extractor<'a>, key: Node<'a>) {
+    extractor.ignore(key);
+    if extractor.locals_named(key).is_none() {
+        let method = lower_bare_call(extractor, key);
+        let reference = extractor.add_reference(key.byte_range(), Usage::Call, method);
+        reference.shorthand = Some(Shorthand::Value(ShorthandForm::Label));
     }
 }
 
@@ -120,7 +133,7 @@ fn read_require<'a>(extractor: &mut Extractor<'a>, call: Node<'a>) -> Option<()>
     Some(())
 }
 
-/// Returns what a variable of an object, a symbol or a key without a value may mean.
+/// Returns what a variable of an object or a symbol may mean.
 fn target_of<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Option<ExprId> {
     let parent = node.parent()?;
     let macro_name = parent.parent().and_then(|call| call.field("method"));
@@ -131,8 +144,7 @@ fn target_of<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Option<ExprId
     }
 
     // The key of a hash is data. Any other symbol may be sent to some object.
-    let is_key = parent.kind() == "element_reference"
-        || (parent.field("key") == Some(node) && parent.field("value").is_some());
+    let is_key = parent.kind() == "element_reference" || parent.field("key") == Some(node);
     if is_key || extractor.locals_named(node).is_some() {
         return None;
     }

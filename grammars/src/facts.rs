@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Expr;
+use crate::{Expr, Shorthand};
 
 /// A `TextId` identifies a string of one file's facts. [`Facts::text`] returns the string.
 pub type TextId = u32;
@@ -97,7 +97,8 @@ pub struct Symbol {
     pub is_declaration: bool,
     /// Whether the symbol lies in a function. Such a symbol only serves to resolve references.
     pub is_local: bool,
-    /// Whether the symbol stands at the top level of a file without the `export` that it could have.
+    /// Whether the symbol stands at the top level of a file without the `export` that it could
+    /// have.
     pub lacks_export: bool,
 }
 
@@ -127,14 +128,6 @@ pub enum Usage {
     Import,
     /// Any use other than a call or an import.
     Reference,
-}
-
-/// This says which of its two roles a shorthand name has in a reference. In `Point { x }`, the one
-/// name `x` is both the key of a field and the value that the field gets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Shorthand {
-    Key,
-    Value,
 }
 
 /// A reference is one use of a name.

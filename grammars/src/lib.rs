@@ -34,6 +34,7 @@ mod patterns;
 mod query;
 mod references;
 mod scopes;
+mod shorthand;
 mod symbols;
 mod syntax;
 mod tree;
@@ -71,6 +72,7 @@ pub use self::language::{ImplicitMemberAccess, Language, LookupRules, OpenTypes,
 pub use self::layout::ProjectLayout;
 pub use self::lines::LineIndex;
 pub use self::parse::SyntaxError;
+pub use self::shorthand::{Shorthand, ShorthandForm};
 
 /// A hash of this crate's files. Cached facts carry it, so that facts which another version of the
 /// crate extracted are never used.
@@ -105,7 +107,11 @@ pub fn language_of(path: &[u8]) -> Option<&'static Language> {
 
     let last_dot = path.iter().rposition(|byte| *byte == b'.')?;
     let extension = &path[last_dot + 1..];
-    LANGUAGES
-        .into_iter()
-        .find(|language| language.extensions.iter().any(|known| known.as_bytes() == extension))
+    let find = |is_same: fn(&[u8], &[u8]) -> bool| {
+        LANGUAGES.into_iter().find(|language| {
+            language.extensions.iter().any(|known| is_same(known.as_bytes(), extension))
+        })
+    };
+    // `Form.CS` is C#, but `main.C` is C++.
+    find(<[u8]>::eq).or_else(|| find(<[u8]>::eq_ignore_ascii_case))
 }

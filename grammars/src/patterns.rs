@@ -7,7 +7,7 @@ use crate::extract::Extractor;
 use crate::syntax::{ChildSelector, Shape, is_capitalised};
 use crate::tree::Node;
 use crate::values::{AccessStep, ValueSource};
-use crate::{Shorthand, Usage};
+use crate::{Shorthand, ShorthandForm, Usage};
 
 /// This is the work that patterns leave to be done once all imports are known.
 #[derive(Default)]
@@ -170,7 +170,7 @@ impl<'a> Extractor<'a> {
             };
 
             let field_source = record.with_step(AccessStep::Field(self.text(key)));
-            let shorthand = (key == value_pattern).then_some(Shorthand::Key);
+            let shorthand = (key == value_pattern).then_some(Shorthand::Key(ShorthandForm::Field));
             deferred.keys.push(PatternKey { name: key, source: field_source.clone(), shorthand });
             self.ignore(key);
             pending.push((value_pattern, field_source));

@@ -6,7 +6,7 @@ use crate::extract::Extractor;
 use crate::parse::Deadline;
 use crate::syntax::{ChildSelector, Shape, is_capitalised};
 use crate::tree::{Node, NodeId, Tree};
-use crate::{Expr, ExprId, Reference, Shorthand, Usage};
+use crate::{Expr, ExprId, Reference, Shorthand, ShorthandForm, Usage};
 
 /// The walk reads the clock only at the nodes whose id is a multiple of this.
 const DEADLINE_CHECK_INTERVAL: NodeId = 1024;
@@ -103,11 +103,11 @@ impl<'a> Extractor<'a> {
     fn visit_shorthand(&mut self, name: Node<'a>) {
         let field = self.target_of_key(name, name);
         let reference = self.add_reference(name.byte_range(), Usage::Reference, field);
-        reference.shorthand = Some(Shorthand::Key);
+        reference.shorthand = Some(Shorthand::Key(ShorthandForm::Field));
 
         if let Some(value) = self.target_of_bare_name(name) {
             let reference = self.add_reference(name.byte_range(), Usage::Reference, value);
-            reference.shorthand = Some(Shorthand::Value);
+            reference.shorthand = Some(Shorthand::Value(ShorthandForm::Field));
         }
     }
 

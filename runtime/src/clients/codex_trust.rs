@@ -1,5 +1,5 @@
-//! Has Codex trust Workgate's hooks. It skips any other hook without a word, and knows a trusted one
-//! by a hash that only Codex itself can work out.
+//! Has Codex trust Workgate's hooks. It skips any other hook without a word, and knows a trusted
+//! one by a hash that only Codex itself can work out.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;

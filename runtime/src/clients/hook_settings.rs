@@ -41,7 +41,8 @@ pub struct HookCommand {
     pub flags: HookFlags,
 }
 
-/// This is the index of an item in an event's list, and that of a hook in the item if it is a group.
+/// This is the index of an item in an event's list, and that of a hook in the item if it is a
+/// group.
 pub struct HookPosition {
     pub item: usize,
     pub in_group: usize,

@@ -122,7 +122,8 @@ impl Installation {
         Ok(changed_files)
     }
 
-    /// Whether the client has an entry of Workgate's name, which after `uninstall` is the user's own.
+    /// Whether the client has an entry of Workgate's name, which after `uninstall` is the user's
+    /// own.
     pub fn has_entry(&self) -> bool {
         self.read_entry().is_ok_and(|entry| entry.is_some())
     }

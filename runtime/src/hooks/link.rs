@@ -83,7 +83,8 @@ impl Message {
 }
 
 impl Request {
-    /// Has a step carried out for the workspace at `root`, by a live runtime or else by this process.
+    /// Has a step carried out for the workspace at `root`, by a live runtime or else by this
+    /// process.
     pub(super) fn send(
         self,
         home: &Home,

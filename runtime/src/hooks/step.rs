@@ -7,6 +7,7 @@ use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::redact::redact;
 use workgate_base::wording;
+use workgate_grammars::language_of;
 use workgate_history::range::Range;
 use workgate_history::record::{Agent, ClientCall};
 use workgate_history::store::Change;
@@ -36,7 +37,12 @@ pub enum Step {
         call: ClientCall,
         is_approved: bool,
     },
-    EndCall(Agent, ClientCall),
+    EndCall {
+        agent: Agent,
+        call: ClientCall,
+        /// The first file that the call names, which is likely to be checked.
+        named_file: Option<String>,
+    },
     Stop {
         agent: Agent,
         may_be_held: bool,
@@ -46,7 +52,8 @@ pub enum Step {
 }
 
 impl Step {
-    /// Returns the feedback on a call that has ended, or the reason to hold a stop, if there is any.
+    /// Returns the feedback on a call that has ended, or the reason to hold a stop, if there is
+    /// any.
     pub fn carry_out(self, project: &Project) -> Result<Option<String>> {
         let context = &CallContext::with_timeout(STEP_TIMEOUT);
         let history = &project.history;
@@ -69,7 +76,10 @@ impl Step {
                 }
                 history.begin_call(&agent, &call, context)?;
             }
-            Self::EndCall(agent, call) => {
+            Self::EndCall { agent, call, named_file } => {
+                if let Some(language) = named_file.and_then(|path| language_of(path.as_bytes())) {
+                    language.warm_up();
+                }
                 let net = history.end_call(&agent, &call, context)?;
                 let problems = list_problems(project, &net.changes, context)?;
                 return Ok(problems.map(|list| format!("Workgate: that has brought {list}")));

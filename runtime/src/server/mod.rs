@@ -1,5 +1,6 @@
 //! The ways to reach a runtime from another process: MCP on stdio and HTTP for clients, and local
-//! sockets for their hooks, approvers and the desktop app. No other module uses rmcp, the MCP library.
+//! sockets for their hooks, approvers and the desktop app. No other module uses rmcp, the MCP
+//! library.
 
 mod elicitation;
 mod executor;

@@ -43,6 +43,20 @@ fn a_name_in_a_file_that_no_grammar_reads_is_a_possible_use() {
 }
 
 #[test]
+fn neither_an_extension_in_capitals_nor_the_lack_of_one_hides_a_file() {
+    let project = Project::new(&[
+        ("FORM.CS", "class Form {}"),
+        ("OLD.VB", "Dim main As Form"),
+        ("Rakefile", "Form.new"),
+        ("bin/run", "#!/usr/bin/env ruby\nForm.new"),
+        ("LICENSE", "in Source Form"),
+    ]);
+    let reply = project.serve(&[]).call("find_references", json!({ "symbol": "Form" }));
+    assert_eq!(column(&reply.data()["references"], "path"), ["OLD.VB", "Rakefile", "bin/run"]);
+    assert_has(reply.text(), "2 with no extension, 1 .vb");
+}
+
+#[test]
 fn a_rename_asks_about_such_a_use_and_can_include_it() {
     let project = Project::new(WITH_GROOVY);
     let mut server = project.serve(&[]);

@@ -142,6 +142,58 @@ fn a_shorthand_keeps_its_other_meaning() {
 }
 
 #[test]
+fn a_shorthand_in_a_template_or_in_ruby_is_spelt_out() {
+    for (path, file, before, after) in [
+        (
+            "a.vue",
+            "<script setup>const § = 1</script>…",
+            "<A :size.prop/>",
+            r#"<A :size.prop="width"/>"#,
+        ),
+        ("a.svelte", "<script>let § = 1</script>…", "<a bind:size>", "<a bind:size={width}>"),
+        ("a.svelte", "<script>let § = 1</script>…", "<A { size }/>", "<A size={width}/>"),
+        ("a.astro", "---\nconst § = 1\n---\n…", "<A {size}/>", "<A size={width}/>"),
+        ("a.rb", "def § = 1\n…", "box(size:)", "box(size: width)"),
+    ] {
+        let fill = |name, usage| file.replace('§', name).replace('…', usage);
+        check(&fill("size", before), rename_symbol(path, "size", "width"), &fill("width", after));
+    }
+}
+
+#[test]
+fn a_new_name_that_would_mean_something_else_at_a_use_is_refused() {
+    for (path, source, new_name) in [
+        ("a.js", "const total = 1;\n[1].map(row => row + total);", "row"),
+        (
+            "a.vue",
+            r#"<script setup>const total = 1</script><i v-for="row in 2">{{ total }}</i>"#,
+            "row",
+        ),
+        (
+            "a.rb",
+            "class A\n  def total = 2\n  def run\n    sum = 5\n    total + sum\n  end\nend",
+            "sum",
+        ),
+        ("a.astro", "---\nconst total = 1, Total = 'h1'\n---\n<Total/>", "heading"),
+        ("a.py", "def total(): pass\nprint(total)", "None"),
+    ] {
+        let symbol = if path == "a.astro" { "Total" } else { "total" };
+        let rename = rename_symbol(path, symbol, new_name);
+        Project::new(&[(path, source)]).serve(&[]).patch_fails("ALREADY_EXISTS", &[rename]);
+    }
+}
+
+#[test]
+fn a_replacement_loses_no_other_name_of_its_declaration() {
+    let source = "class K { int low, high; }";
+    let replace_low = |content| by_symbol("replace_symbol", "a.cs", "low", content);
+    let project = Project::new(&[("a.cs", source)]);
+    let refusal = project.serve(&[]).patch_fails("INVALID_ARGUMENTS", &[replace_low("long low;")]);
+    assert_has(refusal, "also defines high");
+    check(source, replace_low("long low, high;"), "class K { long low, high; }");
+}
+
+#[test]
 fn a_name_that_is_taken_or_is_no_name_is_refused() {
     let project = Project::new(&[("a.py", "def a(): pass\ndef b(): pass\ndef f(c):\n    a()\n")]);
     let mut server = project.serve(&[]);
@@ -179,6 +231,6 @@ fn a_rename_names_the_files_that_keep_the_old_name_and_only_if_there_are_any() {
             json!({ "op": "rename_symbol", "path": "a.py", "symbol": symbol, "newName": new });
         server.ok("apply_patch", json!({ "operations": [step] }))["notes"].to_string()
     };
-    assert_has(notes_of("old", "new"), "keep `old`, in notes.md.");
-    assert!(!notes_of("other", "another").contains("keep"));
+    assert_has(notes_of("old", "new"), "`old` still stands in notes.md.");
+    assert!(!notes_of("other", "another").contains("still"));
 }

@@ -131,7 +131,7 @@ fn note_on_remaining_uses(call: &Call<'_>, name: &str) -> Option<String> {
         // The change has been made, and an error would tell the caller that it has not.
         Err(_) => "places that search_text finds".to_owned(),
     };
-    Some(format!("Comments, strings or other symbols keep `{name}`, in {places}."))
+    Some(format!("`{name}` still stands in {places}. Check that none of that means the symbol."))
 }
 
 /// Searches the workspace for the files that contain `word` as a whole word.

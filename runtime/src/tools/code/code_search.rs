@@ -1,5 +1,5 @@
-//! The `code_search` tool finds definitions by name, lines by their text, or the code that answers a
-//! question.
+//! The `code_search` tool finds definitions by name, lines by their text, or the code that answers
+//! a question.
 
 use std::fmt::Write;
 use std::time::Instant;

@@ -1,4 +1,5 @@
-//! Decides which files a search looks at, and tells of the matches in hidden files that it leaves out.
+//! Decides which files a search looks at, and tells of the matches in hidden files that it leaves
+//! out.
 
 use workgate_workspace::FileStamp;
 use workgate_workspace::search::{PathPatterns, SearchResults, TextQuery};

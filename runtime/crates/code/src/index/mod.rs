@@ -7,7 +7,8 @@
 //! codebase, or of a [`ReferenceFinder`] that borrows it.
 //!
 //! Only the whole project's dependency edges, for `repo_map` and `project_graph`, are kept until
-//! the next change. Questions in plain words are answered by `ranked`, which keeps its data on disk.
+//! the next change. Questions in plain words are answered by `ranked`, which keeps its data on
+//! disk.
 
 mod cache;
 mod codebase;
@@ -135,8 +136,9 @@ impl Index {
         Ok(self.snapshot())
     }
 
-    /// Returns the passages at or below `within` that answer a question, the best first, and whether
-    /// all files have been read. `code` is a snapshot that was asked for at the time `started`.
+    /// Returns the passages at or below `within` that answer a question, the best first, and
+    /// whether all files have been read. `code` is a snapshot that was asked for at the time
+    /// `started`.
     pub fn search_by_words(
         self: &Arc<Self>,
         code: &Codebase,

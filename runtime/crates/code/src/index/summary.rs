@@ -1,4 +1,5 @@
-//! Says how much of the workspace the index covers, so that no answer looks more complete than it is.
+//! Says how much of the workspace the index covers, so that no answer looks more complete than it
+//! is.
 
 use std::collections::BTreeMap;
 
@@ -76,7 +77,10 @@ impl IndexSummary {
     fn caveats_with(&self, fate_of_unindexed: &str) -> Vec<String> {
         let mut counts = Vec::from_iter(&self.unindexed);
         counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        let counts = counts.iter().map(|(extension, count)| format!("{count} .{extension}"));
+        let counts = counts.iter().map(|(extension, count)| match **extension {
+            "" => format!("{count} with no extension"),
+            extension => format!("{count} .{extension}"),
+        });
 
         let mut caveats = self.caveats();
         if !self.unindexed.is_empty() {

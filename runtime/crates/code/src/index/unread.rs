@@ -14,16 +14,21 @@ use super::Codebase;
 use crate::refactor::word_offsets;
 
 /// The extensions of programming languages that have no grammar here.
-const CODE_EXTENSIONS: &str = "S ada adb ads asm bash bat cgi cjsx clj cljc cljs cmake coffee cr \
+const CODE_EXTENSIONS: &str = "ada adb ads asm bash bat cgi cjsx clj cljc cljs cmake coffee cr \
     cu cuh dart el elm erl ex exs f f90 fish fs fsi fsx gd gjs glsl gradle groovy gts gvy \
     hack hlsl hrl hs inc inl ino ipp ipynb jbuilder jl lisp lua m metal ml mli mm nim nix pas \
-    pl pm ps1 psm1 purs pxd pyw pyx r R res rkt s sc scala scm sh sol swift tcc tcl thor tpp v \
+    pl pm ps1 psm1 purs pxd pyw pyx r res rkt s sc scala scm sh sol swift tcc tcl thor tpp v \
     vala vb wgsl y zig zsh";
 
 /// The extensions of pages and templates, which may name code.
 const MARKUP_EXTENSIONS: &str = "ascx aspx axaml cshtml eex ejs erb ftl fxml gohtml gsp haml \
     handlebars hbs heex htm html j2 jinja jinja2 jsp liquid marko mdx mustache njk phtml pug qml \
     razor riot slim templ tmpl tpl twig xaml xhtml";
+
+/// A file without an extension is code if it has one of these names, or is in one of these folders.
+const SCRIPT_NAMES: &str = "BUILD Capfile Dangerfile Fastfile Gemfile Guardfile Jenkinsfile Podfile \
+    Procfile Rakefile SConscript SConstruct Snakefile Vagrantfile artisan";
+const SCRIPT_FOLDERS: [&str; 6] = ["bin", "exe", "libexec", "script", "scripts", "tools"];
 
 /// Matches the parts of a page that may be code: the marks of template languages, scripts, and the
 /// values of attributes.
@@ -36,6 +41,7 @@ static CODE_IN_HTML: LazyLock<Regex> = LazyLock::new(|| {
 /// This is the kind of a source file that no grammar reads, which goes by its extension.
 #[derive(Clone, Copy)]
 pub(super) struct UnreadKind {
+    /// This is empty for a script that has none.
     pub extension: &'static str,
 }
 
@@ -54,9 +60,15 @@ impl UnreadKind {
             CODE_EXTENSIONS.split(' ').chain(MARKUP_EXTENSIONS.split(' ')).collect()
         });
 
-        let last_dot = path.name().iter().rposition(|byte| *byte == b'.')?;
+        let Some(last_dot) = path.name().iter().rposition(|byte| *byte == b'.') else {
+            let folder = path.names().rev().nth(1).unwrap_or_default();
+            let is_script = SCRIPT_NAMES.split(' ').any(|known| known.as_bytes() == path.name())
+                || SCRIPT_FOLDERS.iter().any(|known| known.as_bytes() == folder);
+            return is_script.then_some(Self { extension: "" });
+        };
         let own = &path.name()[last_dot + 1..];
-        let extension = EXTENSIONS.iter().find(|known| known.as_bytes() == own)?;
+        let extension =
+            EXTENSIONS.iter().find(|known| known.as_bytes().eq_ignore_ascii_case(own))?;
         Some(Self { extension })
     }
 

@@ -1,6 +1,7 @@
 //! Turns edits that name a symbol, such as a replacement or a rename, into edits of bytes. Nothing
 //! here writes a file.
 
+mod capture;
 mod layout;
 mod places;
 mod rename;

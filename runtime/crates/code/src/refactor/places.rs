@@ -7,15 +7,16 @@ use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
 use workgate_base::wording;
-use workgate_grammars::{Expr, Position, Shorthand, Symbol};
-use workgate_workspace::WorkspacePath;
+use workgate_grammars::{Expr, Position, Shorthand, ShorthandForm};
 use workgate_workspace::search::line_around;
+use workgate_workspace::{WorkspacePath, splice};
 
+use super::capture::line_with_lost_name;
 use super::rename::{FileRenaming, Renaming};
-use super::{word_offsets, word_positions};
+use super::word_positions;
 use crate::index::{
     Codebase, Confidence, DefinitionSite, FileId, FoundReference, IndexStatus, LogicalSymbol,
-    ReferenceFinder, SymbolQuery, TextMentions,
+    ReferenceFinder, SymbolQuery, TextMentions, facts_of,
 };
 
 const MAX_LISTED_PLACES: usize = 20;
@@ -107,7 +108,8 @@ impl RenamePlaces {
         }
 
         if places.old_name != new_name {
-            places.refuse_clash(code, &mut finder, &family, &mentions, new_name)?;
+            refuse_clash(code, &mut finder, &family, &mentions, new_name)?;
+            places.refuse_capture(code, new_name, context)?;
         }
         context.check()?;
         Ok(places)
@@ -135,13 +137,8 @@ impl RenamePlaces {
 
     /// Builds the renaming that changes the definitions and the resolved uses.
     pub(super) fn into_renaming(self, new_name: &str) -> Result<Renaming> {
-        let mut places_by_path = BTreeMap::<&WorkspacePath, Vec<&Place>>::new();
-        for place in self.definitions.iter().chain(&self.resolved) {
-            places_by_path.entry(&place.path).or_default().push(place);
-        }
-
         let mut files = BTreeMap::new();
-        for (path, places) in places_by_path {
+        for (path, places) in self.certain_places() {
             files.insert(path.clone(), self.file_renaming(path, &places)?);
         }
         Ok(Renaming { old: self.old_name, new: new_name.to_owned(), files, notes: self.notes })
@@ -152,7 +149,7 @@ impl RenamePlaces {
         // In `const { size } = box`, the definition is also a key, and the key must stay.
         let references = &code.facts(site.file).references;
         let is_also_key = references.iter().any(|key| key.at == at && key.shorthand.is_some());
-        let shorthand = is_also_key.then_some(Shorthand::Value);
+        let shorthand = is_also_key.then_some(Shorthand::Value(ShorthandForm::Field));
 
         let place = self.load_place(code, site.file, at, shorthand)?;
         self.definitions.push(place);
@@ -192,53 +189,36 @@ impl RenamePlaces {
         Ok(Place { path, at, shorthand })
     }
 
-    /// Fails if the new name is taken, either in the symbol's own scope or at a place where the
-    /// symbol is used by its plain name.
-    fn refuse_clash(
-        &self,
-        code: &Codebase,
-        finder: &mut ReferenceFinder<'_>,
-        family: &LogicalSymbol,
-        mentions: &[FoundReference<'_>],
-        new_name: &str,
-    ) -> Result<()> {
-        if let Some(taken) = finder.conflicting_definition(family, new_name) {
-            let line = code.symbol(taken).name_at.line;
-            return Err(name_taken(new_name, code.path(taken.file), line));
+    /// Returns the definitions and the resolved uses in each file.
+    fn certain_places(&self) -> BTreeMap<&WorkspacePath, Vec<&Place>> {
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for place in self.definitions.iter().chain(&self.resolved) {
+            by_path.entry(&place.path).or_default().push(place);
         }
+        by_path
+    }
 
-        for mention in mentions {
-            if mention.confidence == Confidence::Resolved
-                && let Some(line) = self.clashing_line(code, mention, new_name)
+    /// Tries the rename on each file, and fails if the new name means something else there.
+    fn refuse_capture(&self, code: &Codebase, new_name: &str, context: &CallContext) -> Result<()> {
+        for (path, places) in self.certain_places() {
+            context.check()?;
+            let text = self.text_of(path);
+            let edits = self.file_renaming(path, &places)?.edits(text, &self.old_name, new_name);
+            let renamed = splice(text.as_bytes(), edits.unwrap_or_default());
+
+            if let Some(file) = code.id_of(path)
+                && let Some(after) = facts_of(path, &String::from_utf8_lossy(&renamed))
+                && let Some(line) = line_with_lost_name(
+                    code.facts(file),
+                    &after,
+                    places.iter().map(|place| place.at),
+                    new_name,
+                )
             {
-                return Err(name_taken(new_name, code.path(mention.file), line));
+                return Err(name_taken(new_name, path, line));
             }
         }
         Ok(())
-    }
-
-    /// Returns a line of the mention's file that gives `new_name` another meaning at the mention.
-    /// Only a mention by plain name can clash in this way.
-    fn clashing_line(
-        &self,
-        code: &Codebase,
-        mention: &FoundReference<'_>,
-        new_name: &str,
-    ) -> Option<u32> {
-        let file = mention.file;
-        let target = code.facts(file).expression(mention.reference.target);
-        if !matches!(target, Expr::Name(..) | Expr::TypeName(..)) {
-            return None;
-        }
-        if let Some(line) = code.line_of_binding(file, new_name) {
-            return Some(line);
-        }
-
-        let enclosing = code.symbol(DefinitionSite { file, id: mention.reference.within? });
-        if !enclosing.kind.is_callable() {
-            return None;
-        }
-        line_with_local(self.text_of(code.path(file)), enclosing, new_name)
     }
 
     fn line_of(&self, place: &Place) -> &str {
@@ -275,27 +255,30 @@ impl RenamePlaces {
     }
 }
 
-/// Returns the first line of a function on which `name` may be a local variable. Locals are not in
-/// the index, so any plain use of the name counts as one.
-fn line_with_local(text: &str, function: &Symbol, name: &str) -> Option<u32> {
-    let mut function_lines = (1..)
-        .zip(text.lines())
-        .take(function.end_line as usize)
-        .skip(function.name_at.line as usize - 1);
-    let (number, _) = function_lines.find(|(_, line)| has_plain_use(line, name))?;
-    Some(number)
-}
+/// Fails if the new name is taken, either in the symbol's own scope or at the top level of a file
+/// that uses the symbol by its plain name.
+fn refuse_clash(
+    code: &Codebase,
+    finder: &mut ReferenceFinder<'_>,
+    family: &LogicalSymbol,
+    mentions: &[FoundReference<'_>],
+    new_name: &str,
+) -> Result<()> {
+    if let Some(taken) = finder.conflicting_definition(family, new_name) {
+        let line = code.symbol(taken).name_at.line;
+        return Err(name_taken(new_name, code.path(taken.file), line));
+    }
 
-/// Returns whether a line uses `name` other than as a member or in a call. The line is read only up
-/// to the first sign of a comment or a string.
-fn has_plain_use(line: &str, name: &str) -> bool {
-    let before_quote_or_hash = line.split(['#', '"', '\'']).next().unwrap_or(line);
-    let code_part = before_quote_or_hash.split("//").next().unwrap_or(line);
-    word_offsets(code_part, name).any(|start| {
-        let is_member = line[..start].ends_with(['.', '>', ':']);
-        let is_called = line[start + name.len()..].starts_with('(');
-        !is_member && !is_called
-    })
+    for &FoundReference { file, reference, confidence, .. } in mentions {
+        let target = code.facts(file).expression(reference.target);
+        if confidence == Confidence::Resolved
+            && matches!(target, Expr::Name(..) | Expr::TypeName(..))
+            && let Some(line) = code.line_of_binding(file, new_name)
+        {
+            return Err(name_taken(new_name, code.path(file), line));
+        }
+    }
+    Ok(())
 }
 
 fn name_taken(name: &str, path: &WorkspacePath, line: u32) -> Error {

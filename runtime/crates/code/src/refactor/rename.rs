@@ -47,6 +47,26 @@ pub(super) struct FileRenaming {
     pub places: BTreeMap<usize, Option<Shorthand>>,
 }
 
+impl FileRenaming {
+    /// Returns the edits to a text, or `None` if that has another number of occurrences by now.
+    pub(super) fn edits(&self, source: &str, old: &str, new: &str) -> Option<Vec<ByteEdit>> {
+        let starts: Vec<_> = word_offsets(source, old).collect();
+        if starts.len() != self.occurrence_count {
+            return None;
+        }
+
+        let edits = self.places.iter().map(|(index, shorthand)| {
+            let name = starts[*index]..starts[*index] + old.len();
+            let (range, spelling) = match shorthand {
+                Some(shorthand) => shorthand.spell_out(source, name, new),
+                None => (name, new.to_owned()),
+            };
+            ByteEdit { range, replacement: spelling.into() }
+        });
+        Some(edits.collect())
+    }
+}
+
 impl Renaming {
     /// Returns the files to edit, each with the hash of the content in which its places were found.
     pub fn files(&self) -> impl Iterator<Item = (&WorkspacePath, Hash)> {
@@ -66,26 +86,9 @@ impl Renaming {
 
     /// Returns the edits for one of [`Self::files`], given its present text.
     pub fn edits_in(&self, path: &WorkspacePath, text: &Text) -> Result<Vec<ByteEdit>> {
-        let Self { old, new, .. } = self;
-        text.check_new_text(new.as_bytes())?;
-
-        let file = &self.files[path];
-        let starts: Vec<_> = word_offsets(&same_length_text(&text.body), old).collect();
-        if starts.len() != file.occurrence_count {
-            return Err(self.out_of_order(path));
-        }
-
-        let mut edits = Vec::new();
-        for (index, shorthand) in &file.places {
-            let spelling = match shorthand {
-                None => new.clone(),
-                Some(Shorthand::Key) => format!("{new}: {old}"),
-                Some(Shorthand::Value) => format!("{old}: {new}"),
-            };
-            let start = starts[*index];
-            edits.push(ByteEdit { range: start..start + old.len(), replacement: spelling.into() });
-        }
-        Ok(edits)
+        text.check_new_text(self.new.as_bytes())?;
+        let edits = self.files[path].edits(&same_length_text(&text.body), &self.old, &self.new);
+        edits.ok_or_else(|| self.out_of_order(path))
     }
 
     /// Builds the error for a rename that comes too late in its patch.

@@ -9,7 +9,7 @@ use workgate_workspace::text::Text;
 use workgate_workspace::{ByteEdit, WorkspacePath, line_ending_at};
 
 use super::layout::{indent_of, reindented};
-use super::{ambiguous_symbol, have_same_full_name, same_length_text};
+use super::{ambiguous_symbol, have_same_full_name, same_length_text, word_offsets};
 use crate::index::{SymbolQuery, facts_of};
 
 /// This is a request to put new code in place of a symbol's definition, or next to it.
@@ -59,6 +59,7 @@ impl SymbolEdit {
         let source = same_length_text(&text.body);
         let facts = facts_of(&self.path, &source).ok_or_else(|| self.not_parsed())?;
         let span = DefinitionSpan::new(&source, self.find_symbol(&facts)?);
+        self.refuse_to_lose_neighbours(&facts, span.symbol)?;
 
         let uses_tabs = source.contains("\n\t") && !source.contains("\n  ");
         let code = reindented(&self.content, indent_of(span.leading), uses_tabs);
@@ -100,6 +101,24 @@ impl SymbolEdit {
             [] => Err(self.not_found(facts)),
             _ => Err(ambiguous_symbol(facts, &self.symbol, &found)),
         }
+    }
+
+    /// Fails for a replacement of `a` in `int a, b;` that has no `b`.
+    fn refuse_to_lose_neighbours(&self, facts: &Facts, symbol: &Symbol) -> Result<()> {
+        let neighbours = facts.symbols.iter().filter(|other| {
+            other.bytes == symbol.bytes && other.name != symbol.name && other.is_shown()
+        });
+        let lost: Vec<_> = neighbours
+            .map(|other| facts.text(other.name))
+            .filter(|name| word_offsets(&self.content, name).next().is_none())
+            .collect();
+        if self.placement != Placement::Instead || lost.is_empty() {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            format!("the declaration of `{}` also defines {}", self.symbol, wording::list(lost)),
+            "Keep those in `content`, or use the replace op.",
+        ))
     }
 
     /// Builds the error for a file whose symbols could not be read.

@@ -12,7 +12,7 @@ mod first_copy;
 mod observe;
 mod repositories;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -140,10 +140,19 @@ impl Recorder {
 
     /// Adds the paths that may have changed to the backlog, and sorts it.
     fn find_changes(&self, backlog: &mut Backlog) -> Result<()> {
-        let (listing, changes, bookmark) = self.tree.changes_since(backlog.bookmark);
+        // The first look is a whole scan, which leaves time to read what it is compared with.
+        let read_stamps = || self.store.read(present::stamps);
+        let ((listing, changes, bookmark), stamps) = std::thread::scope(|scope| {
+            let reader = backlog.bookmark.is_at_start().then(|| scope.spawn(read_stamps));
+            let found = self.tree.changes_since(backlog.bookmark);
+            (found, reader.and_then(|reader| reader.join().ok()))
+        });
+
         let mut paths = match changes {
             ListingChanges::Paths(paths) => paths,
-            ListingChanges::Unknown => self.paths_with_new_stamps(&listing)?,
+            ListingChanges::Unknown => {
+                paths_with_new_stamps(&listing, stamps.unwrap_or_else(read_stamps)?)
+            }
         };
         paths.extend(self.store.read(present::unstamped_paths)?);
         paths.extend(backlog.paths.drain(..));
@@ -153,15 +162,17 @@ impl Recorder {
         backlog.bookmark = bookmark;
         Ok(())
     }
+}
 
-    fn paths_with_new_stamps(&self, listing: &Listing) -> Result<BTreeSet<WorkspacePath>> {
-        let mut stamps = self.store.read(present::stamps)?;
-        let mut paths = Vec::new();
-        for (path, entry) in &listing.entries {
-            if stamps.remove(path).flatten().is_none_or(|stamp| stamp != stamp_of(entry)) {
-                paths.push(path.clone());
-            }
+fn paths_with_new_stamps(
+    listing: &Listing,
+    mut stamps: HashMap<WorkspacePath, Option<i64>>,
+) -> BTreeSet<WorkspacePath> {
+    let mut paths = Vec::new();
+    for (path, entry) in &listing.entries {
+        if stamps.remove(path).flatten().is_none_or(|stamp| stamp != stamp_of(entry)) {
+            paths.push(path.clone());
         }
-        Ok(paths.into_iter().chain(stamps.into_keys()).collect())
     }
+    paths.into_iter().chain(stamps.into_keys()).collect()
 }

@@ -65,6 +65,12 @@ pub struct ListingEntry {
 #[derive(Clone, Copy, Default)]
 pub struct ChangeBookmark(Option<u64>);
 
+impl ChangeBookmark {
+    pub fn is_at_start(self) -> bool {
+        self.0.is_none()
+    }
+}
+
 /// This says what has changed in the listing since an earlier moment.
 pub enum ListingChanges {
     /// These paths may have changed, whatever their stamps say, and no others have.

@@ -1,12 +1,12 @@
 //! Reads a file that may answer a question, and scores its passages.
 //!
-//! Most signals are *coverages*: the share of the question's weight that some text has, from 0 to 1.
-//! Their weights were fitted to the tuning packages of the benchmark `questions`.
+//! Most signals are *coverages*: the share of the question's weight that some text has, from 0 to
+//! 1. Their weights were fitted to the tuning packages of the benchmark `questions`.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use workgate_base::error::Result;
 use workgate_base::wording;
 use workgate_grammars::{Facts, SymbolId, SymbolKind};
@@ -14,7 +14,7 @@ use workgate_workspace::WorkspacePath;
 
 use super::paths::{PathParts, is_data};
 use super::question::Question;
-use super::words::{Term, Vocabulary, words};
+use super::words::{Beginning, Term, Vocabulary, beginning_of, words};
 use crate::index::{Codebase, DefinitionSite};
 
 /// The weights of the signals: the file's score in the first stage, and those of its passages.
@@ -73,6 +73,8 @@ pub(super) struct Scorer<'a> {
     question: &'a Question,
     /// For each term, the indexes of the keywords of which it is a variant, and its weight there.
     meanings: FxHashMap<Term, Vec<(usize, f32)>>,
+    /// A word that begins otherwise than all variants is none of them, and need not be stemmed.
+    beginnings: FxHashSet<Beginning>,
 }
 
 /// A hit is a word of a file that matches a keyword.
@@ -110,7 +112,8 @@ impl<'a> Scorer<'a> {
                 meanings.entry(variant.term).or_default().push((index, variant.weight));
             }
         }
-        Self { code, question, meanings }
+        let beginnings = question.variants().map(|variant| beginning_of(&variant.stem)).collect();
+        Self { code, question, meanings, beginnings }
     }
 
     pub(super) fn best_passages(
@@ -195,12 +198,17 @@ impl<'a> Scorer<'a> {
             let is_in_comment =
                 COMMENT_PREFIXES.iter().any(|prefix| text.trim_start().starts_with(prefix));
 
-            for term in words(text).map(|word| vocabulary.term(word)) {
+            for word in words(text) {
+                tally.word_count += 1;
+                position += 1;
+                if !self.beginnings.contains(&beginning_of(word)) {
+                    continue;
+                }
+
+                let term = vocabulary.term(word);
                 for &(keyword, weight) in self.meanings.get(&term).into_iter().flatten() {
                     tally.hits.push(Hit { keyword, term, weight, line, position, is_in_comment });
                 }
-                tally.word_count += 1;
-                position += 1;
             }
         }
         tallies

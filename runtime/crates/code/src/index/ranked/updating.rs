@@ -19,7 +19,8 @@ use super::words::{Term, Vocabulary, words};
 use crate::index::reading::{PARSER_POOL, take_batch};
 use crate::index::{Codebase, is_indexable};
 
-/// Change this along with the way in which terms or strengths are made, and all files are read again.
+/// Change this along with the way in which terms or strengths are made, and all files are read
+/// again.
 const REVISION: i64 = 1;
 
 /// Files with these endings are known to be no text, and need not be opened.

@@ -13,6 +13,10 @@ const MAX_NUMBER_BYTES: usize = 4;
 /// A term is the hash of a word's stem, so `hashed` and `Hashing` have the same one.
 pub(super) type Term = u32;
 
+/// A beginning is the first two letters of a word, which its stem has too. All words that are not
+/// ASCII share one.
+pub(super) type Beginning = Option<[u8; 2]>;
+
 /// A vocabulary finds the terms of words. It remembers them, since stemming is slow.
 #[derive(Default)]
 pub(super) struct Vocabulary(FxHashMap<Box<str>, Term>);
@@ -42,6 +46,11 @@ impl Vocabulary {
 pub(super) fn stem(word: &str) -> String {
     let normalized: String = word.to_lowercase().nfc().collect();
     Stemmer::create(Algorithm::English).stem(&normalized).into_owned()
+}
+
+pub(super) fn beginning_of(word: &str) -> Beginning {
+    let letters = word.as_bytes().first_chunk().filter(|_| word.is_ascii())?;
+    Some(letters.map(|letter| letter.to_ascii_lowercase()))
 }
 
 pub(super) fn term_of_stem(stem: &str) -> Term {
