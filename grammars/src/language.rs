@@ -118,15 +118,6 @@ pub struct StandardLibrary {
     pub loop_item: Option<&'static str>,
 }
 
-impl Language {
-    /// Begins to compile the language's query on another thread, for a file that is soon to be read.
-    pub fn warm_up(&'static self) {
-        if self.compiled.get().is_none() {
-            std::thread::spawn(|| self.compiled.get_or_init(|| self.syntax.compile()));
-        }
-    }
-}
-
 impl LookupRules {
     /// The rules of a language in which only scopes and imports give a name its meaning.
     pub(crate) const LEXICAL: Self = Self {

@@ -66,7 +66,8 @@ impl Query {
 
             while let Some(found) = matches.next() {
                 // To tree-sitter a comment is a named node, so the wildcard `(_)` matches one too.
-                if found.captures().iter().any(|capture| capture.node.is_extra()) {
+                let is_by_chance = |node: tree_sitter::Node<'_>| node.is_extra() && node != *root;
+                if found.captures().iter().any(|capture| is_by_chance(capture.node)) {
                     continue;
                 }
                 captures.clear();

@@ -186,9 +186,7 @@ impl<'a> Hook<'a> {
 
         let mut conversation = self.conversation()?;
         let folder = noted_folder.unwrap_or_else(|| call.place(&self.event.folder));
-        let agent = self.agent(&mut conversation)?;
-        let named_file = call.paths().first().copied().map(str::to_owned);
-        let step = Step::EndCall { agent, call: client_call, named_file };
+        let step = Step::EndCall(self.agent(&mut conversation)?, client_call);
         let feedback = self.carry_out(&conversation, &folder, step)?;
         Ok(feedback.map_or(Reply::Proceed, Reply::Tell))
     }

@@ -7,7 +7,6 @@ use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::redact::redact;
 use workgate_base::wording;
-use workgate_grammars::language_of;
 use workgate_history::range::Range;
 use workgate_history::record::{Agent, ClientCall};
 use workgate_history::store::Change;
@@ -37,12 +36,7 @@ pub enum Step {
         call: ClientCall,
         is_approved: bool,
     },
-    EndCall {
-        agent: Agent,
-        call: ClientCall,
-        /// The first file that the call names, which is likely to be checked.
-        named_file: Option<String>,
-    },
+    EndCall(Agent, ClientCall),
     Stop {
         agent: Agent,
         may_be_held: bool,
@@ -76,10 +70,7 @@ impl Step {
                 }
                 history.begin_call(&agent, &call, context)?;
             }
-            Self::EndCall { agent, call, named_file } => {
-                if let Some(language) = named_file.and_then(|path| language_of(path.as_bytes())) {
-                    language.warm_up();
-                }
+            Self::EndCall(agent, call) => {
                 let net = history.end_call(&agent, &call, context)?;
                 let problems = list_problems(project, &net.changes, context)?;
                 return Ok(problems.map(|list| format!("Workgate: that has brought {list}")));

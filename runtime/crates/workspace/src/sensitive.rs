@@ -112,10 +112,10 @@ impl WorkspacePath {
 
     /// Returns whether the last names of this path are the names in `ending`, ignoring case.
     fn ends_with(&self, ending: &str) -> bool {
-        let mut names = self.names().rev();
-        ending.rsplit('/').all(|expected| {
-            names.next().is_some_and(|name| name.eq_ignore_ascii_case(expected.as_bytes()))
-        })
+        let bytes = self.as_bytes();
+        let Some(start) = bytes.len().checked_sub(ending.len()) else { return false };
+        matches!(bytes[..start], [] | [.., b'/'])
+            && bytes[start..].eq_ignore_ascii_case(ending.as_bytes())
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use workgate_base::context::CallContext;
 use workgate_base::hash::Hash;
-use workgate_grammars::{Expr, Facts, Symbol, Usage};
+use workgate_grammars::{Expr, Facts, Symbol, Usage, language_of};
 use workgate_workspace::WorkspacePath;
 
 use super::codebase::FileEntry;
@@ -107,7 +107,7 @@ impl Loss {
         let old_lines = earlier_lines.difference(&present_lines);
         let dropped: HashSet<_> =
             old_lines.flat_map(|line| words_of(line)).filter(|word| !kept.contains(word)).collect();
-        if dropped.is_empty() {
+        if dropped.is_empty() || !may_define_any(&versions, &present_lines, &dropped) {
             return None;
         }
         let facts = facts_of(&versions.path, &versions.earlier)?;
@@ -290,6 +290,22 @@ pub(super) fn imported_modules(facts: &Facts) -> impl Iterator<Item = (u32, &str
             }
         }
     })
+}
+
+/// Whether any of the dropped words may have been defined on a line that is gone.
+fn may_define_any(
+    versions: &FileVersions,
+    present_lines: &HashSet<&str>,
+    dropped: &HashSet<&str>,
+) -> bool {
+    let earlier = &versions.earlier;
+    let old_lines = earlier.lines().filter(|line| !present_lines.contains(line));
+    let words = old_lines.flat_map(words_of).filter(|word| dropped.contains(word));
+    let offsets: Vec<_> =
+        words.map(|word| word.as_ptr().addr() - earlier.as_ptr().addr()).collect();
+
+    let language = language_of(versions.path.as_bytes()).filter(|_| versions.present.is_some());
+    language.is_none_or(|language| language.may_define_any(earlier, &offsets))
 }
 
 /// Returns the names that a file defines or imports.

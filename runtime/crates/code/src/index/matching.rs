@@ -9,6 +9,7 @@ use super::{Codebase, DefinitionSite};
 const MIN_FUZZY_QUERY_BYTES: usize = 4;
 /// A fuzzy match allows one typo for each this many bytes of the query.
 const QUERY_BYTES_PER_TYPO: usize = 5;
+const MAX_TYPOS: usize = 3;
 
 /// This says how well a name matches a query. A better match sorts first.
 ///
@@ -34,6 +35,8 @@ struct NamePattern<'a> {
     words: Vec<String>,
     /// The words with nothing between them.
     joined_words: String,
+    /// The text's [`letters_of`], by which most names are ruled out at little cost.
+    letters: u32,
 }
 
 impl Codebase {
@@ -104,11 +107,21 @@ impl Codebase {
 impl<'a> NamePattern<'a> {
     fn new(text: &'a str) -> Self {
         let words = lowercase_words(text);
-        Self { text, lowercase: text.to_lowercase(), joined_words: words.concat(), words }
+        let (lowercase, letters) = (text.to_lowercase(), letters_of(text));
+        Self { text, lowercase, joined_words: words.concat(), words, letters }
+    }
+
+    /// Counts the distinct letters of the pattern that a name does not have.
+    fn letters_missing_from(&self, name: &str) -> usize {
+        (self.letters & !letters_of(name)).count_ones() as usize
     }
 
     /// Returns how well a name matches, without considering fuzzy matches.
     fn match_quality(&self, name: &str) -> Option<MatchQuality> {
+        if self.letters_missing_from(name) > 0 {
+            return None;
+        }
+
         let lowercase_name = name.to_lowercase();
         match lowercase_name.strip_prefix(&self.lowercase) {
             Some("") if name == self.text => Some(MatchQuality::Exact),
@@ -125,13 +138,23 @@ impl<'a> NamePattern<'a> {
     /// Whether the pattern is an abbreviation or a misspelling of a name.
     fn matches_fuzzily(&self, name: &str) -> bool {
         let query = &self.joined_words;
-        if query.len() < MIN_FUZZY_QUERY_BYTES {
+        let max_typos = MAX_TYPOS.min(query.len() / QUERY_BYTES_PER_TYPO);
+        if query.len() < MIN_FUZZY_QUERY_BYTES
+            || name.len() + max_typos < query.len()
+            || self.letters_missing_from(name) > max_typos
+        {
             return false;
         }
 
         let name = name.replace('_', "").to_lowercase();
-        is_abbreviation(query, &name) || is_misspelling(query, &name)
+        is_abbreviation(query, &name) || is_misspelling(query, &name, max_typos)
     }
+}
+
+/// Returns a bit for each letter of the English alphabet that a text has, in either case.
+fn letters_of(text: &str) -> u32 {
+    let letters = text.bytes().filter(u8::is_ascii_alphabetic);
+    letters.fold(0, |bits, letter| bits | 1 << (letter.to_ascii_lowercase() - b'a'))
 }
 
 /// Splits a text into words at spaces, underscores, hyphens, and the capitals of camel case.
@@ -156,8 +179,7 @@ fn is_abbreviation(query: &str, name: &str) -> bool {
         && query.chars().all(|wanted| rest_of_name.any(|character| character == wanted))
 }
 
-fn is_misspelling(query: &str, name: &str) -> bool {
-    let max_typos = query.len() / QUERY_BYTES_PER_TYPO;
+fn is_misspelling(query: &str, name: &str, max_typos: usize) -> bool {
     // Comparing the lengths first spares most names the costly edit distance.
     name.len().abs_diff(query.len()) <= max_typos && strsim::osa_distance(query, name) <= max_typos
 }

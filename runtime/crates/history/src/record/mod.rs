@@ -12,7 +12,7 @@ mod first_copy;
 mod observe;
 mod repositories;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -164,15 +164,21 @@ impl Recorder {
     }
 }
 
+/// Compares the listing with the recorded stamps, which are sorted by path as it is.
 fn paths_with_new_stamps(
     listing: &Listing,
-    mut stamps: HashMap<WorkspacePath, Option<i64>>,
+    stamps: BTreeMap<WorkspacePath, Option<i64>>,
 ) -> BTreeSet<WorkspacePath> {
+    let mut recorded = stamps.into_iter().peekable();
     let mut paths = Vec::new();
     for (path, entry) in &listing.entries {
-        if stamps.remove(path).flatten().is_none_or(|stamp| stamp != stamp_of(entry)) {
+        while let Some((gone, _)) = recorded.next_if(|(other, _)| other < path) {
+            paths.push(gone);
+        }
+        let stamp = recorded.next_if(|(other, _)| other == path).and_then(|(_, stamp)| stamp);
+        if stamp != Some(stamp_of(entry)) {
             paths.push(path.clone());
         }
     }
-    paths.into_iter().chain(stamps.into_keys()).collect()
+    paths.into_iter().chain(recorded.map(|(gone, _)| gone)).collect()
 }

@@ -1,7 +1,7 @@
 //! Stores the files as the last entry left them. This module owns the tables `present` and
 //! `present_summary`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use rusqlite::{Connection, OptionalExtension, Row};
 use workgate_base::error::Result;
@@ -98,7 +98,7 @@ pub(crate) fn apply<'a>(
     Ok(())
 }
 
-pub(crate) fn stamps(db: &Connection) -> Result<HashMap<WorkspacePath, Option<i64>>> {
+pub(crate) fn stamps(db: &Connection) -> Result<BTreeMap<WorkspacePath, Option<i64>>> {
     let mut select = db.prepare_cached("SELECT path, stamp FROM present")?;
     Ok(select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
