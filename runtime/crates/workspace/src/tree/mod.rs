@@ -9,6 +9,7 @@
 //! workspace are read again too. A write through a link that lies outside is not seen, nor is one
 //! through a memory map until the file is closed.
 
+mod folder_reader;
 mod rules;
 mod scan;
 mod watcher;

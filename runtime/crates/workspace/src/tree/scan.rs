@@ -1,13 +1,13 @@
 //! Reads folders into the listing, and brings the listing up to date path by path.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use workgate_base::context::CallContext;
 use workgate_sandbox::Sandbox;
 
+use super::folder_reader::{Children, FolderReader, ReadFolder};
 use super::rules::{IGNORE_FILE, IgnoreRules, RuleSources};
 use super::watcher::Watcher;
 use super::{Listing, ListingChanges, ListingEntry};
@@ -17,13 +17,6 @@ use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};
 /// All the git commands of one refresh share this timeout. They do not run in the context of the
 /// call that asked, because the listing is shared and no single call may cancel them.
 const GIT_TIMEOUT: Duration = Duration::from_secs(30);
-
-const MAX_FOLDERS_READ_AT_ONCE: usize = 2048;
-/// A thread is started only for at least this many folders.
-const MIN_FOLDERS_PER_THREAD: usize = 32;
-
-static CORE_COUNT: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// The scanner owns the listing, and all that is needed to update it without a full scan.
 #[derive(Default)]
@@ -54,8 +47,6 @@ struct Refresh<'a> {
     /// The folders that are listed but not yet read, each with the rules that it inherits.
     unread_folders: Vec<(WorkspacePath, IgnoreRules)>,
 }
-
-type Children = Vec<(WorkspacePath, FileStamp)>;
 
 impl Scanner {
     pub(super) fn listing(&self) -> Arc<Listing> {
@@ -285,25 +276,26 @@ impl Refresh<'_> {
         sources.is_some_and(|sources| sources.is_or_holds_tracked_file(path))
     }
 
-    /// Reads the queued folders, and those found in them, many at a time.
+    /// Reads the queued folders, and those found in them. Other threads read ahead meanwhile.
     fn scan_unread_folders(&mut self) {
-        while !self.unread_folders.is_empty() {
-            let start = self.unread_folders.len().saturating_sub(MAX_FOLDERS_READ_AT_ONCE);
-            let (folders, rules): (Vec<_>, Vec<_>) = self.unread_folders.drain(start..).unzip();
-
-            // A folder is watched before it is read, so that no change falls between the two.
-            folders.iter().for_each(|folder| self.watch(folder));
-            let contents = read_in_parallel(self.workspace, &folders);
-
-            for ((folder, rules), children) in folders.iter().zip(rules).zip(contents) {
-                if children.is_none() && self.workspace.exists(folder) {
-                    Arc::make_mut(&mut self.scanner.listing)
-                        .unreadable_folders
-                        .insert(folder.clone());
+        let workspace = self.workspace;
+        std::thread::scope(|scope| {
+            let mut reader = FolderReader::new(workspace, scope);
+            loop {
+                for (folder, rules) in std::mem::take(&mut self.unread_folders) {
+                    // A folder is watched before it is read, so no change falls between the two.
+                    self.watch(&folder);
+                    reader.request(folder, rules);
                 }
-                self.add_folder(folder, rules, children.unwrap_or_default());
+
+                let Some(ReadFolder { folder, rules, children }) = reader.next() else { break };
+                if children.is_none() && workspace.exists(&folder) {
+                    let listing = Arc::make_mut(&mut self.scanner.listing);
+                    listing.unreadable_folders.insert(folder.clone());
+                }
+                self.add_folder(&folder, rules, children.unwrap_or_default());
             }
-        }
+        });
     }
 
     /// Adds the content of a folder to the listing. `rules` are the rules that the folder inherits.
@@ -364,29 +356,4 @@ impl Refresh<'_> {
         Arc::make_mut(&mut self.scanner.listing).repositories.insert(folder.clone(), repository);
         Some(rules)
     }
-}
-
-/// Returns the entries of each folder, or `None` for one that cannot be read. The threads are not
-/// those of the shared pool, for which a long search would keep every other call waiting.
-fn read_in_parallel(workspace: &Workspace, folders: &[WorkspacePath]) -> Vec<Option<Children>> {
-    let contents: Vec<OnceLock<Children>> = folders.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let read_some = || {
-        while let index = next.fetch_add(1, Ordering::Relaxed)
-            && let Some(folder) = folders.get(index)
-        {
-            if let Ok(children) = workspace.children(folder) {
-                contents[index].get_or_init(|| children);
-            }
-        }
-    };
-
-    let wanted_threads = folders.len() / MIN_FOLDERS_PER_THREAD;
-    std::thread::scope(|scope| {
-        for _ in (1..wanted_threads).take_while(|number| *number < *CORE_COUNT) {
-            scope.spawn(read_some);
-        }
-        read_some();
-    });
-    contents.into_iter().map(OnceLock::into_inner).collect()
 }
