@@ -27,6 +27,11 @@ pub fn measure() {
 pub fn committed_django() -> Project {
     let django = unpack_django();
     django.write(EDITED_FILE, format!("# round 0\n{}", django.read(EDITED_FILE)));
+
+    // After so large a commit git packs its objects, which must not go on beside a measurement.
+    django.git("init -q -b main");
+    django.git("config gc.autoDetach false");
+    django.git("config maintenance.autoDetach false");
     django.commit_all_in(".");
     django
 }
