@@ -97,8 +97,7 @@ pub struct Symbol {
     pub is_declaration: bool,
     /// Whether the symbol lies in a function. Such a symbol only serves to resolve references.
     pub is_local: bool,
-    /// Whether the symbol stands at the top level of a file without the `export` that it could
-    /// have.
+    /// Whether this is a top-level function or variable of JavaScript that has no `export`.
     pub lacks_export: bool,
 }
 

@@ -19,6 +19,7 @@
 
 mod callbacks;
 mod captures;
+mod defining_words;
 mod expr;
 mod extent;
 mod extract;

@@ -12,8 +12,6 @@ use crate::{Language, Position};
 const FILE_TIMEOUT: Duration = Duration::from_secs(5);
 /// An error message quotes at most this much of the code that could not be parsed.
 const MAX_QUOTE_BYTES: usize = 40;
-/// Each step to a node's parent is a walk down from the root, so no more than these are taken.
-const MAX_LEVELS_UP: usize = 16;
 
 /// A syntax error is a place where a text does not fit its language's grammar.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,33 +53,6 @@ impl Language {
             false
         });
         Some(errors)
-    }
-
-    /// Whether any of the words at these offsets may be the name of a symbol or an import, as one
-    /// in a string, a comment or a function's body is not. Parsing tells that, and costs a new
-    /// process a tenth of what the first facts do.
-    pub fn may_define_any(&self, source: &str, offsets: &[usize]) -> bool {
-        let tree = parse(&(self.syntax.grammar)(), source.as_bytes(), Deadline::new());
-        let Some(tree) = tree.filter(|tree| !tree.root_node().has_error() && !self.is_component())
-        else {
-            return true;
-        };
-
-        offsets.iter().any(|&offset| {
-            // A method can define a field, as with `self.size = 1` or `@size = 1`.
-            let may_be_field = source[..offset].ends_with(['.', '@', '#', '>']);
-            let is_inside = |node: Node<'_>| node.byte_range().contains(&offset);
-            let rules_out = |node: Node<'_>| {
-                let is_function = node.child_by_field_name("parameters").is_some()
-                    && ["function", "method"].iter().any(|word| node.kind().contains(word));
-                let body = node.child_by_field_name("body").filter(|_| is_function);
-                matches!(node.kind(), "comment" | "string_content" | "string_fragment")
-                    || (body.is_some_and(is_inside) && !may_be_field)
-            };
-            let word = tree.root_node().descendant_for_byte_range(offset, offset + 1);
-            let mut outer_nodes = std::iter::successors(word, Node::parent).take(MAX_LEVELS_UP);
-            !outer_nodes.any(rules_out)
-        })
     }
 }
 

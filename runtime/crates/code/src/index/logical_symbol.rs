@@ -1,7 +1,9 @@
 //! Groups the definitions that a person thinks of as one symbol, such as a function with its
 //! prototypes and overloads, or a property with its accessors.
 
-use workgate_grammars::{Expr, ImplicitMemberAccess, OpenTypes, Reference, SymbolKind, Usage};
+use workgate_grammars::{
+    Expr, Facts, ImplicitMemberAccess, OpenTypes, Reference, SymbolKind, TextId, Usage,
+};
 
 use super::{Codebase, DefinitionSite};
 
@@ -127,24 +129,9 @@ impl Codebase {
     pub(super) fn is_private_to_its_module(&self, symbol: &LogicalSymbol) -> bool {
         let facts = self.facts(symbol.main.file);
         let is_script = facts.imports.is_empty();
-        if is_script || !symbol.sites.iter().all(|site| self.symbol(*site).lacks_export) {
-            return false;
-        }
-
-        // It gets out under its name by `export { a }`, `{ a }`, `{ a: a }` or `exports.a = a`.
-        let name = self.symbol(symbol.main).name;
-        let uses: Vec<_> = facts.references.iter().filter(|used| used.name == name).collect();
-        let is_member =
-            |used: &Reference| matches!(facts.expression(used.target), Expr::Member(..));
-        let gets_out =
-            uses.iter().any(|used| used.usage == Usage::Import || used.shorthand.is_some())
-                || uses.windows(2).any(|pair| {
-                    is_member(pair[0])
-                        && pair[0].usage != Usage::Call
-                        && !is_member(pair[1])
-                        && pair[0].at.line == pair[1].at.line
-                });
-        !gets_out
+        !is_script
+            && symbol.sites.iter().all(|site| self.symbol(*site).lacks_export)
+            && !is_handed_out(facts, self.symbol(symbol.main).name)
     }
 
     /// Whether a symbol is a constructor that has the name of its type, as in Java and C++.
@@ -159,4 +146,18 @@ impl Codebase {
                 == ImplicitMemberAccess::Everywhere
             && type_name == Some(self.name(site))
     }
+}
+
+/// Whether a file gives a value to others under its own name, by `export { a }`, `{ a }`,
+/// `{ a: a }` or `exports.a = a`.
+fn is_handed_out(facts: &Facts, name: TextId) -> bool {
+    let is_member = |used: &Reference| matches!(facts.expression(used.target), Expr::Member(..));
+    let is_key_then_value = |key: &Reference, value: &Reference| {
+        let is_key = is_member(key) && key.usage != Usage::Call;
+        is_key && !is_member(value) && key.at.line == value.at.line
+    };
+
+    let uses: Vec<_> = facts.references.iter().filter(|used| used.name == name).collect();
+    uses.iter().any(|used| used.usage == Usage::Import || used.shorthand.is_some())
+        || uses.windows(2).any(|pair| is_key_then_value(pair[0], pair[1]))
 }
