@@ -294,8 +294,9 @@ fn a_command_that_ends_while_the_store_cannot_grow_is_recorded_once_it_can() {
     let set_limit = |limit: &str| run(project.command("prlimit").args(["--pid", &runtime, limit]));
 
     let command = Puppet::start(&mut server, false);
-    command.write(&mut server, "a", "overwritten");
     set_limit("--fsize=1:");
+    // What the command prints on the way can be read, although it cannot be stored.
+    command.write(&mut server, "a", "overwritten");
     let close =
         json!({ "action": "write", "sessionId": command.id, "close": true, "waitMs": 1500 });
     assert_eq!(server.ok("session_control", close)["status"], "running");

@@ -193,9 +193,7 @@ impl Commands {
         mut relay: Relay<'_>,
     ) -> Result<LineEnd> {
         let record = self.record(id)?;
-        let outputs = self.store.read(|db| {
-            Ok([record.output(db, Stream::Stdout)?, record.output(db, Stream::Stderr)?])
-        })?;
+        let outputs = self.outputs(&record)?;
         relay.pass_on(outputs, true)?;
 
         let jobs = record.operation.status.is_under_way().then(|| {

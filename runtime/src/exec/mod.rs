@@ -143,21 +143,29 @@ impl Commands {
         Ok(self.launch(start, caller)?.id.clone())
     }
 
-    /// Returns the command's current record, having first stored all of its output so far.
+    /// Returns the command's current record.
     pub fn record(&self, id: &str) -> Result<CommandRecord> {
-        match self.sessions.get(id) {
-            Some(session) => session.streams.flush(&self.store)?,
-            None => self.adopt_orphans()?,
+        if self.sessions.get(id).is_none() {
+            self.adopt_orphans()?;
         }
         self.store.read(|db| CommandRecord::get(db, id))
+    }
+
+    /// Returns standard output and standard error so far. Those of a command that this runtime is
+    /// running come from memory, so that it can be followed and killed while the disk is full.
+    pub fn outputs(&self, record: &CommandRecord) -> Result<[CapturedOutput; 2]> {
+        match self.sessions.get(&record.operation.id) {
+            Some(session) => Ok(session.streams.outputs()),
+            None => self.store.read(|db| {
+                Ok([record.output(db, Stream::Stdout)?, record.output(db, Stream::Stderr)?])
+            }),
+        }
     }
 
     /// Returns what `mode` selects of standard output and standard error, in that order. It also
     /// remembers how far each stream had got, so that `OutputMode::Stream` can go on from there.
     pub fn excerpts(&self, record: &CommandRecord, mode: OutputMode) -> Result<[Excerpt; 2]> {
-        let [stdout, stderr] = self.store.read(|db| {
-            Ok([record.output(db, Stream::Stdout)?, record.output(db, Stream::Stderr)?])
-        })?;
+        let [stdout, stderr] = self.outputs(record)?;
         let id = &record.operation.id;
         let mut shown = self.sessions.shown.lock();
         let shown_before = if record.operation.status.is_under_way() {

@@ -137,7 +137,7 @@ impl CommandRecord {
         }
     }
 
-    pub fn output(&self, db: &Connection, stream: Stream) -> Result<CapturedOutput> {
+    pub(super) fn output(&self, db: &Connection, stream: Stream) -> Result<CapturedOutput> {
         let sql = "SELECT head, dropped, tail FROM outputs WHERE operation = ? AND stream = ?";
         let found =
             db.prepare_cached(sql)?.query_row((self.operation.number, stream as u8), |row| {

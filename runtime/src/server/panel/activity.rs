@@ -19,7 +19,7 @@ use workgate_workspace::git::DiffContext;
 use super::MAX_LISTED_ITEMS;
 use crate::approval::Caller;
 use crate::call::Project;
-use crate::exec::{CapturedOutput, CommandRecord, Stream};
+use crate::exec::{CapturedOutput, CommandRecord};
 
 /// A file whose patch would take a diff past this size is listed without its lines.
 const MAX_DIFF_BYTES: usize = 2 << 20;
@@ -161,8 +161,7 @@ fn describe_active_task(project: &Project) -> Result<Option<proto::Task>> {
 
 fn command_detail(project: &Project, id: &str) -> Result<OperationDetail> {
     let record = project.commands.record(id)?;
-    let stdout = project.store.read(|db| record.output(db, Stream::Stdout))?;
-    let stderr = project.store.read(|db| record.output(db, Stream::Stderr))?;
+    let [stdout, stderr] = project.commands.outputs(&record)?;
 
     let mut details = record.details;
     details.notes.extend(details.git_changes.iter().map(|change| format!("In git, {change}.")));

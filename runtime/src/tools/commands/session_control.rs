@@ -165,7 +165,7 @@ impl StreamPage {
     /// that, and sets `next_offset`.
     fn read(call: &Call<'_>, id: &str, stream: Stream, offset: usize) -> Result<Self> {
         let record = call.project.commands.record(id)?;
-        let captured = call.project.store.read(|db| record.output(db, stream))?;
+        let captured = &call.project.commands.outputs(&record)?[stream as usize];
 
         let (start, first_part) = captured.text_from(offset);
         let starts_in_head = start < captured.head.len();
