@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -36,6 +37,8 @@ pub struct Database {
     migrations: &'static [M<'static>],
     /// The connection, which is `None` until the database is first used.
     open: Mutex<Option<OpenConnection>>,
+    /// How often the file has been found to be replaced, deleted or damaged.
+    files_lost: AtomicU64,
     /// Whether a damaged file is deleted, rather than kept under another name.
     is_expendable: bool,
 }
@@ -49,7 +52,13 @@ struct OpenConnection {
 impl Database {
     /// Describes a database without touching the disk.
     pub fn new(file: PathBuf, migrations: &'static [M<'static>]) -> Self {
-        Self { file, migrations, open: Mutex::default(), is_expendable: false }
+        Self {
+            file,
+            migrations,
+            open: Mutex::default(),
+            files_lost: AtomicU64::new(0),
+            is_expendable: false,
+        }
     }
 
     /// Marks the content as something that can be made again, so that a damaged file is deleted.
@@ -57,10 +66,10 @@ impl Database {
         Self { is_expendable: true, ..self }
     }
 
-    /// The file's inode, which differs once the file has been replaced. It is `None` while there
-    /// is no file.
+    /// A number that differs once the file has been replaced. It is `None` while there is no file.
     pub fn file_identity(&self) -> Option<u64> {
-        platform::status_at(&self.file).map(|status| status.inode)
+        // A new file may get the inode of the one that it replaces.
+        Some(self.inode()? ^ self.files_lost.load(Ordering::Relaxed).reverse_bits())
     }
 
     /// Closes the connection. The last runtime to do so folds SQLite's write-ahead log into the
@@ -98,13 +107,19 @@ impl Database {
         })
     }
 
+    fn inode(&self) -> Option<u64> {
+        platform::status_at(&self.file).map(|status| status.inode)
+    }
+
     /// Runs `work` on the connection, opening it if need be. If the file turns out to be damaged,
     /// this use fails and the next one starts with an empty database.
     fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.open.lock();
-        let identity = self.file_identity();
+        let identity = self.inode();
         // Another runtime may have set the file aside, or the user may have deleted it.
-        slot.take_if(|open| Some(open.inode) != identity);
+        if slot.take_if(|open| Some(open.inode) != identity).is_some() {
+            self.files_lost.fetch_add(1, Ordering::Relaxed);
+        }
 
         let outcome = match &mut *slot {
             Some(open) => work(&mut open.connection),
@@ -114,6 +129,7 @@ impl Database {
             Err(error) if error.message == DAMAGED_MESSAGE => {
                 let explanation = self.set_aside(identity);
                 *slot = None;
+                self.files_lost.fetch_add(1, Ordering::Relaxed);
                 Err(explanation?)
             }
             outcome => outcome,
@@ -130,14 +146,14 @@ impl Database {
         connection.set_prepared_statement_cache_capacity(64);
         self.configure_and_migrate(&mut connection)?;
 
-        let inode = self.file_identity().unwrap_or_default();
+        let inode = self.inode().unwrap_or_default();
         Ok(OpenConnection { connection, inode })
     }
 
     /// Creates the file so that only the user can read it. SQLite gives its side files the same
     /// mode.
     fn create_file_if_missing(&self) -> Result<()> {
-        if self.file_identity().is_none() {
+        if self.inode().is_none() {
             let mut options = platform::private_file_options();
             options.write(true).create_new(true);
             options.open(&self.file).about(self.file.display())?;
@@ -218,7 +234,7 @@ impl Database {
             }
         };
         // Another runtime may have replaced the file already, and the new one must stay.
-        if self.file_identity() == damaged_identity {
+        if self.inode() == damaged_identity {
             // The side files may be missing, as they exist only while the database is in use.
             let _ = remove_or_rename("-wal");
             let _ = remove_or_rename("-shm");
