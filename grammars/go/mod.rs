@@ -1,6 +1,7 @@
 //! Describes Go. What this crate calls a module is a Go package: all the files of one folder.
 
 mod constraints;
+mod moves;
 
 use std::sync::OnceLock;
 
@@ -15,7 +16,11 @@ pub static GO: Language = Language {
     name: "go",
     family: "go",
     extensions: &["go"],
-    lookup: LookupRules { is_structural: true, ..LookupRules::LEXICAL },
+    lookup: LookupRules {
+        is_structural: true,
+        has_implicit_interfaces: true,
+        ..LookupRules::LEXICAL
+    },
     library: StandardLibrary { opaque_types: &["any", "error"], ..StandardLibrary::EMPTY },
     locate,
     syntax: Syntax {
@@ -27,6 +32,7 @@ pub static GO: Language = Language {
         read_directive,
         preprocess,
         lower_special_case,
+        find_stale_imports: Some(moves::find_stale_imports),
         ..Syntax::new(|| tree_sitter_go::LANGUAGE.into())
     },
     compiled: OnceLock::new(),
@@ -97,14 +103,18 @@ fn read_import<'a>(extractor: &mut Extractor<'a>, import: Node<'a>) {
     let path = extractor.text(path).trim_matches(['"', '`']);
     let name = match import.field("name").map(|alias| extractor.text(alias)) {
         Some(alias) => Some(alias),
-        // `import "example.com/store/v2"` binds `store`.
-        None => path.rsplit('/').find(|component| !is_major_version(component)),
+        None => usual_name(path),
     };
 
     let package = extractor.module_expr(path);
     extractor.ignore(import);
     // The name `.` imports all names of the package.
     extractor.add_import(import, name.filter(|name| *name != "."), package);
+}
+
+/// Returns the name that a package has by convention, such as `store` for `example.com/store/v2`.
+fn usual_name(import_path: &str) -> Option<&str> {
+    import_path.rsplit('/').find(|component| !is_major_version(component))
 }
 
 fn is_major_version(component: &str) -> bool {
@@ -164,11 +174,14 @@ fn package_folder(
     import_path: &str,
     layout: &dyn ProjectLayout,
 ) -> Option<String> {
-    let manifest = layout.manifest(manifest_path)?;
-    let module_line = manifest.lines().find_map(|line| line.strip_prefix("module"))?;
-    let module_path = module_line.trim().trim_matches('"');
-
-    let subpath = import_path.strip_prefix(module_path)?;
+    let subpath = import_path.strip_prefix(&module_path(manifest_path, layout)?)?;
     let is_inside = subpath.is_empty() || subpath.starts_with('/');
     is_inside.then(|| join(folder_of(manifest_path), subpath))
+}
+
+/// Returns the import path with which all packages of a `go.mod` begin.
+fn module_path(manifest_path: &str, layout: &dyn ProjectLayout) -> Option<String> {
+    let manifest = layout.manifest(manifest_path)?;
+    let module_line = manifest.lines().find_map(|line| line.strip_prefix("module"))?;
+    Some(module_line.split_whitespace().next()?.trim_matches('"').to_owned())
 }

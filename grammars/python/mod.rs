@@ -2,6 +2,7 @@
 
 mod annotations;
 mod modules;
+mod moves;
 
 use std::sync::OnceLock;
 
@@ -52,6 +53,7 @@ pub static PYTHON: Language = Language {
         hoists_locals: true,
         read_directive,
         lower_special_case,
+        find_stale_imports: Some(moves::find_stale_imports),
         ..Syntax::new(|| tree_sitter_python::LANGUAGE.into())
     },
     compiled: OnceLock::new(),

@@ -56,12 +56,12 @@ fn locate_below_any_root(
 }
 
 /// Returns the files that can hold a module below a folder, in order of preference.
-fn candidate_files(folder: &str, module_path: &str) -> [String; 3] {
+pub(super) fn candidate_files(folder: &str, module_path: &str) -> [String; 3] {
     let path = join(folder, module_path);
     [join(&path, "__init__.py"), format!("{path}.py"), format!("{path}.pyi")]
 }
 
 /// Whether a folder can be on the search path, which it can unless it is a package itself.
-fn is_root(folder: &str, layout: &dyn ProjectLayout) -> bool {
+pub(super) fn is_root(folder: &str, layout: &dyn ProjectLayout) -> bool {
     !layout.has_file(&join(folder, "__init__.py"))
 }

@@ -214,7 +214,7 @@ fn library_root(
 ) -> Option<String> {
     // Most manifests are for other crates, and a search of the text is much cheaper than parsing.
     let text = layout.manifest(manifest_path)?;
-    if !text.replace('-', "_").contains(&format!("\"{crate_name}\"")) {
+    if !text.replace('-', "_").replace('\'', "\"").contains(&format!("\"{crate_name}\"")) {
         return None;
     }
 

@@ -29,8 +29,17 @@ impl<'a> Extractor<'a> {
         }
 
         // The node of a preprocessor directive includes its line break, which is trimmed here.
-        let end = outermost.start_byte() + self.text(outermost).trim_end().len();
+        let last = self.last_heredoc_of(outermost).unwrap_or(outermost);
+        let end = last.start_byte() + self.text(last).trim_end().len();
         first.start_byte()..end
+    }
+
+    /// Returns the last here-document that begins in a node. Ruby's come after the node's end.
+    fn last_heredoc_of(&self, node: Node<'a>) -> Option<Node<'a>> {
+        let last_line = self.text(node).rsplit('\n').next()?;
+        let parent = node.parent().filter(|_| last_line.contains("<<"))?;
+        let later = parent.all_children().skip_while(|sibling| *sibling != node).skip(1);
+        later.take_while(|sibling| sibling.kind() == "heredoc_body").last()
     }
 
     /// Returns the text before a definition's body, on one line. Without a body, that is all of a

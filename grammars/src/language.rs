@@ -45,6 +45,9 @@ pub struct LookupRules {
     pub has_scripts: bool,
     /// Whether a type implements an interface just by having its members, as in Go.
     pub is_structural: bool,
+    /// Whether that is the only way to implement one, so that a type with all of an interface's
+    /// methods is taken to mean it.
+    pub has_implicit_interfaces: bool,
     /// The name of a constructor, such as `__init__`, if it is not the name of its type.
     pub constructor: Option<&'static str>,
     /// Whether a field and a method of one type may have the same name.
@@ -131,6 +134,7 @@ impl LookupRules {
         is_linked: false,
         has_scripts: false,
         is_structural: false,
+        has_implicit_interfaces: false,
         constructor: None,
         keeps_fields_apart: false,
     };

@@ -17,7 +17,7 @@ pub trait ProjectLayout {
     /// `a/b/c.h`, but not `ab/c.h`.
     fn files_ending(&self, ending: &str) -> Vec<String>;
 
-    /// Returns the text of a manifest, such as `go.mod`.
+    /// Returns the text of a manifest, such as `go.mod`, or of a source file.
     fn manifest(&self, path: &str) -> Option<String>;
 
     /// Returns the content of a manifest in JSON, in which comments are allowed.
@@ -49,6 +49,11 @@ pub(crate) fn join(folder: &str, relative: &str) -> String {
         }
     }
     components.join("/")
+}
+
+/// Returns the rest of a path below a folder.
+pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
 }
 
 /// Returns the first candidate that exists, as the list of a module's files. The list is empty if

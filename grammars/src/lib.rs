@@ -31,9 +31,11 @@ mod lowering;
 mod names;
 mod narrowing;
 mod parse;
+mod parsed_source;
 mod patterns;
 mod query;
 mod references;
+mod relocation;
 mod scopes;
 mod shorthand;
 mod symbols;
@@ -73,6 +75,8 @@ pub use self::language::{ImplicitMemberAccess, Language, LookupRules, OpenTypes,
 pub use self::layout::ProjectLayout;
 pub use self::lines::LineIndex;
 pub use self::parse::SyntaxError;
+pub use self::parsed_source::ParsedSource;
+pub use self::relocation::{Relocation, StaleImport, TextEdit};
 pub use self::shorthand::{Shorthand, ShorthandForm};
 
 /// A hash of this crate's files. Cached facts carry it, so that facts which another version of the

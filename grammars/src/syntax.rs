@@ -35,6 +35,7 @@ use crate::ExprId;
 use crate::components::Framework;
 use crate::extract::Extractor;
 use crate::query::Query;
+use crate::relocation::{Importer, StaleImport};
 use crate::tree::{Node, Vocabulary};
 
 /// A `Syntax` holds all that the extractor needs to know to read one language.
@@ -77,6 +78,8 @@ pub struct Syntax {
     /// Builds the expressions that no shape describes. It is tried first for every node, and
     /// returns `None` to leave the node to the general rules.
     pub lower_special_case: for<'a> fn(&mut Extractor<'a>, Node<'a>) -> Option<ExprId>,
+    /// Finds the imports of a file that a move has made wrong, if the language can mend those.
+    pub find_stale_imports: Option<fn(&Importer<'_>) -> Vec<StaleImport>>,
 }
 
 /// This is a file's text, rewritten so that the grammar can parse it.
@@ -197,6 +200,7 @@ impl Syntax {
             infers_callback_types: false,
             read_directive: |_, _| {},
             lower_special_case: |_, _| None,
+            find_stale_imports: None,
         }
     }
 

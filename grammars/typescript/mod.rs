@@ -4,7 +4,9 @@
 mod gaps;
 mod imports;
 mod modules;
+mod moves;
 mod packages;
+mod specifiers;
 mod tsconfig;
 
 use std::sync::OnceLock;
@@ -137,6 +139,7 @@ const fn dialect(
             infers_callback_types: true,
             read_directive: imports::read_directive,
             lower_special_case,
+            find_stale_imports: Some(moves::find_stale_imports),
             ..Syntax::new(grammar)
         },
         compiled: OnceLock::new(),

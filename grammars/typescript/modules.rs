@@ -77,7 +77,8 @@ pub(super) fn strings_in(entry: &Value) -> Vec<&str> {
 }
 
 /// Returns the file that a base path means. `a.js` may mean `a.ts`, and a folder means the entry
-/// point that its `package.json` names, or else its index file.
+/// point that its `package.json` names, or else its index file. A file that is not code, such as
+/// a style sheet, comes last.
 fn file_of(base: &str, suffixes: &[&str], layout: &dyn ProjectLayout) -> Option<String> {
     let entry_points = Package::at(base, layout).map(|package| package.entry_points(layout));
     let bases = [base.to_owned()].into_iter().chain(entry_points.unwrap_or_default());
@@ -91,11 +92,12 @@ fn file_of(base: &str, suffixes: &[&str], layout: &dyn ProjectLayout) -> Option<
         EXTENSIONS.into_iter().map(move |extension| format!("{name}.{extension}"))
     });
     let component = Some(base.to_owned()).filter(|_| is_component(base));
-    component.into_iter().chain(candidates).find(|path| layout.has_file(path))
+    let assets = [base.to_owned(), format!("{base}.json")];
+    component.into_iter().chain(candidates).chain(assets).find(|path| layout.has_file(path))
 }
 
 /// A component keeps its extension, since `store.svelte` may be short for `store.svelte.ts`.
-fn without_extension(path: &str) -> &str {
+pub(super) fn without_extension(path: &str) -> &str {
     let stems =
         EXTENSIONS.iter().filter_map(|extension| path.strip_suffix(extension)?.strip_suffix('.'));
     stems.min_by_key(|stem| stem.len()).filter(|_| !is_component(path)).unwrap_or(path)

@@ -67,6 +67,12 @@ impl Package {
         Some((linked.or(itself).or_else(|| Self::named(name, layout))?, subpath))
     }
 
+    /// Whether other code may import this subpath, such as `/store`.
+    pub fn exports(&self, subpath: &str) -> bool {
+        let exports = &self.manifest["exports"];
+        exports.is_null() || !targets_in(exports, &format!(".{subpath}")).is_empty()
+    }
+
     /// Returns the base paths that the package's folder stands for.
     pub fn entry_points(&self, layout: &dyn ProjectLayout) -> Vec<String> {
         let fields = ENTRY_POINT_FIELDS.iter().filter_map(|field| self.manifest[field].as_str());

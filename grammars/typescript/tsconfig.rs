@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::modules::{best_match, strings_in};
 use super::packages::Package;
-use crate::layout::{ProjectLayout, folder_of, folders_above, join};
+use crate::layout::{ProjectLayout, below, folder_of, folders_above, join};
 
 /// At most this many files are read along `extends`, or along `references`.
 const MAX_CONFIG_FILES: usize = 16;
@@ -52,6 +52,19 @@ impl CompilerOptions {
     /// Applies `paths` and `baseUrl` to a module that is not relative.
     pub fn bases_of(&self, module: &str) -> Vec<String> {
         self.0.iter().flat_map(|project| project.bases_of(module)).collect()
+    }
+
+    /// Whether `paths` have an entry for a module.
+    pub fn has_alias(&self, module: &str) -> bool {
+        let mut maps = self.0.iter().filter_map(|project| project.option("paths"));
+        maps.any(|(paths, _)| best_match(paths, module).is_some())
+    }
+
+    /// Returns the modules that `paths` map to a base path, the shortest first.
+    pub fn aliases_of(&self, base: &str) -> Vec<String> {
+        let mut aliases: Vec<_> = self.0.iter().flat_map(|each| each.aliases_of(base)).collect();
+        aliases.sort_by_key(String::len);
+        aliases
     }
 
     /// Returns a path, and the same path in each of the other `rootDirs`.
@@ -143,6 +156,22 @@ impl Project {
         bases
     }
 
+    fn aliases_of(&self, base: &str) -> Vec<String> {
+        let Some((Value::Object(paths), folder)) = self.option("paths") else { return Vec::new() };
+        let base_url = self.folders("baseUrl").pop();
+        let folder = base_url.as_deref().unwrap_or(folder);
+
+        let alias_by = |pattern: &str, target: &str| {
+            let target = self.resolve(folder, target);
+            let (prefix, suffix) = target.split_once('*')?;
+            Some(pattern.replace('*', base.strip_prefix(prefix)?.strip_suffix(suffix)?))
+        };
+        let aliases = paths.iter().flat_map(|(pattern, targets)| {
+            strings_in(targets).into_iter().filter_map(|target| alias_by(pattern, target))
+        });
+        aliases.collect()
+    }
+
     /// Returns one of the `compilerOptions`, with the folder of the file that sets it.
     fn option(&self, name: &str) -> Option<(&Value, &str)> {
         self.0.iter().find_map(|file| {
@@ -175,9 +204,4 @@ fn locate_config(from: &str, name: &str, layout: &dyn ProjectLayout) -> Option<S
     };
     let candidates = [format!("{base}.json"), join(&base, "tsconfig.json"), base];
     candidates.into_iter().find(|path| layout.has_file(path))
-}
-
-/// Returns the rest of a path below a folder.
-fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
 }

@@ -7,6 +7,7 @@ mod approval;
 mod call;
 mod cli;
 mod clients;
+mod decode;
 mod download;
 mod exec;
 mod hooks;

@@ -1,7 +1,7 @@
 //! Checks a call's arguments against the tool's schema.
 //!
-//! Some clients send numbers, booleans and arrays as strings, and `null` for what is unset. So each
-//! value is first coerced toward its declared type.
+//! Some clients send numbers, booleans and arrays as strings, and `null` or `""` for what is unset.
+//! So each value is first coerced toward its declared type.
 
 use std::path::Path;
 
@@ -11,6 +11,9 @@ use workgate_base::hash::Hash;
 use workgate_base::wording;
 
 use super::{Object, OfferedTool};
+
+/// For these arguments an empty text is a value, such as the content of an empty file.
+const MAY_BE_EMPTY: [&str; 5] = ["content", "data", "replacement", "search", "stdin"];
 
 /// These are arguments that fit the tool's schema, split into those for the tool itself and those
 /// that the `call` module handles for it.
@@ -48,13 +51,8 @@ impl CheckedArguments {
     }
 }
 
-/// Removes an argument and returns its text. An empty text counts as unset, because clients that
-/// must fill in every field send one for a field that they do not mean.
 fn take_text(arguments: &mut Object, name: &str) -> Option<String> {
-    match arguments.shift_remove(name)? {
-        Value::String(text) if !text.is_empty() => Some(text),
-        _ => None,
-    }
+    Some(arguments.shift_remove(name)?.as_str()?.to_owned())
 }
 
 fn take_number(arguments: &mut Object, name: &str) -> Option<usize> {
@@ -65,8 +63,20 @@ fn take_number(arguments: &mut Object, name: &str) -> Option<usize> {
 /// Coerces and checks each field, and then checks that no required field is missing. `prefix` goes
 /// before a field's name in messages, as in `edits[0].`.
 fn check_object(fields: &mut Object, schema: &Object, prefix: &str) -> Result<()> {
-    fields.retain(|_, value| !value.is_null());
     let properties = schema.get("properties").and_then(Value::as_object);
+    let required = || {
+        let names = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+        names.filter_map(Value::as_str)
+    };
+
+    // A client that must fill in every field sends an empty text for one that it does not mean.
+    let is_unset_if_empty = |name: &str| {
+        properties.is_some_and(|properties| properties.contains_key(name))
+            && !MAY_BE_EMPTY.contains(&name)
+            && !required().any(|needed| needed == name)
+    };
+    fields.retain(|name, value| !(value.is_null() || (*value == "" && is_unset_if_empty(name))));
+
     let valid_names =
         || properties.into_iter().flat_map(|properties| properties.keys()).map(String::as_str);
 
@@ -83,9 +93,7 @@ fn check_object(fields: &mut Object, schema: &Object, prefix: &str) -> Result<()
         check_value(value, field_schema, &format!("{prefix}{name}"))?;
     }
 
-    let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
-    let missing = required.filter_map(Value::as_str).find(|name| !fields.contains_key(*name));
-    if let Some(name) = missing {
+    if let Some(name) = required().find(|name| !fields.contains_key(*name)) {
         let field_schema = properties.and_then(|properties| properties[name].as_object());
         let hint = field_schema
             .and_then(choices_hint)

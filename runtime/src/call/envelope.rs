@@ -11,6 +11,8 @@ use super::loop_detector::LoopWarning;
 #[serde(rename_all = "camelCase")]
 pub struct Envelope {
     pub truncated: Option<bool>,
+    #[serde(skip)]
+    pub is_view_truncated: bool,
     pub next_cursor: Option<String>,
     pub blocked_by_budget: Option<bool>,
     pub minimum_required_bytes: Option<usize>,
@@ -22,10 +24,11 @@ impl Envelope {
     /// Returns the same facts as lines, for the end of a result's text.
     pub fn text_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        if let Some(cursor) = &self.next_cursor {
-            lines.push(format!("[truncated: repeat the call with cursor \"{cursor}\"]"));
-        } else if self.truncated == Some(true) {
-            lines.push("[truncated]".to_owned());
+        if self.is_view_truncated {
+            lines.push(match &self.next_cursor {
+                Some(cursor) => format!("[truncated: repeat the call with cursor \"{cursor}\"]"),
+                None => "[truncated]".to_owned(),
+            });
         }
         if let Some(needed) = self.minimum_required_bytes {
             lines.push(format!(

@@ -15,6 +15,7 @@ mod render;
 pub mod roots;
 mod runtime;
 mod schema;
+mod shared_text;
 mod tool;
 pub mod trace;
 mod view;
@@ -40,6 +41,7 @@ use self::page_sizer::{Advisories, Page, PageSizer};
 pub use self::page_slicer::{PageSlicer, ReportWindow};
 pub use self::project::Project;
 pub use self::runtime::{Endpoint, Runtime};
+pub use self::shared_text::SharedText;
 pub use self::tool::{Call, NextAction, Paging, Report, Tool, ToolDefinition, ToolScope};
 use self::trace::Stopwatch;
 pub use self::view::{Image, View};
@@ -127,7 +129,9 @@ impl Runtime {
 
         project.workspace.check_root()?;
         let path = arguments.tool_arguments.get("path").and_then(|path| path.as_str());
-        project.recover(path.filter(|_| definition.reads_one_file), &invocation.context)?;
+        let is_only_file =
+            definition.reads_one_file && !arguments.tool_arguments.contains_key("paths");
+        project.recover(path.filter(|_| is_only_file), &invocation.context)?;
         let outcome = (definition.run)(&call, arguments.tool_arguments);
         stopwatch.lap(CallPhase::Run);
 

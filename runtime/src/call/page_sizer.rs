@@ -35,6 +35,8 @@ pub struct Page {
     units: usize,
     /// Whether the result goes on after those units.
     has_more: bool,
+    /// Whether its view does.
+    has_more_to_view: bool,
     cursor: Cursor,
 }
 
@@ -71,7 +73,13 @@ impl PageSizer<'_> {
         report.slice(&mut slicer);
 
         let cursor = cursor.at_version(window.version)?;
-        Ok(Page { report, units: slicer.units_kept(), has_more: slicer.is_truncated(), cursor })
+        Ok(Page {
+            report,
+            units: slicer.units_kept(),
+            has_more: slicer.is_truncated(),
+            has_more_to_view: slicer.is_view_truncated(),
+            cursor,
+        })
     }
 
     /// Whether the advisories leave room for at least one unit of the page.
@@ -116,8 +124,11 @@ impl PageSizer<'_> {
         report.slice(&mut slicer);
 
         let is_truncated = page.has_more || slicer.is_truncated();
-        let mut envelope =
-            Envelope { loop_warning: advisories.loop_warning.clone(), ..Envelope::default() };
+        let mut envelope = Envelope {
+            is_view_truncated: page.has_more_to_view || slicer.is_view_truncated(),
+            loop_warning: advisories.loop_warning.clone(),
+            ..Envelope::default()
+        };
         if is_truncated || self.is_paged {
             envelope.truncated = Some(is_truncated);
         }

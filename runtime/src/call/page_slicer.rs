@@ -4,6 +4,7 @@
 //! is each byte of a text. A page is a range of that sequence.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::ops::Range;
 
 /// A slicer trims a report to a range of its units. The report hands it each list and text in
 /// turn, in [`Report::slice`](super::Report::slice).
@@ -14,6 +15,8 @@ pub struct PageSlicer {
     room: usize,
     units_kept: usize,
     is_truncated: bool,
+    /// Whether the page was truncated when [`Self::end_of_view`] was called, if it has been.
+    is_view_truncated: Option<bool>,
 }
 
 /// A window says where a report lies within the whole result, of which it may hold only a part.
@@ -28,17 +31,14 @@ pub struct ReportWindow {
 
 impl PageSlicer {
     pub(super) fn new(units_to_skip: usize, room: usize) -> Self {
-        Self { units_to_skip, room, units_kept: 0, is_truncated: false }
+        Self { units_to_skip, room, units_kept: 0, is_truncated: false, is_view_truncated: None }
     }
 
     /// Keeps those items of a list that belong on the page.
     pub fn items<T>(&mut self, items: &mut Vec<T>) {
-        let skipped = self.skip(items.len());
-        items.drain(..skipped);
-
-        let kept = items.len().min(self.room);
-        self.keep(kept, items.len());
-        items.truncate(kept);
+        let kept = self.units(items.len());
+        items.truncate(kept.end);
+        items.drain(..kept.start);
     }
 
     /// Keeps the part of a text that belongs on the page, and returns how many lines came before
@@ -65,6 +65,20 @@ impl PageSlicer {
         kept
     }
 
+    /// Takes `count` units that the caller keeps track of, and returns those that are on the page.
+    pub fn units(&mut self, count: usize) -> Range<usize> {
+        let skipped = self.skip(count);
+        let kept = (count - skipped).min(self.room);
+        self.keep(kept, count - skipped);
+        skipped..skipped + kept
+    }
+
+    /// Says that what is handed over from here on is only in the JSON. If only that is cut, the
+    /// text does not send the model for more.
+    pub fn end_of_view(&mut self) {
+        self.is_view_truncated = Some(self.is_truncated);
+    }
+
     /// Returns how many units of what is still to be handed over were shown on earlier pages.
     pub fn to_skip(&self) -> usize {
         self.units_to_skip
@@ -77,6 +91,11 @@ impl PageSlicer {
     /// Whether the report had more than the page holds.
     pub(super) fn is_truncated(&self) -> bool {
         self.is_truncated
+    }
+
+    /// Whether the report's view had more than the page holds.
+    pub(super) fn is_view_truncated(&self) -> bool {
+        self.is_view_truncated.unwrap_or(self.is_truncated)
     }
 
     /// Returns the length of the part of `text` that goes on the page.

@@ -19,7 +19,7 @@ pub struct View {
 #[derive(Clone)]
 pub struct Image {
     pub bytes: Arc<Vec<u8>>,
-    pub mime_type: &'static str,
+    pub mime_type: String,
 }
 
 /// A block is one part of a view, and starts on a new line.

@@ -109,7 +109,7 @@ type CliResult = Result<(), CliError>;
 
 /// Runs the `workgate` program.
 pub fn main() -> ExitCode {
-    if let Some(exit_code) = serve_the_sandbox() {
+    if let Some(exit_code) = serve_as_a_child() {
         return exit_code.into();
     }
 
@@ -133,9 +133,13 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit_code)
 }
 
-/// The sandbox starts this same program as its helper, and as a shim. If this process is either, it
-/// does that work and returns its exit code.
-pub(crate) fn serve_the_sandbox() -> Option<u8> {
+/// A runtime starts this same program as the sandbox's helper, as a shim, and to decode a file. If
+/// this process is one of those, it does that work and returns its exit code.
+pub(crate) fn serve_as_a_child() -> Option<u8> {
+    if let Some(exit_code) = crate::decode::serve_if_requested() {
+        return Some(exit_code);
+    }
+
     #[cfg(unix)]
     {
         use workgate_sandbox::{helper, shim};

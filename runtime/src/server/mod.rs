@@ -11,6 +11,7 @@ pub mod ipc;
 mod mcp;
 pub mod no_project;
 pub mod panel;
+mod request_limits;
 pub mod stdio;
 
 pub use self::executor::{Lifetime, run, run_idle};

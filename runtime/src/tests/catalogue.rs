@@ -81,10 +81,10 @@ fn a_tools_hints_say_the_most_that_it_can_do_at_the_tier() {
 }
 
 #[test]
-fn what_a_model_reads_of_the_tools_fits_into_24_kb() {
+fn what_a_model_reads_of_the_tools_fits_into_27_kb() {
     let tools = Project::new(&[]).serve(&[]).tools();
     let fields = ["name", "description", "inputSchema"].map(|field| column(&tools, field).concat());
-    assert!(fields.concat().len() <= 24_000, "{}", fields.concat().len());
+    assert!(fields.concat().len() <= 27_000, "{}", fields.concat().len());
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn a_wrong_argument_is_answered_with_what_is_valid() {
     let misspelt = refusal("read_file", json!({ "path": "a", "start_line": 1 }));
     assert_has(
         misspelt,
-        "Did you mean `startLine`? Valid: path, startLine, endLine, encoding, maxTokens, cursor.",
+        "Did you mean `startLine`? Valid: path, paths, startLine, endLine, lineNumbers, pages,",
     );
     assert_has(
         refusal("apply_patch", json!({ "operations": [{ "op": "edit" }] })),

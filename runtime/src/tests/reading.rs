@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use base64::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::harness::*;
@@ -222,19 +221,29 @@ fn secret_files_stay_out_of_reads_searches_and_diffs_unless_the_user_says_otherw
 }
 
 #[test]
-fn an_image_is_known_by_its_content() {
-    let gif = b"GIF89a\x02\0\x03\0\0\0\0;";
-    let project = Project::new(&[("fake.png", "<svg/>")]);
-    project.write("picture.png", gif);
-    let mut server = project.serve(&[]);
-
-    let reply = server.call("view_image", json!({ "path": "picture.png" }));
+fn onboarding_follows_imports_and_the_clients_own_settings() {
+    let claude = "See @docs/rules.md. Not `@docs/quoted.md`, a@b.md, @.env or @../outside.md.\n\
+                  ```\n@docs/quoted.md\n```\n";
+    let project = Project::new(&[
+        ("CLAUDE.md", claude),
+        ("docs/rules.md", "\u{feff}@./more/style.md\r\n@../CLAUDE.md\r\n"),
+        ("docs/more/style.md", "style"),
+        ("docs/quoted.md", "quoted"),
+        ("../outside.md", "outside"),
+        (".env", "KEY=1"),
+        (".rules", "zed"),
+        (".gemini/settings.json", r#"{"context": {"fileName": ["CONTEXT.md"]}} // a comment"#),
+        ("CONTEXT.md", "gemini"),
+        (".codex/config.toml", "project_doc_fallback_filenames = ['TEAM.md']"),
+        ("TEAM.md", "codex"),
+        ("opencode.json", r#"{"instructions": ["guides/*.md", "https://example.com/a.md"]}"#),
+        ("guides/a.md", "opencode"),
+    ]);
+    let files = project.serve(&[]).ok("workspace_onboarding", json!({}))["files"].take();
     assert_eq!(
-        reply.0["content"][1],
-        json!({ "type": "image", "mimeType": "image/gif", "data": BASE64_STANDARD.encode(gif) })
+        column(&files, "path").join(" "),
+        "CLAUDE.md docs/rules.md docs/more/style.md .rules CONTEXT.md TEAM.md guides/a.md"
     );
-    assert_has(reply.text(), "2×3");
-    server.fails("INVALID_ARGUMENTS", "view_image", json!({ "path": "fake.png" }));
 }
 
 #[test]

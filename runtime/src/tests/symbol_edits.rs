@@ -67,6 +67,165 @@ fn line_ends_tabs_and_the_byte_order_mark_are_the_files() {
     );
 }
 
+/// In `marked`, `«old»new»` stands where the text is to change.
+#[track_caller]
+fn check_marked(op: &str, path: &str, symbol: &str, content: &str, marked: &str) {
+    let marks = regex::Regex::new("«([^»]*)»([^»]*)»").unwrap();
+    let operation = by_symbol(op, path, symbol, content);
+    check(&marks.replace_all(marked, "$1"), operation, &marks.replace_all(marked, "$2"));
+}
+
+#[test]
+fn a_replacement_leaves_what_shares_its_lines() {
+    for (path, symbol, content, marked) in [
+        ("a.ts", "fill", "fill() { return 2; }", "class Cup { fill() { return «1»2»; } }"),
+        (
+            "a.ts",
+            "fill",
+            "class Cup { fill() { return 2; } }",
+            "class Cup { fill() { return «1»2»; } }",
+        ),
+        ("a.ts", "fill", "fill() { return 2; }", "class Cup {\n  fill() { return «1»2»; } }"),
+        ("a.ts", "fill", "fill() { return 2; } }", "class Cup {\n  fill() { return «1»2»; } }"),
+        ("a.ts", "fill", "fill() {} // empty", "class Cup { fill() {}«» // empty\n» }"),
+        ("a.ts", "p", "const p = 3;", "const p = «1»3», q = 2;"),
+        (
+            "a.rs",
+            "low",
+            "low: u16, // new",
+            "struct A {\n    low: «u8, // old»u16, // new»\n    b: u8,\n}",
+        ),
+        ("a.py", "A", "A = 2", "A = «1»2»  # kept\n"),
+        ("a.rb", "A", "A = <<~B\n  b\nB", "A = <<~«A\n  a\nA»B\n  b\nB»\nC = 1\n"),
+    ] {
+        check_marked("replace_symbol", path, symbol, content, marked);
+    }
+}
+
+#[test]
+fn an_insertion_lands_in_no_comment_string_or_statement() {
+    for (path, symbol, content, marked) in [
+        ("a.rs", "A", "const B: u8 = 4;", "const A: u8 = 3; /* x,\n y */«»\nconst B: u8 = 4;»\n"),
+        ("a.ts", "a", "const b = 2;", "const a = 1; // {}«»\nconst b = 2;»\n"),
+        ("a.ts", "a", "const b = 2;", "const a = 1;«» const b = 2;» const c = `\n`;\n"),
+        ("a.ts", "p", "function f() {}", "const p = 1, q = 2;«»\nfunction f() {}»\n"),
+        ("a.ts", "fill", "pour() {}", "class Cup { fill() {}«» pour() {}» }"),
+        ("a.py", "a", "def f():\n    pass", "a = 1; b = 2«»\ndef f():\n    pass»\n"),
+        ("a.rs", "B", "C", "enum E {\n    A,\n    B«»,» // last«»\n    C»\n}\n"),
+        ("a.rs", "A", "B", "enum E { A,«» B,» C }\n"),
+        ("A.java", "B", "C", "enum E {\n    B«»,\n    C»;\n    int size;\n}\n"),
+        ("a.rb", "A", "B = 1", "A = <<~TEXT\n  a\nTEXT«»\n\nB = 1»\n"),
+        ("a.vue", "a", "const b = 2", "<script setup>const a = 1«»; const b = 2»</script>\n"),
+    ] {
+        check_marked("insert_after_symbol", path, symbol, content, marked);
+    }
+
+    let marked = "«»function f() {}\n»/** Both. */\nconst p = 1, q = 2;\n";
+    check_marked("insert_before_symbol", "a.ts", "q", "function f() {}", marked);
+}
+
+#[test]
+fn indenting_new_code_changes_the_value_of_no_string() {
+    for (path, before, content, after) in [
+        (
+            "a.py",
+            "class A:\n    def f(self): pass\n",
+            "def f(self):\n    '''Doc\n    more'''\n    return '''a\n  b\n \nc'''",
+            "class A:\n    def f(self):\n        '''Doc\n        more'''\n        return '''a\n  b\n \nc'''\n",
+        ),
+        (
+            "a.ts",
+            "class A {\n\tf() {}\n}\n",
+            "f() {\n  return `a\n  b`;\n}",
+            "class A {\n\tf() {\n\t\treturn `a\n  b`;\n\t}\n}\n",
+        ),
+        (
+            "a.rs",
+            "impl A {\n    fn f() {}\n}\n",
+            "fn f() {\n    r\"a\nb\";\n}",
+            "impl A {\n    fn f() {\n        r\"a\nb\";\n    }\n}\n",
+        ),
+        (
+            "a.rb",
+            "class A\n  def f; end\nend\n",
+            "def f\n  <<TEXT\na\nTEXT\nend",
+            "class A\n  def f\n    <<TEXT\na\nTEXT\n  end\nend\n",
+        ),
+        (
+            "a.rs",
+            "impl A {\n    fn f() {}\n}\n",
+            "fn f() {\n        cut_from_the_file();\n    }",
+            "impl A {\n    fn f() {\n        cut_from_the_file();\n    }\n}\n",
+        ),
+    ] {
+        check(before, by_symbol("replace_symbol", path, "f", content), after);
+    }
+}
+
+#[test]
+fn a_rename_sees_the_operations_before_it() {
+    let project =
+        Project::new(&[("a.py", "def old(): pass\nx = 1\n"), ("b.py", "from a import old\n")]);
+    without_language_servers(&project).patch(&[
+        replace("a.py", "x = 1", "\nx = old()"),
+        write("c.py", "import a\na.old('old')\n"),
+        rename("b.py", "d.py"),
+        rename_symbol("a.py", "old", "new"),
+        rename_symbol("a.py", "x", "y"),
+    ]);
+    assert_eq!(
+        ["a.py", "c.py", "d.py"].map(|path| project.read(path)),
+        ["def new(): pass\n\ny = new()\n", "import a\na.new('old')\n", "from a import new\n"]
+    );
+}
+
+#[test]
+fn a_go_method_is_renamed_with_the_interfaces_that_it_implements_and_no_others() {
+    let source = "package a
+type Shape interface {
+\t§() int
+\tSides() int
+}
+type Box struct{}
+func (b *Box) §() int { return 1 }
+func (b *Box) Sides() int { return 4 }
+type Disc struct{}
+func (Disc) §() int { return 3 }
+func (Disc) Sides() int { return 0 }
+type Room struct{}
+func (Room) Area() int { return 2 }
+type Field struct{}
+func (Field) Area(unit string) int { return 2 }
+func (Field) Sides() int { return 4 }
+func sum(s Shape, b Box, r Room) int { return s.§() + b.§() + r.Area() }
+";
+    for symbol in ["Box.Area", "Shape.Area"] {
+        check_rename(&[("a.go", source)], symbol);
+    }
+}
+
+#[test]
+fn a_rename_reaches_into_rusts_doctests() {
+    let source = "//! ```
+//! assert_eq!(shop::§(), 1);
+//! ```
+
+/// Not this total.
+/// ```no_run
+/// # use shop::§;
+/// let größe = §();
+/// ```
+/// ```text
+/// total()
+/// ```
+/// ```
+/// let total = 2;
+/// ```
+pub fn §() -> u8 { 1 }
+";
+    check_rename(&[("src/lib.rs", source), ("Cargo.toml", "[package]\nname = 'shop'\n")], "total");
+}
+
 #[test]
 fn a_symbol_that_is_missing_or_not_unique_changes_nothing() {
     let source = "class A:\n    def run(self): pass\nclass B:\n    def run(self): pass\n";

@@ -121,7 +121,7 @@ impl Report for Output {
             .optional("coordinateWidth", self.coordinate_width)
             .optional("coordinateHeight", self.coordinate_height);
         match self.picture.clone() {
-            Some(bytes) => view.image(Image { bytes, mime_type: "image/png" }),
+            Some(bytes) => view.image(Image { bytes, mime_type: "image/png".to_owned() }),
             None => view,
         }
     }

@@ -46,12 +46,8 @@ pub fn named_range(
     task_id: Option<String>,
     since: Option<String>,
 ) -> Result<Option<Range>> {
-    let given = |id: Option<String>| id.filter(|id| !id.is_empty());
-    let ranges = [
-        given(mutation_id).map(Range::Mutation),
-        given(task_id).map(Range::Task),
-        given(since).map(Range::Since),
-    ];
+    let ranges =
+        [mutation_id.map(Range::Mutation), task_id.map(Range::Task), since.map(Range::Since)];
     let mut ranges = ranges.into_iter().flatten();
     match (ranges.next(), ranges.next()) {
         (range, None) => Ok(range),

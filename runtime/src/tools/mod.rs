@@ -13,13 +13,14 @@ mod files;
 mod git;
 mod history;
 mod orientation;
-
-pub use self::history::Authorship;
+mod several;
 mod tasks;
 
 use workgate_base::error::{Error, Result};
+use workgate_history::edit::SHORT_HASH_DIGITS;
 use workgate_workspace::{Workspace, WorkspacePath};
 
+pub use self::history::Authorship;
 use crate::call::ToolDefinition;
 
 /// Every tool. An endpoint's settings decide which of them it offers.
@@ -71,7 +72,7 @@ mod prelude {
     pub(super) use workgate_base::wording;
     pub(super) use workgate_workspace::WorkspacePath;
 
-    pub(super) use super::{required, workspace_paths};
+    pub(super) use super::{required, short_hash, workspace_paths};
     pub(super) use crate::call::{
         Call, NextAction, PageSlicer, Paging, Report, ReportWindow, Tool, ToolScope, View,
     };
@@ -87,6 +88,11 @@ fn required<T>(value: Option<T>, name: &str) -> Result<T> {
 /// Checks each of a caller's paths by its text. Links are not followed yet.
 fn workspace_paths(workspace: &Workspace, inputs: &[String]) -> Result<Vec<WorkspacePath>> {
     inputs.iter().map(|input| workspace.path(input)).collect()
+}
+
+/// Returns the start of a file's hash, which is all that a result's text shows of it.
+fn short_hash(hash: &str) -> &str {
+    hash.get(..SHORT_HASH_DIGITS).unwrap_or(hash)
 }
 
 /// Formats a time as results show it: in UTC, to the second.

@@ -17,6 +17,7 @@ mod files;
 #[path = "../../integration/harness/mod.rs"]
 mod harness;
 mod hooks;
+mod jobs;
 mod large;
 mod release;
 mod start;
@@ -29,7 +30,7 @@ use self::client::TimedClient;
 use self::harness::*;
 
 /// The groups of rows, each with the command-line argument that selects it.
-const GROUPS: [(&str, fn()); 11] = [
+const GROUPS: [(&str, fn()); 12] = [
     ("start", start::measure),
     ("files", files::measure),
     ("changes", changes::measure),
@@ -41,6 +42,7 @@ const GROUPS: [(&str, fn()); 11] = [
     ("symbols", code::measure_symbol_queries),
     ("scale", code::measure_scaling),
     ("large", large::measure),
+    ("jobs", jobs::measure),
 ];
 
 fn main() {

@@ -48,7 +48,7 @@ fn print_tool_list_size(tools: &[Value]) {
 
     let name = format!("names, descriptions and input schemas of {} tools", tools.len());
     let row = Row { name: &name, yardstick: "limit", target: Some(1.0) };
-    row.print(Pair { ours: bytes as f64 / 1000.0, theirs: 24.0 }, "KB");
+    row.print(Pair { ours: bytes as f64 / 1000.0, theirs: 27.0 }, "KB");
 }
 
 fn time_until_tools_are_listed(start: impl FnOnce() -> TimedClient) -> Duration {

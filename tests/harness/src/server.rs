@@ -77,8 +77,11 @@ impl Server {
     }
 
     pub fn send(&mut self, message: Value) {
-        let line = format!("{}\n", crate::with(message, json!({ "jsonrpc": "2.0" })));
-        self.input.as_mut().unwrap().write_all(line.as_bytes()).unwrap();
+        self.send_line(&crate::with(message, json!({ "jsonrpc": "2.0" })).to_string());
+    }
+
+    pub fn send_line(&mut self, line: &str) {
+        self.input.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     pub fn begin_request(&mut self, method: &str, parameters: Value) -> u64 {

@@ -43,7 +43,7 @@ use std::sync::{Arc, OnceLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workgate_base::config::{NetworkPolicy, SandboxPolicy, Settings};
-use workgate_base::error::{Code, Error, Result};
+use workgate_base::error::{About, Code, Error, Result};
 use workgate_base::instance::Instance;
 
 pub use self::environment::Environment;
@@ -251,6 +251,18 @@ impl Sandbox {
     /// with arguments under which it runs no other.
     pub fn run_trusted(launch: LaunchSpec) -> Result<Process> {
         Process::start_directly(launch)
+    }
+
+    /// Starts this same program as a plain child with no variables, for work that may crash.
+    pub fn run_self(args: Vec<OsString>) -> Result<Process> {
+        let program = process::own_program().about("the path of this program")?.into();
+        let cwd = std::path::MAIN_SEPARATOR_STR.into();
+        Process::start_directly(LaunchSpec {
+            program,
+            args,
+            cwd,
+            environment: Environment::default(),
+        })
     }
 
     /// The folders in which programs are looked for: the runtime's `PATH`, then what the user's

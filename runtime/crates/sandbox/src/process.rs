@@ -1,6 +1,7 @@
 //! Lets the runtime read from, wait for and stop a process that it has started.
 
 use std::io::{self, PipeWriter, Read};
+use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{Arc, mpsc};
 
@@ -205,6 +206,16 @@ impl From<ExitStatus> for Exit {
             Some(code) => Self::Code(code),
             None => Self::Signal(kill_handle::signal_of(status).unwrap_or_default()),
         }
+    }
+}
+
+/// Returns a path by which this program can be started again.
+pub(super) fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        // This link still leads to the running program after an upgrade has replaced its file.
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe()
     }
 }
 

@@ -8,6 +8,8 @@
 mod byte_edit;
 pub mod git;
 mod look_alike;
+mod misspelt_path;
+pub mod notebook;
 mod path;
 mod repository;
 mod resolve;

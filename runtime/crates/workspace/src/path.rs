@@ -79,6 +79,12 @@ impl WorkspacePath {
         &self.0[start..]
     }
 
+    /// Returns whether the path ends in a dot and `extension`, in upper or lower case.
+    pub fn has_extension(&self, extension: &str) -> bool {
+        let own = self.name().rsplit_once_str(".");
+        own.is_some_and(|(_, own)| own.eq_ignore_ascii_case(extension.as_bytes()))
+    }
+
     /// Returns the part of this path that lies below `folder`. It is empty for the folder itself,
     /// and `None` for a path outside the folder.
     pub fn below(&self, folder: &Self) -> Option<&[u8]> {

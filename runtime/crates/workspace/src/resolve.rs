@@ -7,6 +7,7 @@ use bstr::{ByteSlice, ByteVec};
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::platform;
 
+use super::misspelt_path::misspelling;
 use super::{FileKind, Workspace, WorkspacePath};
 
 /// A path that leads through more links than this is taken to be a loop.
@@ -33,6 +34,12 @@ impl Workspace {
         }
 
         let literal = self.confine(input.as_bytes())?;
+        if let Some(error) = misspelling(input)
+            && Path::new(input).is_relative()
+            && !self.exists(&literal)
+        {
+            return Err(error);
+        }
         if input.contains("\\x") && !self.exists(&literal) {
             // Results show the unprintable bytes of a name as `\xHH`, so that form is accepted too.
             let escaped = input.replace('\\', "\\\\").replace("\\\\x", "\\x");

@@ -51,7 +51,11 @@ const SECRET_ENDINGS: [&str; 8] =
     [".env", ".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore"];
 
 /// An env file with one of these words in its name is a template, and does not count as secret.
-const EXAMPLE_WORDS: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
+const EXAMPLE_WORDS: [&str; 8] =
+    ["example", "sample", "template", "tmpl", "tpl", "schema", "dist", "defaults"];
+
+/// A file such as `.env.d.ts` declares the types of variables, and has no values.
+const DECLARATION_ENDINGS: [&str; 4] = [".d.ts", ".d.mts", ".d.cts", ".pyi"];
 
 impl WorkspacePath {
     /// Returns whether a file with this path usually holds secrets.
@@ -69,7 +73,8 @@ impl WorkspacePath {
     /// Returns whether a file with this path sets variables, as `.env` and `.env.local` do.
     pub(crate) fn is_env_file(&self) -> bool {
         let name = self.name().to_ascii_lowercase();
-        name.starts_with(b".env.") || name.ends_with(b".env")
+        (name.starts_with(b".env.") || name.ends_with(b".env"))
+            && !DECLARATION_ENDINGS.iter().any(|ending| name.ends_with_str(ending))
     }
 
     /// Returns whether this path is a `.git` entry or lies inside one.
@@ -133,7 +138,7 @@ mod tests {
         for path in [".env", "a/.env.local", "prod.env", "k/id_rsa", "tls/Server.PEM"] {
             assert!(WorkspacePath::root().join(path).unwrap().is_secret(), "{path}");
         }
-        for path in [".env.example", "sample.env", "id_rsa.pub", "env.rs", "key.rs", ".envrc"] {
+        for path in [".env.example", "sample.env", ".env.d.ts", "id_rsa.pub", "key.rs", ".envrc"] {
             assert!(!WorkspacePath::root().join(path).unwrap().is_secret(), "{path}");
         }
     }

@@ -28,7 +28,7 @@ pub struct Text {
     pub body: Vec<u8>,
     pub format: TextFormat,
     /// Whether the file was taken for UTF-8 but is not valid as such.
-    has_unknown_encoding: bool,
+    pub has_unknown_encoding: bool,
 }
 
 impl TextFormat {
@@ -101,6 +101,12 @@ impl Text {
             ));
         };
         Ok(Self { body: body.to_vec(), format, has_unknown_encoding })
+    }
+
+    /// Makes the text of a file in plain UTF-8.
+    pub fn plain(text: &str) -> Self {
+        let format = TextFormat { encoding: UTF_8, has_bom: false };
+        Self { body: text.into(), format, has_unknown_encoding: false }
     }
 
     /// Refuses new text that could end up in another encoding than the rest of the file.

@@ -13,7 +13,7 @@ use workgate_base::error::{About, Code, Error, Result};
 use workgate_base::platform;
 use workgate_sandbox::{Access, Credentials, Policy};
 
-use crate::{FileStamp, LastLink, Repository, WorkspacePath, text};
+use crate::{FileStamp, LastLink, Repository, WorkspacePath, notebook, text};
 
 /// A workspace is the folder of one project, together with the settings that apply to it.
 pub struct Workspace {
@@ -164,6 +164,12 @@ impl Workspace {
         let mut bytes = Vec::with_capacity(stamp.size as usize + 1);
         file.take(limit + 1).read_to_end(&mut bytes).about(path)?;
         Ok(bytes)
+    }
+
+    /// Returns the size up to which a file is read whole, and edited.
+    pub fn size_limit_for(&self, path: &WorkspacePath) -> u64 {
+        let usual = self.settings.max_file_size.0;
+        if notebook::is_notebook(path) { usual.max(notebook::MAX_NOTEBOOK_BYTES) } else { usual }
     }
 
     /// Reads a file as text. Returns `None` if it is unreadable, binary or over the size limit.

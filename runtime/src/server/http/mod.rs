@@ -4,6 +4,7 @@
 //! anything that the request says.
 
 mod admin;
+mod body_limits;
 mod guard;
 
 use std::net::SocketAddr;
@@ -13,9 +14,9 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::{ConnectInfo, Path, Request};
 use axum::http::request::Parts;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
-use axum::routing::{any, get};
+use axum::routing::{MethodRouter, any, any_service, get};
 use axum::serve::ListenerExt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -29,8 +30,6 @@ use self::guard::{AllowedHosts, RateLimit, TokenGuard};
 use super::executor::{self, Lifetime, ShutdownReceiver};
 use super::mcp::{McpContext, McpHandler};
 use crate::call::Runtime;
-
-const MAX_BODY_BYTES: usize = 8 << 20;
 
 /// A person may leave an agent open overnight, and clients do not expect to lose their session.
 const SESSION_IDLE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -130,7 +129,7 @@ fn local_router(
     token: Option<BearerToken>,
     shutdown: &ShutdownReceiver,
 ) -> Router {
-    let router = admin::routes(runtime).route_service("/mcp", mcp_service(runtime, shutdown));
+    let router = admin::routes(runtime).route("/mcp", mcp_service(runtime, shutdown));
     require_token(router, token, RateLimit::default())
 }
 
@@ -169,10 +168,7 @@ fn require_token(
     router.layer(from_fn_with_state(token_guard, guard::check_token))
 }
 
-fn mcp_service(
-    runtime: &Arc<Runtime>,
-    shutdown: &ShutdownReceiver,
-) -> StreamableHttpService<McpHandler, LocalSessionManager> {
+fn mcp_service(runtime: &Arc<Runtime>, shutdown: &ShutdownReceiver) -> MethodRouter {
     let runtime = Arc::clone(runtime);
     let shutdown = shutdown.clone();
     let new_handler =
@@ -183,9 +179,10 @@ fn mcp_service(
 
     // rmcp's own check of the host is off, because `guard` checks Host and Origin for all routes.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
-    config.max_request_body_bytes = MAX_BODY_BYTES;
+    config.max_request_body_bytes = body_limits::MAX_BODY_BYTES;
 
-    StreamableHttpService::new(new_handler, Arc::new(sessions), config)
+    let service = StreamableHttpService::new(new_handler, Arc::new(sessions), config);
+    any_service(service).layer(from_fn(body_limits::check_body))
 }
 
 async fn bind(address: SocketAddr) -> Result<tokio::net::TcpListener> {

@@ -62,12 +62,12 @@ impl InProcess for Project {
 
 /// Runs before the test program's `main`, while there is only one thread.
 ///
-/// The sandbox starts its helper and its shims by running the present program again, so this
+/// A runtime starts its helpers, shims and decoders by running the present program again, so this
 /// program has to take those roles as `workgate` does. Otherwise it gets the environment that the
 /// real program gets in the integration tests.
 #[ctor::ctor(unsafe)]
 fn before_main() {
-    if let Some(exit_code) = crate::cli::serve_the_sandbox() {
+    if let Some(exit_code) = crate::cli::serve_as_a_child() {
         std::process::exit(exit_code.into());
     }
     #[expect(unsafe_code, reason = "the runtime and its children read these from the environment")]

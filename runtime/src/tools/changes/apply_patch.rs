@@ -4,11 +4,13 @@ use std::thread::{self, JoinHandle};
 
 use workgate_code::syntax;
 use workgate_code::syntax::Problem;
-use workgate_history::edit::{EditMode, Plan, patch};
-use workgate_workspace::search::TextQuery;
+use workgate_history::edit::{EditMode, Mutation, PatchAction, PatchOperation, Plan, patch};
 
 use super::MutationReport;
-use super::requested_operation::{PreparedOperation, RequestedOperation};
+use super::moved_imports::{self, NewPaths};
+use super::patch_notes::{note_on_placeholder, note_on_remaining_names};
+use super::prepared_operation::{PreparedOperation, WideEdits, with_operation_number};
+use super::requested_operation::RequestedOperation;
 use crate::tools::prelude::*;
 
 const MAX_OPERATIONS: usize = 100;
@@ -42,12 +44,15 @@ struct WrittenFile {
 impl Tool for ApplyPatch {
     const NAME: &str = "apply_patch";
     const DESCRIPTION: &str = "Change files: all or nothing, and undoable. Operations: replace \
-        {path, search, replacement, replaceAll}, where search is exact text that fits once; \
-        write {path, content, overwrite}; delete {path, recursive}; move {from, to, overwrite}, \
-        which leaves imports as they are; mkdir {path}; replace_symbol (decorators and doc \
-        comment too), insert_before_symbol, insert_after_symbol {path, symbol, content}, which \
-        indent for you; rename_symbol {path, symbol, newName}, in all files. To copy, use \
-        copy_file.";
+        {path, search, replacement, replaceAll, regex, expectedCount}, where search is exact text \
+        that fits once, or a regex with $1 in replacement; globs in patterns and excludePatterns, \
+        in place of path, replace every match in all those files; write {path, content, \
+        overwrite}; delete {path, recursive}; move {from, to, overwrite, updateImports}, which can \
+        mend the imports of Python, JS, TS and Go; mkdir {path}; replace_symbol (decorators and \
+        doc comment too), insert_before_symbol, insert_after_symbol {path, symbol, content}, which \
+        indent for you; rename_symbol {path, symbol, newName}, in all files. In a notebook, \
+        replace, write and delete take cell; insert_cell {path, cell, content, cellType}. To copy, \
+        use copy_file.";
     const SCOPE: ToolScope = ToolScope::Write;
     const IS_PRELOADED: bool = true;
 
@@ -55,15 +60,17 @@ impl Tool for ApplyPatch {
     type Output = MutationReport;
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<MutationReport> {
-        let patch_text = arguments.patch.filter(|text| !text.is_empty());
-        let operations = prepare_operations(call, patch_text.as_deref(), arguments.operations)?;
+        let patch_text = arguments.patch.as_deref();
+        let operations = prepare_operations(call, patch_text, arguments.operations)?;
 
-        let editor = &call.project.editor;
         let mode = EditMode::dry_run_if(arguments.dry_run);
+        let mut wide_edits = WideEdits::default();
+        let mut moves = NewPaths::new();
+        let mut broken_imports = Vec::new();
         let mut syntax_check = None;
-        let mut mutation = editor.transact(&call.requester(), Self::NAME, mode, |plan| {
+        let build = |plan: &mut Plan<'_>| {
             for (index, operation) in operations.iter().enumerate() {
-                let outcome = operation.apply(plan, &operations[..index]);
+                let outcome = operation.apply(call, plan, &mut wide_edits);
                 if patch_text.is_some() {
                     // A patch's errors name the file and the hunk, and so need no number.
                     outcome?;
@@ -71,19 +78,26 @@ impl Tool for ApplyPatch {
                     outcome.map_err(|error| with_operation_number(error, index))?;
                 }
             }
+            moves.extend(plan.moves().map(|(old, new)| (old.clone(), new.clone())));
+            broken_imports = moved_imports::broken_imports(call, plan, &moves)?;
             syntax_check = start_syntax_check(call, plan);
             Ok(())
-        })?;
+        };
+        let mut mutation =
+            call.project.editor.transact(&call.requester(), Self::NAME, mode, build)?;
 
         if mutation.id.is_some() {
-            for operation in &operations {
-                if let PreparedOperation::Rename { renaming, .. } = operation {
-                    mutation.notes.extend(note_on_remaining_uses(call, &renaming.old));
-                }
-            }
+            broken_imports.extend(moved_imports::dangling_after(call, &moves));
         }
+        let advice = if wide_edits.mended_imports.is_empty() {
+            "Mend them, or undo this and move with updateImports: true."
+        } else {
+            "These could not be mended."
+        };
+        mutation.notes.extend(moved_imports::note_on_imports(&broken_imports, advice));
+        add_notes(call, &operations, &mut mutation);
 
-        let mut report = MutationReport::new(call, mutation, mode);
+        let mut report = MutationReport::new(call, mutation, mode).with_wide_edits(wide_edits);
         if let Some(check) = syntax_check {
             report.syntax_errors = check.join().unwrap_or_default();
         }
@@ -105,7 +119,7 @@ fn prepare_operations(
         (None, 1..=MAX_OPERATIONS) => {
             let mut prepared = Vec::new();
             for (index, operation) in operations.into_iter().enumerate() {
-                let outcome = operation.prepare(call);
+                let outcome = operation.prepare(call, &prepared);
                 prepared.push(outcome.map_err(|error| with_operation_number(error, index))?);
             }
             Ok(prepared)
@@ -117,35 +131,23 @@ fn prepare_operations(
     }
 }
 
-/// Says in the error which operation failed. Callers count the operations from 1.
-fn with_operation_number(error: Error, index: usize) -> Error {
-    let number = index + 1;
-    error.within(format!("operation {number}"))
-}
+/// Adds the notes on placeholders, and once the change is made those on the old names that remain.
+fn add_notes(call: &Call<'_>, operations: &[PreparedOperation], mutation: &mut Mutation) {
+    mutation.notes.extend(mutation.files.iter().filter_map(note_on_placeholder));
 
-/// Says which files still contain a symbol's old name after a rename, if any do.
-fn note_on_remaining_uses(call: &Call<'_>, name: &str) -> Option<String> {
-    let places = match files_with_word(call, name) {
-        Ok(paths) if paths.is_empty() => return None,
-        Ok(paths) => wording::list_at_most(paths, 5),
-        // The change has been made, and an error would tell the caller that it has not.
-        Err(_) => "places that search_text finds".to_owned(),
-    };
-    Some(format!("`{name}` still stands in {places}. Check that none of that means the symbol."))
-}
-
-/// Searches the workspace for the files that contain `word` as a whole word.
-fn files_with_word(call: &Call<'_>, word: &str) -> Result<Vec<WorkspacePath>> {
-    let files = call.project.tree.files_below(&WorkspacePath::root(), call.context())?;
-
-    let pattern = format!(r"\b{{start-half}}{}\b{{end-half}}", regex::escape(word));
-    let is_regex = true;
-    let is_case_sensitive = true;
-    let query = TextQuery::new(&pattern, is_regex, is_case_sensitive, 0)?;
-
-    // The empty range asks for no lines, only for each file's count of them.
-    let findings = query.run(&call.project.trigram_filters, files, 0..0, call.context())?;
-    Ok(findings.counts.into_iter().map(|(path, _)| path).collect())
+    for operation in operations.iter().filter(|_| mutation.id.is_some()) {
+        mutation.notes.extend(match operation {
+            PreparedOperation::Rename { renaming, .. } => {
+                note_on_remaining_names(call, std::slice::from_ref(&renaming.old), "symbol")
+            }
+            PreparedOperation::MoveWithImports(PatchOperation {
+                path,
+                action: PatchAction::Move { to, .. },
+                ..
+            }) => note_on_remaining_names(call, &moved_imports::old_names(path, to), "old place"),
+            _ => None,
+        });
+    }
 }
 
 /// Starts a thread that finds the syntax errors which the plan introduces, so that the parsing
@@ -156,7 +158,7 @@ fn start_syntax_check(call: &Call<'_>, plan: &Plan<'_>) -> Option<JoinHandle<Vec
     for (path, text, origin) in plan.written_texts() {
         let is_checked = syntax::is_checked(path)
             && !workspace.hides_as_secret(path)
-            && text.len() as u64 <= workspace.settings.max_file_size.0;
+            && text.len() as u64 <= workspace.size_limit_for(path);
         if is_checked {
             files.push(WrittenFile {
                 path: path.clone(),

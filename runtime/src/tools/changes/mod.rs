@@ -5,7 +5,10 @@ mod checkpoint_read;
 mod checkpoint_write;
 mod copy_file;
 mod import_file;
+mod moved_imports;
 mod mutation_report;
+mod patch_notes;
+mod prepared_operation;
 mod requested_operation;
 
 pub use self::apply_patch::ApplyPatch;

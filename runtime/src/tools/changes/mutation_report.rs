@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 
 use workgate_code::syntax::Problem;
-use workgate_history::edit::{EditMode, Mutation, diff};
+use workgate_history::edit::{EditMode, EditSummary, Mutation, diff};
 use workgate_history::store::{Change, GitChange};
 use workgate_workspace::git::{FileDiff, FileStatus};
 
 use super::CheckpointWrite;
+use super::prepared_operation::WideEdits;
 use crate::tools::git::GitDiff;
 use crate::tools::prelude::*;
 use crate::tools::tasks::ValidateChanges;
 
-/// Once a change is made, the text leaves out a longer diff, as the caller has just sent it.
-const MAX_ECHOED_DIFF_BYTES: usize = 1500;
+/// The text lists this many of the changed files.
+const MAX_LISTED_FILES: usize = 10;
 /// The text shows the files' hashes only if no more than this many paths have changed.
-const MAX_PATHS_WITH_HASHES: usize = 10;
+const MAX_PATHS_WITH_HASHES: usize = 3;
 
 /// A report of what a mutation changed, or in a dry run would change.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -27,6 +28,11 @@ pub struct MutationReport {
     pub dry_run: bool,
     change_summary: ChangeSummary,
     files: Vec<ChangedFile>,
+    #[serde(flatten)]
+    wide_edits: WideEdits,
+    /// The rows that the text shows for the files.
+    #[serde(skip)]
+    rows: Vec<[String; 3]>,
     /// What becomes of git's refs and index, in a phrase each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     git_changes: Vec<String>,
@@ -71,12 +77,24 @@ impl MutationReport {
             None => Vec::new(),
         };
 
+        let diff = files.iter().map(|file| file.patch.as_str()).collect();
+        let files: Vec<_> =
+            files.into_iter().map(|file| ChangedFile::new(call, file, &changes)).collect();
+        let shows_hashes = id.is_some() && paths.len() <= MAX_PATHS_WITH_HASHES;
+        let rows = if files.is_empty() {
+            at_most_some(paths.iter().map(|path| [String::new(), path.to_string(), String::new()]))
+        } else {
+            at_most_some(files.iter().map(|file| file.row(shows_hashes)))
+        };
+
         Self {
             mutation_id: id,
             dry_run: mode == EditMode::DryRun,
             change_summary: ChangeSummary { path_count: paths.len(), paths, additions, deletions },
-            diff: files.iter().map(|file| file.patch.as_str()).collect(),
-            files: files.into_iter().map(|file| ChangedFile::new(call, file, &changes)).collect(),
+            diff,
+            files,
+            wide_edits: WideEdits::default(),
+            rows,
             git_changes: GitChange::describe(&git),
             notes,
             syntax_errors: Vec::new(),
@@ -90,32 +108,21 @@ impl MutationReport {
         self
     }
 
-    /// Shows everything but the diff, so that a tool can put more between the two.
-    pub fn view_without_diff(&self) -> View {
-        let syntax_errors =
-            self.syntax_errors.iter().map(|problem| format!("new syntax error: {problem}\n"));
-        let shows_hashes = self.change_summary.path_count <= MAX_PATHS_WITH_HASHES;
-        let rows = self.files.iter().map(|file| file.row(shows_hashes));
-
-        let mut view = View::default()
-            .text(self.heading())
-            .text(syntax_errors.collect::<String>())
-            .rows(&["status", "path", "sha256"], rows);
-        if self.files.is_empty() {
-            view = view.list("paths", &self.change_summary.paths);
+    /// Adds the counts and samples of edits in many files. They take the place of the list of those
+    /// files, and once the change is made of its diff.
+    pub(super) fn with_wide_edits(mut self, wide_edits: WideEdits) -> Self {
+        let summaries = wide_edits.replaced.iter().chain(&wide_edits.mended_imports);
+        if summaries.map(|summary| summary.count).sum::<usize>() > 0 {
+            let others = self.files.iter().filter(|file| file.status != FileStatus::Modified);
+            self.rows = at_most_some(others.map(|file| file.row(false)));
+            self.change_summary.paths.truncate(MAX_LISTED_FILES);
+            self.files.truncate(MAX_LISTED_FILES);
+            self.files.iter_mut().for_each(|file| file.sha256 = None);
+            if !self.dry_run {
+                self.diff.clear();
+            }
         }
-        view.list("git", &self.git_changes)
-            .notes(&self.notes)
-            .detail(|view| view.next(&self.next_actions))
-    }
-
-    /// Appends the diff, or in place of a long one a note on how to get it.
-    pub fn add_diff_to(&self, view: View) -> View {
-        if self.dry_run || self.diff.len() <= MAX_ECHOED_DIFF_BYTES {
-            return view.text(&self.diff);
-        }
-        let note = "The diff is long. git_diff shows it, with mode=patch and this mutationId.";
-        view.notes(&[note.to_owned()])
+        Self { wide_edits, ..self }
     }
 
     fn heading(&self) -> String {
@@ -133,14 +140,35 @@ impl MutationReport {
 
 impl Report for MutationReport {
     fn view(&self) -> View {
-        self.add_diff_to(self.view_without_diff())
+        let syntax_errors =
+            self.syntax_errors.iter().map(|problem| format!("new syntax error: {problem}\n"));
+        let WideEdits { replaced, mended_imports } = &self.wide_edits;
+        let summaries = (replaced.iter().map(|summary| describe("Replaced", "match", summary)))
+            .chain(mended_imports.iter().map(|summary| describe("Mended", "import", summary)));
+
+        // The caller of a real change has just written it, and git_diff shows it again.
+        View::default()
+            .text(self.heading())
+            .text(syntax_errors.collect::<String>())
+            .rows(&["status", "path", "sha256"], self.rows.iter().cloned())
+            .text(summaries.collect::<String>())
+            .list("git", &self.git_changes)
+            .notes(&self.notes)
+            .detail(|view| view.next(&self.next_actions))
+            .text_if(self.dry_run, &self.diff)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
         slicer.items(&mut self.syntax_errors);
         slicer.items(&mut self.notes);
+        slicer.items(&mut self.wide_edits.replaced);
+        slicer.items(&mut self.wide_edits.mended_imports);
+        slicer.items(&mut self.rows);
         slicer.items(&mut self.next_actions);
         slicer.items(&mut self.git_changes);
+        if !self.dry_run {
+            slicer.end_of_view();
+        }
         slicer.items(&mut self.change_summary.paths);
         slicer.items(&mut self.files);
         slicer.text(&mut self.diff);
@@ -166,8 +194,28 @@ impl ChangedFile {
             Some(from) => format!("{from} → {}", self.path),
             None => self.path.to_string(),
         };
-        let hash = if shows_hash { self.sha256.clone().unwrap_or_default() } else { String::new() };
-        [self.status.to_string(), path, hash]
+        let hash = self.sha256.as_deref().filter(|_| shows_hash).map(short_hash);
+        [self.status.to_string(), path, hash.unwrap_or_default().to_owned()]
+    }
+}
+
+/// Keeps the first rows, and adds one that counts the rest.
+fn at_most_some(mut rows: impl Iterator<Item = [String; 3]>) -> Vec<[String; 3]> {
+    let mut kept: Vec<_> = rows.by_ref().take(MAX_LISTED_FILES).collect();
+    let more = rows.count();
+    kept.extend((more > 0).then(|| [String::new(), format!("and {more} more"), String::new()]));
+    kept
+}
+
+/// Words a summary, as in "Replaced 63 matches in 12 files, such as", with its samples below.
+fn describe(verb: &str, noun: &str, summary: &EditSummary) -> String {
+    let (count, files) =
+        (wording::count(summary.count, noun), wording::count(summary.file_count, "file"));
+    let samples: String = summary.samples.iter().map(|sample| format!("{sample}\n")).collect();
+    match summary.count {
+        0 => format!("No {noun} had to change.\n"),
+        all if all == summary.samples.len() => format!("{verb} {count} in {files}:\n{samples}"),
+        _ => format!("{verb} {count} in {files}, such as\n{samples}"),
     }
 }
 

@@ -1,14 +1,18 @@
-//! Checks one of the `operations` of `apply_patch`, and turns it into edits of a plan.
+//! Checks one of the `operations` of `apply_patch`, and does the part of its work that needs no lock.
 
-use workgate_code::index::SymbolQuery;
+use workgate_code::index::{FileOverlay, SymbolQuery};
 use workgate_code::refactor::{Placement, Renamer, Renaming, SymbolEdit, UncertainPlacePolicy};
-use workgate_history::edit::{PatchAction, PatchOperation, Plan, changed_meanwhile};
-use workgate_workspace::text;
+use workgate_history::edit::{
+    CellEdit, ExpectedMatches, PatchAction, PatchOperation, Replacement, WideReplacement,
+};
+use workgate_workspace::LastLink;
+use workgate_workspace::search::PathPatterns;
 
+use super::prepared_operation::{PreparedOperation, overlay_after};
 use crate::tools::prelude::*;
 
 // One operation as the caller writes it. Some clients reject unions in a schema, so this one struct
-// has the fields of every kind of operation.
+// has the fields of every kind of operation. A number that is 0 counts as unset.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RequestedOperation {
@@ -19,14 +23,27 @@ pub struct RequestedOperation {
     replacement: Option<String>,
     #[serde(default)]
     replace_all: bool,
+    #[serde(default)]
+    regex: bool,
+    #[serde(default)]
+    patterns: Vec<String>,
+    #[serde(default)]
+    exclude_patterns: Vec<String>,
+    #[serde(default)]
+    expected_count: usize,
     from: Option<String>,
     to: Option<String>,
     #[serde(default)]
     overwrite: bool,
     #[serde(default)]
     recursive: bool,
+    #[serde(default)]
+    update_imports: bool,
     symbol: Option<String>,
     line: Option<u32>,
+    #[serde(default)]
+    cell: usize,
+    cell_type: Option<CellType>,
     new_name: Option<String>,
     /// For places that may not mean the symbol.
     #[serde(default)]
@@ -37,7 +54,7 @@ pub struct RequestedOperation {
 }
 
 // What an operation does. This decides which of its other fields it takes.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum RequestedOperationKind {
     Write,
@@ -49,65 +66,128 @@ enum RequestedOperationKind {
     InsertBeforeSymbol,
     InsertAfterSymbol,
     RenameSymbol,
+    InsertCell,
 }
 
-/// An operation whose fields have been checked, and which is ready to be applied to a plan.
-pub enum PreparedOperation {
-    /// An operation that the editor carries out by itself.
-    Plain(PatchOperation),
-    /// The rename of a symbol, whose places in all files have been found.
-    Rename {
-        renaming: Renaming,
-        /// The path that the caller named, to which `expected_sha256` applies.
-        path: WorkspacePath,
-        expected_sha256: Option<String>,
-        encoding: Option<String>,
-    },
+// The kind of a new cell of a notebook.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum CellType {
+    Code,
+    Markdown,
 }
 
 impl RequestedOperation {
-    /// Checks that the operation has the fields of its kind. Each text field that is used is taken
-    /// out of `self`, so that whatever remains can be refused.
-    pub fn prepare(mut self, call: &Call<'_>) -> Result<PreparedOperation> {
+    /// Checks that the operation has the fields of its kind. Each field that is used is taken out
+    /// of `self`, so that whatever remains can be refused.
+    pub fn prepare(
+        mut self,
+        call: &Call<'_>,
+        earlier: &[PreparedOperation],
+    ) -> Result<PreparedOperation> {
+        use RequestedOperationKind as Kind;
+
+        if self.op == Kind::Replace && !self.patterns.is_empty() {
+            return self.into_wide_replacement(call);
+        }
         let given_path = match self.op {
-            RequestedOperationKind::Move => required(self.from.take(), "from")?,
+            Kind::Move => required(self.from.take(), "from")?,
             _ => required(self.path.take(), "path")?,
         };
         let path = call.workspace().path(&given_path)?;
-        let expected_sha256 = self.expected_sha256.take().filter(|hash| !hash.is_empty());
-        let encoding = self.encoding.take().filter(|label| !label.is_empty());
+        let (expected_sha256, encoding) = (self.expected_sha256.take(), self.encoding.take());
 
         let action = match self.op {
-            RequestedOperationKind::Write => PatchAction::Write {
-                content: required(self.content.take(), "content")?,
-                overwrite: self.overwrite,
+            Kind::Write => self.take_write(&given_path)?,
+            Kind::Replace => PatchAction::Replace {
+                replacement: self.take_replacement()?,
+                expected: self.take_expected_matches(self.replace_all),
+                cell: self.take_cell(),
             },
-            RequestedOperationKind::Replace => PatchAction::Replace {
-                search: required(self.search.take(), "search")?,
-                replacement: required(self.replacement.take(), "replacement")?,
-                replace_all: self.replace_all,
+            Kind::Delete => match self.take_cell() {
+                Some(number) => PatchAction::EditCell(CellEdit::Remove { number }),
+                None => PatchAction::Delete { recursive: self.recursive },
             },
-            RequestedOperationKind::Delete => PatchAction::Delete { recursive: self.recursive },
-            RequestedOperationKind::Move => PatchAction::Move {
-                to: call.workspace().path(&required(self.to.take(), "to")?)?,
-                overwrite: self.overwrite,
-            },
-            RequestedOperationKind::Mkdir => PatchAction::MakeFolder,
-            RequestedOperationKind::ReplaceSymbol => self.take_splice(&path, Placement::Instead)?,
-            RequestedOperationKind::InsertBeforeSymbol => {
-                self.take_splice(&path, Placement::Before)?
+            Kind::Move => {
+                let to = required(self.to.take(), "to")?;
+                if call.workspace().stamp(&path)?.is_some_and(|stamp| stamp.is_file()) {
+                    refuse_folder_name(&to)?;
+                }
+                PatchAction::Move { to: call.workspace().path(&to)?, overwrite: self.overwrite }
             }
-            RequestedOperationKind::InsertAfterSymbol => {
-                self.take_splice(&path, Placement::After)?
-            }
-            RequestedOperationKind::RenameSymbol => {
-                let renaming = self.into_renaming(call, &given_path)?;
+            Kind::Mkdir => PatchAction::MakeFolder,
+            Kind::ReplaceSymbol => self.take_splice(&path, Placement::Instead)?,
+            Kind::InsertBeforeSymbol => self.take_splice(&path, Placement::Before)?,
+            Kind::InsertAfterSymbol => self.take_splice(&path, Placement::After)?,
+            Kind::InsertCell => PatchAction::EditCell(CellEdit::Insert {
+                number: self.take_cell(),
+                kind: if self.cell_type == Some(CellType::Markdown) { "markdown" } else { "code" },
+                source: required(self.content.take(), "content")?,
+            }),
+            Kind::RenameSymbol => {
+                let renaming = self.into_renaming(call, &path, earlier)?;
                 return Ok(PreparedOperation::Rename { renaming, path, expected_sha256, encoding });
             }
         };
 
         self.refuse_unused_fields()?;
-        Ok(PreparedOperation::Plain(PatchOperation { path, action, expected_sha256, encoding }))
+        let operation = PatchOperation { path, action, expected_sha256, encoding };
+        if self.op == Kind::Move && self.update_imports {
+            Ok(PreparedOperation::MoveWithImports(operation))
+        } else {
+            Ok(PreparedOperation::Plain(operation))
+        }
+    }
+
+    fn take_write(&mut self, given_path: &str) -> Result<PatchAction> {
+        refuse_folder_name(given_path)?;
+        let content = required(self.content.take(), "content")?;
+        Ok(match self.take_cell() {
+            Some(number) => PatchAction::EditCell(CellEdit::SetSource { number, source: content }),
+            None => PatchAction::Write { content, overwrite: self.overwrite },
+        })
+    }
+
+    fn take_replacement(&mut self) -> Result<Replacement> {
+        let search = required(self.search.take(), "search")?;
+        let new_text = required(self.replacement.take(), "replacement")?;
+        if self.regex {
+            Replacement::regex(search, new_text)
+        } else {
+            Replacement::literal(search, new_text)
+        }
+    }
+
+    fn take_expected_matches(&mut self, allows_several: bool) -> ExpectedMatches {
+        match std::mem::take(&mut self.expected_count) {
+            0 if allows_several => ExpectedMatches::Any,
+            0 => ExpectedMatches::One,
+            count => ExpectedMatches::Exactly(count),
+        }
+    }
+
+    fn take_cell(&mut self) -> Option<usize> {
+        Some(std::mem::take(&mut self.cell)).filter(|number| *number > 0)
+    }
+
+    fn into_wide_replacement(mut self, call: &Call<'_>) -> Result<PreparedOperation> {
+        if self.path.is_some() {
+            let hint = "Put the folder into the patterns, as in src/**/*.py.";
+            return Err(Error::invalid("give either `path` or `patterns`", hint));
+        }
+
+        let workspace = call.workspace();
+        let replacement = WideReplacement {
+            replacement: self.take_replacement()?,
+            expected: self.take_expected_matches(true),
+            included: PathPatterns::new(workspace, &std::mem::take(&mut self.patterns))?,
+            excluded: PathPatterns::new(workspace, &std::mem::take(&mut self.exclude_patterns))?,
+            encoding: self.encoding.take(),
+        };
+        self.refuse_unused_fields()?;
+
+        let survey = replacement.survey(workspace, &call.project.tree, call.context())?;
+        Ok(PreparedOperation::WideReplace(Box::new(replacement), survey))
     }
 
     /// Makes the action that puts `content` before a symbol, after it, or in its place.
@@ -124,93 +204,78 @@ impl RequestedOperation {
 
     /// Finds the places to rename. That may wait for a language server, so it is done before the
     /// write lock is taken.
-    fn into_renaming(mut self, call: &Call<'_>, given_path: &str) -> Result<Renaming> {
+    fn into_renaming(
+        mut self,
+        call: &Call<'_>,
+        path: &WorkspacePath,
+        earlier: &[PreparedOperation],
+    ) -> Result<Renaming> {
         let symbol = required(self.symbol.take(), "symbol")?;
         let new_name = required(self.new_name.take(), "newName")?;
         self.refuse_unused_fields()?;
 
-        let (within, _) = call.workspace().resolve_existing(Some(given_path))?;
+        // Renames of other names leave this one's places as they are on disk, where a language
+        // server can be asked about them.
+        let is_rename = |operation| matches!(operation, &PreparedOperation::Rename { .. });
+        let overlay = if earlier.iter().all(is_rename) {
+            FileOverlay::default()
+        } else {
+            overlay_after(call, earlier)?
+        };
+
+        let within = call.workspace().resolve(path, LastLink::Follow)?;
+        if !overlay.0.keys().any(|planned| planned.is_within(&within)) {
+            call.workspace().existing_stamp(&within)?;
+        }
         let wanted = SymbolQuery { symbol: &symbol, within: &within, line: self.symbol_line() };
         let renamer = Renamer {
             index: &call.project.index,
             servers: &call.project.language_servers,
             context: call.context(),
+            overlay: &overlay,
         };
         renamer.prepare(wanted, &new_name, self.possible)
     }
 
-    /// Returns the line that tells symbols of one name apart. A `line` of 0 counts as unset.
+    /// Returns the line that tells symbols of one name apart.
     fn symbol_line(&self) -> Option<u32> {
         self.line.filter(|line| *line > 0)
     }
 
-    /// Fails if a text field is left, since a field that would be ignored shows that the caller
-    /// meant something else.
+    /// Fails if a field is left, since one that would be ignored shows that the caller meant
+    /// something else.
     fn refuse_unused_fields(&self) -> Result<()> {
+        let has_text = |field: &Option<String>| field.as_ref().is_some_and(|text| !text.is_empty());
         let fields = [
-            ("path", &self.path),
-            ("content", &self.content),
-            ("search", &self.search),
-            ("replacement", &self.replacement),
-            ("from", &self.from),
-            ("to", &self.to),
-            ("symbol", &self.symbol),
-            ("newName", &self.new_name),
+            ("path", has_text(&self.path)),
+            ("content", has_text(&self.content)),
+            ("search", has_text(&self.search)),
+            ("replacement", has_text(&self.replacement)),
+            ("patterns", !self.patterns.is_empty()),
+            ("excludePatterns", !self.exclude_patterns.is_empty()),
+            ("expectedCount", self.expected_count > 0),
+            ("from", has_text(&self.from)),
+            ("to", has_text(&self.to)),
+            ("symbol", has_text(&self.symbol)),
+            ("cell", self.cell > 0),
+            ("newName", has_text(&self.new_name)),
+            ("expectedSha256", has_text(&self.expected_sha256)),
         ];
-        for (name, value) in fields {
-            if value.as_ref().is_some_and(|text| !text.is_empty()) {
-                return Err(Error::invalid(
-                    format!("this op does not take `{name}`"),
-                    "The tool's description lists the fields of each op.",
-                ));
-            }
-        }
-        Ok(())
-    }
-}
-
-impl PreparedOperation {
-    /// Adds the operation to a plan to which the `earlier` ones have been applied.
-    pub fn apply(&self, plan: &mut Plan<'_>, earlier: &[Self]) -> Result<()> {
-        match self {
-            Self::Plain(operation) => operation.apply(plan),
-            Self::Rename { renaming, path, expected_sha256, encoding } => {
-                plan.expect_hash(path, expected_sha256.as_deref())?;
-
-                // Renames of other names leave this one's places valid. Other edits may not.
-                let follows_only_renames =
-                    earlier.iter().all(|operation| matches!(operation, Self::Rename { .. }));
-                if !follows_only_renames {
-                    check_earlier_changes(plan, renaming)?;
-                }
-                apply_rename(plan, renaming, encoding.as_deref())
-            }
+        match fields.into_iter().find(|(_, is_left)| *is_left) {
+            Some((name, _)) => Err(Error::invalid(
+                format!("this op does not take `{name}`"),
+                "The tool's description lists the fields of each op.",
+            )),
+            None => Ok(()),
         }
     }
 }
 
-/// Fails if an earlier operation changed a file in which the old name occurs, since the rename's
-/// places were found on disk.
-fn check_earlier_changes(plan: &mut Plan<'_>, renaming: &Renaming) -> Result<()> {
-    for path in plan.changed_paths() {
-        let bytes = plan.read(&path).ok();
-        let text = bytes.as_deref().and_then(text::readable);
-        renaming.check_earlier_change(&path, text.as_deref())?;
-    }
-    Ok(())
-}
-
-fn apply_rename(plan: &mut Plan<'_>, renaming: &Renaming, encoding: Option<&str>) -> Result<()> {
-    for (path, hash) in renaming.files() {
-        // The places were found before the write lock was taken, so the file may have changed.
-        if plan.hash_on_disk(path)? != Some(hash) {
-            return Err(changed_meanwhile(path));
-        }
-        plan.edit_bytes(path, encoding, |text| renaming.edits_in(path, text))?;
-    }
-
-    for note in &renaming.notes {
-        plan.note(note.clone());
+/// A path that ends in a slash means a folder, and would make a file of that name.
+fn refuse_folder_name(given: &str) -> Result<()> {
+    if given.ends_with('/') {
+        let hint = "Give the whole new path, with the file's name.";
+        return Err(Error::invalid(format!("{given} names a folder"), hint));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The `read_symbol` tool returns the source of one symbol, and on request the code around it.
+//! The `read_symbol` tool returns the source of symbols, and on request the code around them.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -9,18 +9,27 @@ use workgate_code::index::{
 use workgate_grammars::Usage;
 
 use super::{NamedSymbol, SYMBOL_COLUMNS, SymbolSummary, open_index, with_index_summary};
+use crate::call::SharedText;
 use crate::tools::prelude::*;
+use crate::tools::several::{FailedRead, read_each};
 
 const MAX_IMPORT_LINE_BYTES: usize = 200;
 
 /// The `read_symbol` tool.
 pub struct ReadSymbol;
 
-/// The arguments name the symbol, and say how much to show with it.
+/// The arguments name the symbols, and say how much to show with each.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
-    #[serde(flatten)]
-    named: NamedSymbol,
+    /// A name, or Type.member.
+    symbol: Option<String>,
+    /// Several at once; each may begin with its file, as a.py:name.
+    #[serde(default)]
+    symbols: Vec<String>,
+    /// Where it is defined.
+    path: Option<String>,
+    /// Tells overloads apart.
+    line: Option<u32>,
     /// minimal: its source. signature: no body, but its members. dependencies: adds the signatures
     /// of what it uses. editable: adds its type and the imports that it uses. full: all, and its
     /// callers.
@@ -40,13 +49,24 @@ enum ContextLevel {
     Full,
 }
 
-/// The result holds the symbol's source, and the optional parts that `context` asks for.
+/// The result holds the definition of `symbol`, or those of `symbols`.
 #[derive(Clone, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub struct Output {
     #[serde(flatten)]
+    single: Option<Definition>,
+    symbols: Option<Vec<Definition>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    errors: Vec<FailedRead>,
+    index: IndexSummary,
+}
+
+/// A definition is a symbol's source, and the optional parts that `context` asks for.
+#[derive(Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Definition {
+    #[serde(flatten)]
     symbol: SymbolSummary,
-    source: String,
+    source: SharedText,
     /// The hash of the whole file.
     sha256: String,
     /// The places of the symbol's other definitions, such as overloads and prototypes.
@@ -57,13 +77,12 @@ pub struct Output {
     members: Option<Vec<SymbolSummary>>,
     dependencies: Option<Vec<SymbolSummary>>,
     callers: Option<Vec<SymbolSummary>>,
-    index: IndexSummary,
 }
 
 impl Tool for ReadSymbol {
     const NAME: &str = "read_symbol";
-    const DESCRIPTION: &str = "Read one function, type or constant by name, with its doc comment. \
-        If the name is unsure, use code_search; for other lines, read_file.";
+    const DESCRIPTION: &str = "Read functions, types or constants by name, with their doc comments. \
+        If a name is unsure, use code_search; for other lines, read_file.";
     const SCOPE: ToolScope = ToolScope::Readonly;
     const IS_PRELOADED: bool = true;
     const PAGING: Paging = Paging::Cursor;
@@ -71,11 +90,72 @@ impl Tool for ReadSymbol {
     type Arguments = Arguments;
     type Output = Output;
 
-    fn run(call: &Call<'_>, Arguments { named, context }: Arguments) -> Result<Output> {
+    fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
+        let Arguments { symbol, symbols, path, line, context } = arguments;
         let code = open_index(call)?;
-        let entity = named.find(call, &code)?;
+        let read = |name: &str| {
+            let (own_path, symbol) = split_off_path(name);
+            let path = own_path.map(str::to_owned).or(path.clone());
+            let named = NamedSymbol { symbol: symbol.to_owned(), path, line };
+            Definition::read(call, &code, &named.find(call, &code)?, context)
+        };
+
+        let mut output =
+            Output { single: None, symbols: None, errors: Vec::new(), index: code.summary() };
+        if symbols.is_empty() {
+            output.single = Some(read(&required(symbol, "symbol")?)?);
+        } else {
+            let names: Vec<_> = symbol.iter().chain(&symbols).collect();
+            let (definitions, errors) = read_each(call, &names, read)?;
+            (output.symbols, output.errors) = (Some(definitions), errors);
+        }
+        Ok(output)
+    }
+}
+
+impl Report for Output {
+    fn view(&self) -> View {
+        let mut view = View::default().text(FailedRead::describe(&self.errors));
+        for definition in self.single.iter().chain(self.symbols.iter().flatten()) {
+            view = definition.add_to(view);
+        }
+        with_index_summary(view, &self.index, IndexSummary::caveats)
+    }
+
+    fn slice(&mut self, slicer: &mut PageSlicer) {
+        slicer.items(&mut self.errors);
+        if let Some(definition) = &mut self.single {
+            slicer.text(&mut definition.source.text);
+            definition.slice_context(slicer);
+        }
+
+        // The sources come first. A symbol stays on a later page only if some of its context does.
+        if let Some(definitions) = &mut self.symbols {
+            let mut sources: Vec<_> = definitions
+                .iter_mut()
+                .map(|each| std::mem::take(&mut each.source))
+                .enumerate()
+                .collect();
+            sources.retain(|(_, source)| !source.text.is_empty());
+            slicer.share(&mut sources, |(_, source)| source);
+            for (index, source) in sources {
+                definitions[index].source = source;
+            }
+            definitions
+                .retain_mut(|each| each.slice_context(slicer) || !each.source.text.is_empty());
+        }
+    }
+}
+
+impl Definition {
+    fn read(
+        call: &Call<'_>,
+        code: &Codebase,
+        entity: &LogicalSymbol,
+        context: ContextLevel,
+    ) -> Result<Self> {
         let site = entity.main;
-        let symbol = SymbolSummary::new(&code, site);
+        let symbol = SymbolSummary::new(code, site);
 
         let (file_text, hash) = code.source(site.file)?;
         let lines: Vec<_> = file_text.split_inclusive('\n').collect();
@@ -84,49 +164,46 @@ impl Tool for ReadSymbol {
             _ => definition_text(&symbol, &lines),
         };
 
-        let mut output = Output {
+        let mut output = Self {
             symbol,
-            source,
+            source: source.into(),
             sha256: hash.to_string(),
-            also_at: other_definitions(&code, &entity),
+            also_at: other_definitions(code, entity),
             enclosing: None,
             imports: None,
             members: None,
             dependencies: None,
             callers: None,
-            index: code.summary(),
         };
 
-        let mut finder = ReferenceFinder::new(&code, call.context());
+        let mut finder = ReferenceFinder::new(code, call.context());
         if context == ContextLevel::Full {
-            let incoming = finder.incoming(&entity)?;
-            output.callers = Some(related_symbols(&code, &entity, &incoming, enclosing_symbol));
+            let incoming = finder.incoming(entity)?;
+            output.callers = Some(related_symbols(code, entity, &incoming, enclosing_symbol));
         }
         if matches!(context, ContextLevel::Editable | ContextLevel::Full) {
-            output.enclosing = code.parent(site).map(|parent| SymbolSummary::new(&code, parent));
-            output.imports = Some(imports_used(&code, site, &lines));
+            output.enclosing = code.parent(site).map(|parent| SymbolSummary::new(code, parent));
+            output.imports = Some(imports_used(code, site, &lines));
         }
         if context == ContextLevel::Signature {
             let members = finder.members(site).into_iter();
-            output.members = Some(members.map(|site| SymbolSummary::new(&code, site)).collect());
+            output.members = Some(members.map(|site| SymbolSummary::new(code, site)).collect());
         }
         if matches!(context, ContextLevel::Dependencies | ContextLevel::Full) {
             let outgoing = finder.outgoing(site)?;
-            let targets = related_symbols(&code, &entity, &outgoing, |mention| mention.target);
+            let targets = related_symbols(code, entity, &outgoing, |mention| mention.target);
             output.dependencies = Some(targets);
         }
         Ok(output)
     }
-}
 
-impl Report for Output {
-    fn view(&self) -> View {
-        let mut view = View::default()
-            .text(self.symbol.to_string())
-            .field("sha256", &self.sha256)
+    fn add_to(&self, view: View) -> View {
+        let continued = if self.source.skipped_lines > 0 { ", continued" } else { "" };
+        let mut view = view
+            .text(format!("[{}, sha256 {}{continued}]", self.symbol, short_hash(&self.sha256)))
             .list("also at (pass `line`)", &self.also_at)
             .optional("in", self.enclosing.as_ref().map(|enclosing| &enclosing.signature))
-            .text(&self.source);
+            .text(&self.source.text);
 
         if let Some(imports) = &self.imports
             && !imports.is_empty()
@@ -147,21 +224,30 @@ impl Report for Output {
                 view = view.text(heading).rows(SYMBOL_COLUMNS, rows);
             }
         }
-        with_index_summary(view, &self.index, IndexSummary::caveats)
+        view
     }
 
-    fn slice(&mut self, slicer: &mut PageSlicer) {
-        slicer.text(&mut self.source);
-        slicer.items(&mut self.also_at);
-        if let Some(imports) = &mut self.imports {
-            slicer.items(imports);
+    /// Trims all but the source to the page, and returns whether any of it is there.
+    fn slice_context(&mut self, slicer: &mut PageSlicer) -> bool {
+        let mut is_on_page = false;
+        for lines in [Some(&mut self.also_at), self.imports.as_mut()].into_iter().flatten() {
+            slicer.items(lines);
+            is_on_page |= !lines.is_empty();
         }
 
         let sections = [&mut self.members, &mut self.dependencies, &mut self.callers];
         for symbols in sections.into_iter().flatten() {
             slicer.items(symbols);
+            is_on_page |= !symbols.is_empty();
         }
+        is_on_page
     }
+}
+
+/// Splits `a.py:name` into its path and its symbol. The colons of `Type::member` split nothing.
+fn split_off_path(name: &str) -> (Option<&str>, &str) {
+    let parts = name.split_once(':').filter(|(_, symbol)| !symbol.starts_with(':'));
+    parts.map_or((None, name), |(path, symbol)| (Some(path), symbol))
 }
 
 /// Takes the lines of the symbol's definition out of those of its file.

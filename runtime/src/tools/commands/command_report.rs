@@ -130,7 +130,11 @@ impl CommandReport {
         if let Some(signal) = self.signal {
             outcome.push_str(&format!(", ended by signal {signal}"));
         }
-        format!("{outcome}. sessionId: {}", self.session_id)
+
+        // Of a command that has ended by itself and is shown whole, there is nothing more to ask.
+        let is_all_told =
+            self.exit_code.is_some() && self.stdout.is_whole() && self.stderr.is_whole();
+        if is_all_told { outcome } else { format!("{outcome}. sessionId: {}", self.session_id) }
     }
 
     /// Shortens the two streams to the room that is left. They share it equally, and either one

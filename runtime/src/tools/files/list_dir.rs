@@ -33,6 +33,8 @@ pub struct Output {
     unopened_folders: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
+    #[serde(skip)]
+    folder: WorkspacePath,
 }
 
 /// One file, folder, link or special file in the listing.
@@ -90,6 +92,7 @@ impl Tool for ListDir {
             unopened_folders: (arguments.recursive && unopened > 0).then_some(unopened),
             entries,
             notes,
+            folder,
         })
     }
 }
@@ -97,9 +100,9 @@ impl Tool for ListDir {
 impl Report for Output {
     fn view(&self) -> View {
         View::default()
-            .field("entries", self.total_results)
+            .text(format!("entries in {}: {}", self.folder, self.total_results))
             .rows(&["path", "type", "size"], self.entries.iter().map(ListedEntry::row))
-            .or_as_text(self.entries.iter().map(ListedEntry::line).collect())
+            .or_as_text(self.entries.iter().map(|entry| entry.line(&self.folder)).collect())
             .optional("folders at maxDepth, not opened", self.unopened_folders)
             .text_if(self.total_results == 0, HIDDEN_FILES_HINT)
             .notes(&self.notes)
@@ -126,9 +129,11 @@ impl ListedEntry {
         [self.path.to_string(), self.kind.to_string(), self.size.to_string()]
     }
 
-    /// Formats the entry for the text format, which is more compact than a row.
-    fn line(&self) -> String {
+    /// Formats the entry for the text format, by its path below the listed folder.
+    fn line(&self, folder: &WorkspacePath) -> String {
         let Self { path, kind, size } = self;
+        let path = path.below(folder).and_then(|rest| WorkspacePath::root().join(rest));
+        let path = path.unwrap_or_default();
         match kind {
             FileKind::Directory => format!("{path}/\n"),
             FileKind::File => format!("{path}  {size}\n"),

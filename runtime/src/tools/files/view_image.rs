@@ -1,22 +1,28 @@
-//! The `view_image` tool sends an image file to the model.
+//! The `view_image` tool sends an image to the model, from a file or from a notebook's cell.
 
 use std::sync::Arc;
 
-use imagesize::ImageType;
+use base64::prelude::*;
+use workgate_workspace::notebook::{Notebook, is_notebook};
+use workgate_workspace::text::Text;
 
 use crate::call::Image;
+use crate::decode::{self, PictureFacts, PictureShape};
 use crate::tools::prelude::*;
-
-/// In base64 this is 5 MiB, the most that some model providers take.
-const MAX_IMAGE_BYTES: u64 = 15 << 18;
 
 /// The `view_image` tool.
 pub struct ViewImage;
 
-/// The arguments name the image file.
+/// The arguments name the image.
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     path: String,
+    /// Of a long image, to see it larger.
+    #[serde(default)]
+    part: u32,
+    /// Of a notebook, for its plot.
+    #[serde(default)]
+    cell: usize,
 }
 
 /// The result describes the image, and carries its bytes outside of the JSON.
@@ -24,9 +30,12 @@ pub struct Arguments {
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     path: WorkspacePath,
-    mime_type: &'static str,
-    width: usize,
-    height: usize,
+    #[serde(flatten)]
+    file: PictureShape,
+    /// The image that is sent, if the file had to be scaled, cut or converted.
+    sent: Option<PictureShape>,
+    /// How many parts a long image has.
+    parts: Option<u32>,
     #[serde(skip)]
     bytes: Arc<Vec<u8>>,
 }
@@ -42,45 +51,43 @@ impl Tool for ViewImage {
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let (path, _) = call.workspace().readable_file(&arguments.path)?;
-        let bytes = call.workspace().read(&path, MAX_IMAGE_BYTES).map_err(|mut error| {
-            if error.code == Code::TooLarge {
-                error.hint = "Make a smaller copy with a command, and view that.".to_owned();
-            }
-            error
-        })?;
+        let mut bytes = decode::read(call.workspace(), &path)?;
+        if is_notebook(&path) {
+            let number = required(Some(arguments.cell).filter(|number| *number > 0), "cell")?;
+            bytes = plot_of(&path, &bytes, number).map_err(|error| error.within(&path))?;
+        }
 
-        let mime_type = supported_mime_type(&bytes);
-        let size = imagesize::blob_size(&bytes);
-        let (Some(mime_type), Ok(size)) = (mime_type, size) else {
-            let message = format!("{path} is not a PNG, JPEG, GIF or WebP image");
-            return Err(Error::invalid(message, "If it is text, such as SVG, use read_file."));
-        };
-        Ok(Output {
-            path,
-            mime_type,
-            width: size.width,
-            height: size.height,
-            bytes: Arc::new(bytes),
-        })
+        let part = Some(arguments.part).filter(|number| *number > 0);
+        let (facts, bytes) = decode::prepare_picture(&path, &bytes, part, call.context())?;
+        let PictureFacts { file, sent, part_count } = facts;
+        let parts = Some(part_count).filter(|count| *count > 1);
+        Ok(Output { path, file, sent, parts, bytes: Arc::new(bytes) })
     }
 }
 
 impl Report for Output {
     fn view(&self) -> View {
-        let Self { path, mime_type, width, height, bytes } = self;
+        let mime_type = self.sent.as_ref().unwrap_or(&self.file).mime_type.clone();
+        let parts = self.parts.map(|count| format!("{count}; `part` shows one of them larger"));
         View::default()
-            .text(format!("{path}: {mime_type}, {width}×{height}"))
-            .image(Image { bytes: Arc::clone(bytes), mime_type })
+            .text(format!("{}: {}", self.path, self.file))
+            .optional("sent as", self.sent.as_ref())
+            .optional("parts", parts)
+            .image(Image { bytes: Arc::clone(&self.bytes), mime_type })
     }
 }
 
-/// Tells an image's format from its content, whatever the file is called.
-fn supported_mime_type(bytes: &[u8]) -> Option<&'static str> {
-    match imagesize::image_type(bytes) {
-        Ok(ImageType::Png) => Some("image/png"),
-        Ok(ImageType::Jpeg) => Some("image/jpeg"),
-        Ok(ImageType::Gif) => Some("image/gif"),
-        Ok(ImageType::Webp) => Some("image/webp"),
-        _ => None,
-    }
+/// Returns the first image among the outputs of a notebook's cell.
+fn plot_of(path: &WorkspacePath, bytes: &[u8], number: usize) -> Result<Vec<u8>> {
+    let text = Text::new(path, bytes, None)?;
+    let notebook = Notebook::parse(&text.body)?;
+    let Some(encoded) = notebook.cell(number)?.images().next() else {
+        let hint = "read_file marks the cells that have one.";
+        return Err(Error::new(Code::NotFound, format!("cell {number} has no image"), hint));
+    };
+
+    let encoded: String = encoded.split_whitespace().collect();
+    BASE64_STANDARD.decode(encoded).map_err(|cause| {
+        Error::invalid(format!("the image of cell {number} is damaged: {cause}"), "Run it again.")
+    })
 }

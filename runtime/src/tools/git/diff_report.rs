@@ -19,6 +19,9 @@ pub struct DiffReport {
     notes: Vec<String>,
     /// The patches of all the files, one after the other.
     diff: Option<String>,
+    /// Whether the patches name every file, so that the text needs no list of them.
+    #[serde(skip)]
+    is_diff_complete: bool,
 }
 
 /// One file of a [`DiffReport`], without its patch.
@@ -36,12 +39,19 @@ impl DiffReport {
     /// Reports only the files, with their counts of added and deleted lines.
     pub fn files_only(files: Vec<FileDiff>) -> Self {
         let files: Vec<_> = files.into_iter().map(|diff| ChangedFile::new(diff, None)).collect();
-        Self { total_results: files.len(), files, notes: Vec::new(), diff: None }
+        Self {
+            total_results: files.len(),
+            files,
+            notes: Vec::new(),
+            diff: None,
+            is_diff_complete: false,
+        }
     }
 
     pub fn with_patches(files: Vec<FileDiff>) -> Self {
         let patches: String = files.iter().map(|file| file.patch.as_str()).collect();
-        Self { diff: Some(patches), ..Self::files_only(files) }
+        let is_diff_complete = files.iter().all(|file| !file.patch.is_empty());
+        Self { diff: Some(patches), is_diff_complete, ..Self::files_only(files) }
     }
 
     /// Names each file's changed symbols. The old and new texts are taken from the patches, which
@@ -56,7 +66,13 @@ impl DiffReport {
             Ok(ChangedFile::new(diff, Some(symbols)))
         };
         let files: Vec<_> = files.into_par_iter().map(describe).collect::<Result<_>>()?;
-        Ok(Self { total_results: files.len(), files, notes: Vec::new(), diff: None })
+        Ok(Self {
+            total_results: files.len(),
+            files,
+            notes: Vec::new(),
+            diff: None,
+            is_diff_complete: false,
+        })
     }
 
     pub fn with_notes(self, notes: Vec<String>) -> Self {
@@ -65,10 +81,15 @@ impl DiffReport {
 
     /// Appends the report to the view of a result that contains it.
     pub fn add_to(&self, view: View) -> View {
+        let listed = self.files.iter().filter(|_| !self.is_diff_complete);
+        // The ids of git's objects are of no use to a model, and `git apply` does without them.
+        let lines = self.diff.iter().flat_map(|diff| diff.split_inclusive('\n'));
+        let diff: String = lines.filter(|line| !line.starts_with("index ")).collect();
+
         view.text(format!("{} changed", wording::count(self.total_results, "file")))
-            .rows(&["status", "path", "lines", "symbols"], self.files.iter().map(ChangedFile::row))
+            .rows(&["status", "path", "lines", "symbols"], listed.map(ChangedFile::row))
             .notes(&self.notes)
-            .text(self.diff.clone().unwrap_or_default())
+            .text(diff)
     }
 }
 
@@ -81,7 +102,9 @@ impl Report for DiffReport {
         slicer.items(&mut self.notes);
         slicer.items(&mut self.files);
         if let Some(diff) = &mut self.diff {
+            let length = diff.len();
             slicer.text(diff);
+            self.is_diff_complete &= diff.len() == length;
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The tools that tell an agent where it is, and what it may do there.
 
+mod guidance_files;
 mod server_info;
 mod workspace_onboarding;
 

@@ -3,32 +3,16 @@
 
 use std::collections::BTreeSet;
 
-use bstr::ByteSlice;
 use workgate_base::hash::Hash;
-use workgate_workspace::tree::Selection;
-use workgate_workspace::{LastLink, text};
+use workgate_workspace::text;
 
+use super::guidance_files::{candidate_paths, imports_in, is_readme};
 use crate::tools::prelude::*;
-
-/// These files are looked for in each folder, and shown in this order.
-const INSTRUCTION_FILES: [&str; 8] = [
-    "AGENTS.md",
-    "AGENTS.override.md",
-    "CLAUDE.md",
-    ".claude/CLAUDE.md",
-    "CLAUDE.local.md",
-    "GEMINI.md",
-    ".github/copilot-instructions.md",
-    ".cursorrules",
-];
-const RULE_FOLDERS: [&str; 3] = [".cursor/rules", ".claude/rules", ".github/instructions"];
-const SKILL_FOLDERS: [&str; 5] =
-    [".agents/skills", ".claude/skills", ".codex/skills", ".cursor/skills", ".github/skills"];
-/// A folder's README is the first of these that it has, in upper or lower case.
-const README_NAMES: [&str; 5] = ["readme.md", "readme.rst", "readme.adoc", "readme.txt", "readme"];
 
 /// A README is written for people, and past its start is mostly a manual.
 const MAX_README_BYTES: usize = 3000;
+/// Imports are followed through this many files, as in Claude Code and Gemini CLI.
+const MAX_IMPORT_DEPTH: usize = 5;
 
 /// The `workspace_onboarding` tool.
 pub struct WorkspaceOnboarding;
@@ -79,7 +63,7 @@ impl Tool for WorkspaceOnboarding {
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let paths = candidate_paths(call, &arguments.focus)?;
-        let mut files = read_distinct(call, paths);
+        let (mut files, imported) = read_distinct(call, paths);
 
         let fingerprint = format!("{:016x}", Hash::of(format!("{files:?}")).short());
         let unchanged = arguments.known_fingerprint.as_ref() == Some(&fingerprint);
@@ -88,7 +72,7 @@ impl Tool for WorkspaceOnboarding {
         if unchanged {
             files.clear();
         }
-        for file in &mut files {
+        for file in files.iter_mut().filter(|file| !imported.contains(&file.path)) {
             file.shorten_if_readme();
         }
         Ok(Output { files, guidance_fingerprint: fingerprint, unchanged, is_empty })
@@ -119,8 +103,7 @@ impl Report for Output {
 impl Guidance {
     /// Ends a long README after a whole line, and says at which line it goes on.
     fn shorten_if_readme(&mut self) {
-        let is_readme = README_NAMES.iter().any(|name| has_name(&self.path, name));
-        if !is_readme || self.text.len() <= MAX_README_BYTES {
+        if !is_readme(&self.path) || self.text.len() <= MAX_README_BYTES {
             return;
         }
 
@@ -130,77 +113,34 @@ impl Guidance {
     }
 }
 
-/// Lists the paths that may hold guidance, in the root and in each folder on the way to a path in
-/// `focus`. Not all of them exist.
-fn candidate_paths(call: &Call<'_>, focus: &[String]) -> Result<Vec<WorkspacePath>> {
-    let mut folders = BTreeSet::from([WorkspacePath::root()]);
-    for path in workspace_paths(call.workspace(), focus)? {
-        folders.extend(path.ancestors());
-        folders.insert(path);
-    }
-
-    // Instructions come first, since a tight budget may leave the rest unread.
-    let mut paths = Vec::new();
-    for folder in &folders {
-        paths.extend(INSTRUCTION_FILES.iter().filter_map(|name| folder.join(name)));
-        paths.extend(files_under(call, folder, &RULE_FOLDERS, &[".md", ".mdc"])?);
-        paths.extend(files_under(call, folder, &SKILL_FOLDERS, &["/SKILL.md"])?);
-    }
-    paths.extend(folders.iter().filter_map(|folder| readme_in(call, folder)));
-    Ok(paths)
-}
-
-/// Finds the paths with one of the `endings` below the given subfolders of `base`.
-fn files_under(
+/// Reads the files, each followed by those that it imports. Also returns the paths of the latter.
+///
+/// A file whose text an earlier one has too is left out. `CLAUDE.md` is often a link to
+/// `AGENTS.md`, or a copy of it.
+fn read_distinct(
     call: &Call<'_>,
-    base: &WorkspacePath,
-    subfolders: &[&str],
-    endings: &[&str],
-) -> Result<Vec<WorkspacePath>> {
-    let workspace = call.workspace();
-    let subfolders = subfolders.iter().filter_map(|name| base.join(name));
-
-    let mut found = Vec::new();
-    for subfolder in subfolders.filter(|folder| workspace.exists(folder)) {
-        let Ok(folder) = workspace.resolve(&subfolder, LastLink::Follow) else { continue };
-        // Such folders are often ignored, and still hold the user's rules.
-        let selection =
-            Selection { folder: &folder, depth: 4, includes_hidden: false, includes_ignored: true };
-        found.extend(call.project.tree.select(selection, call.context())?.into_paths());
-    }
-
-    found.retain(|path| endings.iter().any(|ending| path.as_bytes().ends_with_str(ending)));
-    Ok(found)
-}
-
-fn readme_in(call: &Call<'_>, folder: &WorkspacePath) -> Option<WorkspacePath> {
-    let entries = call.workspace().children(folder).ok()?;
-    for name in README_NAMES {
-        if let Some((path, _)) = entries.iter().find(|(path, _)| has_name(path, name)) {
-            return Some(path.clone());
-        }
-    }
-    None
-}
-
-/// Whether the path's last name is `name`, in upper or lower case.
-fn has_name(path: &WorkspacePath, name: &str) -> bool {
-    path.name().eq_ignore_ascii_case(name.as_bytes())
-}
-
-/// Reads the files, and leaves out any whose text an earlier one has too. `CLAUDE.md` is often a
-/// link to `AGENTS.md`, or a copy of it.
-fn read_distinct(call: &Call<'_>, paths: Vec<WorkspacePath>) -> Vec<Guidance> {
+    paths: Vec<WorkspacePath>,
+) -> (Vec<Guidance>, BTreeSet<WorkspacePath>) {
     let mut seen = BTreeSet::new();
-    let mut files = Vec::new();
-    for path in paths {
-        if let Some(file) = read_guidance(call, path)
-            && seen.insert(Hash::of(&file.text))
-        {
-            files.push(file);
+    let (mut files, mut imported) = (Vec::new(), BTreeSet::new());
+    let mut unread: Vec<_> = paths.into_iter().rev().map(|path| (path, 0)).collect();
+    while let Some((path, depth)) = unread.pop() {
+        let Some(file) = read_guidance(call, path).filter(|file| seen.insert(Hash::of(&file.text)))
+        else {
+            continue;
+        };
+
+        if depth > 0 {
+            imported.insert(file.path.clone());
         }
+        let may_import = depth < MAX_IMPORT_DEPTH && (depth > 0 || !is_readme(&file.path));
+        if may_import {
+            let imports = imports_in(&file.path, &file.text);
+            unread.extend(imports.into_iter().rev().map(|path| (path, depth + 1)));
+        }
+        files.push(file);
     }
-    files
+    (files, imported)
 }
 
 /// Returns `None` for a file that is missing, binary or blank, or that may not be shown. If reading

@@ -55,11 +55,10 @@ impl Tool for ChangeApplyAndValidate {
 
 impl Report for Output {
     fn view(&self) -> View {
-        let mut view = self.mutation.view_without_diff();
-        if let Some(validation) = &self.validation {
-            view = validation.add_to(view);
+        match &self.validation {
+            Some(validation) => validation.add_to(self.mutation.view()),
+            None => self.mutation.view(),
         }
-        self.mutation.add_diff_to(view)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {

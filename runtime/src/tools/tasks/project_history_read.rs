@@ -49,7 +49,7 @@ impl Tool for ProjectHistoryRead {
 
     fn run(call: &Call<'_>, arguments: Arguments) -> Result<Output> {
         let history = NoteStore(&call.project.store);
-        let session_key = arguments.session_key.filter(|key| !key.is_empty());
+        let session_key = arguments.session_key;
 
         match arguments.action {
             Action::Search => {

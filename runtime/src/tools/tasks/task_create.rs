@@ -86,7 +86,7 @@ impl Report for Output {
 impl RequestedCriterion {
     /// The kind follows from whether there is a command. A `kind` that is given has to agree.
     fn into_criterion(self, id: String) -> Result<Criterion> {
-        let command = self.command.filter(|command| !command.is_empty());
+        let command = self.command;
         let kind = if command.is_some() { CriterionKind::Command } else { CriterionKind::Manual };
 
         let has_other_kind = self.kind.is_some_and(|given| given != kind);

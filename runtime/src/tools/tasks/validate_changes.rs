@@ -45,7 +45,7 @@ impl Tool for ValidateChanges {
             return ValidationReport::of_run(call, latest, detail);
         }
 
-        let mutation_id = mutation_id.as_deref().filter(|id| !id.is_empty());
+        let mutation_id = mutation_id.as_deref();
         ValidationReport::validate(call, mode, mutation_id, detail)
     }
 }

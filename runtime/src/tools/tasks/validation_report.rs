@@ -177,7 +177,7 @@ impl ValidationReport {
         }
 
         view.text(UncheckedPath::describe(&self.unchecked).join("\n"))
-            .optional("diffHash", self.diff_hash.as_ref())
+            .detail(|view| view.optional("diffHash", self.diff_hash.as_ref()))
             .detail(|view| view.optional("operationId", self.operation_id.as_ref()))
             .notes(&self.notes)
             .next(&self.next_action)
@@ -243,6 +243,12 @@ impl ChangeCounts {
 impl std::fmt::Display for ChangeCounts {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { expected, known_external, unexpected } = self;
-        write!(out, "{expected} expected, {known_external} knownExternal, {unexpected} unexpected")
+        write!(out, "{expected} expected")?;
+        for (count, kind) in [(known_external, "knownExternal"), (unexpected, "unexpected")] {
+            if *count > 0 {
+                write!(out, ", {count} {kind}")?;
+            }
+        }
+        Ok(())
     }
 }

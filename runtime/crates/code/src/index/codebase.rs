@@ -100,7 +100,7 @@ pub struct Codebase {
 impl Codebase {
     pub(super) fn new(workspace: Arc<Workspace>, filters: Arc<TrigramFilters>) -> Self {
         Self {
-            layout: WorkspaceLayout::new(workspace.clone()),
+            layout: WorkspaceLayout::new(workspace.clone(), Arc::default()),
             workspace,
             filters,
             files: Vec::new(),
@@ -185,7 +185,7 @@ impl Codebase {
     /// bytes. It is an error if the file has changed since, as the facts' positions would be wrong.
     pub fn source(&self, file: FileId) -> Result<(String, Hash)> {
         let path = self.path(file);
-        let bytes = self.workspace.read(path, self.workspace.settings.max_file_size.0)?;
+        let bytes = self.read(path)?;
         let hash = Hash::of(&bytes);
         let is_unchanged = self.entry(path).is_some_and(|entry| entry.hash == hash);
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use workgate_grammars::language_of;
-use workgate_workspace::{Workspace, WorkspacePath};
+use workgate_workspace::{Workspace, WorkspacePath, text};
 
+use super::FileOverlay;
 use super::memo::Memo;
 
 /// A file whose path has one of these endings may say where imports lead.
@@ -16,8 +17,10 @@ const MANIFEST_ENDINGS: [&str; 3] = [".json", "Cargo.toml", "go.mod"];
 /// The layout holds the paths of a workspace's source files and manifests. It answers the questions
 /// that the grammars crate, which does no I/O, asks while it locates a module.
 #[derive(Clone)]
-pub(super) struct WorkspaceLayout {
+pub(crate) struct WorkspaceLayout {
     workspace: Arc<Workspace>,
+    /// The files that differ from the disk.
+    pub(super) overlay: Arc<FileOverlay>,
     /// Each path, under the string by which the grammars crate knows it.
     paths: BTreeMap<String, WorkspacePath>,
     paths_by_file_name: FxHashMap<String, BTreeSet<String>>,
@@ -31,9 +34,10 @@ pub(crate) fn is_source_or_manifest(path: &WorkspacePath) -> bool {
 }
 
 impl WorkspaceLayout {
-    pub(super) fn new(workspace: Arc<Workspace>) -> Self {
+    pub(crate) fn new(workspace: Arc<Workspace>, overlay: Arc<FileOverlay>) -> Self {
         Self {
             workspace,
+            overlay,
             paths: BTreeMap::new(),
             paths_by_file_name: FxHashMap::default(),
             manifest_texts: Memo::default(),
@@ -57,15 +61,22 @@ impl WorkspaceLayout {
         let was_consulted = self.manifest_texts.lock().remove(&text).is_some();
         self.json_manifests.lock().remove(&text);
 
-        let same_name = self.paths_by_file_name.entry(file_name(&text).to_owned()).or_default();
         let was_added_or_removed = if exists {
-            same_name.insert(text.clone());
-            self.paths.insert(text, path.clone()).is_none()
+            self.add(text, path.clone())
         } else {
-            same_name.remove(&text);
+            if let Some(same_name) = self.paths_by_file_name.get_mut(file_name(&text)) {
+                same_name.remove(&text);
+            }
             self.paths.remove(&text).is_some()
         };
         was_added_or_removed || was_consulted
+    }
+
+    /// Makes the file at `path` known under the string `text`. Returns whether that is new.
+    pub(crate) fn add(&mut self, text: String, path: WorkspacePath) -> bool {
+        let same_name = self.paths_by_file_name.entry(file_name(&text).to_owned()).or_default();
+        same_name.insert(text.clone());
+        self.paths.insert(text, path).is_none()
     }
 }
 
@@ -90,7 +101,10 @@ impl workgate_grammars::ProjectLayout for WorkspaceLayout {
     }
 
     fn manifest(&self, path: &str) -> Option<String> {
-        let read = || self.workspace.read_text(self.paths.get(path)?);
+        let read = || {
+            let bytes = self.overlay.read(&self.workspace, self.paths.get(path)?).ok()?;
+            Some(text::readable(&bytes)?.into_owned())
+        };
         self.manifest_texts.lock().entry(path.to_owned()).or_insert_with(read).clone()
     }
 

@@ -23,7 +23,7 @@ const ROWS_PER_TRANSACTION: usize = 100;
 const STACK_BYTES: usize = 8 << 20;
 
 /// Parsing has its own thread pool, so that a file which stalls the parser holds up no search.
-pub(super) static PARSER_POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(new_thread_pool);
+pub(crate) static PARSER_POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(new_thread_pool);
 
 pub(super) fn new_thread_pool() -> rayon::ThreadPool {
     rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().expect("threads can be started")

@@ -5,6 +5,7 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
 use workgate_grammars::{Facts, SymbolId};
 use workgate_workspace::WorkspacePath;
+use workgate_workspace::search::check_query_length;
 
 use super::{Codebase, DefinitionSite, FileId, LogicalSymbol};
 
@@ -65,6 +66,7 @@ impl SymbolQuery<'_> {
 impl Codebase {
     /// Returns the one symbol that fits a query. It is an error if none or several do.
     pub fn find(&self, query: SymbolQuery<'_>) -> Result<LogicalSymbol> {
+        check_query_length(query.symbol)?;
         let mut symbols = self.find_all(query);
 
         // If all candidates are in one file, an exact qualified name decides between them.

@@ -81,15 +81,10 @@ impl Codebase {
     /// Returns the whole-word uses of a name in the source files that no grammar reads or that the
     /// parser gave up on, sorted by path.
     pub fn text_mentions(&self, name: &str, context: &CallContext) -> Result<Vec<TextMentions>> {
-        let mut paths: Vec<_> = self.unread.iter().chain(&self.skipped).cloned().collect();
-        self.filters.retain_possible_holders(&mut paths, name, context)?;
-        paths.sort();
-
         let mut mentions = Vec::new();
-        for path in paths.into_iter().filter(|path| !self.workspace.hides_as_secret(path)) {
+        for path in self.possible_holders(self.unread.iter().chain(&self.skipped), name, context)? {
             context.check()?;
-            let bytes = self.workspace.read(&path, self.workspace.settings.max_file_size.0);
-            let bytes = bytes.unwrap_or_default();
+            let bytes = self.read(&path).unwrap_or_default();
             let text = text::readable(&bytes).unwrap_or_default();
 
             let places = places_of(name, &path, &text);
@@ -99,6 +94,22 @@ impl Codebase {
             }
         }
         Ok(mentions)
+    }
+
+    /// Returns those of the files that may have a word and may be shown, sorted by path.
+    pub(crate) fn possible_holders<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p WorkspacePath>,
+        word: &str,
+        context: &CallContext,
+    ) -> Result<Vec<WorkspacePath>> {
+        let shown = paths.filter(|path| !self.workspace.hides_as_secret(path)).cloned();
+        let (mut holders, mut on_disk): (Vec<_>, Vec<_>) =
+            shown.partition(|path| self.layout.overlay.0.contains_key(path));
+        self.filters.retain_possible_holders(&mut on_disk, word, context)?;
+        holders.extend(on_disk);
+        holders.sort();
+        Ok(holders)
     }
 }
 

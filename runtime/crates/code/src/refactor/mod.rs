@@ -1,8 +1,11 @@
-//! Turns edits that name a symbol, such as a replacement or a rename, into edits of bytes. Nothing
-//! here writes a file.
+//! Turns changes that need the code's meaning into edits of bytes: those that name a symbol, such
+//! as a replacement or a rename, and the mending of imports. Nothing here writes a file.
 
 mod capture;
-mod layout;
+mod doctests;
+mod moves;
+mod new_code;
+mod placement;
 mod places;
 mod rename;
 mod renamer;
@@ -13,9 +16,10 @@ use workgate_base::wording;
 use workgate_grammars::{Facts, Position, SymbolId};
 use workgate_workspace::WorkspacePath;
 
+pub use self::moves::{FileMoves, StaleFile};
 pub use self::rename::{Renaming, UncertainPlacePolicy};
 pub use self::renamer::Renamer;
-pub use self::symbol_edit::{Placement, SymbolEdit};
+pub use self::symbol_edit::{EditableSource, Placement, SymbolEdit};
 use crate::index::{SymbolQuery, facts_of};
 
 /// Finds where a name stands in a text. If `line` is given, only that line is considered. Otherwise

@@ -12,6 +12,7 @@ use workgate_workspace::search::line_around;
 use workgate_workspace::{WorkspacePath, splice};
 
 use super::capture::line_with_lost_name;
+use super::doctests::references_in_doctests;
 use super::rename::{FileRenaming, Renaming};
 use super::word_positions;
 use crate::index::{
@@ -110,6 +111,15 @@ impl RenamePlaces {
         if places.old_name != new_name {
             refuse_clash(code, &mut finder, &family, &mentions, new_name)?;
             places.refuse_capture(code, new_name, context)?;
+        }
+
+        // These come last, as the checks above would not find them among their files' references.
+        for (file, reference, confidence) in references_in_doctests(code, &family, context)? {
+            let place = places.load_place(code, file, reference.at, reference.shorthand)?;
+            match confidence {
+                Confidence::Resolved => places.resolved.push(place),
+                Confidence::Possible => places.entangled.push(place),
+            }
         }
         context.check()?;
         Ok(places)

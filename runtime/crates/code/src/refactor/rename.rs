@@ -73,17 +73,6 @@ impl Renaming {
         self.files.iter().map(|(path, file)| (path, file.hash))
     }
 
-    /// Checks a file that an earlier operation of the same patch has changed. The places were found
-    /// on disk, so that operation must not have touched any of them or made new ones. `text` is
-    /// what it has left in the file.
-    pub fn check_earlier_change(&self, path: &WorkspacePath, text: Option<&str>) -> Result<()> {
-        let has_the_name = text.is_some_and(|text| word_offsets(text, &self.old).next().is_some());
-        if has_the_name || self.files.contains_key(path) {
-            return Err(self.out_of_order(path));
-        }
-        Ok(())
-    }
-
     /// Returns the edits for one of [`Self::files`], given its present text.
     pub fn edits_in(&self, path: &WorkspacePath, text: &Text) -> Result<Vec<ByteEdit>> {
         text.check_new_text(self.new.as_bytes())?;
@@ -95,8 +84,8 @@ impl Renaming {
     fn out_of_order(&self, path: &WorkspacePath) -> Error {
         Error::new(
             Code::Conflict,
-            format!("an earlier operation changed {path}, where `{}` occurs", self.old),
-            "Put the rename first, and write the later operations with the new name.",
+            format!("an earlier rename changed the places where `{}` occurs in {path}", self.old),
+            "Make the two changes in separate calls.",
         )
     }
 }

@@ -1,6 +1,7 @@
 //! Prepares a rename. The index finds the places, and language servers are asked about the places
 //! of which the index is unsure. No place that may mean the symbol is passed over in silence.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use workgate_base::wording;
 
 use super::places::{Place, RenamePlaces};
 use super::rename::{Renaming, UncertainPlacePolicy};
-use crate::index::{Index, SymbolQuery};
+use crate::index::{FileOverlay, Index, SymbolQuery};
 use crate::lsp::{AnnotatedLocation, LanguageServers, TextDocument};
 
 /// Language servers get this long, in total, to settle the uncertain places of a rename.
@@ -21,6 +22,8 @@ pub struct Renamer<'a> {
     pub index: &'a Arc<Index>,
     pub servers: &'a LanguageServers,
     pub context: &'a CallContext,
+    /// What the earlier operations of the same patch make of the files.
+    pub overlay: &'a FileOverlay,
 }
 
 /// This is what a language server's answer says about a place that may mean the renamed symbol.
@@ -43,7 +46,10 @@ impl Renamer<'_> {
 
         // The snapshot holds off updates of the index, so it is dropped before a server is asked.
         let mut places = {
-            let snapshot = self.index.current_snapshot(self.context)?;
+            let mut snapshot = self.index.current_snapshot(self.context)?;
+            if !self.overlay.0.is_empty() {
+                snapshot = Arc::new(snapshot.overlaid_with(self.overlay));
+            }
             RenamePlaces::find(&snapshot, wanted, new_name, self.context)?
         };
 
@@ -59,12 +65,13 @@ impl Renamer<'_> {
     fn settle_possible_places(&self, places: &mut RenamePlaces) -> Vec<Place> {
         let context = self.context.within(SETTLING_TIMEOUT);
         let mut uncertain = places.entangled.clone();
+        let overlaid_paths: HashSet<_> = self.overlay.0.keys().map(ToString::to_string).collect();
         // After one question fails, no more are asked.
         let mut is_server_available = true;
 
         for place in std::mem::take(&mut places.possible) {
             let mut definitions = Vec::new();
-            if is_server_available {
+            if is_server_available && !self.overlay.0.contains_key(&place.path) {
                 let source = TextDocument { path: &place.path, text: places.text_of(&place.path) };
                 let answer = self.servers.with_session(source, &context, |session| {
                     session.definition(source, place.at, &context)
@@ -73,6 +80,11 @@ impl Renamer<'_> {
                     Ok(found) => definitions = found,
                     Err(_) => is_server_available = false,
                 }
+            }
+
+            // A server knows the files as they are on disk, so its lines may be out of date.
+            if definitions.iter().any(|definition| overlaid_paths.contains(&definition.path)) {
+                definitions.clear();
             }
 
             match meaning_of(&place, &definitions, places) {

@@ -1,16 +1,21 @@
 //! Replaces a symbol's definition, or inserts code before or after it.
 
-use std::ops::Range;
+use std::collections::HashSet;
 
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
-use workgate_grammars::{Facts, Symbol, SymbolId, SymbolKind, language_of};
+use workgate_grammars::{Facts, Language, ParsedSource, Symbol, SymbolId, SymbolKind, language_of};
+use workgate_workspace::search::check_query_length;
 use workgate_workspace::text::Text;
-use workgate_workspace::{ByteEdit, WorkspacePath, line_ending_at};
+use workgate_workspace::{ByteEdit, WorkspacePath};
 
-use super::layout::{indent_of, reindented};
+use super::placement::{Candidate, Span};
 use super::{ambiguous_symbol, have_same_full_name, same_length_text, word_offsets};
 use crate::index::{SymbolQuery, facts_of};
+use crate::syntax;
+
+/// Code that does not fit beside a definition is tried beside this many statements around it.
+const MAX_ENCLOSING_STATEMENTS: usize = 4;
 
 /// This is a request to put new code in place of a symbol's definition, or next to it.
 pub struct SymbolEdit {
@@ -32,46 +37,35 @@ pub enum Placement {
     After,
 }
 
-/// This is a range of the source and the text that takes its place, with `\n` for line endings.
-struct Replacement {
-    range: Range<usize>,
-    text: String,
+/// An editable source is a file's text, parsed for any number of edits by symbol.
+pub struct EditableSource<'a> {
+    path: &'a WorkspacePath,
+    language: &'static Language,
+    /// The text, with a stand-in for each byte that is not UTF-8.
+    source: String,
+    pub facts: Facts,
+    pub parsed: ParsedSource,
 }
 
-/// This is a symbol's definition in its source, with the text that shares its first and last lines.
-struct DefinitionSpan<'a> {
-    source: &'a str,
-    symbol: &'a Symbol,
-    start: usize,
-    end: usize,
-    /// The offset of the line on which the definition begins.
-    line_start: usize,
-    /// The text before the definition on its first line.
-    leading: &'a str,
-    /// The text after the definition on its last line.
-    trailing: &'a str,
+/// This is what a candidate does to the code around it, the least harm first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Harm {
+    None,
+    LostSymbol,
+    SyntaxError,
 }
 
 impl SymbolEdit {
     /// Finds the symbol in the text, and works out the edit that puts the new code in place.
     pub fn edit_in(&self, text: &Text) -> Result<ByteEdit> {
+        check_query_length(&self.symbol)?;
         text.check_new_text(self.content.as_bytes())?;
-        let source = same_length_text(&text.body);
-        let facts = facts_of(&self.path, &source).ok_or_else(|| self.not_parsed())?;
-        let span = DefinitionSpan::new(&source, self.find_symbol(&facts)?);
-        self.refuse_to_lose_neighbours(&facts, span.symbol)?;
+        let source =
+            EditableSource::new(&self.path, &text.body).ok_or_else(|| self.not_parsed())?;
 
-        let uses_tabs = source.contains("\n\t") && !source.contains("\n  ");
-        let code = reindented(&self.content, indent_of(span.leading), uses_tabs);
-        let replacement = match self.placement {
-            Placement::Instead => span.replace_with(&code),
-            Placement::Before => span.insert_before(&code),
-            Placement::After => span.insert_after(&code),
-        };
-
-        let line_ending = line_ending_at(&text.body, replacement.range.start.min(span.start));
-        let bytes = replacement.text.replace('\n', line_ending).into_bytes();
-        Ok(ByteEdit { range: replacement.range, replacement: bytes })
+        let symbol = self.find_symbol(&source.facts)?;
+        self.refuse_to_lose_neighbours(&source.facts, symbol)?;
+        Ok(source.edit(symbol, self.placement, &self.content))
     }
 
     fn find_symbol<'f>(&self, facts: &'f Facts) -> Result<&'f Symbol> {
@@ -140,78 +134,80 @@ impl SymbolEdit {
     }
 }
 
-impl<'a> DefinitionSpan<'a> {
-    fn new(source: &'a str, symbol: &'a Symbol) -> Self {
-        let start = symbol.bytes.start as usize;
-        let end = symbol.bytes.end as usize;
-        let line_start = source[..start].rfind('\n').map_or(0, |newline| newline + 1);
-        let leading = &source[line_start..start];
-        let trailing = source[end..].lines().next().unwrap_or_default();
-        Self { source, symbol, start, end, line_start, leading, trailing }
+impl<'a> EditableSource<'a> {
+    /// Returns `None` if no grammar reads the file, or if parsing takes too long.
+    pub fn new(path: &'a WorkspacePath, body: &[u8]) -> Option<Self> {
+        let language = language_of(path.as_bytes())?;
+        let source = same_length_text(body);
+        let (facts, parsed) = (facts_of(path, &source)?, language.parse(&source)?);
+        Some(Self { path, language, source, facts, parsed })
     }
 
-    /// Puts the code on lines of its own, unless the definition shares its line with earlier code.
-    fn insert_before(&self, code: &str) -> Replacement {
-        if self.begins_its_line() {
-            Replacement::insertion(self.line_start, format!("{code}{}", self.gap()))
+    /// Returns the edit that puts the code in place. Where there are several ways to do that, it is
+    /// the first that harms nothing around it, or else the one that harms least.
+    pub fn edit(&self, symbol: &Symbol, placement: Placement, content: &str) -> ByteEdit {
+        let mut candidates = self.candidates(symbol, placement, content);
+
+        let changes_nothing = |way: &Candidate| self.source[way.range.clone()] == way.text;
+        let mut chosen = candidates.iter().position(changes_nothing);
+        if chosen.is_none() && candidates.len() > 1 {
+            let mut least = (Harm::SyntaxError, 0);
+            for (index, candidate) in candidates.iter().enumerate() {
+                least = least.min((self.harm_of(candidate), index));
+                if least.0 == Harm::None {
+                    break;
+                }
+            }
+            chosen = Some(least.1);
+        }
+
+        let Candidate { range, text } = candidates.swap_remove(chosen.unwrap_or(0));
+        ByteEdit { range, replacement: text.into() }
+    }
+
+    /// Lists the ways to make an edit, the likeliest first. There is at least one.
+    fn candidates(&self, symbol: &Symbol, placement: Placement, content: &str) -> Vec<Candidate> {
+        let span_of = |bytes| {
+            Span::new(self.language, &self.source, &self.parsed, bytes, symbol.kind.is_callable())
+        };
+        let bytes = symbol.bytes.start as usize..symbol.bytes.end as usize;
+        let definition = span_of(bytes.clone());
+        let insertions_at = |span: &Span<'_>| match placement {
+            Placement::Before => span.insertions_before(content),
+            _ => span.insertions_after(content),
+        };
+
+        if placement == Placement::Instead {
+            return definition.replacements(content);
+        }
+        if definition.stands_alone() {
+            return insertions_at(&definition).drain(..1).collect();
+        }
+
+        let around = self.parsed.nodes_around(bytes).into_iter().take(MAX_ENCLOSING_STATEMENTS);
+        let spans =
+            definition.whole_lines().into_iter().chain([definition]).chain(around.map(span_of));
+        spans.flat_map(|span| insertions_at(&span)).collect()
+    }
+
+    fn harm_of(&self, Candidate { range, text }: &Candidate) -> Harm {
+        let edited = [&self.source[..range.start], text, &self.source[range.end..]].concat();
+        if !syntax::compare(self.path, &edited, || Some(self.source.clone())).introduced.is_empty()
+        {
+            return Harm::SyntaxError;
+        }
+
+        let after = facts_of(self.path, &edited).unwrap_or_default();
+        let names: HashSet<_> = after.shown_symbols().map(|id| after.full_name(id)).collect();
+        let is_replaced = |other: &Symbol| {
+            range.start <= other.bytes.start as usize && other.bytes.end as usize <= range.end
+        };
+        let mut others =
+            self.facts.shown_symbols().filter(|id| !is_replaced(self.facts.symbol(*id)));
+        if others.all(|id| names.contains(&self.facts.full_name(id))) {
+            Harm::None
         } else {
-            Replacement::insertion(self.start, format!("{} ", code.trim()))
+            Harm::LostSymbol
         }
-    }
-
-    /// Puts the code on lines of its own, unless an enclosing block may close on the definition's
-    /// last line. The code would then end up outside that block.
-    fn insert_after(&self, code: &str) -> Replacement {
-        if self.trailing.contains('}') {
-            Replacement::insertion(self.end, format!(" {}", code.trim()))
-        } else {
-            let line_end = self.end + self.trailing.len();
-            Replacement::insertion(line_end, format!("{}{code}", self.gap()))
-        }
-    }
-
-    /// Replaces the definition. Empty code deletes it, with its lines if it has them to itself.
-    fn replace_with(&self, code: &str) -> Replacement {
-        let ends_its_line = self.trailing.trim_matches([';', ',', ' ']).is_empty();
-        if code.is_empty() && self.begins_its_line() && ends_its_line {
-            let next_line = match self.source[self.end..].find('\n') {
-                Some(distance) => self.end + distance + 1,
-                None => self.source.len(),
-            };
-            return Replacement { range: self.line_start..next_line, text: String::new() };
-        }
-
-        // A caller who read whole lines gives back the text that shares them with the definition.
-        // That text stays in the file, so it is taken off the new code.
-        let code = code.trim_start();
-        let code = code.strip_prefix(self.leading.trim_start()).unwrap_or(code);
-        let separator =
-            self.trailing.get(..1).filter(|mark| [";", ","].contains(mark)).unwrap_or_default();
-        let code = code
-            .strip_suffix(self.trailing.trim_end())
-            .or(code.strip_suffix(separator))
-            .unwrap_or(code);
-        Replacement { range: self.start..self.end, text: code.to_owned() }
-    }
-
-    fn begins_its_line(&self) -> bool {
-        self.leading.trim().is_empty()
-    }
-
-    /// Returns the line breaks between the definition and inserted code. They leave as many blank
-    /// lines as the definition has above it: at most two, and at least one next to a function or a
-    /// definition of several lines.
-    fn gap(&self) -> String {
-        let lines_above = self.source[..self.line_start].lines().rev();
-        let blank_lines = lines_above.take_while(|line| line.trim().is_empty()).count();
-        let is_block =
-            self.symbol.start_line < self.symbol.end_line || self.symbol.kind.is_callable();
-        "\n".repeat(1 + blank_lines.clamp(usize::from(is_block), 2))
-    }
-}
-
-impl Replacement {
-    fn insertion(offset: usize, text: String) -> Self {
-        Self { range: offset..offset, text }
     }
 }

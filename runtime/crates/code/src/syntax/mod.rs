@@ -214,6 +214,7 @@ impl Checker {
                     || JSON_WITH_COMMENTS.iter().any(|start| name.starts_with(start))
                     || path.is_hidden_below(&WorkspacePath::root()),
             },
+            "ipynb" => Self::Json { allows_comments: false },
             "toml" => Self::Toml,
             "yaml" | "yml" => Self::Yaml,
             _ => match language_of(path.as_bytes())? {

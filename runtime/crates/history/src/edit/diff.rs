@@ -135,6 +135,11 @@ pub fn line_totals(files: &[FileDiff]) -> (usize, usize) {
 
 /// Compares two texts line by line, and returns the runs of lines that differ, in order.
 pub(crate) fn differing_lines(old: &[u8], new: &[u8]) -> Vec<DifferingLines> {
+    // A replacement calls this for each of its matches, and most are within one line.
+    if old != new && !old.contains(&b'\n') && !new.contains(&b'\n') {
+        return vec![DifferingLines { old: 0..old.len(), new: 0..new.len() }];
+    }
+
     let old_lines: Vec<_> = old.lines_with_terminator().collect();
     let new_lines: Vec<_> = new.lines_with_terminator().collect();
     let byte_length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum::<usize>();

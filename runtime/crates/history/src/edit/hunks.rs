@@ -4,12 +4,14 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
 use workgate_workspace::text::{BOM, Text};
 use workgate_workspace::{ByteEdit, line_ending_at, splice};
 
 use super::indents::IndentMap;
+use super::line_table::LineTable;
 use super::nearest;
 
 /// One block of a diff: the lines that it changes, the lines around them, and hints on where in the
@@ -53,14 +55,19 @@ enum Strictness {
 struct FileLines<'a> {
     body: &'a [u8],
     /// The lines, each with its line end.
-    lines: Vec<&'a [u8]>,
+    lines: &'a [&'a [u8]],
+    table: LineTable<'a>,
     /// The offset at which each line begins, followed by the length of the text.
     offsets: Vec<usize>,
 }
 
 /// Applies the hunks, all of which refer to the text as it was before any of them. Returns a remark
 /// if some hunk matched only when white space was ignored.
-pub(super) fn apply(text: &mut Text, hunks: &[Hunk]) -> Result<Option<String>> {
+pub(super) fn apply(
+    text: &mut Text,
+    hunks: &[Hunk],
+    context: &CallContext,
+) -> Result<Option<String>> {
     // Git sees a BOM as part of the first line, and its diffs can add or remove one.
     let mut old_lines = hunks.iter().flat_map(|hunk| hunk.old_lines());
     if text.format.has_bom && old_lines.any(|line| line.starts_with(BOM.as_bytes())) {
@@ -68,10 +75,12 @@ pub(super) fn apply(text: &mut Text, hunks: &[Hunk]) -> Result<Option<String>> {
         text.body.splice(..0, BOM.bytes());
     }
 
-    let file = FileLines::new(&text.body);
+    let lines: Vec<_> = text.body.lines_with_terminator().collect();
+    let file = FileLines::new(&text.body, &lines);
     let mut placed: Vec<(Range<usize>, &Hunk)> = Vec::new();
     let mut loose_line_numbers = Vec::new();
     for (number, hunk) in (1..).zip(hunks) {
+        context.check()?;
         for line in hunk.added_lines() {
             text.check_new_text(line)?;
         }
@@ -95,7 +104,7 @@ pub(super) fn apply(text: &mut Text, hunks: &[Hunk]) -> Result<Option<String>> {
     if loose_line_numbers.is_empty() {
         return Ok(None);
     }
-    let lines = wording::list(loose_line_numbers);
+    let lines = wording::list_at_most(loose_line_numbers, 10);
     Ok(Some(format!("loose match, ignoring white space, at line {lines}")))
 }
 
@@ -129,15 +138,14 @@ impl Strictness {
 }
 
 impl<'a> FileLines<'a> {
-    fn new(body: &'a [u8]) -> Self {
-        let lines: Vec<_> = body.lines_with_terminator().collect();
+    fn new(body: &'a [u8], lines: &'a [&'a [u8]]) -> Self {
         let mut offsets = vec![0];
         let mut end = 0;
-        for line in &lines {
+        for line in lines {
             end += line.len();
             offsets.push(end);
         }
-        Self { body, lines, offsets }
+        Self { body, lines, table: LineTable::new(lines), offsets }
     }
 
     /// Returns the index of the line at which the hunk's old lines begin, and how closely they
@@ -165,7 +173,8 @@ impl<'a> FileLines<'a> {
             // there: first past the end of the block, and then back before the previous hunk.
             let from = block.start.max(previous_end);
             for region in [from..block.end, from..line_count, block.start..line_count] {
-                let starts: Vec<usize> = region.filter(fits).collect();
+                let starts: Vec<usize> =
+                    self.table.possible_starts(&old, region).filter(fits).collect();
                 match starts[..] {
                     [] => {}
                     [start] => return Ok((start, strictness)),
@@ -199,41 +208,18 @@ impl<'a> FileLines<'a> {
         let mut block = 0..self.lines.len();
         for anchor in anchors {
             let anchor = anchor.trim().as_bytes();
-            let mut found = self.find_anchor(anchor, block.clone());
-            if found.is_empty() {
-                found = self.find_anchor(anchor, block.start..self.lines.len());
-            }
-            let (Some(&first), Some(&last)) = (found.first(), found.last()) else {
+            let found = self.table.find_anchor(anchor, block.clone());
+            let further_on = || self.table.find_anchor(anchor, block.start..self.lines.len());
+            let Some((first, last)) = found.or_else(further_on) else {
                 let subject = format!("the @@ line of {name}");
                 return Err(nearest::no_match(&subject, self.body, anchor));
             };
 
             // If the anchor matches several lines, the range spans all of their blocks, and the
             // hunk's text has to decide.
-            block = first..self.end_of_block(last);
+            block = first..self.table.end_of_block(last);
         }
         Ok(block)
-    }
-
-    /// Returns the indexes of the lines in `region` that equal the anchor when trimmed. If none
-    /// does, it returns those that begin with the anchor.
-    fn find_anchor(&self, anchor: &[u8], region: Range<usize>) -> Vec<usize> {
-        let equal: Vec<usize> =
-            region.clone().filter(|&index| self.lines[index].trim() == anchor).collect();
-        if !equal.is_empty() {
-            return equal;
-        }
-        region.filter(|&index| self.lines[index].trim().starts_with(anchor)).collect()
-    }
-
-    /// Returns the index of the first line after `header` that is neither blank nor indented more
-    /// deeply than `header`, or else the number of lines.
-    fn end_of_block(&self, header: usize) -> usize {
-        let indent = |index: usize| self.lines[index].len() - self.lines[index].trim_start().len();
-        let is_outside = |&index: &usize| {
-            !self.lines[index].trim().is_empty() && indent(index) <= indent(header)
-        };
-        (header + 1..self.lines.len()).find(is_outside).unwrap_or(self.lines.len())
     }
 
     /// Turns a hunk whose old lines matched the lines at `place` into an edit of bytes.

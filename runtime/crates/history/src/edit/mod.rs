@@ -1,20 +1,25 @@
 //! This module is the only way to change the user's files. A change is first built in memory as a
 //! [`Plan`], then recorded in a journal, and then committed by renaming files into place.
 
+mod cells;
 mod commit;
 pub mod diff;
 mod entry;
 mod hunks;
 mod indents;
 mod journal;
+mod line_table;
 mod nearest;
 mod operation;
 pub mod patch;
 mod plan;
 mod replace;
 mod stage;
+mod substitution;
+mod summary;
 #[cfg(test)]
 mod tests;
+mod wide_replace;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -27,10 +32,14 @@ use workgate_base::wording;
 use workgate_workspace::git::FileDiff;
 use workgate_workspace::{Workspace, WorkspacePath};
 
+pub use self::cells::CellEdit;
 pub use self::entry::{ContentSource, PlannedEntry};
 use self::journal::Journal;
-pub use self::operation::{PatchAction, PatchOperation};
+pub use self::operation::{PatchAction, PatchOperation, SHORT_HASH_DIGITS};
 pub use self::plan::{Plan, changed_meanwhile};
+pub use self::replace::{ExpectedMatches, Replacement};
+pub use self::summary::{EditSummary, Sample};
+pub use self::wide_replace::{FileSurvey, WideReplacement};
 use crate::git;
 use crate::git::write::IfMoved;
 use crate::record::Recorder;

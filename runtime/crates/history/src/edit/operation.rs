@@ -1,13 +1,18 @@
 //! Defines the operations that a patch is made of, and applies each of them to a plan.
 
+use bstr::ByteSlice;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
+use workgate_workspace::notebook::is_notebook;
 use workgate_workspace::text::{Text, TextFormat};
 use workgate_workspace::{ByteEdit, LastLink, WorkspacePath, splice};
 
 use super::hunks::{self, Hunk};
-use super::{Plan, PlannedEntry, replace};
+use super::{CellEdit, ExpectedMatches, Plan, PlannedEntry, Replacement};
 use crate::store::PathState;
+
+/// This many digits of a hash are enough to tell that a file has changed, and results show no more.
+pub const SHORT_HASH_DIGITS: usize = 12;
 
 /// One step of a patch: an action on one path.
 pub struct PatchOperation {
@@ -28,10 +33,12 @@ pub enum PatchAction {
         overwrite: bool,
     },
     Replace {
-        search: String,
-        replacement: String,
-        replace_all: bool,
+        replacement: Replacement,
+        expected: ExpectedMatches,
+        /// The number of the notebook's cell to search, if the caller gave one.
+        cell: Option<usize>,
     },
+    EditCell(CellEdit),
     Delete {
         recursive: bool,
     },
@@ -76,14 +83,22 @@ impl PatchOperation {
         let encoding = self.encoding.as_deref();
         match &self.action {
             PatchAction::Write { content, overwrite } => self.write(plan, content, *overwrite),
-            PatchAction::Replace { search, replacement, replace_all } => {
-                plan.edit_text(named, encoding, |text| {
-                    replace::replace(text, search, replacement, *replace_all)
+            PatchAction::Replace { replacement, expected, cell } => {
+                plan.edit_with_remark(named, encoding, |text| {
+                    if cell.is_some() || is_notebook(named) {
+                        replacement.edits_in_notebook(text, *cell, *expected)
+                    } else {
+                        replacement.edits_in(text, *expected)
+                    }
                 })
+            }
+            PatchAction::EditCell(edit) => {
+                plan.edit_with_remark(named, encoding, |text| edit.edits_in(text))
             }
             PatchAction::EditBytes(find_edits) => plan.edit_bytes(named, encoding, find_edits),
             PatchAction::ApplyHunks(hunks) => {
-                plan.edit_text(named, encoding, |text| hunks::apply(text, hunks))
+                let context = plan.context;
+                plan.edit_text(named, encoding, |text| hunks::apply(text, hunks, context))
             }
             PatchAction::Delete { recursive } => delete(plan, named, *recursive),
             PatchAction::DeleteMatching(hunks) => self.delete_matching(plan, hunks),
@@ -113,6 +128,11 @@ impl PatchOperation {
         };
         if let Ok(old_text) = Text::new(&path, &old_bytes, None) {
             old_text.check_new_text(content.as_bytes()).map_err(|error| error.within(&path))?;
+            if let Some(remark) = remark_on_line_ends(&old_text.body, content.as_bytes())
+                && !plan.workspace.hides_as_secret(&path)
+            {
+                plan.note(format!("{path}: {remark}"));
+            }
         }
         let mut form = TextFormat::of(&old_bytes, self.encoding.as_deref())?;
         // Without a BOM, a file in UTF-16 would be taken for binary.
@@ -128,7 +148,7 @@ impl PatchOperation {
         let should_compare = !hunks.is_empty() && !plan.workspace.hides_as_secret(&path);
         if should_compare && plan.planned_state(&path)?.hash().is_some() {
             let mut text = Text::new(&path, &plan.read(&path)?, None)?;
-            hunks::apply(&mut text, hunks).map_err(|error| error.within(&path))?;
+            hunks::apply(&mut text, hunks, plan.context).map_err(|error| error.within(&path))?;
             if !text.body.is_empty() {
                 return Err(Error::new(
                     Code::Conflict,
@@ -142,7 +162,7 @@ impl PatchOperation {
 }
 
 impl Plan<'_> {
-    /// Fails unless the file has the hash `sha256`, if one is given.
+    /// Fails unless the file's hash begins with `sha256`, if that is given.
     pub fn expect_hash(&mut self, named: &WorkspacePath, sha256: Option<&str>) -> Result<()> {
         let Some(expected) = sha256 else {
             return Ok(());
@@ -153,7 +173,10 @@ impl Plan<'_> {
         // knows only the hash that it read.
         let planned_hash = self.planned_state(&path)?.hash();
         let hash_on_disk = self.paths[&path].before.hash();
-        let is_expected = |hash: Hash| hash.to_string().eq_ignore_ascii_case(expected);
+        let is_expected = |hash: Hash| {
+            expected.len() >= SHORT_HASH_DIGITS
+                && hash.to_string().starts_with(&expected.to_ascii_lowercase())
+        };
         if planned_hash.is_some_and(is_expected) || hash_on_disk.is_some_and(is_expected) {
             return Ok(());
         }
@@ -177,9 +200,20 @@ impl Plan<'_> {
         encoding: Option<&str>,
         find_edits: impl FnOnce(&Text) -> Result<Vec<ByteEdit>>,
     ) -> Result<()> {
+        self.edit_with_remark(named, encoding, |text| Ok((find_edits(text)?, None)))
+    }
+
+    /// Works like [`Self::edit_bytes`], for edits that may come with a remark on how they went.
+    fn edit_with_remark(
+        &mut self,
+        named: &WorkspacePath,
+        encoding: Option<&str>,
+        find_edits: impl FnOnce(&Text) -> Result<(Vec<ByteEdit>, Option<String>)>,
+    ) -> Result<()> {
         self.edit_text(named, encoding, |text| {
-            text.body = splice(&text.body, find_edits(text)?);
-            Ok(None)
+            let (edits, remark) = find_edits(text)?;
+            text.body = splice(&text.body, edits);
+            Ok(remark)
         })
     }
 
@@ -191,6 +225,7 @@ impl Plan<'_> {
         encoding: Option<&str>,
         edit: impl FnOnce(&mut Text) -> Result<Option<String>>,
     ) -> Result<()> {
+        self.context.check()?;
         let path = self.locate(named, LastLink::Follow)?;
         // Secret files cannot be edited, since whether a search matches would give their content
         // away.
@@ -216,7 +251,7 @@ impl Plan<'_> {
     ) -> Result<WorkspacePath> {
         let path = self.locate(named, last)?;
         let (problem, hint) = match self.planned_state(&path)? {
-            PathState::Absent => return Ok(path),
+            PathState::Absent => return self.refuse_backslash(&path).map(|()| path),
             PathState::File { .. } | PathState::Link { .. } if overwrite => return Ok(path),
             PathState::Folder { .. } => {
                 ("is a folder", "Give the whole new path, with the file's name.")
@@ -228,6 +263,19 @@ impl Plan<'_> {
             ),
         };
         Err(Error::new(Code::AlreadyExists, format!("{path} {problem}"), hint))
+    }
+
+    /// Refuses to make a file such as `src\main.rs` beside the folder `src`.
+    fn refuse_backslash(&mut self, path: &WorkspacePath) -> Result<()> {
+        let start = path.as_bytes().split_once_str("\\").map(|(start, _)| start);
+        let folder = start.and_then(|start| WorkspacePath::root().join(start));
+        if let Some(folder) = folder
+            && self.planned_state(&folder)?.is_folder()
+        {
+            let message = format!("{path} has a backslash, which here is part of a name");
+            return Err(Error::invalid(message, "Write / between folders."));
+        }
+        Ok(())
     }
 
     /// Works like [`Self::locate`], but fails if the path is absent after the steps so far.
@@ -248,6 +296,17 @@ impl Plan<'_> {
     fn refuse_exposing_secret(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<()> {
         if to.is_secret() { Ok(()) } else { self.workspace.refuse_secret(from) }
     }
+}
+
+/// Says so if most lines of the new text end differently from most lines of the old one.
+fn remark_on_line_ends(old: &[u8], new: &[u8]) -> Option<String> {
+    let usual_ending = |text: &[u8]| {
+        let line_count = text.find_iter("\n").count();
+        let crlf_count = text.find_iter("\r\n").count();
+        (line_count > 0).then_some(if 2 * crlf_count > line_count { "CRLF" } else { "LF" })
+    };
+    let (old, new) = usual_ending(old).zip(usual_ending(new))?;
+    (old != new).then(|| format!("its line ends were {old}, and are now {new}, as in `content`"))
 }
 
 fn delete(plan: &mut Plan<'_>, named: &WorkspacePath, recursive: bool) -> Result<()> {

@@ -173,7 +173,7 @@ impl<'a> Plan<'a> {
     /// Returns the bytes that a file will have. Fails if it is too large to be edited as text.
     pub fn read(&mut self, path: &WorkspacePath) -> Result<Vec<u8>> {
         let entry = self.planned_entry(path)?;
-        let limit = self.workspace.settings.max_file_size.0;
+        let limit = self.workspace.size_limit_for(path);
         match entry.state {
             PathState::File { size, .. } if size > limit => Err(text::too_large(path, size, limit)),
             PathState::File { .. } => self.bytes_of(&entry).map(Cow::into_owned),
@@ -218,6 +218,19 @@ impl<'a> Plan<'a> {
 
     pub fn changed_paths(&self) -> Vec<WorkspacePath> {
         self.changed().map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Lists the paths that the plan changes, each with what is to be there.
+    pub fn changed_entries(&self) -> impl Iterator<Item = (&WorkspacePath, &PlannedEntry)> {
+        self.changed().map(|(path, tracked)| (path, &tracked.after))
+    }
+
+    /// Lists the files and links that the plan moves, edited or not, by their old and new paths.
+    pub fn moves(&self) -> impl Iterator<Item = (&WorkspacePath, &WorkspacePath)> {
+        self.changed().filter_map(|(path, tracked)| {
+            let origin = tracked.after.origin.as_ref().filter(|origin| *origin != path)?;
+            Some((origin, path))
+        })
     }
 
     /// Returns the hash that a file has on disk, whatever the steps so far make of the file.
@@ -303,14 +316,21 @@ impl<'a> Plan<'a> {
     /// Describes what committing the plan would do.
     pub(super) fn preview(&self) -> Mutation {
         let changes = self.changes();
-        let files = diff::describe(self.workspace, &changes, DiffContext::USUAL, |path, state| {
+        let mut moves = diff::find_renames(&changes);
+        moves.extend(self.moves().map(|(old, new)| (new, old)).filter(|(new, old)| {
+            !self.paths[*new].before.is_leaf() && !self.paths[*old].after.state.is_leaf()
+        }));
+
+        let load = |path: &WorkspacePath, state: &PathState| {
             let tracked = &self.paths[path];
             if *state == tracked.before {
                 self.workspace.read(path, u64::from(u32::MAX)).ok()
             } else {
                 self.bytes_of(&tracked.after).ok().map(Cow::into_owned)
             }
-        });
+        };
+        let files =
+            diff::describe_with_moves(self.workspace, &changes, &moves, DiffContext::USUAL, load);
         Mutation {
             id: None,
             changes,

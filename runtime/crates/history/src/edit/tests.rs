@@ -81,9 +81,9 @@ fn file_f() -> WorkspacePath {
 }
 
 fn replace(search: &str, replacement: &str) -> PatchOperation {
-    let search = search.to_owned();
-    let replacement = replacement.to_owned();
-    PatchOperation::new(file_f(), PatchAction::Replace { search, replacement, replace_all: false })
+    let replacement = Replacement::literal(search.into(), replacement.into()).unwrap();
+    let action = PatchAction::Replace { replacement, expected: ExpectedMatches::One, cell: None };
+    PatchOperation::new(file_f(), action)
 }
 
 #[track_caller]
@@ -343,9 +343,21 @@ fn a_search_that_cannot_match_is_told_why() {
     for (before, search, reason) in [
         (&b"one\rtwo\r"[..], "one\ntwo", "with CR alone"),
         (b"gr\xf6\xdfe\n", "größe", "pass its `encoding`"),
-        (b"one\n", "", "search for a neighbouring line"),
     ] {
         let refusal = refusal(before, replace(search, "x"));
         assert!(refusal.contains(reason), "{refusal}");
     }
+}
+
+#[test]
+fn an_envelope_of_very_many_hunks_is_placed_with_and_without_anchors() {
+    let lines = |value: &str| (0..100_000).map(|n| format!("{n:x}={value}\n")).collect::<String>();
+    let hunk = |n: usize| match n % 2 {
+        0 => format!("@@\n-{n:x}=a\n+{n:x}=b\n"),
+        _ => format!("@@ {n:x}=\n-{n:x}=a\n+{n:x}=b\n"),
+    };
+    let hunks: String = (0..100_000).map(hunk).collect();
+    let patch = format!("*** Begin Patch\n*** Update File: f\n{hunks}*** End Patch\n");
+    let (bytes, _) = TestProject::new().patch(lines("a").as_bytes(), &patch).unwrap();
+    assert!(bytes == lines("b").as_bytes());
 }

@@ -87,14 +87,7 @@ pub(crate) fn signal_of(status: ExitStatus) -> Option<i32> {
 /// The helper gets none of the command's variables, since `LD_PRELOAD` would run unconfined in it.
 pub(crate) fn start_helper([stdout, stderr]: [Stdio; 2]) -> io::Result<(Child, UnixStream)> {
     let (runtime_end, helper_end) = UnixStream::pair()?;
-    let program = if cfg!(target_os = "linux") {
-        // This link still leads to the running program after an upgrade has replaced its file.
-        "/proc/self/exe".into()
-    } else {
-        std::env::current_exe()?
-    };
-
-    let mut command = Command::new(program);
+    let mut command = Command::new(crate::process::own_program()?);
     command.arg0("workgate").arg(helper::ARGUMENT).env_clear().current_dir("/");
     command.stdin(OwnedFd::from(helper_end)).stdout(stdout).stderr(stderr);
     Ok((command.spawn()?, runtime_end))

@@ -25,6 +25,8 @@ pub struct PathPatterns {
 impl PathPatterns {
     /// Compiles a caller's patterns. A pattern may begin with the absolute path of the root.
     pub fn new(workspace: &Workspace, patterns: &[String]) -> Result<Self> {
+        super::check_query_length(&patterns.join(" "))?;
+
         let root = workspace.root().to_string_lossy();
         let mut name_globs = GlobSetBuilder::new();
         let mut path_globs = GlobSetBuilder::new();

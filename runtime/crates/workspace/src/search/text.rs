@@ -16,9 +16,9 @@ use workgate_base::context::CallContext;
 use workgate_base::error::{Error, Result};
 use workgate_base::wording;
 
-use super::TrigramFilters;
 use super::excerpt::line_excerpt;
 use super::trigrams::RequiredTrigrams;
+use super::{TrigramFilters, check_query_length};
 use crate::tree::SelectedEntries;
 use crate::{Workspace, WorkspacePath, text};
 
@@ -76,6 +76,8 @@ impl TextQuery {
             let hint = "Lines are searched one at a time. Give the most telling one.";
             return Err(Error::invalid("`query` must be one line, and not empty", hint));
         }
+
+        check_query_length(text)?;
 
         let matcher = RegexMatcherBuilder::new()
             .fixed_strings(!is_regex)

@@ -3,6 +3,7 @@
 //! A reference whose meaning is unknown is never dropped, but listed as possible. Only a reference
 //! that is known to mean something else is left out.
 
+mod implicit_interfaces;
 mod related;
 
 use rustc_hash::FxHashMap;
@@ -12,6 +13,7 @@ use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_grammars::{Expr, ImplicitMemberAccess, Reference, SymbolKind, TextId, Usage};
 
+use self::implicit_interfaces::InterfaceTie;
 use super::name_table::NameEntry;
 use super::resolver::{ExternalItem, ResolvedValue, Resolver};
 use super::{Codebase, DefinitionSite, FileId, LogicalSymbol};
@@ -54,6 +56,8 @@ pub struct ReferenceFinder<'c> {
     context: &'c CallContext,
     /// For each pair of members that has been checked, whether the first overrides the second.
     override_cache: FxHashMap<(DefinitionSite, DefinitionSite), bool>,
+    /// The same, for whether an interface ties the two.
+    tie_cache: FxHashMap<(DefinitionSite, DefinitionSite), InterfaceTie>,
 }
 
 /// This says what becomes of a reference that is not known to lead to the symbol.
@@ -71,6 +75,7 @@ impl<'c> ReferenceFinder<'c> {
             resolver: Resolver::new(code, context),
             context,
             override_cache: FxHashMap::default(),
+            tie_cache: FxHashMap::default(),
         }
     }
 
@@ -303,7 +308,7 @@ impl<'c> ReferenceFinder<'c> {
                 };
                 !is_through_super
                     && (self.overrides(wanted, *other)
-                        || self.may_match_structurally(wanted, *other))
+                        || self.interface_tie(wanted, *other) != InterfaceTie::None)
             }
             // An import that was not found may have been meant for the file of `wanted`.
             ResolvedValue::External(item) if !is_member => {

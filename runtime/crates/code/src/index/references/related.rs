@@ -5,6 +5,7 @@ use workgate_base::error::Result;
 use workgate_grammars::SymbolKind;
 
 use super::ReferenceFinder;
+use super::implicit_interfaces::InterfaceTie;
 use crate::index::{DefinitionSite, LogicalSymbol};
 
 impl ReferenceFinder<'_> {
@@ -51,6 +52,7 @@ impl ReferenceFinder<'_> {
                 code.are_same_symbol(member, *candidate)
                     || self.overrides(member, *candidate)
                     || self.overrides(*candidate, member)
+                    || self.interface_tie(member, *candidate) == InterfaceTie::Certain
             };
             family.sites.extend(candidates.extract_if(.., is_related));
             compared_count += 1;
@@ -71,7 +73,10 @@ impl ReferenceFinder<'_> {
         let mut candidates = self.code.definitions_named(self.code.name(family.main));
         candidates.retain(|candidate| {
             !family.sites.contains(candidate)
-                && family.sites.iter().any(|site| self.may_match_structurally(*site, *candidate))
+                && family
+                    .sites
+                    .iter()
+                    .any(|site| self.interface_tie(*site, *candidate) != InterfaceTie::None)
         });
         candidates
     }
@@ -152,26 +157,6 @@ impl ReferenceFinder<'_> {
         });
         self.override_cache.insert((member, base_member), overrides);
         overrides
-    }
-
-    /// Whether one of two members may implement the other without saying so. In Go and TypeScript,
-    /// any member of the right name may be the one behind an interface.
-    pub(super) fn may_match_structurally(&self, a: DefinitionSite, b: DefinitionSite) -> bool {
-        let code = self.code;
-        let is_member = |site: DefinitionSite| {
-            matches!(code.symbol(site).kind, SymbolKind::Method | SymbolKind::Field)
-        };
-        let is_in_interface = |site: DefinitionSite| {
-            let parent_kind = code.parent(site).map(|parent| code.symbol(parent).kind);
-            matches!(parent_kind, Some(SymbolKind::Interface | SymbolKind::Type))
-        };
-
-        let language = code.language(a.file);
-        language.lookup.is_structural
-            && language.family == code.language(b.file).family
-            && is_member(a)
-            && is_member(b)
-            && (is_in_interface(a) || is_in_interface(b))
     }
 
     /// Returns the symbols whose bases decide what a member can override. That is the type or the
