@@ -32,10 +32,10 @@ pub struct Scopes<'a> {
 /// is listed first is the outer one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ScopeKind {
-    Function,
     Block,
     /// A file, or the body of a type or a module, where definitions are members and not locals.
     Members,
+    Function,
 }
 
 /// A scope is a range of the text in which names can be bound.
