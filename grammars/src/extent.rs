@@ -71,29 +71,35 @@ impl<'a> Extractor<'a> {
         (same_kind.count() == 1).then_some(parent)
     }
 
-    /// Returns the decorator or the comment just before a node. A comment counts only if it starts
-    /// its line, has no blank line after it, and is not about the whole file.
+    /// Returns the decorator or the comment just before a node. A comment counts if it follows a
+    /// decorator, or starts its line, has no blank line after it, and is not about the whole file.
     fn comment_or_decorator_before(&self, node: Node<'a>) -> Option<Node<'a>> {
         // A comment at the start of a body that has no brackets stands before that body.
         let previous = node.previous_sibling().or_else(|| {
             let body = node.parent().filter(|outer| outer.kind() == "body_statement");
             body?.previous_sibling()
         })?;
-        let is_decorator = matches!(previous.kind(), "decorator" | "attribute_item");
-        if !is_decorator && !previous.kind().ends_with("comment") {
+        let is_decorator = |node: Node<'_>| matches!(node.kind(), "decorator" | "attribute_item");
+        if !is_decorator(previous) && !previous.kind().ends_with("comment") {
             return None;
         }
 
         let text_before = self.source.get(..previous.start_byte())?.trim_end_matches([' ', '\t']);
         let starts_line = text_before.is_empty() || text_before.ends_with('\n');
 
+        // The start of a macro that was erased may stand between the two, and is part of neither.
+        if !self.source.get(previous.end_byte()..node.start_byte())?.trim().is_empty() {
+            return None;
+        }
         let text_with_gap = self.source.get(previous.start_byte()..node.start_byte())?;
         let gap = &text_with_gap[text_with_gap.trim_end().len()..];
         let is_adjacent = gap.matches('\n').count() <= 1;
         let is_about_file =
             FILE_COMMENT_PREFIXES.iter().any(|prefix| text_with_gap.starts_with(prefix));
 
-        let belongs_to_node = is_decorator || (starts_line && is_adjacent && !is_about_file);
+        let belongs_to_node = is_decorator(previous)
+            || previous.previous_sibling().is_some_and(is_decorator)
+            || (starts_line && is_adjacent && !is_about_file);
         belongs_to_node.then_some(previous)
     }
 }

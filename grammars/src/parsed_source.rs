@@ -72,6 +72,11 @@ impl Language {
 }
 
 impl ParsedSource {
+    /// Whether the grammar could not read some of the text.
+    pub fn has_errors(&self) -> bool {
+        self.root().has_error()
+    }
+
     /// Returns the bytes of the nodes that hold more than this range, innermost first. The whole
     /// text is not among them.
     pub fn nodes_around(&self, bytes: Range<usize>) -> Vec<Range<usize>> {
@@ -83,10 +88,14 @@ impl ParsedSource {
     /// Whether the code in this range may be an item of a list with commas.
     pub fn may_be_list_item(&self, bytes: Range<usize>) -> bool {
         self.ancestors(bytes).next().is_some_and(|list| {
+            let mut cursor = list.walk();
+            let kinds: Vec<_> =
+                list.children(&mut cursor).take(64).map(|child| child.kind()).collect();
+            let field_count = kinds.iter().filter(|kind| **kind == "field_declaration").count();
             list.kind().contains("enum")
                 || list.kind() == "object"
-                || (list.kind() == "field_declaration_list" && list.named_child_count() == 1)
-                || list.children(&mut list.walk()).take(64).any(|child| child.kind() == ",")
+                || field_count == 1
+                || kinds.contains(&",")
         })
     }
 

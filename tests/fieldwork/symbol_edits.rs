@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use workgate_code::refactor::{EditableSource, Placement};
 use workgate_code::syntax;
 use workgate_workspace::{ByteEdit, WorkspacePath, splice};
@@ -15,38 +16,44 @@ const MAX_FILE_BYTES: usize = 150_000;
 
 #[test]
 fn in_django() {
-    check_corpus(&Project::unpacked(&fixture("django-5.2.7.tar.gz")).path("django"));
+    let faults = faults_in(&Project::unpacked(&fixture("django-5.2.7.tar.gz")).path("django"));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]
 fn in_the_packages_of_each_language() {
     let corpora = std::fs::read_to_string(repository_file("tests/corpora/packages.txt")).unwrap();
     let names = corpora.lines().filter_map(|line| line.split(' ').nth(1));
+    let mut faults = Vec::new();
     let wanted = std::env::var("CORPUS").unwrap_or_default();
-    let faulty = names.filter(|name| name.contains(&wanted)).filter(|name| {
-        std::panic::catch_unwind(|| check_corpus(&fixture("packages").join(name))).is_err()
-    });
-    assert_eq!(faulty.collect::<Vec<_>>(), [""; 0]);
+    names
+        .filter(|name| name.contains(&wanted))
+        .for_each(|name| faults.extend(faults_in(&fixture("packages").join(name))));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-fn check_corpus(folder: &Path) {
-    let (mut symbol_count, mut faults) = (0, Vec::new());
-    for (name, (_, bytes)) in snapshot_of(folder) {
-        let path = WorkspacePath::root().join(name.to_str().unwrap()).unwrap();
-        let is_built = name.starts_with("dist");
-        let Ok(text) = String::from_utf8(bytes) else { continue };
-        if text.len() > MAX_FILE_BYTES || is_built {
-            continue;
-        }
-        if let Some(file) = SourceFile::new(&path, text.trim_start_matches('\u{feff}')) {
-            symbol_count += file.source.facts.shown_symbols().count();
-            faults.extend(file.faults().into_iter().map(|fault| format!("{path}: {fault}")));
-        }
-    }
+fn faults_in(folder: &Path) -> Vec<String> {
+    let check = |(name, (_, bytes)): (PathBuf, (u32, Vec<u8>))| {
+        let path = WorkspacePath::root().join(name.to_str()?)?;
+        let text = String::from_utf8(bytes).ok().filter(|text| text.len() <= MAX_FILE_BYTES)?;
+        let file = SourceFile::new(&path, text.trim_start_matches('\u{feff}'))?;
+        let faults = file.faults().into_iter().map(|fault| format!("{path}: {fault}"));
+        Some((
+            (file.source.facts.shown_symbols().count(), file.is_understood()),
+            faults.collect::<Vec<_>>(),
+        ))
+    };
+    let mut files = snapshot_of(folder);
+    files.retain(|name, _| !name.starts_with("dist"));
+    let (counts, faults): (Vec<_>, Vec<_>) = files.into_par_iter().filter_map(check).unzip();
 
-    eprintln!("{}: {symbol_count} symbols, {} faults", folder.display(), faults.len());
-    assert!(symbol_count > 0);
-    assert!(faults.is_empty(), "{}", faults[..faults.len().min(12)].join("\n"));
+    let all: usize = counts.iter().map(|(count, _)| count).sum();
+    let understood: usize = counts.iter().filter(|(_, is)| *is).map(|(count, _)| count).sum();
+    let name = folder.file_name().unwrap().display();
+    eprintln!("{name}: {understood} in files without parse errors, of {all} symbols");
+    faults.iter().flatten().for_each(|fault| eprintln!("{fault}"));
+    assert!(understood > 0);
+    faults.concat()
 }
 
 struct SourceFile<'a> {
@@ -78,6 +85,22 @@ impl<'a> SourceFile<'a> {
                 }
             }
 
+            // What the grammar misreads before an edit, it may misread differently after it.
+            if !self.is_understood() {
+                continue;
+            }
+
+            // Each insertion into a list parses the file again, and its middle items are all alike.
+            let is_sibling = |other: Option<u32>| {
+                let other = other.and_then(|other| facts.symbols.get(other as usize));
+                other
+                    .is_some_and(|other| other.parent == symbol.parent && other.kind == symbol.kind)
+            };
+            let is_in_list = self.source.parsed.may_be_list_item(bytes.clone());
+            if is_in_list && is_sibling(id.checked_sub(1)) && is_sibling(Some(id + 1)) {
+                continue;
+            }
+
             // A copy of the definition is code that fits its place in any language.
             for placement in [Placement::Before, Placement::After] {
                 let edit = self.source.edit(symbol, placement, &self.text[bytes.clone()]);
@@ -89,19 +112,28 @@ impl<'a> SourceFile<'a> {
             }
         }
 
-        // Parsing is slow, so the edits at one depth are tried together, and apart only if need be.
+        // Parsing is slow, so the edits at one depth are tried together.
         for ((_, is_after), group) in insertions {
-            let mut edits: Vec<_> = group.values().map(|(_, edit)| edit.clone()).collect();
-            edits.dedup_by(|next, previous| next.range.start < previous.range.end);
-            if edits.len() == group.len() && self.harm_of(&edits).is_none() {
-                continue;
-            }
             let side = if is_after { "after" } else { "before" };
-            faults.extend(group.into_values().filter_map(|(place, edit)| {
-                Some(format!("inserting {side} {place} {}", self.harm_of(&[edit])?))
-            }));
+            let fault = self.first_fault(&group.into_values().collect::<Vec<_>>());
+            faults.extend(fault.map(|fault| format!("inserting {side} {fault}")));
         }
         faults
+    }
+
+    fn is_understood(&self) -> bool {
+        !self.source.parsed.has_errors()
+    }
+
+    fn first_fault(&self, insertions: &[(String, ByteEdit)]) -> Option<String> {
+        let edits: Vec<_> = insertions.iter().map(|(_, edit)| edit.clone()).collect();
+        let overlap = edits.windows(2).any(|pair| pair[1].range.start < pair[0].range.end);
+        let harm = if overlap { String::new() } else { self.harm_of(&edits)? };
+        if let [(place, _)] = insertions {
+            return Some(format!("{place} {harm}"));
+        }
+        let (first, second) = insertions.split_at(insertions.len() / 2);
+        self.first_fault(first).or_else(|| self.first_fault(second))
     }
 
     /// Says what the edits do to the file's symbols, comments or syntax, if anything.

@@ -122,3 +122,27 @@ impl Event {
 fn unknown_event(message: String) -> Error {
     Error::invalid(message, "Upgrade Workgate, and run `workgate install` again.")
 }
+
+#[cfg(test)]
+mod tests {
+    use workgate_test_harness::{fuzz, repository_file};
+
+    use super::*;
+
+    #[test]
+    fn fuzzed_events_are_understood_or_refused() {
+        let recordings = repository_file("tests/integration/hook_events").read_dir().unwrap();
+        let mut texts: Vec<_> =
+            recordings.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        texts.sort();
+
+        fuzz(&texts.iter().flat_map(|text| text.lines()).collect::<Vec<_>>(), |text| {
+            let Ok(event) = Event::parse(text.as_bytes()) else { return };
+            assert!(!event.name.is_empty());
+            if let EventKind::CallBegins(call) | EventKind::CallEnds(call) = event.kind {
+                call.place(&event.folder);
+                call.for_history(false);
+            }
+        });
+    }
+}

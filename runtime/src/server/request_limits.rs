@@ -110,3 +110,28 @@ impl IncomingMessage {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn fuzzed_requests_are_refused_under_the_id_that_a_parser_finds() {
+        let seeds = [
+            r#"{"id": 7, "method": "ping", "params": {"id": 8, "a": ["}\\", "\"{"]}}"#,
+            r#"{"params": [[{"b": "\u005c"}], 2], "method": "a]", "jsonrpc": "2.0", "id": "x\"y"}"#,
+        ];
+        workgate_test_harness::fuzz(&seeds, |text| {
+            let mut message = IncomingMessage::new(0);
+            text.as_bytes().chunks(3).for_each(|piece| message.push(piece));
+            if let Err(refusal) = message.finish()
+                && let Ok(heading) = serde_json::from_str::<Heading>(text)
+            {
+                let refusal: Value = serde_json::to_value(refusal).unwrap();
+                assert_eq!(refusal["id"], serde_json::to_value(heading.id).unwrap());
+            }
+        });
+    }
+}

@@ -15,6 +15,7 @@ mod dev_servers;
 mod documents;
 mod edits;
 mod evidence;
+mod fuzzing;
 mod gate;
 mod git;
 mod git_guard;

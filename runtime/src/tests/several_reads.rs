@@ -31,8 +31,8 @@ fn each_path_may_have_its_own_lines_and_those_may_be_numbered() {
     let hashes = column(&reply.data()["files"], "sha256");
     let expected = format!(
         "[a: lines 2-3 of 3, sha256 {}]\n2\ty\r\n3\tz\r\n[b:1: lines 1-1 of 1, sha256 {}]\n1\todd",
-        &hashes[0][..12],
-        &hashes[1][..12]
+        &hashes[0][..8],
+        &hashes[1][..8]
     );
     assert_eq!(reply.text(), expected);
     assert_eq!(column(&reply.data()["files"], "text"), ["y\r\nz\r\n", "odd"]);
@@ -47,8 +47,8 @@ fn the_start_of_a_hash_guards_an_edit() {
     let guarded = |digits| with(write("a", "two"), json!({ "expectedSha256": hash[..digits] }));
 
     server.patch_fails("CONFLICT", &[guarded(4)]);
-    server.patch(&[guarded(12)]);
-    server.patch_fails("CONFLICT", &[guarded(12)]);
+    server.patch(&[guarded(8)]);
+    server.patch_fails("CONFLICT", &[guarded(8)]);
 }
 
 #[test]

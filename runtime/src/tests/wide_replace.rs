@@ -35,7 +35,7 @@ fn every_match_is_replaced_in_each_files_own_format_and_one_undo_takes_all_back(
     let more = json!({ "excludePatterns": ["vendor"], "expectedCount": 6 });
     let reply = server
         .call("apply_patch", json!({ "operations": [with(wide(&["*"], "old", "new\n"), more)] }));
-    assert_has(reply.text(), "Replaced 6 matches in 5 files, such as\n.github/ci.yml:1: new\n");
+    assert_has(reply.text(), "Replaced 6 matches in 5 files, such as\na.py:1: new\n");
     assert_has(reply.text(), "left out: 1 secret, 2 ignored, 1 binary, 1 too large (huge.txt).");
     assert!(!reply.data().to_string().contains("sha256"));
 

@@ -8,6 +8,7 @@
 
 mod arguments;
 mod assertions;
+mod fuzz;
 mod processes;
 mod project;
 mod puppet;
@@ -23,6 +24,7 @@ pub use serde_json::{Value, json};
 
 pub use self::arguments::*;
 pub use self::assertions::*;
+pub use self::fuzz::fuzz;
 pub use self::processes::*;
 pub use self::project::*;
 pub use self::puppet::Puppet;

@@ -332,6 +332,24 @@ mod tests {
     }
 
     #[test]
+    fn fuzzed_command_lines_are_assessed() {
+        let examples = TABLE.rule.iter().flat_map(|rule| rule.matches.iter().chain(&rule.spares));
+        workgate_test_harness::fuzz(&examples.collect::<Vec<_>>(), |line| {
+            let as_words = line.split(' ').map(str::to_owned).collect();
+            for words in super::super::commands_in_script(line).chain([as_words]) {
+                let folder = ExampleFolder { has_shims: words.len() % 2 == 0 };
+                let assessment = assess(&words, &BTreeMap::new(), &folder);
+                assert!(assessment.prefix_length <= words.len());
+
+                let line = CommandLine(&words);
+                git::required_access(line);
+                git::stored_setting(line);
+                git::folder_options(line).count();
+            }
+        });
+    }
+
+    #[test]
     fn each_rule_matches_its_examples_and_what_it_spares_is_low_risk() {
         for rule in &TABLE.rule {
             assert!(!rule.matches.is_empty() && !rule.spares.is_empty(), "{}", rule.effect);

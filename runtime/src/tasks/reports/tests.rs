@@ -1,13 +1,15 @@
 //! Reads every recorded report in `scenarios`, and compares what it finds with a snapshot.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use workgate_history::store::PathState;
 use workgate_workspace::WorkspacePath;
 
 use super::*;
 use crate::tasks::places::PathResolver;
+
+const SCENARIOS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/tasks/reports/scenarios");
 
 /// The files of the projects from which the reports were recorded.
 const FILES: &str = "calc.py tests/test_calc.py tests/test_broken.py src/calc.rs \
@@ -36,25 +38,48 @@ fn describe(file: &Path, resolver: &PathResolver<'_>) -> String {
     lines
 }
 
-#[test]
-fn each_runners_report_gives_its_counts_and_its_failures() {
+fn with_resolver(work: impl FnOnce(&PathResolver<'_>)) {
     let root = WorkspacePath::root();
     let files =
         FILES.split(' ').map(|path| (root.join(path).unwrap(), PathState::Absent)).collect();
-    let resolver = PathResolver { root: "/project".as_ref(), cwd: &root, files: &files };
+    work(&PathResolver { root: "/project".as_ref(), cwd: &root, files: &files });
+}
 
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/tasks/reports/scenarios");
-    let runners = folder.read_dir().unwrap().filter_map(|entry| entry.ok()?.path().read_dir().ok());
-    let mut scenarios: Vec<_> = runners.flatten().map(|entry| entry.unwrap().path()).collect();
+fn scenarios() -> Vec<PathBuf> {
+    let runners = Path::new(SCENARIOS).read_dir().unwrap();
+    let files = runners.filter_map(|entry| entry.ok()?.path().read_dir().ok()).flatten();
+    let mut scenarios: Vec<_> = files.map(|entry| entry.unwrap().path()).collect();
     scenarios.sort();
+    scenarios
+}
 
+#[test]
+fn each_runners_report_gives_its_counts_and_its_failures() {
     let mut all = String::new();
-    for file in scenarios {
-        let name = file.strip_prefix(&folder).unwrap().display();
-        writeln!(all, "{name}: {}", describe(&file, &resolver)).unwrap();
-    }
+    with_resolver(|resolver| {
+        for file in scenarios() {
+            let name = file.strip_prefix(SCENARIOS).unwrap().display();
+            writeln!(all, "{name}: {}", describe(&file, resolver)).unwrap();
+        }
+    });
     let mut settings = insta::Settings::clone_current();
     settings.set_snapshot_path("scenarios");
     settings.set_prepend_module_to_snapshot(false);
     settings.bind(|| insta::assert_snapshot!("expected", all));
+}
+
+#[test]
+fn fuzzed_reports_are_read_or_passed_over() {
+    let seeds: Vec<_> =
+        scenarios().iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    with_resolver(|resolver| {
+        workgate_test_harness::fuzz(&seeds, |text| {
+            let in_xml = TestReport::in_junit_xml(&[text.to_owned()], resolver);
+            for report in in_xml.into_iter().chain(TestReport::in_output(text, resolver)) {
+                assert!(report.counts.ran() >= report.counts.failed);
+            }
+            let mut problems = crate::tasks::problems::in_output(text, resolver).into_iter();
+            assert!(problems.all(|problem| problem.path.is_none_or(|path| !path.is_empty())));
+        });
+    });
 }

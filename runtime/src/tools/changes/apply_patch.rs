@@ -8,7 +8,7 @@ use workgate_history::edit::{EditMode, Mutation, PatchAction, PatchOperation, Pl
 
 use super::MutationReport;
 use super::moved_imports::{self, NewPaths};
-use super::patch_notes::{note_on_placeholder, note_on_remaining_names};
+use super::patch_notes::{note_on_old_name, note_on_old_place, note_on_placeholder};
 use super::prepared_operation::{PreparedOperation, WideEdits, with_operation_number};
 use super::requested_operation::RequestedOperation;
 use crate::tools::prelude::*;
@@ -137,14 +137,12 @@ fn add_notes(call: &Call<'_>, operations: &[PreparedOperation], mutation: &mut M
 
     for operation in operations.iter().filter(|_| mutation.id.is_some()) {
         mutation.notes.extend(match operation {
-            PreparedOperation::Rename { renaming, .. } => {
-                note_on_remaining_names(call, std::slice::from_ref(&renaming.old), "symbol")
-            }
+            PreparedOperation::Rename { renaming, .. } => note_on_old_name(call, &renaming.old),
             PreparedOperation::MoveWithImports(PatchOperation {
                 path,
                 action: PatchAction::Move { to, .. },
                 ..
-            }) => note_on_remaining_names(call, &moved_imports::old_names(path, to), "old place"),
+            }) => note_on_old_place(call, path, to),
             _ => None,
         });
     }

@@ -79,29 +79,6 @@ pub fn note_on_imports(places: &[String], advice: &str) -> Option<String> {
     (!places.is_empty()).then(|| format!("Imports now lead nowhere in {files}: {places}. {advice}"))
 }
 
-/// Returns the names by which a text may still refer to a moved file or folder: the end of its
-/// path, and for Python its dotted name. They are long enough to tell the old place from the new.
-pub fn old_names(from: &WorkspacePath, to: &WorkspacePath) -> Vec<String> {
-    let names_of = |path: &WorkspacePath| -> Vec<String> {
-        let path = path.to_string();
-        let is_source = language_of(path.as_bytes()).is_some();
-        let stem = path.rsplit_once('.').filter(|_| is_source).map_or(&*path, |(stem, _)| stem);
-        stem.split('/').map(str::to_owned).collect()
-    };
-    let (old, new) = (names_of(from), names_of(to));
-    let shared = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-
-    match &old[old.len().saturating_sub((shared + 1).max(2))..] {
-        _ if shared == old.len() => Vec::new(),
-        // A single name is too common a word, unless it has its extension.
-        [_] => Vec::from_iter(from.name().contains(&b'.').then(|| from.to_string())),
-        names if from.has_extension("py") || !from.name().contains(&b'.') => {
-            vec![names.join("/"), names.join(".")]
-        }
-        names => vec![names.join("/")],
-    }
-}
-
 /// Returns the files in which a plan differs from the disk.
 pub fn overlay_of(plan: &Plan<'_>) -> FileOverlay {
     let files = plan.changed_entries().map(|(path, entry)| {

@@ -4,13 +4,14 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use workgate_code::syntax::is_source;
 use workgate_workspace::git::FileDiff;
 use workgate_workspace::search::TextQuery;
 use workgate_workspace::tree::Selection;
 
 use crate::tools::prelude::*;
 
-const MAX_FILES_NAMED: usize = 10;
+const MAX_FILES_NAMED: usize = 5;
 
 /// Matches a line with which a model stands in for code that it has not written out.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -39,31 +40,70 @@ pub fn note_on_placeholder(file: &FileDiff) -> Option<String> {
     ))
 }
 
-/// Says which files still contain one of these names after a patch, if any do. `what` is the thing
-/// that the names stood for.
-pub fn note_on_remaining_names(call: &Call<'_>, names: &[String], what: &str) -> Option<String> {
-    let name = names.first().map(|_| names.join("` or `"))?;
-    let places = match files_with_any(call, names) {
-        Ok(paths) if paths.is_empty() => return None,
-        Ok(paths) => wording::list_at_most(paths, MAX_FILES_NAMED),
-        // The change has been made, and an error would tell the caller that it has not.
-        Err(_) => "places that search_text finds".to_owned(),
-    };
-    Some(format!("`{name}` still stands in {places}. Check that none of that means the {what}."))
+/// Says which files still contain a symbol's old name after a rename, if any do.
+pub fn note_on_old_name(call: &Call<'_>, name: &str) -> Option<String> {
+    let places = places_of(call, &format!(r"{}\b{{end-half}}", regex::escape(name)))?;
+    Some(format!("`{name}` still stands in {places}. Check that none of that means the symbol."))
 }
 
-/// Searches the workspace for the files that contain any of the names as a whole word.
-fn files_with_any(call: &Call<'_>, names: &[String]) -> Result<Vec<WorkspacePath>> {
+/// Says which files still name the old place of a file or folder after a move, if any do.
+pub fn note_on_old_place(
+    call: &Call<'_>,
+    from: &WorkspacePath,
+    to: &WorkspacePath,
+) -> Option<String> {
+    let names = old_names(from, to)?;
+    let spelling = names.iter().map(|name| regex::escape(name)).collect::<Vec<_>>();
+    let is_folder = call.workspace().stamp(to).ok()?.is_some_and(|stamp| stamp.is_folder());
+
+    // Python names a module with dots. A folder of the same name as a file is another place.
+    let separator = if is_folder || from.has_extension("py") { "[/.]" } else { "/" };
+    let ending = if is_folder { r"\b{end-half}" } else { r"(?:$|[^\w/-])" };
+    let places = places_of(call, &format!("{}{ending}", spelling.join(separator)))?;
+    Some(format!("`{}` still stands in {places}.", names.join("/")))
+}
+
+/// Returns the last names of a moved path, without a source file's extension. There are enough of
+/// them to tell the old place from the new.
+fn old_names(from: &WorkspacePath, to: &WorkspacePath) -> Option<Vec<String>> {
+    let names_of = |path: &WorkspacePath| -> Vec<String> {
+        let text = path.to_string();
+        let stem =
+            text.rsplit_once('.').filter(|_| is_source(path)).map_or(&*text, |(stem, _)| stem);
+        stem.split('/').map(str::to_owned).collect()
+    };
+    let (mut old, new) = (names_of(from), names_of(to));
+    let shared = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+
+    match old.len() {
+        length if length == shared => None,
+        // A single name is too common a word, unless it has its extension.
+        1 => from.name().contains(&b'.').then(|| vec![from.to_string()]),
+        length => Some(old.split_off(length - (shared + 1).max(2))),
+    }
+}
+
+/// Lists the files in which a word begins with a match of the pattern, if there are any.
+fn places_of(call: &Call<'_>, pattern: &str) -> Option<String> {
+    match files_with(call, &format!(r"\b{{start-half}}{pattern}")) {
+        Ok(paths) if paths.is_empty() => None,
+        Ok(paths) => Some(wording::list_at_most(paths, MAX_FILES_NAMED)),
+        // The change has been made, and an error would tell the caller that it has not.
+        Err(_) => Some("places that search_text finds".to_owned()),
+    }
+}
+
+/// Source maps are passed over, since they are generated and quote the whole source.
+fn files_with(call: &Call<'_>, pattern: &str) -> Result<Vec<WorkspacePath>> {
     let root = WorkspacePath::root();
     let selection = Selection { includes_hidden: true, ..Selection::all_below(&root) };
-    let files =
-        call.project.tree.select_where(selection, call.context(), |_, stamp| stamp.is_file())?;
+    let files = call.project.tree.select_where(selection, call.context(), |path, stamp| {
+        stamp.is_file() && !path.has_extension("map")
+    })?;
 
-    let names: Vec<_> = names.iter().map(|name| regex::escape(name)).collect();
-    let pattern = format!(r"\b{{start-half}}(?:{})\b{{end-half}}", names.join("|"));
     let is_regex = true;
     let is_case_sensitive = true;
-    let query = TextQuery::new(&pattern, is_regex, is_case_sensitive, 0)?;
+    let query = TextQuery::new(pattern, is_regex, is_case_sensitive, 0)?;
 
     // The empty range asks for no lines, only for each file's count of them.
     let findings = query.run(&call.project.trigram_filters, files, 0..0, call.context())?;

@@ -77,6 +77,9 @@ struct Definition {
     members: Option<Vec<SymbolSummary>>,
     dependencies: Option<Vec<SymbolSummary>>,
     callers: Option<Vec<SymbolSummary>>,
+    /// Whether the caller gave the qualified name, which the text then need not repeat.
+    #[serde(skip)]
+    was_named_in_full: bool,
 }
 
 impl Tool for ReadSymbol {
@@ -97,7 +100,9 @@ impl Tool for ReadSymbol {
             let (own_path, symbol) = split_off_path(name);
             let path = own_path.map(str::to_owned).or(path.clone());
             let named = NamedSymbol { symbol: symbol.to_owned(), path, line };
-            Definition::read(call, &code, &named.find(call, &code)?, context)
+            let mut definition = Definition::read(call, &code, &named.find(call, &code)?, context)?;
+            definition.was_named_in_full = definition.symbol.qualified_name == symbol;
+            Ok(definition)
         };
 
         let mut output =
@@ -174,6 +179,7 @@ impl Definition {
             members: None,
             dependencies: None,
             callers: None,
+            was_named_in_full: false,
         };
 
         let mut finder = ReferenceFinder::new(code, call.context());
@@ -199,8 +205,10 @@ impl Definition {
 
     fn add_to(&self, view: View) -> View {
         let continued = if self.source.skipped_lines > 0 { ", continued" } else { "" };
+        let place =
+            if self.was_named_in_full { self.symbol.place() } else { self.symbol.to_string() };
         let mut view = view
-            .text(format!("[{}, sha256 {}{continued}]", self.symbol, short_hash(&self.sha256)))
+            .text(format!("[{place}, sha256 {}{continued}]", short_hash(&self.sha256)))
             .list("also at (pass `line`)", &self.also_at)
             .optional("in", self.enclosing.as_ref().map(|enclosing| &enclosing.signature))
             .text(&self.source.text);

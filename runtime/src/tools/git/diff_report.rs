@@ -82,14 +82,11 @@ impl DiffReport {
     /// Appends the report to the view of a result that contains it.
     pub fn add_to(&self, view: View) -> View {
         let listed = self.files.iter().filter(|_| !self.is_diff_complete);
-        // The ids of git's objects are of no use to a model, and `git apply` does without them.
-        let lines = self.diff.iter().flat_map(|diff| diff.split_inclusive('\n'));
-        let diff: String = lines.filter(|line| !line.starts_with("index ")).collect();
 
         view.text(format!("{} changed", wording::count(self.total_results, "file")))
             .rows(&["status", "path", "lines", "symbols"], listed.map(ChangedFile::row))
             .notes(&self.notes)
-            .text(diff)
+            .text(self.diff.as_deref().map(without_needless_headers).unwrap_or_default())
     }
 }
 
@@ -147,4 +144,24 @@ fn symbols_changed_by(diff: &FileDiff, size_limit: u64) -> Vec<SymbolChange> {
         return Vec::new();
     }
     changed_symbols(&diff.path, &old, &new).unwrap_or_default()
+}
+
+/// Leaves out the ids of git's objects, and a `diff --git` line that the next two only repeat.
+/// `git apply` does without both.
+fn without_needless_headers(diff: &str) -> String {
+    let mut lines =
+        diff.split_inclusive('\n').filter(|line| !line.starts_with("index ")).peekable();
+    let mut text = String::new();
+    // After a file with no hunks, git would take the next names for part of that file's header.
+    let mut follows_a_hunk = true;
+    while let Some(line) = lines.next() {
+        let is_repeated = line.starts_with("diff --git ")
+            && follows_a_hunk
+            && lines.peek().is_some_and(|next| next.starts_with("--- "));
+        if !is_repeated {
+            text.push_str(line);
+        }
+        follows_a_hunk = line.starts_with([' ', '+', '-', '\\']);
+    }
+    text
 }

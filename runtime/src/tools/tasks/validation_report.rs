@@ -168,7 +168,8 @@ impl ValidationReport {
         }
         view = view.list("provenTests", &self.proven_tests);
 
-        view = view.optional("changes", self.changes);
+        let has_surprises = |counts: &ChangeCounts| counts.known_external + counts.unexpected > 0;
+        view = view.optional("changes", self.changes.filter(has_surprises));
         if let Some(files) = &self.workspace_files {
             view = view
                 .list("expected", &files.expected)
@@ -243,12 +244,6 @@ impl ChangeCounts {
 impl std::fmt::Display for ChangeCounts {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { expected, known_external, unexpected } = self;
-        write!(out, "{expected} expected")?;
-        for (count, kind) in [(known_external, "knownExternal"), (unexpected, "unexpected")] {
-            if *count > 0 {
-                write!(out, ", {count} {kind}")?;
-            }
-        }
-        Ok(())
+        write!(out, "{expected} expected, {known_external} knownExternal, {unexpected} unexpected")
     }
 }

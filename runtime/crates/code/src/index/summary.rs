@@ -71,7 +71,7 @@ impl IndexSummary {
 
     /// Returns the caveats of an answer that is about the uses of a symbol.
     pub fn caveats_on_uses(&self) -> Vec<String> {
-        self.caveats_with("Searched only as text, since no grammar reads them")
+        self.caveats_with("Files searched only as text")
     }
 
     fn caveats_with(&self, fate_of_unindexed: &str) -> Vec<String> {

@@ -59,32 +59,42 @@ impl Destination<'_> {
     /// that was copied from the definition's first word on.
     fn is_cut_from_here(&self, code: &str) -> bool {
         let is_filled = |line: &&str| !line.trim().is_empty();
-        let later_lines: Vec<_> = code.lines().skip(1).filter(is_filled).collect();
-        let Some((second, last)) = later_lines.first().zip(later_lines.last()) else {
+        let mut later_lines: Vec<_> = code.lines().skip(1).filter(is_filled).collect();
+        let Some(second) = later_lines.first().filter(|_| !self.indent.is_empty()) else {
             return false;
         };
-
         let old_second = self.source[self.bytes.clone()].lines().skip(1).find(is_filled);
         if old_second.is_some_and(|old| old.starts_with(second) || second.starts_with(old)) {
             return true;
         }
 
+        let is_further_left = |line: &&str| !line.starts_with(self.indent);
+        if later_lines.iter().any(is_further_left) {
+            let is_in_string = self.string_test(code);
+            later_lines.retain(|line| !is_in_string(line));
+        }
+
         // A body that only its indentation marks begins one level in, which may be just as deep.
-        let is_level = |line: &&str| indent_of(line) == self.indent;
-        let closes_a_block = last.trim_start().starts_with(['}', ')', ']']) || last.trim() == "end";
+        let closes = |line: &&str| line.trim().starts_with(['}', ')', ']']) || line.trim() == "end";
+        let mut level_lines = later_lines.iter().filter(|line| indent_of(line) == self.indent);
         let has_a_preamble = code.starts_with(['@', '#', '/']);
-        later_lines.iter().all(|line| line.starts_with(self.indent))
-            && (closes_a_block || has_a_preamble || !later_lines.iter().any(is_level))
+        !later_lines.iter().any(is_further_left)
+            && (has_a_preamble || later_lines.last().is_some_and(closes) || level_lines.all(closes))
+    }
+
+    /// Returns a function that tells whether a line of `code` begins inside a string.
+    fn string_test(&self, code: &str) -> impl Fn(&str) -> bool {
+        let strings = self.parse_with(code).map(|parsed| parsed.strings).unwrap_or_default();
+        move |line| {
+            let offset = self.bytes.start + (line.as_ptr().addr() - code.as_ptr().addr());
+            let next = strings.partition_point(|string| string.end <= offset);
+            strings.get(next).is_some_and(|string| string.start < offset)
+        }
     }
 
     /// Moves the lines after the first from one indentation to this place's.
     fn shift(&self, code: &str, own_indent: &str, needs_tabs: bool) -> String {
-        let strings = self.parse_with(code).map(|parsed| parsed.strings).unwrap_or_default();
-        let is_in_string = |line: &str| {
-            let offset = self.bytes.start + (line.as_ptr().addr() - code.as_ptr().addr());
-            let next = strings.partition_point(|string| string.end <= offset);
-            strings.get(next).is_some_and(|string| string.start < offset)
-        };
+        let is_in_string = self.string_test(code);
         let movable_part = |line| match str::strip_prefix(line, own_indent) {
             // A label or a directive stands further left than its definition, and stays there.
             Some(relative) if !is_in_string(line) && !line.trim().is_empty() => Some(relative),

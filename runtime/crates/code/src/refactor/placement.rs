@@ -102,8 +102,9 @@ impl<'a> Span<'a> {
             .collect();
 
         // The last item of a list, or statement of a line, may lack its separator until now.
-        let separator = if self.is_list_item() { "," } else { ";" };
-        if self.separator.trim() != separator {
+        for separator in
+            self.likely_separators().into_iter().filter(|mark| *mark != self.separator.trim())
+        {
             let tail = &self.source[self.bytes.end + self.separator.len()..offset];
             let code = code.trim_end_matches(separator);
             let own = self.separator;
@@ -204,14 +205,19 @@ impl<'a> Span<'a> {
     /// Returns the code as it is and with a separator of its own, the likelier first.
     fn separated_forms(&self, code: &str, final_comment: Option<usize>) -> Vec<String> {
         let (body, comment) = split_comment(code, final_comment);
-        let separator = if self.is_list_item() { "," } else { ";" };
-        let separated = format!("{}{separator}{comment}", body.trim_end_matches([',', ';']));
-
-        let mut forms = vec![code.to_owned(), separated];
-        if self.separator.trim() == "," && !body.is_empty() && !body.ends_with([',', ';']) {
-            forms.reverse();
+        let bare = body.trim_end_matches([',', ';']);
+        let mut forms = vec![code.to_owned()];
+        forms.extend(
+            self.likely_separators().map(|separator| format!("{bare}{separator}{comment}")),
+        );
+        if self.separator.trim() == "," && !body.is_empty() && bare == body {
+            forms.swap(0, 1);
         }
         forms
+    }
+
+    fn likely_separators(&self) -> [&'static str; 2] {
+        if self.is_list_item() { [",", ";"] } else { [";", ","] }
     }
 
     fn destination(&self, bytes: Range<usize>) -> Destination<'a> {

@@ -12,7 +12,7 @@ use super::{CellEdit, ExpectedMatches, Plan, PlannedEntry, Replacement};
 use crate::store::PathState;
 
 /// This many digits of a hash are enough to tell that a file has changed, and results show no more.
-pub const SHORT_HASH_DIGITS: usize = 12;
+pub const SHORT_HASH_DIGITS: usize = 8;
 
 /// One step of a patch: an action on one path.
 pub struct PatchOperation {

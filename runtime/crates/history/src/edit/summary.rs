@@ -1,5 +1,7 @@
 //! Sums up an edit of many files as a count and a few of its lines.
 
+use std::collections::HashSet;
+
 use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,7 +11,7 @@ use workgate_workspace::search::line_around;
 
 use super::replace::line_number_at;
 
-const MAX_SAMPLES: usize = 3;
+const MAX_SAMPLES: usize = 2;
 const MAX_SAMPLE_BYTES: usize = 120;
 
 /// A summary is what the caller learns of an edit that it has not spelt out place by place.
@@ -34,11 +36,13 @@ pub struct Sample {
 }
 
 impl EditSummary {
-    /// Keeps a few of the samples, of which there is one for each file.
-    pub fn new(count: usize, samples: Vec<Sample>) -> Self {
+    /// Keeps a few of the samples, of which there is one for each file: the shortest that differ.
+    pub fn new(count: usize, mut samples: Vec<Sample>) -> Self {
         let file_count = samples.len();
-        let step = file_count.div_ceil(MAX_SAMPLES).max(1);
-        Self { count, file_count, samples: samples.into_iter().step_by(step).collect() }
+        samples.sort_by_key(|sample| sample.path.as_bytes().len() + sample.text.len());
+        let mut seen = HashSet::new();
+        samples.retain(|sample| seen.len() < MAX_SAMPLES && seen.insert(sample.text.clone()));
+        Self { count, file_count, samples }
     }
 }
 

@@ -361,3 +361,46 @@ fn an_envelope_of_very_many_hunks_is_placed_with_and_without_anchors() {
     let (bytes, _) = TestProject::new().patch(lines("a").as_bytes(), &patch).unwrap();
     assert!(bytes == lines("b").as_bytes());
 }
+
+/// Tries damaged copies of patches for the file `f`. None may panic, or be refused without a hint.
+fn fuzz_patches(seeds: &[&str]) {
+    let project = TestProject::new();
+    let workspace = &project.editor.workspace;
+    std::fs::write(workspace.root().join("f"), "class A:\n    één\r\n    two\n\nthree").unwrap();
+
+    workgate_test_harness::fuzz(seeds, |text| {
+        let outcome = project.editor.with_trial_plan(&CallContext::default(), |plan| {
+            patch::parse(workspace, text)?
+                .iter()
+                .try_for_each(|operation| operation.apply(plan))?;
+            Ok(plan.preview())
+        });
+        if let Err(error) = outcome {
+            assert!(error.code != workgate_base::error::Code::Internal && !error.hint.is_empty());
+        }
+    });
+}
+
+#[test]
+fn fuzzed_unified_diffs_are_applied_or_refused() {
+    fuzz_patches(&[
+        "--- a/f\n+++ b/f\n@@ -1,3 +1,3 @@\n class A:\n-    één\n+    one\n     two\n\
+         @@ -5 +5,2 @@\n-three\n\\ No newline at end of file\n+3\n+4\n",
+        "diff --git a/f \"b/g\\303\\251\"\nold mode 100644\nnew mode 100755\nrename from f\n\
+         rename to \"g\\303\\251\"\n--- a/f\n+++ \"b/g\\303\\251\"\n@@ -2,0 +3 @@\n+x\n",
+        "Prose.\ndiff --git a/n b/n\nnew file mode 120000\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+f\n\
+         diff --git a/f b/c\ncopy from f\ncopy to c\n",
+        "--- f\t2020-01-01\r\n+++ /dev/null\r\n@@ -1,5 +0,0 @@\r\n-class A:\r\n-    één\r\n\
+         -    two\r\n-\r\n-three\r\n",
+    ]);
+}
+
+#[test]
+fn fuzzed_envelopes_are_applied_or_refused() {
+    fuzz_patches(&[
+        "*** Begin Patch\n*** Update File: f\n*** Move to: d/g\n@@ class A:\n-  één\n+  one\n   two\n\
+         @@\n-three\n+3\n*** End of File\n*** Add File: n\n+new\n*** End Patch\n",
+        "*** Begin Patch\r\n*** Update File: f\r\n@@ -2,1 +2,2 @@\r\n@@ class\r\n+x\r\n@@\r\n \r\n\
+         +y\r\n three\r\n*** Delete File: f\r\n*** End Patch",
+    ]);
+}

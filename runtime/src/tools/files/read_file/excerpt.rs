@@ -207,7 +207,7 @@ impl ExcerptFacts {
         self.end_line = start_line + count_lines(text) - 1;
     }
 
-    /// Says which lines these are, as in `lines 1-40 of 483, sha256 2b3d6c8c4ea0`.
+    /// Says which lines these are, as in `lines 1-40 of 483, sha256 2b3d6c8c`.
     pub(super) fn describe_lines(&self) -> String {
         let of_total = self.total_lines.map_or(String::new(), |total| format!(" of {total}"));
         let mut lines = match self.total_lines {
