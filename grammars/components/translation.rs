@@ -168,8 +168,12 @@ impl<'a> Translation<'a> {
         let (own_lines, source_lines) = (LineIndex::new(&self.text), LineIndex::new(self.source));
 
         for symbol in &mut facts.symbols {
-            let [start, end] = [symbol.bytes.start, symbol.bytes.end]
-                .map(|offset| self.origin_of(offset as usize));
+            // The `;` that was written after a script may have ended the script's last statement.
+            let up_to_its_end = &self.text[..symbol.bytes.end as usize];
+            let own_end =
+                up_to_its_end.strip_suffix("\n;").unwrap_or(up_to_its_end).trim_end().len();
+            let [start, end] =
+                [symbol.bytes.start as usize, own_end].map(|offset| self.origin_of(offset));
             let name_offset = self.origin_of(own_lines.offset_of(symbol.name_at));
             symbol.name_at = source_lines.position_of(name_offset);
             symbol.bytes = start as u32..end.max(start) as u32;

@@ -31,7 +31,8 @@ impl<'a> Extractor<'a> {
         // The node of a preprocessor directive includes its line break, which is trimmed here.
         let last = self.last_heredoc_of(outermost).unwrap_or(outermost);
         let end = last.start_byte() + self.text(last).trim_end().len();
-        first.start_byte()..end
+        let is_directive = outermost.kind().starts_with("preproc_");
+        first.start_byte()..if is_directive { end_of_directive(self.source, end) } else { end }
     }
 
     /// Returns the last here-document that begins in a node. Ruby's come after the node's end.
@@ -102,6 +103,24 @@ impl<'a> Extractor<'a> {
             || (starts_line && is_adjacent && !is_about_file);
         belongs_to_node.then_some(previous)
     }
+}
+
+/// Returns where a `#define` ends whose node ends at `offset`. The grammar stops at the first
+/// comment in its body, although code may follow that.
+fn end_of_directive(source: &str, offset: usize) -> usize {
+    let mut end = offset;
+    for line in source[offset..].split_inclusive('\n') {
+        end += line.len();
+        if !line.trim_end().ends_with('\\') {
+            break;
+        }
+    }
+
+    let rest = source[offset..end].trim();
+    let after_comment =
+        rest.strip_prefix("/*").map(|rest| rest.split_once("*/").unwrap_or_default().1);
+    let is_only_a_comment = rest.starts_with("//") || after_comment == Some("");
+    if is_only_a_comment { offset } else { offset.max(source[..end].trim_end().len()) }
 }
 
 /// Joins the lines of a definition's head into one, without comments and leading annotations.

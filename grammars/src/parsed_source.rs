@@ -93,6 +93,7 @@ impl ParsedSource {
                 list.children(&mut cursor).take(64).map(|child| child.kind()).collect();
             let field_count = kinds.iter().filter(|kind| **kind == "field_declaration").count();
             list.kind().contains("enum")
+                || list.kind().ends_with("parameters")
                 || list.kind() == "object"
                 || field_count == 1
                 || kinds.contains(&",")

@@ -44,7 +44,7 @@ fn faults_in(folder: &Path) -> Vec<String> {
         ))
     };
     let mut files = snapshot_of(folder);
-    files.retain(|name, _| !name.starts_with("dist"));
+    files.retain(|name, _| !(name.starts_with("dist") && folder.join("src").exists()));
     let (counts, faults): (Vec<_>, Vec<_>) = files.into_par_iter().filter_map(check).unzip();
 
     let all: usize = counts.iter().map(|(count, _)| count).sum();
@@ -102,8 +102,10 @@ impl<'a> SourceFile<'a> {
             }
 
             // A copy of the definition is code that fits its place in any language.
+            let copy_end = bytes.end + usize::from(self.text[bytes.end..].starts_with(';'));
+            let copy = self.text[bytes.start..copy_end].replacen("export default ", "", 1);
             for placement in [Placement::Before, Placement::After] {
-                let edit = self.source.edit(symbol, placement, &self.text[bytes.clone()]);
+                let edit = self.source.edit(symbol, placement, &copy);
                 let group = (facts.enclosing(Some(id)).count(), placement == Placement::After);
                 insertions
                     .entry(group)
@@ -142,7 +144,8 @@ impl<'a> SourceFile<'a> {
         let after = SourceFile::new(self.path, &text)?;
 
         let comparison = syntax::compare(self.path, &text, || Some(self.text.to_owned()));
-        if let Some(error) = comparison.introduced.first() {
+        let is_about_the_copy = |message: &str| message.starts_with("Duplicated export");
+        if let Some(error) = comparison.introduced.iter().find(|it| !is_about_the_copy(&it.message)) {
             return Some(format!("breaks the syntax: {error}"));
         }
         if let Some(comment) = self.comments().difference(&after.comments()).next() {

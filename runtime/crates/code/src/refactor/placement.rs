@@ -64,9 +64,13 @@ impl<'a> Span<'a> {
         }
     }
 
-    /// Whether the span is a whole statement on lines of its own.
-    pub(super) fn stands_alone(&self) -> bool {
-        self.begins_its_line() && self.ends_its_line() && !self.is_list_item()
+    /// Whether the span is a whole statement on lines of its own, and `content` ends as that does.
+    pub(super) fn has_room_for(&self, content: &str) -> bool {
+        let has_a_semicolon = self.source[..self.bytes.end + self.separator.len()].ends_with(';');
+        self.begins_its_line()
+            && self.ends_its_line()
+            && !self.is_list_item()
+            && (!has_a_semicolon || content.trim_end().ends_with(';'))
     }
 
     pub(super) fn insertions_before(&self, content: &str) -> Vec<Candidate> {

@@ -51,6 +51,8 @@ pub struct EditableSource<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Harm {
     None,
+    /// Only the grammar objects, which it also does to some valid code.
+    Doubt,
     LostSymbol,
     SyntaxError,
 }
@@ -180,7 +182,7 @@ impl<'a> EditableSource<'a> {
         if placement == Placement::Instead {
             return definition.replacements(content);
         }
-        if definition.stands_alone() {
+        if definition.has_room_for(content) {
             return insertions_at(&definition).drain(..1).collect();
         }
 
@@ -204,10 +206,11 @@ impl<'a> EditableSource<'a> {
         };
         let mut others =
             self.facts.shown_symbols().filter(|id| !is_replaced(self.facts.symbol(*id)));
-        if others.all(|id| names.contains(&self.facts.full_name(id))) {
-            Harm::None
-        } else {
-            Harm::LostSymbol
+        if !others.all(|id| names.contains(&self.facts.full_name(id))) {
+            return Harm::LostSymbol;
         }
+
+        let has_errors = || self.language.parse(&edited).is_none_or(|parsed| parsed.has_errors());
+        if !self.parsed.has_errors() && has_errors() { Harm::Doubt } else { Harm::None }
     }
 }
