@@ -9,7 +9,7 @@ use tree_sitter::Node;
 
 use super::{locate, module_path, usual_name};
 use crate::ProjectLayout;
-use crate::layout::{folder_of, folders_above, join};
+use crate::layout::{below, folder_of, folders_above, join};
 use crate::parse::visit;
 use crate::relocation::{Importer, StaleImport};
 
@@ -45,7 +45,8 @@ fn check_own_package(importer: &Importer<'_>, clause: Node<'_>) -> Option<StaleI
     let is_misplaced =
         sources_of(importer.new_path, ".", relocation.after).iter().any(has_other_name);
 
-    (is_torn || is_misplaced).then(|| StaleImport::respelt(clause.byte_range(), true, None))
+    (is_torn || is_misplaced)
+        .then(|| StaleImport::unmendable(clause.start_byte(), "it is in another package now"))
 }
 
 fn check_import(importer: &Importer<'_>, import: Node<'_>) -> Option<StaleImport> {
@@ -62,8 +63,8 @@ fn check_import(importer: &Importer<'_>, import: Node<'_>) -> Option<StaleImport
     }
 
     let new_folders: BTreeSet<_> = new_files.iter().map(|file| folder_of(file)).collect();
-    let new_path =
-        import_path_of(&new_files[0], relocation.after).filter(|_| new_folders.len() == 1);
+    let new_path = import_path_of(&new_files[0], relocation.after)
+        .filter(|_| new_folders.len() == 1 && may_import(importer.new_path, &new_files[0]));
     let spelling = new_path.map(|path| {
         let quoted = importer.text(string).replacen(old_path, &path, 1);
         let name = declared_name(&new_files[0], relocation.after).filter(|name| {
@@ -72,6 +73,12 @@ fn check_import(importer: &Importer<'_>, import: Node<'_>) -> Option<StaleImport
         name.map_or(quoted.clone(), |name| format!("{name} {quoted}"))
     });
     Some(StaleImport::respelt(string.byte_range(), present_files.is_empty(), spelling))
+}
+
+/// What lies in a folder named `internal` is only for the folder that holds that one.
+fn may_import(importer: &str, file: &str) -> bool {
+    let mut internal = folders_above(file).filter(|top| top.rsplit('/').next() == Some("internal"));
+    internal.all(|top| below(importer, folder_of(top)).is_some())
 }
 
 /// Returns the files of a package, without its tests and the scripts that no build includes.

@@ -14,6 +14,9 @@ const MAX_HEAD_BYTES: usize = 8 * MAX_SIGNATURE_BYTES;
 const COMMENT_PREFIXES: [&str; 5] = ["# ", "//", "/*", "* ", "*/"];
 /// A comment that starts with one of these is about the file, and not about what follows it.
 const FILE_COMMENT_PREFIXES: [&str; 3] = ["//!", "/*!", "#!"];
+/// So is a comment that has one of these.
+const FILE_COMMENT_MARKS: [&str; 7] =
+    ["SPDX-", "Copyright", "@license", "-*-", "coding:", "frozen_string_literal", "@ts-nocheck"];
 
 impl<'a> Extractor<'a> {
     /// Returns the bytes of a definition, including its wrappers, decorators and doc comment.
@@ -96,7 +99,8 @@ impl<'a> Extractor<'a> {
         let gap = &text_with_gap[text_with_gap.trim_end().len()..];
         let is_adjacent = gap.matches('\n').count() <= 1;
         let is_about_file =
-            FILE_COMMENT_PREFIXES.iter().any(|prefix| text_with_gap.starts_with(prefix));
+            FILE_COMMENT_PREFIXES.iter().any(|prefix| text_with_gap.starts_with(prefix))
+                || FILE_COMMENT_MARKS.iter().any(|mark| text_with_gap.contains(mark));
 
         let belongs_to_node = is_decorator(previous)
             || previous.previous_sibling().is_some_and(is_decorator)

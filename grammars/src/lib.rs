@@ -76,7 +76,7 @@ pub use self::layout::ProjectLayout;
 pub use self::lines::LineIndex;
 pub use self::parse::SyntaxError;
 pub use self::parsed_source::ParsedSource;
-pub use self::relocation::{Relocation, StaleImport, TextEdit};
+pub use self::relocation::{Relocation, StaleImport, TextEdit, language_of_imports};
 pub use self::shorthand::{Shorthand, ShorthandForm};
 
 /// A hash of this crate's files. Cached facts carry it, so that facts which another version of the

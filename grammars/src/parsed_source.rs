@@ -85,7 +85,7 @@ impl ParsedSource {
         ranges
     }
 
-    /// Whether the code in this range may be an item of a list with commas.
+    /// Whether the code in this range may be an item of a list, and not a statement.
     pub fn may_be_list_item(&self, bytes: Range<usize>) -> bool {
         self.ancestors(bytes).next().is_some_and(|list| {
             let mut cursor = list.walk();
@@ -97,6 +97,7 @@ impl ParsedSource {
                 || list.kind() == "object"
                 || field_count == 1
                 || kinds.contains(&",")
+                || kinds.contains(&"(")
         })
     }
 

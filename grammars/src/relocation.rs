@@ -9,8 +9,11 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
+use crate::components::VUE;
 use crate::layout::{folder_of, folders_above, join};
-use crate::{Language, ParsedSource, ProjectLayout};
+use crate::{Language, ParsedSource, ProjectLayout, language_of};
+
+const MARKUP_ENDINGS: [&str; 5] = [".css", ".scss", ".sass", ".less", ".html"];
 
 /// A relocation is a project before and after some of its files have moved.
 pub struct Relocation<'a> {
@@ -27,6 +30,8 @@ pub struct StaleImport {
     pub leads_nowhere: bool,
     /// The edits that mend it. There are none if it cannot be mended.
     pub edits: Vec<TextEdit>,
+    /// What is wrong, if that is not that an import has lost its target.
+    pub remark: Option<&'static str>,
 }
 
 /// An edit is a range of a text, and what takes its place. That has `\n` for its line ends.
@@ -45,11 +50,15 @@ pub(crate) struct Importer<'a> {
     pub relocation: &'a Relocation<'a>,
 }
 
-impl Language {
-    pub fn can_mend_imports(&self) -> bool {
-        self.syntax.find_stale_imports.is_some()
-    }
+/// Returns the language by whose rules a file's imports are mended, if they can be. A style sheet
+/// or a page is read as a component is, whose markup may have both.
+pub fn language_of_imports(path: &[u8]) -> Option<&'static Language> {
+    let is_markup = MARKUP_ENDINGS.iter().any(|ending| path.ends_with(ending.as_bytes()));
+    let language = if is_markup { &VUE } else { language_of(path)? };
+    language.syntax.find_stale_imports.map(|_| language)
+}
 
+impl Language {
     /// Returns the stale imports of the file that was at `old_path`, in source order. Returns
     /// `None` if the language cannot tell, or if parsing takes too long.
     pub fn stale_imports(
@@ -83,11 +92,13 @@ impl StaleImport {
     /// Makes an import that is mended by giving `bytes` a new spelling, if there is one.
     pub(crate) fn respelt(bytes: Range<usize>, leads_nowhere: bool, text: Option<String>) -> Self {
         let offset = bytes.start;
-        Self {
-            offset,
-            leads_nowhere,
-            edits: Vec::from_iter(text.map(|text| TextEdit { bytes, text })),
-        }
+        let edits = Vec::from_iter(text.map(|text| TextEdit { bytes, text }));
+        Self { offset, leads_nowhere, edits, remark: None }
+    }
+
+    /// Makes a place that no edit can mend.
+    pub fn unmendable(offset: usize, remark: &'static str) -> Self {
+        Self { offset, leads_nowhere: false, edits: Vec::new(), remark: Some(remark) }
     }
 }
 

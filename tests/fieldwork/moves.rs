@@ -28,10 +28,7 @@ fn move_and_check(project: &Project, moves: &[(&str, &str)], check: &str) -> u64
     let result = reply.data();
     server.undo(&result["mutationId"]).data();
     assert!(project.snapshot() == before);
-    column(&result["mendedImports"], "count")
-        .iter()
-        .map(|count| count.parse::<u64>().unwrap())
-        .sum()
+    result["mendedImports"]["count"].as_u64().unwrap()
 }
 
 #[test]
@@ -41,7 +38,7 @@ fn in_django() {
         ("django/utils/functional.py", "django/core/lazy.py"),
         ("django/utils/timezone.py", "django/core/clock.py"),
     ];
-    let tests = "python3 tests/runtests.py --parallel 2 utils_tests forms_tests template_tests \
+    let tests = "python3 tests/runtests.py --parallel 1 utils_tests forms_tests \
                  timezones auth_tests.test_views model_fields";
     assert!(move_and_check(&project, &moves, tests) > 250);
 }

@@ -145,7 +145,8 @@ impl<'a> SourceFile<'a> {
 
         let comparison = syntax::compare(self.path, &text, || Some(self.text.to_owned()));
         let is_about_the_copy = |message: &str| message.starts_with("Duplicated export");
-        if let Some(error) = comparison.introduced.iter().find(|it| !is_about_the_copy(&it.message)) {
+        if let Some(error) = comparison.introduced.iter().find(|it| !is_about_the_copy(&it.message))
+        {
             return Some(format!("breaks the syntax: {error}"));
         }
         if let Some(comment) = self.comments().difference(&after.comments()).next() {

@@ -80,6 +80,12 @@ fn bodies_and_rates_are_bounded_and_strangers_do_not_use_up_the_owners_rate() {
     let (status, complaint) = route.send("POST", &" ".repeat(9 << 20));
     // The server may hang up before the client has finished sending.
     assert!(status == 413 || complaint.contains("io: "), "{status} {complaint}");
+    let nested = "[".repeat(500) + &"]".repeat(500);
+    let (status, refusal) =
+        route.send("POST", &format!(r#"{{"method": "ping", "params": {nested}, "id": 7}}"#));
+    assert_eq!(status, 400);
+    assert_has(&refusal, r#""id":7"#);
+    assert_has(&refusal, "the limit is 100");
 
     assert!((0..20_000).any(|_| Route::to(&route.url).status() == 429));
     assert!(!route.call("server_info", json!({})).is_error());

@@ -69,7 +69,7 @@ pub(super) fn check<'a>(
     let items: Option<Vec<Item>> = items.into_iter().collect();
     let edits = items.map(|items| rewrite(importer, statement, source, &items)).unwrap_or_default();
     let leads_nowhere = stale_modules.contains(&true);
-    Some(StaleImport { offset: statement.start_byte(), leads_nowhere, edits })
+    Some(StaleImport { offset: statement.start_byte(), leads_nowhere, edits, remark: None })
 }
 
 /// Keeps the statement for the items whose source it has, or else for the first item's source.

@@ -16,7 +16,7 @@ use tree_sitter::Node;
 use self::moved_module::MovedModule;
 use crate::layout::below;
 use crate::parse::visit;
-use crate::relocation::{Importer, StaleImport};
+use crate::relocation::{Importer, StaleImport, TextEdit};
 
 /// A call of a function whose name has one of these endings imports the path in its first argument.
 const IMPORTING_FUNCTIONS: [&str; 10] = [
@@ -56,6 +56,7 @@ pub fn find_stale_imports(importer: &Importer<'_>) -> Vec<StaleImport> {
                 }
             }
             "import_from_statement" => stale.extend(from_import::check(importer, node, &mut names)),
+            "assignment" => stale.extend(check_exported_names(importer, node)),
             "call" => stale.extend(check_importing_call(importer, node)),
             "attribute" => {
                 if let Some(path) = names_in_path(node) {
@@ -68,8 +69,68 @@ pub fn find_stale_imports(importer: &Importer<'_>) -> Vec<StaleImport> {
         true
     });
 
+    keep_roots_in_use(importer, &paths, &mut names, &mut stale);
     stale.extend(paths.iter().filter_map(|path| check_use(importer, path, &names)));
     stale
+}
+
+/// Once `import a.b` has become `import c.b`, a use such as `a.other` needs an import of `a`.
+fn keep_roots_in_use(
+    importer: &Importer<'_>,
+    paths: &[Vec<Range<usize>>],
+    names: &mut ModuleNames<'_>,
+    stale: &mut [StaleImport],
+) {
+    let text_of = |bytes: &Range<usize>| &importer.source[bytes.clone()];
+    for path in paths {
+        let root = text_of(&path[0]);
+        let is_unbound = names.old_roots.contains(root) && !names.new_roots.contains(root);
+        let stays = || {
+            MovedModule::innermost(importer, root, path[1..].iter().map(text_of))
+                .and_then(|(module, _)| module.present_spelling())
+                .is_some_and(|spelling| first_name(&spelling) == root)
+        };
+        let is_its_import = |edit: &&mut TextEdit| {
+            let before = importer.source[..edit.bytes.start].trim_end();
+            let after = importer.source[edit.bytes.end..].trim_start();
+            first_name(text_of(&edit.bytes)) == root
+                && (before.ends_with("import") || before.ends_with(','))
+                && !after.starts_with("as ")
+        };
+
+        if is_unbound
+            && stays()
+            && let Some(edit) =
+                stale.iter_mut().flat_map(|import| &mut import.edits).find(is_its_import)
+        {
+            edit.text = format!("{root}, {}", edit.text);
+            names.new_roots.insert(root.to_owned());
+        }
+    }
+}
+
+/// Checks a package's `__all__`, in which a name that nothing binds stands for a module.
+fn check_exported_names(importer: &Importer<'_>, assignment: Node<'_>) -> Option<StaleImport> {
+    let target = importer.text(assignment.child_by_field_name("left")?);
+    let list = assignment.child_by_field_name("right").filter(|_| target == "__all__")?;
+    let string = list.named_children(&mut list.walk()).find(|string| {
+        let name = importer.text(*string).trim_matches(['"', '\'']);
+        MovedModule::submodule(importer, ".", name).is_some_and(|module| module.is_stale())
+            && !has_variable(importer, name)
+    })?;
+    let is_package = importer.old_path.ends_with("__init__.py");
+    is_package.then(|| StaleImport::unmendable(string.start_byte(), "`__all__` names the module"))
+}
+
+/// Whether the file has this name other than in a dotted path or a plain `import`.
+fn has_variable(importer: &Importer<'_>, name: &str) -> bool {
+    let mut is_found = false;
+    visit(importer.parsed.root(), |node| {
+        is_found |= node.kind() == "identifier" && importer.text(node) == name;
+        let is_path = node.kind() == "attribute" && names_in_path(node).is_some();
+        !is_found && !is_path && node.kind() != "import_statement"
+    });
+    is_found
 }
 
 /// Checks one item of `import a.b, c as d`.
@@ -86,6 +147,9 @@ fn check_plain_import<'a>(
     if let Some(alias) = item.child_by_field_name("alias") {
         names.aliases.insert(importer.text(alias), spelling.to_owned());
     } else if spelling.contains('.') {
+        new_spelling.take_if(|new| {
+            first_name(new) != first_name(spelling) && has_variable(importer, first_name(new))
+        });
         names.old_roots.insert(first_name(spelling));
         names.new_roots.insert(first_name(new_spelling.as_deref().unwrap_or(spelling)).to_owned());
     } else {

@@ -90,7 +90,12 @@ impl<'a> MovedModule<'a> {
 
     fn is_reached_by(&self, spelling: &str) -> bool {
         let path = path_of(self.importer.new_path, spelling, self.importer.relocation.after);
-        path.is_some() && path == self.new_path
+
+        // A package that moves into `src` is installed from there, but a lone module is not.
+        let is_lone_arrival = self.new_path.as_deref() == Some(&join("src", spelling))
+            && self.old_file == Some(format!("{spelling}.py"))
+            && !self.importer.new_path.starts_with("src/");
+        path.is_some() && path == self.new_path && !is_lone_arrival
     }
 
     /// Returns the relative spelling, if the old one was relative and one package holds both files.
@@ -121,9 +126,7 @@ impl<'a> MovedModule<'a> {
         // A folder within a package is part of it even without an `__init__.py` of its own.
         let above: Vec<_> = folders_above(new_path).collect();
         let top_package = above.iter().rposition(|folder| !is_root(folder, after));
-        roots.extend(
-            above[top_package.map_or(0, |top| top + 1)..].iter().map(|root| root.to_string()),
-        );
+        roots.extend(above.get(top_package.map_or(0, |top| top + 1)).map(|root| root.to_string()));
         roots.retain(|root| is_root(root, after));
         roots
     }

@@ -41,6 +41,13 @@ impl PageSlicer {
         items.drain(..kept.start);
     }
 
+    /// Keeps a value if it belongs on the page.
+    pub fn optional<T>(&mut self, value: &mut Option<T>) {
+        if self.units(usize::from(value.is_some())).is_empty() {
+            *value = None;
+        }
+    }
+
     /// Keeps the part of a text that belongs on the page, and returns how many lines came before
     /// it. The text is cut between lines, unless the page would otherwise be empty.
     pub fn text(&mut self, text: &mut String) -> usize {

@@ -60,6 +60,8 @@ fn text_in(element: Node<'_, '_>) -> String {
             "tab" => text.push('\t'),
             "br" | "cr" => text.push('\n'),
             "noBreakHyphen" => text.push('-'),
+            "blip" | "imagedata" => text.push_str("[picture]"),
+            "r" if is_hidden(child) => {}
             "p" => text.push_str(&paragraph(child)),
             "tr" => text.push_str(&row(child)),
             name if UNSEEN_ELEMENTS.contains(&name) => {}
@@ -80,9 +82,10 @@ fn paragraph(paragraph: Node<'_, '_>) -> String {
     let style = property("pStyle").and_then(|style| style.attributes().next());
     let style = style.map_or("", |value| value.value());
     let heading_level = style.strip_prefix("Heading").and_then(|level| level.parse::<usize>().ok());
+    let is_list_style = style.starts_with("ListBullet") || style.starts_with("ListNumber");
     let mark = match heading_level {
         Some(level) => format!("{} ", "#".repeat(level.min(6))),
-        None if property("numPr").is_some() || style.starts_with("ListBullet") => "- ".to_owned(),
+        None if property("numPr").is_some() || is_list_style => "- ".to_owned(),
         None => String::new(),
     };
     format!("{mark}{}\n", text.trim_end_matches('\n'))
@@ -92,6 +95,11 @@ fn row(row: Node<'_, '_>) -> String {
     let cells = row.children().filter(|cell| matches!(cell.tag_name().name(), "tc" | "sdt"));
     let cells: Vec<_> = cells.map(|cell| text_in(cell).trim().replace('\n', " ")).collect();
     format!("| {} |\n", cells.join(" | "))
+}
+
+fn is_hidden(run: Node<'_, '_>) -> bool {
+    let mark = child_named(run, "rPr").and_then(|properties| child_named(properties, "vanish"));
+    mark.is_some_and(|mark| mark.attributes().all(|on| !matches!(on.value(), "0" | "false")))
 }
 
 fn child_named<'a, 'input>(parent: Node<'a, 'input>, name: &str) -> Option<Node<'a, 'input>> {

@@ -77,7 +77,7 @@ impl DocumentKind {
     /// Tells a document by its first bytes. A text file is none, whatever it is called.
     pub fn of(path: &WorkspacePath, start: &[u8]) -> Option<Self> {
         let is_binary = text::is_binary(start);
-        if start.starts_with(b"%PDF-") || (is_binary && path.has_extension("pdf")) {
+        if start.starts_with(text::PDF_SIGNATURE) || (is_binary && path.has_extension("pdf")) {
             Some(Self::Pdf)
         } else if (is_binary || start.starts_with(b"PK\x03\x04")) && path.has_extension("docx") {
             Some(Self::Docx)

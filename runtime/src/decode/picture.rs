@@ -3,6 +3,7 @@
 
 use std::io::Cursor;
 
+use bstr::ByteSlice;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
@@ -43,7 +44,7 @@ pub struct PictureShape {
 pub(super) fn prepare(bytes: Vec<u8>, part: Option<u32>) -> Decoded<PictureFacts> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let Some(format) = format else {
-        let hint = "If it is text, such as SVG, use read_file. Else convert it with a command.";
+        let hint = "For SVG, PDF or other text, use read_file. Else convert it with a command.";
         return Err(Refusal::new("is not a PNG, JPEG, GIF or WebP image", hint));
     };
 
@@ -56,6 +57,10 @@ pub(super) fn prepare(bytes: Vec<u8>, part: Option<u32>) -> Decoded<PictureFacts
     }
     if width == 0 || height == 0 {
         return Err(Refusal::damaged("it has no pixels"));
+    }
+
+    if format == ImageFormat::Jpeg && is_cut_short(&bytes) {
+        return Err(Refusal::damaged("its end is missing"));
     }
 
     let orientation = decoder.orientation()?;
@@ -102,8 +107,14 @@ impl From<ImageError> for Refusal {
     }
 }
 
-/// Gemini takes no GIF, and no provider takes an animation. The decoder of JPEG accepts a file that
-/// was cut short, which then lacks its last marker.
+/// The decoder takes a JPEG whose last scan has no end marker after it, and fills it up with grey.
+fn is_cut_short(jpeg: &[u8]) -> bool {
+    // A video or another image may follow the end, with bytes that look like any marker.
+    let last = |marker: [u8; 2]| jpeg.rfind(marker);
+    last([0xFF, 0xD9]) < last([0xFF, 0xDA]) && jpeg.find_iter(&[0xFF, 0xD9]).count() <= 1
+}
+
+/// Gemini takes no GIF, and no provider takes an animation.
 fn is_taken_everywhere(bytes: &[u8], format: ImageFormat) -> bool {
     let input = Cursor::new(bytes);
     match format {

@@ -176,10 +176,13 @@ fn what_is_no_whole_image_is_not_sent() {
     let project = Project::new(&[("fake.png", "<svg/>")]);
     let whole = picture(64, 64, ImageFormat::Png);
     project.write("cut.png", &whole[..whole.len() / 2]);
+    let whole = picture(64, 64, ImageFormat::Jpeg);
+    project.write("cut.jpg", &whole[..whole.len() - 10]);
     project.write("vast.gif", b"GIF89a\xFF\xFF\xFF\xFF\0\0\0,\0\0\0\0\x01\0\x01\0\0\x02\0;");
     let mut server = project.serve(&[]);
 
     server.fails("INVALID_ARGUMENTS", "view_image", json!({ "path": "fake.png" }));
     server.fails("INVALID_ARGUMENTS", "view_image", json!({ "path": "cut.png" }));
+    server.fails("INVALID_ARGUMENTS", "view_image", json!({ "path": "cut.jpg" }));
     server.fails("TOO_LARGE", "view_image", json!({ "path": "vast.gif" }));
 }

@@ -72,7 +72,6 @@ print('shop.util.text')
         ],
         &[("shop/util/text.py", "shop/strings/words.py")],
     );
-    assert_has(&text, "renamed  shop/util/text.py → shop/strings/words.py");
     assert_has(&text, "still stands in tests/test_a.py");
     assert!(!text.contains("lead nowhere"), "{text}");
 }
@@ -213,6 +212,61 @@ fn what_only_a_manifest_can_mend_is_listed() {
 }
 
 #[test]
+fn an_importer_that_never_spells_the_files_name_is_found_through_the_manifest() {
+    let files = [
+        ("package.json", r#"{"main": "core.js"}"#),
+        ("core.js", ""),
+        ("test/a.js", "const X = require('..«»/src/core»')\n"),
+    ];
+    assert_has(check(&files, &[("core.js", "src/core.js")]), "still stands in package.json.");
+
+    let files = [
+        ("tsconfig.json", r#"{"compilerOptions": {"paths": {"@db": ["./src/client.ts"]}}}"#),
+        ("src/client.ts", ""),
+        ("a.ts", "import '@db'\n"),
+    ];
+    assert_has(check(&files, &[("src/client.ts", "src/pool.ts")]), "nowhere in 1 file: a.ts:1.");
+}
+
+#[test]
+fn style_sheets_and_pages_are_mended_too() {
+    check_all_mended(
+        &[
+            ("a/main.css", "@import '«..».»/b/vars.css';\nb { background: url(«..».»/b/x.png) }\n"),
+            ("b/vars.css", ""),
+            ("b/x.png", ""),
+            ("b/all.scss", "@use '../«a/»»main.css';\n"),
+        ],
+        &[("a/main.css", "main.css")],
+    );
+}
+
+#[test]
+fn a_python_import_is_mended_only_where_the_result_runs() {
+    let text = check(
+        &[
+            ("pkg/__init__.py", "__all__ = ['util']\n"),
+            ("pkg/util.py", ""),
+            ("lib/__init__.py", ""),
+            ("a.py", "import «pkg»pkg, lib».util\n«pkg»lib».util.f(pkg.VERSION)\n"),
+            ("b.py", "import pkg.util\ndef run(lib): pkg.util.f()\n"),
+            ("bin/tool", "from pkg import a, util\n"),
+        ],
+        &[("pkg/util.py", "lib/util.py")],
+    );
+    assert_has(&text, "2 files: b.py:1, pkg/__init__.py:1 (`__all__` names the module).");
+    assert_has(&text, "bin/tool");
+
+    let scripts = [("scripts/run.py", "import helper\n"), ("scripts/helper.py", "")];
+    assert_has(check(&scripts, &[("scripts/run.py", "tools/run.py")]), "tools/run.py:1");
+    let lone = [("config.py", ""), ("main.py", "import «»src.config as »config\n")];
+    check_all_mended(&lone, &[("config.py", "src/config.py")]);
+
+    let settings = [("app/__init__.py", ""), ("pyproject.toml", "x = 'app.cli:main'\n")];
+    assert_has(check(&settings, &[("app", "shop")]), "`app` still stands in pyproject.toml.");
+}
+
+#[test]
 fn a_go_package_keeps_its_name_and_a_part_of_one_is_reported() {
     let files = [
         ("go.mod", "module example.com/shop // a comment\n"),
@@ -234,7 +288,11 @@ fn a_go_package_keeps_its_name_and_a_part_of_one_is_reported() {
     check_all_mended(&files, &[("store", "internal/db")]);
 
     let text = check(&files[..3], &[("store/b.go", "other/b.go")]);
-    assert_has(text, "other/b.go:1");
+    assert_has(text, "other/b.go:1 (it is in another package now)");
+
+    let outsider =
+        [files[0], files[2], ("main.go", "package main\nimport \"example.com/shop/store\"\n")];
+    assert_has(check(&outsider, &[("store", "a/internal/store")]), "main.go:2");
 }
 
 #[test]

@@ -136,3 +136,19 @@ fn an_edit_that_breaks_the_json_is_reported_and_the_file_can_still_be_read() {
     assert_has(server.call("read_file", json!({ "path": "a.ipynb" })).text(), "\"nbformat\": 4\n");
     server.patch_fails("INVALID_ARGUMENTS", &[in_cell(1, write("a.ipynb", ""))]);
 }
+
+#[test]
+fn a_slip_about_cells_changes_nothing_else() {
+    let json = notebook("AAAA").replace("AAAA.plot()", r#"print(\"name\")"#);
+    let project = Project::new(&[("a.ipynb", &json)]);
+    let mut server = project.serve(&[]);
+
+    assert_has(server.patch_fails("INVALID_ARGUMENTS", &[in_cell(0, delete("a.ipynb"))]), "from 1");
+    let retyped = with(in_cell(1, write("a.ipynb", "")), json!({ "cellType": "code" }));
+    server.patch_fails("INVALID_ARGUMENTS", &[retyped]);
+
+    server.patch(&[replace("a.ipynb", "\"name\"", "\"label\"")]);
+    assert_eq!(project.read("a.ipynb"), json.replace(r#"\"name\""#, r#"\"label\""#));
+    let in_metadata = json!({ "operations": [replace("a.ipynb", "python3", "julia")] });
+    assert_has(server.call("apply_patch", in_metadata).text(), "was made in the JSON");
+}

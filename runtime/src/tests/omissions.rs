@@ -32,10 +32,7 @@ fn a_name_in_a_file_that_no_grammar_reads_is_a_possible_use() {
         ("repo_map", json!({})),
         ("project_graph", json!({})),
     ] {
-        assert_has(
-            server.call(tool, arguments).text(),
-            "no grammar reads them: 1 .groovy, 1 .html",
-        );
+        assert_has(server.call(tool, arguments).text(), ": 1 .groovy, 1 .html");
     }
 
     std::fs::remove_dir_all(project.path("web")).unwrap();

@@ -95,6 +95,13 @@ fn a_replacement_leaves_what_shares_its_lines() {
             "low: u16, // new",
             "struct A {\n    low: «u8, // old»u16, // new»\n    b: u8,\n}",
         ),
+        ("a.ts", "q", "export const q = 3;", "export const p = 1, q = «2»3»;"),
+        ("a.ts", "q", "", "export const p = 1«, q = 2»»;"),
+        ("a.py", "A", "", "«A = 1; »»B = 2\n"),
+        ("a.go", "U", "type U string", "package a\ntype (\n\tU «int»string»\n\tV int\n)\n"),
+        ("a.rs", "f", "fn f(a: u8) {}", "// SPDX-License-Identifier: MIT\nfn f(«»a: u8») {}\n"),
+        ("a.c", "A", "#define A 3", "#define A «1 /* one */ + 1»3»\n"),
+        ("a.vue", "a", "const a = 2", "<script setup>\nconst a = «1»2»\n</script>\n"),
         ("a.py", "A", "A = 2", "A = «1»2»  # kept\n"),
         ("a.rb", "A", "A = <<~B\n  b\nB", "A = <<~«A\n  a\nA»B\n  b\nB»\nC = 1\n"),
     ] {
@@ -112,6 +119,8 @@ fn an_insertion_lands_in_no_comment_string_or_statement() {
         ("a.ts", "fill", "pour() {}", "class Cup { fill() {}«» pour() {}» }"),
         ("a.py", "a", "def f():\n    pass", "a = 1; b = 2«»\ndef f():\n    pass»\n"),
         ("a.rs", "B", "C", "enum E {\n    A,\n    B«»,» // last«»\n    C»\n}\n"),
+        ("a.go", "U", "func f() {}", "package a\ntype (\n\tU int\n\tV int\n)«»\n\nfunc f() {}»\n"),
+        ("a.cc", "A", "class B {}", "class A {};«»\nclass B {};»\nint a;\n"),
         ("a.rs", "A", "B", "enum E { A,«» B,» C }\n"),
         ("A.java", "B", "C", "enum E {\n    B«»,\n    C»;\n    int size;\n}\n"),
         ("a.rb", "A", "B = 1", "A = <<~TEXT\n  a\nTEXT«»\n\nB = 1»\n"),
@@ -122,6 +131,25 @@ fn an_insertion_lands_in_no_comment_string_or_statement() {
 
     let marked = "«»function f() {}\n»/** Both. */\nconst p = 1, q = 2;\n";
     check_marked("insert_before_symbol", "a.ts", "q", "function f() {}", marked);
+    let marked = "«»struct B;\n\n»#[repr(C)] // why\nstruct A;\n";
+    check_marked("insert_before_symbol", "a.rs", "A", "struct B;", marked);
+}
+
+#[test]
+fn a_replacement_says_that_it_has_dropped_a_decorator() {
+    let project = Project::new(&[("a.py", CART), ("b.py", "C = D = 3\n")]);
+    let mut server = project.serve(&[]);
+    let operation = by_symbol("replace_symbol", "a.py", "total", "def total(self): pass");
+    assert_has(notes(&server.ok("apply_patch", json!({ "operations": [operation] }))), "`@cached`");
+    server.patch_fails("INVALID_ARGUMENTS", &[by_symbol("replace_symbol", "b.py", "C", "C = 4")]);
+}
+
+#[test]
+fn a_rename_may_use_the_name_that_an_earlier_one_gave() {
+    let project = Project::new(&[("a.py", "class A:\n    def m(self): pass\nA().m()\n")]);
+    let renames = [rename_symbol("a.py", "A", "B"), rename_symbol("a.py", "B.m", "n")];
+    without_language_servers(&project).patch(&renames);
+    assert_eq!(project.read("a.py"), "class B:\n    def n(self): pass\nB().n()\n");
 }
 
 #[test]

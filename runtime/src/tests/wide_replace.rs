@@ -122,9 +122,20 @@ fn a_regex_that_would_lose_text_in_silence_is_refused() {
         ("x", "$this->y", "$$"),
         ("x", "`${name}`", "$$"),
         ("(x)", r"\1", "Write $1"),
+        ("x", "[$&]", "$0"),
         ("(?=x)", "y", "look-around"),
     ] {
         assert_has(server.patch_fails("INVALID_ARGUMENTS", &[regex(search, replacement)]), hint);
     }
     server.patch_fails("AMBIGUOUS", &[with(regex("x", "y"), json!({ "replaceAll": false }))]);
+}
+
+#[test]
+fn a_pdf_a_negated_glob_and_for_a_regex_another_encoding_are_left_out() {
+    let project = Project::new(&[("a", "old"), ("b", "old"), ("c.pdf", "%PDF-1.4 old")]);
+    project.write("latin", b"old\xE9");
+    let operation = with(wide(&["*", "!b"], r"\bold\b", "new"), json!({ "regex": true }));
+    let reply = project.serve(&[]).call("apply_patch", json!({ "operations": [operation] }));
+    assert_has(reply.text(), "Replaced 1 match in 1 file:\na:1: new\n");
+    assert_has(reply.text(), "1 binary, 1 not in UTF-8");
 }

@@ -11,6 +11,9 @@ use super::WorkspacePath;
 /// This is the byte order mark, with which a file may begin to declare its encoding.
 pub const BOM: &str = "\u{feff}";
 
+/// A PDF begins with this. It may have no NUL, and yet holds the offsets of its own parts.
+pub const PDF_SIGNATURE: &[u8] = b"%PDF-";
+
 /// This many bytes at its start decide whether a file is binary.
 pub const BINARY_SNIFF_BYTES: usize = 8000;
 
@@ -83,6 +86,10 @@ impl Text {
         let format = TextFormat::of(bytes, label)?;
         if format.is_binary(bytes) {
             return Err(binary(path));
+        }
+        if label.is_none() && bytes.starts_with(PDF_SIGNATURE) {
+            let message = format!("{path} is a PDF, which an edit of its text would damage");
+            return Err(Error::new(Code::BinaryFile, message, "Edit what it is made from."));
         }
 
         let (text, has_unknown_encoding) = format.decode(bytes);

@@ -4,12 +4,12 @@ use std::thread::{self, JoinHandle};
 
 use workgate_code::syntax;
 use workgate_code::syntax::Problem;
-use workgate_history::edit::{EditMode, Mutation, PatchAction, PatchOperation, Plan, patch};
+use workgate_history::edit::{EditMode, Mutation, Plan, patch};
 
 use super::MutationReport;
 use super::moved_imports::{self, NewPaths};
 use super::patch_notes::{note_on_old_name, note_on_old_place, note_on_placeholder};
-use super::prepared_operation::{PreparedOperation, WideEdits, with_operation_number};
+use super::prepared_operation::{PreparedOperation, WideEdits};
 use super::requested_operation::RequestedOperation;
 use crate::tools::prelude::*;
 
@@ -89,10 +89,11 @@ impl Tool for ApplyPatch {
         if mutation.id.is_some() {
             broken_imports.extend(moved_imports::dangling_after(call, &moves));
         }
-        let advice = if wide_edits.mended_imports.is_empty() {
-            "Mend them, or undo this and move with updateImports: true."
-        } else {
+        let mends = |operation| matches!(operation, &PreparedOperation::MoveWithImports { .. });
+        let advice = if operations.iter().any(mends) {
             "These could not be mended."
+        } else {
+            "Mend them, or undo this and move with updateImports: true."
         };
         mutation.notes.extend(moved_imports::note_on_imports(&broken_imports, advice));
         add_notes(call, &operations, &mut mutation);
@@ -131,6 +132,12 @@ fn prepare_operations(
     }
 }
 
+/// Says in the error which operation failed. Callers count the operations from 1.
+fn with_operation_number(error: Error, index: usize) -> Error {
+    let number = index + 1;
+    error.within(format!("operation {number}"))
+}
+
 /// Adds the notes on placeholders, and once the change is made those on the old names that remain.
 fn add_notes(call: &Call<'_>, operations: &[PreparedOperation], mutation: &mut Mutation) {
     mutation.notes.extend(mutation.files.iter().filter_map(note_on_placeholder));
@@ -138,11 +145,9 @@ fn add_notes(call: &Call<'_>, operations: &[PreparedOperation], mutation: &mut M
     for operation in operations.iter().filter(|_| mutation.id.is_some()) {
         mutation.notes.extend(match operation {
             PreparedOperation::Rename { renaming, .. } => note_on_old_name(call, &renaming.old),
-            PreparedOperation::MoveWithImports(PatchOperation {
-                path,
-                action: PatchAction::Move { to, .. },
-                ..
-            }) => note_on_old_place(call, path, to),
+            PreparedOperation::MoveWithImports { operation, to } => {
+                note_on_old_place(call, &operation.path, to)
+            }
             _ => None,
         });
     }

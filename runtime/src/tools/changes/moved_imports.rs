@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use workgate_code::index::{FileOverlay, FileVersions, OverlaidFile};
 use workgate_code::refactor::{FileMoves, StaleFile};
-use workgate_grammars::language_of;
+use workgate_code::syntax::is_source;
+use workgate_grammars::language_of_imports;
 use workgate_history::edit::{
-    ContentSource, EditSummary, PatchAction, PatchOperation, Plan, Sample, changed_meanwhile,
+    ContentSource, EditSummary, PatchOperation, Plan, Sample, changed_meanwhile,
 };
 use workgate_workspace::{LastLink, splice};
 
@@ -18,30 +19,46 @@ const MAX_PLACES_NAMED: usize = 20;
 /// The new path of each file or folder that has moved, under its old one.
 pub type NewPaths = BTreeMap<WorkspacePath, WorkspacePath>;
 
+/// These are the imports that all the moves of a patch have mended.
+#[derive(Default)]
+pub struct MendedImports {
+    count: usize,
+    samples: BTreeMap<WorkspacePath, Sample>,
+}
+
+impl MendedImports {
+    /// They are all alike, so one sample shows their style.
+    pub fn into_summary(self) -> Option<EditSummary> {
+        let mut summary = EditSummary::new(self.count, self.samples.into_values().collect());
+        summary.samples.truncate(1);
+        (self.count > 0).then_some(summary)
+    }
+}
+
 /// Adds a move to the plan, and the edits that keep the imports of and in its files right.
 pub fn move_with_imports(
     call: &Call<'_>,
     plan: &mut Plan<'_>,
     operation: &PatchOperation,
-) -> Result<EditSummary> {
+    to: &WorkspacePath,
+    mended: &mut MendedImports,
+) -> Result<()> {
     let from = plan.locate(&operation.path, LastLink::Keep)?;
     operation.apply(plan)?;
-    let PatchAction::Move { to, .. } = &operation.action else { unreachable!("it is a move") };
     let new_paths = NewPaths::from([(from, plan.locate(to, LastLink::Keep)?)]);
 
-    let mut count = 0;
-    let mut samples = Vec::new();
     for StaleFile { path, body, edits, mended_count, .. } in stale_files(call, plan, new_paths)? {
         let Some(first) = edits.first() else { continue };
-        samples.push(Sample::at(&path, &splice(&body, edits.iter().cloned()), first.range.start));
-        count += mended_count;
+        let sample = Sample::at(&path, &splice(&body, edits.iter().cloned()), first.range.start);
+        mended.samples.insert(path.clone(), sample);
+        mended.count += mended_count;
 
         plan.edit_bytes(&path, None, |text| {
             edits.iter().try_for_each(|edit| text.check_new_text(&edit.replacement))?;
             if text.body == body { Ok(edits) } else { Err(changed_meanwhile(&path)) }
         })?;
     }
-    Ok(EditSummary::new(count, samples))
+    Ok(())
 }
 
 /// Returns the places of the imports that the whole plan's moves leave broken, in the languages
@@ -51,17 +68,13 @@ pub fn broken_imports(call: &Call<'_>, plan: &Plan<'_>, moves: &NewPaths) -> Res
         return Ok(Vec::new());
     }
     let files = stale_files(call, plan, moves.clone())?;
-    let places = files
-        .iter()
-        .filter_map(|file| Some(format!("{}:{}", file.path, file.broken_lines.first()?)));
-    Ok(places.collect())
+    Ok(files.into_iter().filter_map(|file| file.broken_place).collect())
 }
 
 /// Does the same for the other languages, by the index. The moves must have been made.
 pub fn dangling_after(call: &Call<'_>, moves: &NewPaths) -> Vec<String> {
-    let is_other_source = |path: &WorkspacePath| {
-        language_of(path.as_bytes()).is_some_and(|language| !language.can_mend_imports())
-    };
+    let is_other_source =
+        |path: &WorkspacePath| is_source(path) && language_of_imports(path.as_bytes()).is_none();
     let versions = moves.iter().filter(|(old, _)| is_other_source(old)).filter_map(|(old, new)| {
         let earlier = call.workspace().read_text(new)?;
         Some(FileVersions { path: old.clone(), earlier, present: call.workspace().read_text(old) })

@@ -28,8 +28,10 @@ pub struct MutationReport {
     pub dry_run: bool,
     change_summary: ChangeSummary,
     files: Vec<ChangedFile>,
-    #[serde(flatten)]
-    wide_edits: WideEdits,
+    /// One summary for each `replace` with `patterns`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    replaced: Vec<EditSummary>,
+    mended_imports: Option<EditSummary>,
     /// The rows that the text shows for the files.
     #[serde(skip)]
     rows: Vec<[String; 3]>,
@@ -93,7 +95,8 @@ impl MutationReport {
             change_summary: ChangeSummary { path_count: paths.len(), paths, additions, deletions },
             diff,
             files,
-            wide_edits: WideEdits::default(),
+            replaced: Vec::new(),
+            mended_imports: None,
             rows,
             git_changes: GitChange::describe(&git),
             notes,
@@ -111,10 +114,10 @@ impl MutationReport {
     /// Adds the counts and samples of edits in many files. They take the place of the list of those
     /// files, and once the change is made of its diff.
     pub(super) fn with_wide_edits(mut self, wide_edits: WideEdits) -> Self {
-        let summaries = wide_edits.replaced.iter().chain(&wide_edits.mended_imports);
-        if summaries.map(|summary| summary.count).sum::<usize>() > 0 {
-            let others = self.files.iter().filter(|file| file.status != FileStatus::Modified);
-            self.rows = at_most_some(others.map(|file| file.row(false)));
+        self.replaced = wide_edits.replaced;
+        self.mended_imports = wide_edits.mended_imports.into_summary();
+        if !self.replaced.is_empty() || self.mended_imports.is_some() {
+            self.rows.clear();
             self.change_summary.paths.truncate(MAX_LISTED_FILES);
             self.files.truncate(MAX_LISTED_FILES);
             self.files.iter_mut().for_each(|file| file.sha256 = None);
@@ -122,7 +125,7 @@ impl MutationReport {
                 self.diff.clear();
             }
         }
-        Self { wide_edits, ..self }
+        self
     }
 
     fn heading(&self) -> String {
@@ -142,16 +145,16 @@ impl Report for MutationReport {
     fn view(&self) -> View {
         let syntax_errors =
             self.syntax_errors.iter().map(|problem| format!("new syntax error: {problem}\n"));
-        let WideEdits { replaced, mended_imports } = &self.wide_edits;
-        let summaries = (replaced.iter().map(|summary| describe("Replaced", "match", summary)))
-            .chain(mended_imports.iter().map(|summary| describe("Mended", "import", summary)));
+        let replaced = self.replaced.iter().map(|summary| describe("Replaced", "match", summary));
+        let mended =
+            self.mended_imports.iter().map(|summary| describe("Mended", "import", summary));
 
         // The caller of a real change has just written it, and git_diff shows it again.
         View::default()
             .text(self.heading())
             .text(syntax_errors.collect::<String>())
             .rows(&["status", "path", "sha256"], self.rows.iter().cloned())
-            .text(summaries.collect::<String>())
+            .text(replaced.chain(mended).collect::<String>())
             .list("git", &self.git_changes)
             .notes(&self.notes)
             .detail(|view| view.next(&self.next_actions))
@@ -161,8 +164,8 @@ impl Report for MutationReport {
     fn slice(&mut self, slicer: &mut PageSlicer) {
         slicer.items(&mut self.syntax_errors);
         slicer.items(&mut self.notes);
-        slicer.items(&mut self.wide_edits.replaced);
-        slicer.items(&mut self.wide_edits.mended_imports);
+        slicer.items(&mut self.replaced);
+        slicer.optional(&mut self.mended_imports);
         slicer.items(&mut self.rows);
         slicer.items(&mut self.next_actions);
         slicer.items(&mut self.git_changes);
@@ -212,11 +215,8 @@ fn describe(verb: &str, noun: &str, summary: &EditSummary) -> String {
     let (count, files) =
         (wording::count(summary.count, noun), wording::count(summary.file_count, "file"));
     let samples: String = summary.samples.iter().map(|sample| format!("{sample}\n")).collect();
-    match summary.count {
-        0 => format!("No {noun} had to change.\n"),
-        all if all == summary.samples.len() => format!("{verb} {count} in {files}:\n{samples}"),
-        _ => format!("{verb} {count} in {files}, such as\n{samples}"),
-    }
+    let such_as = if summary.count == summary.samples.len() { ":" } else { ", such as" };
+    format!("{verb} {count} in {files}{such_as}\n{samples}")
 }
 
 /// Lists the changed paths, without the folders that a changed path in them already implies.

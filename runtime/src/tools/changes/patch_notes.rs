@@ -42,7 +42,8 @@ pub fn note_on_placeholder(file: &FileDiff) -> Option<String> {
 
 /// Says which files still contain a symbol's old name after a rename, if any do.
 pub fn note_on_old_name(call: &Call<'_>, name: &str) -> Option<String> {
-    let places = places_of(call, &format!(r"{}\b{{end-half}}", regex::escape(name)))?;
+    let places =
+        places_of(call, &format!(r"\b{{start-half}}{}\b{{end-half}}", regex::escape(name)))?;
     Some(format!("`{name}` still stands in {places}. Check that none of that means the symbol."))
 }
 
@@ -52,40 +53,53 @@ pub fn note_on_old_place(
     from: &WorkspacePath,
     to: &WorkspacePath,
 ) -> Option<String> {
-    let names = old_names(from, to)?;
-    let spelling = names.iter().map(|name| regex::escape(name)).collect::<Vec<_>>();
+    let (old, new) = (names_of(from), names_of(to));
+    let is_index_of_old = new.split_last().is_some_and(|(last, folder)| {
+        folder == old && matches!(last.as_str(), "index" | "__init__")
+    });
+    if is_index_of_old || old == new {
+        return None;
+    }
+
+    // Enough of the path's end is sought to tell the old place from the new.
+    let shared = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+    let sought = &old[old.len().saturating_sub((shared + 1).max(2))..];
+    let names: Vec<_> = sought.iter().map(|name| regex::escape(name)).collect();
     let is_folder = call.workspace().stamp(to).ok()?.is_some_and(|stamp| stamp.is_folder());
 
-    // Python names a module with dots. A folder of the same name as a file is another place.
-    let separator = if is_folder || from.has_extension("py") { "[/.]" } else { "/" };
-    let ending = if is_folder { r"\b{end-half}" } else { r"(?:$|[^\w/-])" };
-    let places = places_of(call, &format!("{}{ending}", spelling.join(separator)))?;
-    Some(format!("`{}` still stands in {places}.", names.join("/")))
-}
-
-/// Returns the last names of a moved path, without a source file's extension. There are enough of
-/// them to tell the old place from the new.
-fn old_names(from: &WorkspacePath, to: &WorkspacePath) -> Option<Vec<String>> {
-    let names_of = |path: &WorkspacePath| -> Vec<String> {
-        let text = path.to_string();
-        let stem =
-            text.rsplit_once('.').filter(|_| is_source(path)).map_or(&*text, |(stem, _)| stem);
-        stem.split('/').map(str::to_owned).collect()
-    };
-    let (mut old, new) = (names_of(from), names_of(to));
-    let shared = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-
-    match old.len() {
-        length if length == shared => None,
-        // A single name is too common a word, unless it has its extension.
-        1 => from.name().contains(&b'.').then(|| vec![from.to_string()]),
-        length => Some(old.split_off(length - (shared + 1).max(2))),
+    // A lone name is too common a word, and a folder of a file's name is another place.
+    let start =
+        if sought.len() > shared.max(1) { r"\b{start-half}" } else { r"(?:^|[^\w/.-]|\./)" };
+    let mut patterns = vec![match &names[..] {
+        [name] if is_folder => format!("{start}{name}/"),
+        [_] => format!(r"{start}{}\b", regex::escape(&from.to_string())),
+        _ if is_folder => format!(r"{start}{}\b", names.join("/")),
+        _ => format!(r"{start}{}(?:$|[^\w/-])", names.join("/")),
+    }];
+    if from.has_extension("py")
+        || to.join("__init__.py").is_some_and(|it| call.workspace().exists(&it))
+    {
+        let (name, package) = names.split_last()?;
+        patterns.push(match package.join(r"\.") {
+            package if package.is_empty() => format!(r#"["']{name}[.:]\w"#),
+            package => format!(r"{start}{package}(?:\.| import (?:\w+, *)*){name}\b"),
+        });
     }
+
+    let places = places_of(call, &patterns.join("|"))?;
+    Some(format!("`{}` still stands in {places}.", sought.join("/")))
 }
 
-/// Lists the files in which a word begins with a match of the pattern, if there are any.
+/// Returns the names in a path, without the extension of a source file.
+fn names_of(path: &WorkspacePath) -> Vec<String> {
+    let text = path.to_string();
+    let stem = text.rsplit_once('.').filter(|_| is_source(path)).map_or(&*text, |(stem, _)| stem);
+    stem.split('/').map(str::to_owned).collect()
+}
+
+/// Lists the files that have a match of the pattern, if there are any.
 fn places_of(call: &Call<'_>, pattern: &str) -> Option<String> {
-    match files_with(call, &format!(r"\b{{start-half}}{pattern}")) {
+    match files_with(call, pattern) {
         Ok(paths) if paths.is_empty() => None,
         Ok(paths) => Some(wording::list_at_most(paths, MAX_FILES_NAMED)),
         // The change has been made, and an error would tell the caller that it has not.

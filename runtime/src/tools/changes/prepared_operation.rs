@@ -6,7 +6,7 @@ use workgate_history::edit::{
     EditSummary, FileSurvey, PatchOperation, Plan, WideReplacement, changed_meanwhile,
 };
 
-use super::moved_imports::{move_with_imports, overlay_of};
+use super::moved_imports::{MendedImports, move_with_imports, overlay_of};
 use crate::tools::prelude::*;
 
 /// An operation whose fields have been checked, and which is ready to be applied to a plan.
@@ -14,7 +14,7 @@ pub enum PreparedOperation {
     /// An operation that the editor carries out by itself.
     Plain(PatchOperation),
     /// A move, after which imports are mended.
-    MoveWithImports(PatchOperation),
+    MoveWithImports { operation: PatchOperation, to: WorkspacePath },
     /// A replacement in many files, which have been searched.
     WideReplace(Box<WideReplacement>, FileSurvey),
     /// The rename of a symbol, whose places in all files have been found.
@@ -28,15 +28,11 @@ pub enum PreparedOperation {
 }
 
 /// These are the edits of a patch that the caller did not spell out place by place.
-#[derive(Clone, Default, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default)]
 pub struct WideEdits {
-    /// One for each `replace` with `patterns`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    /// One summary for each `replace` with `patterns`.
     pub replaced: Vec<EditSummary>,
-    /// One for each `move` with `updateImports`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub mended_imports: Vec<EditSummary>,
+    pub mended_imports: MendedImports,
 }
 
 impl PreparedOperation {
@@ -49,8 +45,8 @@ impl PreparedOperation {
     ) -> Result<()> {
         match self {
             Self::Plain(operation) => operation.apply(plan)?,
-            Self::MoveWithImports(operation) => {
-                wide_edits.mended_imports.push(move_with_imports(call, plan, operation)?);
+            Self::MoveWithImports { operation, to } => {
+                move_with_imports(call, plan, operation, to, &mut wide_edits.mended_imports)?;
             }
             Self::WideReplace(replacement, survey) => {
                 wide_edits.replaced.push(replacement.apply(plan, survey)?);
@@ -67,20 +63,12 @@ impl PreparedOperation {
 /// Tries the operations, and returns the files as they leave them.
 pub fn overlay_after(call: &Call<'_>, operations: &[PreparedOperation]) -> Result<FileOverlay> {
     call.project.editor.with_trial_plan(call.context(), |plan| {
-        for (index, operation) in operations.iter().enumerate() {
+        for (number, operation) in (1..).zip(operations) {
             let outcome = operation.apply(call, plan, &mut WideEdits::default());
-            outcome.map_err(|error| with_operation_number(error, index))?;
+            outcome.map_err(|error| error.within(format!("it follows operation {number}")))?;
         }
         Ok(overlay_of(plan))
     })
-}
-
-/// Says in the error which operation failed, unless it says so already. Callers count from 1.
-pub fn with_operation_number(error: Error, index: usize) -> Error {
-    if error.message.starts_with("operation ") {
-        return error;
-    }
-    error.within(format!("operation {}", index + 1))
 }
 
 fn apply_rename(plan: &mut Plan<'_>, renaming: &Renaming, encoding: Option<&str>) -> Result<()> {

@@ -6,6 +6,7 @@ use workgate_history::edit::{
     CellEdit, ExpectedMatches, PatchAction, PatchOperation, Replacement, WideReplacement,
 };
 use workgate_workspace::LastLink;
+use workgate_workspace::notebook::is_notebook;
 use workgate_workspace::search::PathPatterns;
 
 use super::prepared_operation::{PreparedOperation, overlay_after};
@@ -41,8 +42,8 @@ pub struct RequestedOperation {
     update_imports: bool,
     symbol: Option<String>,
     line: Option<u32>,
-    #[serde(default)]
-    cell: usize,
+    /// From 1.
+    cell: Option<usize>,
     cell_type: Option<CellType>,
     new_name: Option<String>,
     /// For places that may not mean the symbol.
@@ -70,7 +71,7 @@ enum RequestedOperationKind {
 }
 
 // The kind of a new cell of a notebook.
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum CellType {
     Code,
@@ -97,14 +98,23 @@ impl RequestedOperation {
         let path = call.workspace().path(&given_path)?;
         let (expected_sha256, encoding) = (self.expected_sha256.take(), self.encoding.take());
 
+        if self.cell.take_if(|number| *number == 0).is_some() && is_notebook(&path) {
+            let hint = "For the whole file, leave `cell` out.";
+            return Err(Error::invalid("cells count from 1", hint));
+        }
+        if self.op == Kind::Replace && given_path.contains('*') && !call.workspace().exists(&path) {
+            let hint = "Give a glob in `patterns`, without `path`.";
+            return Err(Error::new(Code::NotFound, format!("there is no file {path}"), hint));
+        }
+
         let action = match self.op {
             Kind::Write => self.take_write(&given_path)?,
             Kind::Replace => PatchAction::Replace {
                 replacement: self.take_replacement()?,
                 expected: self.take_expected_matches(self.replace_all),
-                cell: self.take_cell(),
+                cell: self.cell.take(),
             },
-            Kind::Delete => match self.take_cell() {
+            Kind::Delete => match self.cell.take() {
                 Some(number) => PatchAction::EditCell(CellEdit::Remove { number }),
                 None => PatchAction::Delete { recursive: self.recursive },
             },
@@ -120,8 +130,8 @@ impl RequestedOperation {
             Kind::InsertBeforeSymbol => self.take_splice(&path, Placement::Before)?,
             Kind::InsertAfterSymbol => self.take_splice(&path, Placement::After)?,
             Kind::InsertCell => PatchAction::EditCell(CellEdit::Insert {
-                number: self.take_cell(),
-                kind: if self.cell_type == Some(CellType::Markdown) { "markdown" } else { "code" },
+                number: self.cell.take(),
+                kind: self.cell_type.unwrap_or(CellType::Code).name(),
                 source: required(self.content.take(), "content")?,
             }),
             Kind::RenameSymbol => {
@@ -132,18 +142,22 @@ impl RequestedOperation {
 
         self.refuse_unused_fields()?;
         let operation = PatchOperation { path, action, expected_sha256, encoding };
-        if self.op == Kind::Move && self.update_imports {
-            Ok(PreparedOperation::MoveWithImports(operation))
-        } else {
-            Ok(PreparedOperation::Plain(operation))
-        }
+        Ok(match &operation.action {
+            PatchAction::Move { to, .. } if self.update_imports => {
+                PreparedOperation::MoveWithImports { to: to.clone(), operation }
+            }
+            _ => PreparedOperation::Plain(operation),
+        })
     }
 
     fn take_write(&mut self, given_path: &str) -> Result<PatchAction> {
         refuse_folder_name(given_path)?;
         let content = required(self.content.take(), "content")?;
-        Ok(match self.take_cell() {
-            Some(number) => PatchAction::EditCell(CellEdit::SetSource { number, source: content }),
+        Ok(match self.cell.take() {
+            Some(number) => {
+                let kind = self.cell_type.map(CellType::name);
+                PatchAction::EditCell(CellEdit::SetSource { number, kind, source: content })
+            }
             None => PatchAction::Write { content, overwrite: self.overwrite },
         })
     }
@@ -166,22 +180,27 @@ impl RequestedOperation {
         }
     }
 
-    fn take_cell(&mut self) -> Option<usize> {
-        Some(std::mem::take(&mut self.cell)).filter(|number| *number > 0)
-    }
-
     fn into_wide_replacement(mut self, call: &Call<'_>) -> Result<PreparedOperation> {
         if self.path.is_some() {
             let hint = "Put the folder into the patterns, as in src/**/*.py.";
             return Err(Error::invalid("give either `path` or `patterns`", hint));
         }
 
+        let (mut included, mut excluded) = (Vec::new(), std::mem::take(&mut self.exclude_patterns));
+        for pattern in self.patterns.drain(..) {
+            match pattern.strip_prefix('!') {
+                Some(negated) => excluded.push(negated.to_owned()),
+                None => included.push(pattern),
+            }
+        }
+        self.cell.take_if(|number| *number == 0);
+
         let workspace = call.workspace();
         let replacement = WideReplacement {
             replacement: self.take_replacement()?,
             expected: self.take_expected_matches(true),
-            included: PathPatterns::new(workspace, &std::mem::take(&mut self.patterns))?,
-            excluded: PathPatterns::new(workspace, &std::mem::take(&mut self.exclude_patterns))?,
+            included: PathPatterns::new(workspace, &included)?,
+            excluded: PathPatterns::new(workspace, &excluded)?,
             encoding: self.encoding.take(),
         };
         self.refuse_unused_fields()?;
@@ -199,7 +218,7 @@ impl RequestedOperation {
             placement,
             content: required(self.content.take(), "content")?,
         };
-        Ok(PatchAction::EditBytes(Box::new(move |text| Ok(vec![splice.edit_in(text)?]))))
+        Ok(PatchAction::EditBytes(Box::new(move |text| splice.edits_in(text))))
     }
 
     /// Finds the places to rename. That may wait for a language server, so it is done before the
@@ -216,8 +235,13 @@ impl RequestedOperation {
 
         // Renames of other names leave this one's places as they are on disk, where a language
         // server can be asked about them.
-        let is_rename = |operation| matches!(operation, &PreparedOperation::Rename { .. });
-        let overlay = if earlier.iter().all(is_rename) {
+        let is_unrelated_rename = |operation: &PreparedOperation| match operation {
+            PreparedOperation::Rename { renaming, .. } => {
+                !symbol.contains(&renaming.new) && new_name != renaming.old
+            }
+            _ => false,
+        };
+        let overlay = if earlier.iter().all(is_unrelated_rename) {
             FileOverlay::default()
         } else {
             overlay_after(call, earlier)?
@@ -257,7 +281,7 @@ impl RequestedOperation {
             ("from", has_text(&self.from)),
             ("to", has_text(&self.to)),
             ("symbol", has_text(&self.symbol)),
-            ("cell", self.cell > 0),
+            ("cell", self.cell.is_some()),
             ("newName", has_text(&self.new_name)),
             ("expectedSha256", has_text(&self.expected_sha256)),
         ];
@@ -267,6 +291,15 @@ impl RequestedOperation {
                 "The tool's description lists the fields of each op.",
             )),
             None => Ok(()),
+        }
+    }
+}
+
+impl CellType {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Code => "code",
+            Self::Markdown => "markdown",
         }
     }
 }

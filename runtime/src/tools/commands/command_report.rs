@@ -181,10 +181,10 @@ impl Report for CommandReport {
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
-        slice_optional(slicer, &mut self.waiting_for);
+        slicer.optional(&mut self.waiting_for);
         slicer.items(&mut self.notes);
         slicer.items(&mut self.ports);
-        slice_optional(slicer, &mut self.next_action);
+        slicer.optional(&mut self.next_action);
         slicer.items(&mut self.not_covered);
         slicer.items(&mut self.git_changes);
         slicer.items(&mut self.changed_files);
@@ -225,13 +225,6 @@ fn suggest_next_action(
         _ if !stderr.is_whole() => read("stderr"),
         _ => None,
     }
-}
-
-/// Hands a value over as a list of one, so that it too can be left out.
-fn slice_optional<T>(slicer: &mut PageSlicer, value: &mut Option<T>) {
-    let mut list = Vec::from_iter(value.take());
-    slicer.items(&mut list);
-    *value = list.pop();
 }
 
 /// Formats a stream under a heading. An empty stream gets no heading either.

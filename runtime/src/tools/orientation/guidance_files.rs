@@ -76,10 +76,14 @@ pub(super) fn candidate_paths(call: &Call<'_>, focus: &[String]) -> Result<Vec<W
 pub(super) fn imports_in(file: &WorkspacePath, text: &str) -> Vec<WorkspacePath> {
     let folder = file.parent().unwrap_or_default();
     let prose = CODE.replace_all(text, " ");
-    let words = prose.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    let words = prose
+        .split_whitespace()
+        .filter_map(|word| word.trim_start_matches(['*', '_']).strip_prefix('@'));
     let relative = words.filter(|word| !word.starts_with(['~', '/']));
     let paths = relative.map(|word| word.split('#').next().unwrap_or(word));
-    paths.filter_map(|path| folder.join(path.trim_end_matches(['.', ',', ';', ':', ')']))).collect()
+    paths
+        .filter_map(|path| folder.join(path.trim_end_matches(['.', ',', ';', ':', ')', '*', '_'])))
+        .collect()
 }
 
 pub(super) fn is_readme(path: &WorkspacePath) -> bool {

@@ -3,6 +3,7 @@
 
 mod capture;
 mod doctests;
+mod importer_clues;
 mod moves;
 mod new_code;
 mod placement;

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
-use workgate_grammars::{Language, LineIndex, Relocation, StaleImport, language_of};
+use workgate_grammars::{LineIndex, Relocation, StaleImport, language_of_imports};
 use workgate_workspace::text::Text;
 use workgate_workspace::tree::Listing;
 use workgate_workspace::{ByteEdit, Workspace, WorkspacePath, line_ending_at};
 
+use super::importer_clues::ImporterClues;
 use super::same_length_text;
 use crate::index::{FileOverlay, OverlaidFile, PARSER_POOL, WorkspaceLayout};
 
@@ -35,9 +36,8 @@ pub struct StaleFile {
     pub body: Vec<u8>,
     pub edits: Vec<ByteEdit>,
     pub mended_count: usize,
-    /// The lines of the imports that lead nowhere as they stand, or that no edit mends. A file that
-    /// could not be parsed has the line 1.
-    pub broken_lines: Vec<u32>,
+    /// The first import that leads nowhere as it stands or that no edit mends, as `path:line`.
+    pub broken_place: Option<String>,
 }
 
 impl FileMoves<'_> {
@@ -54,9 +54,10 @@ impl FileMoves<'_> {
         let new_paths = new_paths.collect();
 
         let moved = files.iter().filter(|(path, old_path)| path != old_path);
-        let clues = ImporterClues::of(moved.map(|(_, old)| old).chain(self.new_paths.keys()));
+        let mut clues = ImporterClues::of(moved.map(|(_, old)| old).chain(self.new_paths.keys()));
+        clues.add_names_from_manifests(files.values(), &before);
         let check = |(path, old_path): (&WorkspacePath, &WorkspacePath)| {
-            let language = language_of(path.as_bytes()).filter(|found| found.can_mend_imports())?;
+            let language = language_of_imports(path.as_bytes())?;
             context.check().ok()?;
             let bytes = self.overlay.read(self.workspace, path).ok()?;
             let body = Text::new(path, &bytes, None).ok()?.body;
@@ -115,72 +116,29 @@ impl StaleFile {
         source: &str,
         imports: Option<Vec<StaleImport>>,
     ) -> Option<Self> {
-        let unparsed = StaleImport { offset: 0, leads_nowhere: false, edits: Vec::new() };
-        let imports = imports.unwrap_or_else(|| vec![unparsed]);
+        let imports =
+            imports.unwrap_or_else(|| vec![StaleImport::unmendable(0, "it could not be parsed")]);
         if imports.is_empty() {
             return None;
         }
 
-        let lines = LineIndex::new(source);
-        let broken =
-            imports.iter().filter(|import| import.leads_nowhere || import.edits.is_empty());
-        let mut broken_lines: Vec<_> = broken.map(|import| lines.line_of(import.offset)).collect();
-        broken_lines.dedup();
+        let broken = imports.iter().find(|import| import.leads_nowhere || import.edits.is_empty());
+        let broken_place = broken.map(|import| {
+            let line = LineIndex::new(source).line_of(import.offset);
+            let remark = import.remark.map(|remark| format!(" ({remark})")).unwrap_or_default();
+            format!("{path}:{line}{remark}")
+        });
         let mended_count = imports.iter().filter(|import| !import.edits.is_empty()).count();
 
         let mut edits: Vec<ByteEdit> = Vec::new();
         for edit in imports.into_iter().flat_map(|import| import.edits) {
             // In code that does not parse, two imports may seem to overlap.
-            if edits.last().is_none_or(|last| last.range.end <= edit.bytes.start) {
+            let is_in_order = edits.last().is_none_or(|last| last.range.end <= edit.bytes.start);
+            if is_in_order && source[edit.bytes.clone()] != edit.text {
                 let text = edit.text.replace('\n', line_ending_at(&body, edit.bytes.start));
                 edits.push(ByteEdit { range: edit.bytes, replacement: text.into() });
             }
         }
-        Some(Self { path: path.clone(), body, edits, mended_count, broken_lines })
+        Some(Self { path: path.clone(), body, edits, mended_count, broken_place })
     }
-}
-
-/// These are the signs by which a file may import one that has moved. Any other is not parsed.
-struct ImporterClues {
-    /// The names of the moved files up to their first dot, and those of the folders that they stand
-    /// for.
-    words: BTreeSet<String>,
-    /// The folders that a moved file stands for. The files in them can import it by dots alone.
-    folders: BTreeSet<WorkspacePath>,
-    has_go: bool,
-}
-
-impl ImporterClues {
-    fn of<'a>(moved: impl Iterator<Item = &'a WorkspacePath>) -> Self {
-        let mut clues = Self { words: BTreeSet::new(), folders: BTreeSet::new(), has_go: false };
-        for path in moved {
-            let word = first_word(path);
-            if let Some(folder) = path.parent()
-                && matches!(&*word, "index" | "__init__" | "package")
-            {
-                clues.words.insert(first_word(&folder));
-                clues.folders.insert(folder);
-            }
-            clues.has_go |= path.has_extension("go");
-            clues.words.insert(word);
-        }
-        clues
-    }
-
-    fn may_be_importer(&self, path: &WorkspacePath, language: &Language, source: &str) -> bool {
-        if language.family == "go" {
-            return self.has_go;
-        }
-        path.ancestors().any(|folder| self.folders.contains(&folder))
-            || words_of(source).any(|word| self.words.contains(word))
-    }
-}
-
-fn first_word(path: &WorkspacePath) -> String {
-    words_of(&String::from_utf8_lossy(path.name())).next().unwrap_or_default().to_owned()
-}
-
-fn words_of(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-        .filter(|word| !word.is_empty())
 }

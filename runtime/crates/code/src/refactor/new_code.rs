@@ -82,7 +82,8 @@ impl Destination<'_> {
             && (has_a_preamble || later_lines.last().is_some_and(closes) || level_lines.all(closes))
     }
 
-    /// Returns a function that tells whether a line of `code` begins inside a string.
+    /// Returns a function that tells whether a line begins inside a string. The line must be a
+    /// slice of `code`, since its address gives its place.
     fn string_test(&self, code: &str) -> impl Fn(&str) -> bool {
         let strings = self.parse_with(code).map(|parsed| parsed.strings).unwrap_or_default();
         move |line| {

@@ -145,7 +145,7 @@ impl<'a> Span<'a> {
         let destination = self.destination(self.bytes.clone());
         let code = destination.lay_out(content);
         if code.is_empty() {
-            return vec![self.deletion()];
+            return self.deletions();
         }
 
         // A caller who read whole lines gives back the text that shares them with the definition.
@@ -157,17 +157,32 @@ impl<'a> Span<'a> {
             .filter(|_| !leading.is_empty() && !own_text.starts_with(&code));
         let code = after_leading.unwrap_or(&code);
 
-        let mut candidates = vec![self.replacement_by(code, &destination)];
-        if let Some(own_part) = code.strip_suffix(trailing.trim_end()) {
-            // A closing bracket may just as well be the code's own.
-            let is_likely = after_leading.is_some() || self.ends_its_line();
-            let candidate = Candidate { range: self.bytes.clone(), text: own_part.to_owned() };
-            candidates.insert(usize::from(!is_likely), candidate);
-        }
-        if self.ends_its_line() {
-            candidates.truncate(1);
-        }
+        let as_given = self.replacement_by(code, &destination);
+        let own_part = code.strip_suffix(trailing.trim_end());
+        let trimmed =
+            own_part.map(|text| Candidate { range: self.bytes.clone(), text: text.into() });
+        let mut candidates = match trimmed {
+            None => vec![as_given],
+            Some(trimmed) if self.ends_its_line() => vec![trimmed],
+            Some(trimmed) if after_leading.is_some() => vec![trimmed, as_given],
+            // The closing bracket after the definition may just as well be the new code's own.
+            Some(trimmed) => vec![as_given, trimmed],
+        };
+
+        let without_keywords = self.without_keywords_of_statement(code);
+        candidates.extend(without_keywords.map(|code| self.replacement_by(code, &destination)));
         candidates
+    }
+
+    /// Takes `const` off `const b = 2`, for a span that is one part of `const a = 1, b = 2`.
+    fn without_keywords_of_statement<'c>(&self, code: &'c str) -> Option<&'c str> {
+        let own_start = self.source[self.bytes.clone()].split_whitespace().next()?;
+        let around = self.parsed.nodes_around(self.bytes.clone()).into_iter().take(2).rev();
+        around.filter(|_| !code.starts_with(own_start)).find_map(|statement| {
+            let pairs = self.source[statement].split_inclusive(' ').zip(code.split_inclusive(' '));
+            let length = pairs.take_while(|(a, b)| a == b).map(|(word, _)| word.len()).sum();
+            (length > 0).then(|| &code[length..])
+        })
     }
 
     /// Puts code in the span's place, so that its separator is not doubled, and so that a comment
@@ -195,15 +210,23 @@ impl<'a> Span<'a> {
         }
     }
 
-    fn deletion(&self) -> Candidate {
-        let mut range = self.bytes.start..self.bytes.end + self.separator.len();
-        let rest = self.source[range.end..].split_inclusive('\n').next().unwrap_or_default();
-        if self.begins_its_line() && rest.trim().is_empty() {
-            range = range.start - self.leading.len()..range.end + rest.len();
-        } else if self.separator.trim() == ";" && !self.begins_its_line() {
-            range.end = self.bytes.end;
-        }
-        Candidate { range, text: String::new() }
+    /// A span that shares its line takes a separator along: its own, or else the one before it.
+    fn deletions(&self) -> Vec<Candidate> {
+        let Range { start, end } = self.bytes;
+        let separator_end = end + self.separator.len();
+        let rest = self.source[separator_end..].split_inclusive('\n').next().unwrap_or_default();
+
+        let own = if self.begins_its_line() && rest.trim().is_empty() {
+            start - self.leading.len()..separator_end + rest.len()
+        } else {
+            start..separator_end + indent_of(rest).len()
+        };
+        let before = self.source[..start].trim_end().strip_suffix(',');
+        let with_previous =
+            before.filter(|_| self.separator.trim() != ",").map(|text| text.len()..end);
+
+        let ranges = [own].into_iter().chain(with_previous);
+        ranges.map(|range| Candidate { range, text: String::new() }).collect()
     }
 
     /// Returns the code as it is and with a separator of its own, the likelier first.

@@ -27,7 +27,7 @@ pub enum UncertainPlacePolicy {
 /// A renaming is a prepared rename: the old and new names, and the places to change in each file.
 pub struct Renaming {
     pub old: String,
-    pub(super) new: String,
+    pub new: String,
     pub(super) files: BTreeMap<WorkspacePath, FileRenaming>,
     /// Remarks for the caller, such as which uncertain places were changed or left.
     pub notes: Vec<String>,

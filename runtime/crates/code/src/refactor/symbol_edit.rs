@@ -58,8 +58,9 @@ enum Harm {
 }
 
 impl SymbolEdit {
-    /// Finds the symbol in the text, and works out the edit that puts the new code in place.
-    pub fn edit_in(&self, text: &Text) -> Result<ByteEdit> {
+    /// Finds the symbol in the text, and works out the edit that puts the new code in place. It
+    /// comes with a remark if it drops what the caller may not have seen as part of the symbol.
+    pub fn edits_in(&self, text: &Text) -> Result<(Vec<ByteEdit>, Option<String>)> {
         check_query_length(&self.symbol)?;
         text.check_new_text(self.content.as_bytes())?;
         let source =
@@ -67,7 +68,23 @@ impl SymbolEdit {
 
         let symbol = self.find_symbol(&source.facts)?;
         self.refuse_to_lose_neighbours(&source.facts, symbol)?;
-        Ok(source.edit(symbol, self.placement, &self.content))
+        let edit = source.edit(symbol, self.placement, &self.content);
+        Ok((vec![edit], self.remark_on_preamble(&source.source, symbol)))
+    }
+
+    /// Says so if a replacement has no comment or decorator where the old definition had one.
+    fn remark_on_preamble(&self, source: &str, symbol: &Symbol) -> Option<String> {
+        let has_preamble = |code: &str| code.trim_start().starts_with(['#', '/', '@']);
+        let old = &source[symbol.bytes.start as usize..symbol.bytes.end as usize];
+        let is_dropped = self.placement == Placement::Instead
+            && symbol.start_line < symbol.name_at.line
+            && has_preamble(old)
+            && !has_preamble(&self.content)
+            && !self.content.trim().is_empty();
+
+        let first_line = wording::shorten(old.lines().next()?, 60);
+        is_dropped
+            .then(|| format!("`{first_line}` and the rest above `{}` is gone too", self.symbol))
     }
 
     fn find_symbol<'f>(&self, facts: &'f Facts) -> Result<&'f Symbol> {
@@ -102,7 +119,14 @@ impl SymbolEdit {
     /// Fails for a replacement of `a` in `int a, b;` that has no `b`.
     fn refuse_to_lose_neighbours(&self, facts: &Facts, symbol: &Symbol) -> Result<()> {
         let neighbours = facts.symbols.iter().filter(|other| {
-            other.bytes == symbol.bytes && other.name != symbol.name && other.is_shown()
+            // In `a = b = 1`, the definition of `b` lies within that of `a`.
+            let is_chained = symbol.kind.is_data()
+                && other.parent == symbol.parent
+                && symbol.bytes.start <= other.bytes.start
+                && other.bytes.end == symbol.bytes.end;
+            (other.bytes == symbol.bytes || is_chained)
+                && other.name != symbol.name
+                && other.is_shown()
         });
         let lost: Vec<_> = neighbours
             .map(|other| facts.text(other.name))

@@ -1,6 +1,6 @@
 //! Edits a notebook by its cells, whose text is plain code and not the JSON that stores it.
 
-use workgate_base::error::Result;
+use workgate_base::error::{Error, Result};
 use workgate_base::wording;
 use workgate_workspace::notebook::{Cell, Notebook};
 use workgate_workspace::text::Text;
@@ -10,8 +10,10 @@ use super::replace::{ExpectedMatches, Replacement};
 
 /// A cell edit changes one whole cell. Cells count from 1.
 pub enum CellEdit {
+    /// Sets the source of a cell, which has to be of this kind if one is given.
     SetSource {
         number: usize,
+        kind: Option<&'static str>,
         source: String,
     },
     /// Adds a cell that gets this number, or without one a last cell.
@@ -41,8 +43,12 @@ impl CellEdit {
         let notebook = Notebook::parse(&text.body)?;
         let mut remark = None;
         let edit = match self {
-            Self::SetSource { number, source } => {
+            Self::SetSource { number, kind, source } => {
                 let cell = notebook.cell(*number)?;
+                if kind.is_some_and(|kind| kind != cell.kind) {
+                    let hint = "To change its type, delete it and insert a new one.";
+                    return Err(Error::invalid(format!("cell {number} is {}", cell.kind), hint));
+                }
                 remark = remark_on_outputs([(*number, cell)]);
                 notebook.set_source(cell, source)
             }
@@ -76,7 +82,9 @@ impl Replacement {
                 .map_err(|error| error.within(format!("cell {number}")))?;
             matches.retain(|in_cell| in_cell.number == number);
         } else if matches.is_empty() || self.is_written_as_json(text, expected) {
-            return self.edits_in(text, expected);
+            let (edits, remark) = self.edits_in(text, expected)?;
+            let place = "the edit was made in the JSON, and not as a cell's code".to_owned();
+            return Ok((edits, joined([remark, Some(place)])));
         }
 
         let count = matches.iter().map(|in_cell| in_cell.count).sum();
@@ -86,8 +94,7 @@ impl Replacement {
         })?;
 
         let cells = matches.iter().map(|found| (found.number, &notebook.cells[found.number - 1]));
-        let remarks = expected.remark(count).into_iter().chain(remark_on_outputs(cells));
-        let remark = remarks.reduce(|first, second| format!("{first}; {second}"));
+        let remark = joined([expected.remark(count), remark_on_outputs(cells)]);
         Ok((matches.into_iter().map(|in_cell| in_cell.edit).collect(), remark))
     }
 
@@ -107,13 +114,19 @@ impl Replacement {
         Ok(found)
     }
 
-    /// The quotes of plain code would break the JSON, so quotes that do not are meant for it.
+    /// Plain code hardly ever has only escaped quotes, and JSON needs them so.
     fn is_written_as_json(&self, text: &Text, expected: ExpectedMatches) -> bool {
+        let [quotes, escaped] = ["\"", "\\\""].map(|mark| self.new_text().matches(mark).count());
         let stays_a_notebook = |(edits, _)| Notebook::parse(&splice(&text.body, edits)).is_ok();
         self.is_literal()
-            && self.new_text().contains('"')
+            && escaped > 0
+            && escaped == quotes
             && self.edits_in(text, expected).is_ok_and(stays_a_notebook)
     }
+}
+
+fn joined(remarks: [Option<String>; 2]) -> Option<String> {
+    remarks.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"))
 }
 
 fn remark_on_outputs<'a>(cells: impl IntoIterator<Item = (usize, &'a Cell<'a>)>) -> Option<String> {

@@ -67,8 +67,9 @@ pub enum PatchAction {
     RemoveEmptyParents,
 }
 
-/// A function that works out the edits to a text. They must be in order, and must not overlap.
-pub(super) type FindEdits = Box<dyn Fn(&Text) -> Result<Vec<ByteEdit>>>;
+/// A function that works out the edits to a text, and perhaps a remark for the caller. The edits
+/// must be in order, and must not overlap.
+pub(super) type FindEdits = Box<dyn Fn(&Text) -> Result<(Vec<ByteEdit>, Option<String>)>>;
 
 impl PatchOperation {
     pub fn new(path: WorkspacePath, action: PatchAction) -> Self {
@@ -95,7 +96,9 @@ impl PatchOperation {
             PatchAction::EditCell(edit) => {
                 plan.edit_with_remark(named, encoding, |text| edit.edits_in(text))
             }
-            PatchAction::EditBytes(find_edits) => plan.edit_bytes(named, encoding, find_edits),
+            PatchAction::EditBytes(find_edits) => {
+                plan.edit_with_remark(named, encoding, find_edits)
+            }
             PatchAction::ApplyHunks(hunks) => {
                 let context = plan.context;
                 plan.edit_text(named, encoding, |text| hunks::apply(text, hunks, context))

@@ -71,12 +71,17 @@ impl Replacement {
         &self.new_text
     }
 
-    pub(super) fn searches_only_ascii(&self) -> bool {
-        self.search.is_ascii()
+    /// Whether the matches are the same in any encoding that extends ASCII.
+    pub(super) fn needs_no_encoding(&self) -> bool {
+        self.is_literal() && self.search.is_ascii()
     }
 
     /// Finds the matches in a text, and works out their edits.
     pub(super) fn find(&self, text: &Text) -> Result<Matches> {
+        if text.has_unknown_encoding && !self.is_literal() {
+            let hint = "Pass the file's `encoding`, such as windows-1252.";
+            return Err(Error::invalid("the file is not UTF-8, which a regex needs", hint));
+        }
         let search = without_bom(&self.search, text);
         let new_text = without_bom(&self.new_text, text);
 

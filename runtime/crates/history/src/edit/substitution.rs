@@ -13,6 +13,9 @@ static REFERENCE: LazyLock<regex::Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// These are the references of sed, Python and JavaScript, which would be inserted as they are.
+const FOREIGN_REFERENCES: [&str; 4] = [r"\1", r"\g<", "$&", "$<"];
+
 /// A substitution is a compiled pattern, and a template whose references are all to its groups.
 pub(super) struct Substitution {
     pattern: Regex,
@@ -28,11 +31,16 @@ impl Substitution {
             Error::invalid(cause.to_string(), hint)
         })?;
 
-        let has_groups = pattern.captures_len() > 1;
-        if has_groups && template.contains(r"\1") && !REFERENCE.is_match(template) {
+        let has_own_references = REFERENCE.is_match(template);
+        let is_foreign = |mark: &&str| match *mark {
+            r"\1" => pattern.captures_len() > 1 && !has_own_references && template.contains(mark),
+            _ => template.replace("$$", "").contains(mark),
+        };
+        if let Some(mark) = FOREIGN_REFERENCES.into_iter().find(is_foreign) {
             return Err(Error::invalid(
-                r"`\1` is not a reference to a group",
-                r"Write $1. To insert `\1` itself, make the groups (?:…).",
+                format!("`{mark}` is not a reference to a group here"),
+                "Write $1, ${name}, or $0 for the match. For a plain $, write $$; \
+                 for a plain \\1, make the groups (?:…).",
             ));
         }
         Ok(Self { template: with_checked_references(template, &pattern)?, pattern })

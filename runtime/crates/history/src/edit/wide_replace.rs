@@ -95,9 +95,8 @@ impl WideReplacement {
         survey.selected_count = paths.len();
         for (path, finding) in paths.into_iter().zip(findings) {
             match finding {
-                Ok(true) => drop(survey.with_matches.insert(path)),
-                Ok(false) => {}
-                Err(omission) => drop(survey.left_out.insert(path, omission)),
+                Ok(has_matches) => survey.with_matches.extend(has_matches.then_some(path)),
+                Err(omission) => survey.left_out.extend([(path, omission)]),
             }
         }
         Ok(survey)
@@ -140,7 +139,7 @@ impl WideReplacement {
         let notes = describe_omissions(&left_out).into_iter().chain(survey.caveat.clone());
         let notes: Vec<_> = notes.collect();
         if counts.is_empty() {
-            return Err(no_match(survey.selected_count, &notes));
+            return Err(no_match(survey, &notes));
         }
 
         let match_count = counts.iter().map(|(_, count)| count).sum();
@@ -177,7 +176,7 @@ impl WideReplacement {
             _ => Omission::Unreadable,
         })?;
 
-        if text.has_unknown_encoding && !self.replacement.searches_only_ascii() {
+        if text.has_unknown_encoding && !self.replacement.needs_no_encoding() {
             return Err(Omission::NotUtf8);
         }
         Ok(text)
@@ -229,12 +228,12 @@ fn describe_omissions(left_out: &BTreeMap<WorkspacePath, Omission>) -> Option<St
     (!left_out.is_empty()).then(|| format!("Files left out: {}.", wording::list(parts)))
 }
 
-fn no_match(selected_count: usize, notes: &[String]) -> Error {
-    if selected_count == 0 {
+fn no_match(survey: &FileSurvey, notes: &[String]) -> Error {
+    if survey.selected_count == 0 {
         let hint = "Use globs such as *.py or src/**, which search_files can try.";
         return Error::new(Code::NoMatch, "`patterns` select no file", hint);
     }
-    let files = wording::count(selected_count, "file");
+    let files = wording::count(survey.selected_count - survey.left_out.len(), "searched file");
     let hint = format!("Case counts; search_text finds near matches. {}", notes.join(" "));
     Error::new(Code::NoMatch, format!("the search text was not found in {files}"), hint.trim_end())
 }
