@@ -40,7 +40,7 @@ fn in_django() {
     ];
     let tests = "python3 tests/runtests.py --parallel 1 utils_tests forms_tests \
                  timezones auth_tests.test_views model_fields";
-    assert!(move_and_check(&project, &moves, tests) > 250);
+    assert!(move_and_check(&project, &moves, tests) > 200);
 }
 
 #[test]

@@ -362,6 +362,12 @@ fn an_envelope_of_very_many_hunks_is_placed_with_and_without_anchors() {
     assert!(bytes == lines("b").as_bytes());
 }
 
+#[test]
+fn the_largest_count_in_a_hunks_header_is_only_a_wrong_count() {
+    let patch = format!("--- a/f\n+++ b/f\n@@ -1,{} +1,3 @@\n-a\n+b\n", usize::MAX);
+    assert_eq!(TestProject::new().patch(b"a\n", &patch).unwrap().0, b"b\n");
+}
+
 /// Tries damaged copies of patches for the file `f`. None may panic, or be refused without a hint.
 fn fuzz_patches(seeds: &[&str]) {
     let project = TestProject::new();
