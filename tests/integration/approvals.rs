@@ -209,7 +209,7 @@ fn at_a_terminal_only_a_typed_yes_allows() {
             // What is typed too soon is asked for again.
             wait_until(|| {
                 keyboard.write_all(typed.as_bytes()).unwrap();
-                !see(&[" s): ", "Allowed.", "Denied.", "hint:", "sessionId"]).ends_with(" s): ")
+                !see(&[" s): ", "Allowed.", "Denied.", "hint:", "succeeded"]).ends_with(" s): ")
             });
             call.map(|call| server.finish(call));
 

@@ -176,6 +176,8 @@ impl<'a> Sections<'a> {
     }
 }
 
+/// A number beyond 32 bits is no count of tests, and a sum of such could overflow.
 fn number_in(text: &str) -> Option<usize> {
-    text.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+    let mut numbers = text.split(|letter: char| !letter.is_ascii_digit());
+    numbers.find_map(|digits| digits.parse::<u32>().ok()).map(|number| number as usize)
 }

@@ -69,6 +69,15 @@ fn each_runners_report_gives_its_counts_and_its_failures() {
 }
 
 #[test]
+fn absurd_counts_do_not_overflow_their_sum() {
+    let summary = format!("test result: ok. {} passed; 0 failed; 0 ignored\n", usize::MAX);
+    with_resolver(|resolver| {
+        let report = TestReport::in_output(&summary.repeat(2), resolver).unwrap();
+        assert_eq!(report.counts.failed, 0);
+    });
+}
+
+#[test]
 fn fuzzed_reports_are_read_or_passed_over() {
     let seeds: Vec<_> =
         scenarios().iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
