@@ -7,59 +7,90 @@ import { Failure } from "./controls/Callout";
 import { DebugPage } from "./debug/DebugPage";
 import type { Overview } from "./generated";
 import { reuseIfEqual, usePolled } from "./polling";
+import { ReviewPage } from "./review/ReviewPage";
 import { SettingsPage } from "./settings/SettingsPage";
+import { SettingsProblem } from "./settings/SettingsProblem";
+import { SetupPage } from "./setup/SetupPage";
 import * as shell from "./shell";
 import { PAGES, type PageName, Sidebar } from "./Sidebar";
+import { withLatestWork } from "./workspaces/runtimes";
 import { WorkspacesPage } from "./workspaces/WorkspacesPage";
 
 const OVERVIEW_POLL_MS = 500;
 const loadOverview = reuseIfEqual(shell.overview);
 
+/** Where the person is. Until they do anything, the window follows the agents' work. */
+interface Place {
+  page: PageName;
+  /** The pages that show one workspace share the choice of it. */
+  path: string | undefined;
+}
+
 /** The whole window: the sidebar, and the page that is open. */
 export function App(): JSX.Element {
   const { value: overview, failure } = usePolled(loadOverview, OVERVIEW_POLL_MS);
-  const [page, setPage] = useState<PageName>("Workspaces");
-  usePageShortcuts(setPage);
+  const [chosen, setChosen] = useState<Place>();
+  const place = chosen ?? startingPlace(overview);
+  const move = (change: Partial<Place>): void =>
+    setChosen((last) => ({ ...(last ?? place), ...change }));
+  const stay = chosen ? undefined : (): void => move({});
+  usePageShortcuts((page) => move({ page }));
 
   return (
-    <div class="app">
-      <Sidebar page={page} overview={overview} onOpen={setPage} />
-      <main aria-label={page}>
+    <div class="app" onPointerDown={stay} onKeyDown={stay}>
+      <Sidebar page={place.page} overview={overview} onOpen={(page) => move({ page })} />
+      <main aria-label={place.page}>
         <Failure message={failure ?? overview?.failure ?? null} />
-        {overview && <OpenPage page={page} overview={overview} onOpen={setPage} />}
+        <SettingsProblem />
+        {overview && <OpenPage place={place} overview={overview} onMove={move} />}
       </main>
     </div>
   );
 }
 
-interface OpenPageProps {
-  page: PageName;
-  overview: Overview;
-  onOpen: (page: PageName) => void;
+function startingPlace(overview: Overview | undefined): Place {
+  const workspaces = overview?.workspaces ?? [];
+  const busiest = withLatestWork(workspaces);
+  if (busiest) {
+    return { page: "Review", path: busiest.path };
+  }
+  return { page: "Set-up", path: workspaces[0]?.path };
 }
 
-function OpenPage({ page, overview, onOpen }: OpenPageProps): JSX.Element {
+interface OpenPageProps {
+  place: Place;
+  overview: Overview;
+  onMove: (change: Partial<Place>) => void;
+}
+
+function OpenPage({ place, overview, onMove }: OpenPageProps): JSX.Element {
   const { workspaces, requests } = overview;
+  const workspace = workspaces.find(({ path }) => path === place.path) ?? workspaces[0];
 
-  // The pages that show one workspace share the choice of it. The default choice is stored too, so
-  // that the selection does not move when another workspace appears.
-  const [path, setPath] = useState(workspaces[0]?.path);
-  const workspace = workspaces.find((candidate) => candidate.path === path) ?? workspaces[0];
-  useEffect(() => setPath(workspace?.path), [workspace?.path]);
+  // The default choice is stored too, so that it does not move when another workspace appears.
+  useEffect(() => {
+    if (workspace && workspace.path !== place.path) {
+      onMove({ path: workspace.path });
+    }
+  });
 
-  const choice = { workspaces, workspace, onChoose: setPath };
-  const openWorkspaces = (): void => onOpen("Workspaces");
-  switch (page) {
-    case "Workspaces":
-      return <WorkspacesPage {...choice} />;
+  const choice = { workspaces, workspace, onChoose: (path: string) => onMove({ path }) };
+  const openSetup = (): void => onMove({ page: "Set-up" });
+  switch (place.page) {
+    case "Review":
+      return <ReviewPage {...choice} onOpenSetup={openSetup} />;
     case "Activity":
-      return <ActivityPage {...choice} onOpenWorkspaces={openWorkspaces} />;
+      return <ActivityPage {...choice} onOpenSetup={openSetup} />;
     case "Approvals":
       return <ApprovalsPage requests={requests} />;
+    case "Workspaces":
+      return <WorkspacesPage {...choice} installations={overview.installations} />;
+    case "Set-up":
+      return <SetupPage overview={overview} workspace={workspace} />;
     case "Debug":
       return <DebugPage />;
     case "Settings":
-      return <SettingsPage workspaces={workspaces} onOpenWorkspaces={openWorkspaces} />;
+      return <SettingsPage workspaces={workspaces} />;
   }
 }
 

@@ -1,4 +1,13 @@
-import { Activity, Bug, Folder, Power, ShieldCheck, SlidersHorizontal } from "lucide-preact";
+import {
+  Activity,
+  Bug,
+  FileDiff,
+  Folder,
+  Plug,
+  Power,
+  ShieldCheck,
+  SlidersHorizontal,
+} from "lucide-preact";
 import type { JSX } from "preact";
 
 import logo from "../icons/icon.svg";
@@ -9,9 +18,11 @@ import { clientsOf } from "./workspaces/runtimes";
 
 /** The pages, in the order of the sidebar and of their keyboard shortcuts. */
 export const PAGES = [
-  { name: "Workspaces", Icon: Folder },
+  { name: "Review", Icon: FileDiff },
   { name: "Activity", Icon: Activity },
   { name: "Approvals", Icon: ShieldCheck },
+  { name: "Workspaces", Icon: Folder },
+  { name: "Set-up", Icon: Plug },
   { name: "Debug", Icon: Bug },
   { name: "Settings", Icon: SlidersHorizontal },
 ] as const;

@@ -22,7 +22,11 @@ client: string,
 /**
  * Whether the call came through the gateway, or from another machine.
  */
-remote: boolean, tool: string,
+remote: boolean,
+/**
+ * Whether the person has asked for this themselves, and no agent.
+ */
+isOwn: boolean, tool: string,
 /**
  * What will happen if the action is allowed, with one effect on each line.
  */
@@ -52,6 +56,24 @@ export type CallPhase = "arguments" | "run" | "render";
 
 export type CallStatistics = { tool: string, variant: string | null, calls: number, failures: number, p50Ms: number, p95Ms: number, };
 
+export type ChangedFile = { path: string,
+/**
+ * One of `added`, `modified`, `deleted` or `renamed`.
+ */
+status: string, additions: number, deletions: number,
+/**
+ * The diff in git's format. It is `None` if the reply had no room for it.
+ */
+diff: string | null,
+/**
+ * Identifies the file's change.
+ */
+version: string,
+/**
+ * Whether the file is no longer as the work has left it.
+ */
+hasChangedSince: boolean, };
+
 export type ClientSetup = {
 /**
  * The client's name, as `workgate install` takes it.
@@ -68,13 +90,47 @@ file: string,
 /**
  * The text to add to that file.
  */
-text: string, };
+text: string,
+/**
+ * The command that writes that file, when it is run in the workspace's folder.
+ */
+command: string, };
 
-export type EndpointOverview = { port: number,
+export type DevServer = { commandId: string, url: string, };
+
+export type EndpointOverview = { port: number, isRunning: boolean,
 /**
  * Why the endpoint's process ended. It is cleared once the endpoint is running again.
  */
 failure: string | null, };
+
+export type EvidenceItem = { tone: EvidenceTone, text: string,
+/**
+ * The tests, files or messages behind it.
+ */
+details: Array<string>, };
+
+export type EvidenceTone = "good" | "bad" | "caution" | "neutral";
+
+export type Feedback = { id: number, content: FeedbackContent, isDelivered: boolean,
+/**
+ * Whether a revert has been brought back.
+ */
+isUndone: boolean, };
+
+export type FeedbackContent = { "type": "comment", comment: LineComment, } | { "type": "revert", subject: string, mutationId: string, } | { "type": "bringBack", subject: string, };
+
+export type FoundClient = { client: string, title: string,
+/**
+ * Whether the user's settings for it have Workgate's entry, and hooks if it takes any.
+ */
+isSetUp: boolean,
+/**
+ * Whether it serves one fixed folder, and not the project that it has open.
+ */
+needsFolder: boolean, };
+
+export type InstallationState = "running" | "succeeded" | "failed";
 
 export type LanguageServer = {
 /**
@@ -88,9 +144,23 @@ state: string,
 /**
  * The command that installs the server, if it is missing.
  */
-install: string | null, };
+install: string | null,
+/**
+ * The argument of `workgate language-servers install`, if that is the command.
+ */
+installableAs: string | null, };
 
 export type LastingRule = { id: string, workspace: string, rule: string, };
+
+export type LineComment = { path: string, line: number,
+/**
+ * Whether the work has removed the line, whose number is then that of the earlier text.
+ */
+isRemoved: boolean,
+/**
+ * The line itself, by which it is found once others have moved it.
+ */
+code: string, text: string, };
 
 export type Operation = { id: string,
 /**
@@ -106,7 +176,19 @@ status: string, summary: string, started: string, durationMs: number | null,
  * The mutation that Undo would reverse. A command's mutation appears here, and is not listed
  * as an operation of its own.
  */
-mutationId: string | null, changedFiles: number, };
+mutationId: string | null, changedFiles: number,
+/**
+ * The first few of the changed files, or of those that a search has found.
+ */
+paths: Array<string>,
+/**
+ * Who has done it: a client's name, or words such as `You`.
+ */
+author: string,
+/**
+ * Whether its changes may include files that the person saved meanwhile.
+ */
+mayBeYours: boolean, isUndone: boolean, task: WorkTitle | null, turn: WorkTitle | null, };
 
 export type OperationDetail = {
 /**
@@ -124,15 +206,31 @@ export type Overview = { workspaces: Array<WorkspaceOverview>,
  */
 requests: Array<ApprovalRequest>,
 /**
+ * The language servers that the app is installing, or has tried to.
+ */
+installations: Array<ServerInstallation>,
+/**
  * Why the app could not read its saved list of workspaces.
  */
 failure: string | null, };
 
-export type PanelQuery = { "type": "status" } | { "type": "activity", workspace: string, } | { "type": "detail", workspace: string, id: string, } | { "type": "stop", workspace: string, id: string, } | { "type": "undo", workspace: string, id: string, force: boolean, } | { "type": "ledger" } | { "type": "revoke", id: string, } | { "type": "trace", after: string | null, } | { "type": "statistics" } | { "type": "setTrace", level: string, } | { "type": "tools" } | { "type": "settings", workspace: string | null, } | { "type": "changeSetting", workspace: string | null, key: string, values: Array<string>, } | { "type": "clients", workspace: string, } | { "type": "token" };
+export type PanelQuery = { "type": "status" } | { "type": "activity", workspace: string, search: string | null, limit: number | null, } | { "type": "detail", workspace: string, id: string, } | { "type": "stop", workspace: string, id: string, } | { "type": "undo", workspace: string, id: string, force: boolean, } | { "type": "work", workspace: string, } | { "type": "changes", workspace: string, work: WorkId, path: string | null, } | { "type": "review", workspace: string, work: WorkId, } | { "type": "revert", workspace: string, work: WorkId, part: RevertedPart, force: boolean, } | { "type": "markViewed", workspace: string, work: WorkId, path: string, version: string | null, } | { "type": "comment", workspace: string, work: WorkId, comment: LineComment, } | { "type": "withdrawComment", workspace: string, id: number, } | { "type": "ledger" } | { "type": "revoke", id: string, } | { "type": "trace", after: string | null, } | { "type": "statistics" } | { "type": "setTrace", level: string, } | { "type": "tools" } | { "type": "settings", workspace: string | null, } | { "type": "changeSetting", workspace: string | null, key: string, values: Array<string>, mayBeEmpty: boolean, } | { "type": "settingsProblem" } | { "type": "foundClients" } | { "type": "connect", client: string, workspace: string | null, } | { "type": "languageServers" } | { "type": "clients", workspace: string, } | { "type": "token" };
 
-export type PanelReply = { "type": "done" } | { "type": "status", runtime: RuntimeStatus, } | { "type": "activity", operations: Array<Operation>, task: Task | null, } | { "type": "detail", detail: OperationDetail, } | { "type": "undo", hasChangedFiles: boolean, notes: Array<string>, } | { "type": "ledger", decisions: Array<ApprovalDecision>, rules: Array<LastingRule>, } | { "type": "trace", calls: Array<TracedCall>, position: string, } | { "type": "statistics", statistics: Array<CallStatistics>, } | { "type": "tools", tools: Array<ToolSummary>, } | { "type": "settings", file: string, settings: Array<Setting>, } | { "type": "clients", clients: Array<ClientSetup>, } | { "type": "token", token: string, };
+export type PanelReply = { "type": "done" } | { "type": "status", runtime: RuntimeStatus, } | { "type": "activity", operations: Array<Operation>, task: Task | null, hasMore: boolean, } | { "type": "detail", detail: OperationDetail, } | { "type": "undo", hasChangedFiles: boolean, notes: Array<string>, } | { "type": "work", pieces: Array<Work>, } | { "type": "changes", changes: WorkChanges, } | { "type": "review", review: Review, } | { "type": "ledger", decisions: Array<ApprovalDecision>, rules: Array<LastingRule>, } | { "type": "trace", calls: Array<TracedCall>, position: string, } | { "type": "statistics", statistics: Array<CallStatistics>, } | { "type": "tools", tools: Array<ToolSummary>, } | { "type": "settings", file: string, settings: Array<Setting>, } | { "type": "settingsProblem", problem: string | null, } | { "type": "foundClients", clients: Array<FoundClient>, } | { "type": "connect", files: Array<string>, remarks: Array<string>, } | { "type": "languageServers", servers: Array<LanguageServer>, } | { "type": "clients", clients: Array<ClientSetup>, } | { "type": "token", token: string, };
 
 export type RequestState = "asked" | "approved" | "used" | "never_used" | "denied" | "expired" | "withdrawn";
+
+export type RevertedPart = { "type": "all", version: string, } | { "type": "file", path: string, version: string, } | { "type": "hunk", path: string, version: string, number: number, line: number, };
+
+export type Review = { task: Task | null, evidence: Array<EvidenceItem>,
+/**
+ * The person's comments and reverts, oldest first.
+ */
+feedback: Array<Feedback>,
+/**
+ * The version at which each file was marked as viewed, by its path.
+ */
+viewed: { [key in string]: string }, };
 
 export type RuntimeStatus = { pid: number, version: string,
 /**
@@ -143,7 +241,17 @@ endpoint: string,
 /**
  * The names that the runtime's MCP clients give themselves.
  */
-clients: Array<string>, workspaces: Array<WorkspaceStatus>, };
+clients: Array<string>,
+/**
+ * Those of the `clients` that have been silent for a while, and may have gone.
+ */
+idleClients: Array<string>, workspaces: Array<WorkspaceStatus>, };
+
+export type ServerInstallation = { language: string, state: InstallationState,
+/**
+ * The latest lines that the installer has printed.
+ */
+output: Array<string>, };
 
 export type Setting = {
 /**
@@ -155,11 +263,15 @@ key: string, help: string,
  */
 choices: Array<string>, isList: boolean,
 /**
- * The values that the queried part of the file sets. The list is empty if it sets none.
+ * Whether the queried part of the file has the key, if only with an empty list.
+ */
+isSet: boolean,
+/**
+ * The values that the queried part of the file sets.
  */
 values: Array<string>,
 /**
- * The values that apply while `values` is empty: the global ones, or the default.
+ * The values that apply unless the setting `is_set`: the global ones, or the default.
  */
 inherited: Array<string>, };
 
@@ -191,9 +303,22 @@ export type TracedCall = { time: string, workspace: string, client: string, tool
  */
 variant: string | null,
 /**
- * Either `ok`, or the code of the call's error.
+ * Either `ok`, the code of the call's error, or `FAILED` if the call reports a command or a
+ * validation that has failed.
  */
-status: string, durationMs: number,
+status: string,
+/**
+ * The first line of what has gone wrong.
+ */
+failure: string | null,
+/**
+ * The call's own time, which like its phases leaves out `waited_ms`.
+ */
+durationMs: number,
+/**
+ * How long the call waited for a person's approval.
+ */
+waitedMs: number,
 /**
  * The milliseconds spent in each phase. A call that fails does not reach every phase.
  */
@@ -207,6 +332,38 @@ bytes: number,
  */
 arguments: unknown, };
 
+export type Work = { title: WorkTitle,
+/**
+ * The client that made the latest change.
+ */
+client: string | null, latestChange: string,
+/**
+ * A text that differs whenever the work's [`WorkChanges`] may.
+ */
+revision: string, };
+
+export type WorkChanges = {
+/**
+ * The files, sorted by path.
+ */
+files: Array<ChangedFile>,
+/**
+ * Identifies all of the changes, so that a revert takes back only what has been shown.
+ */
+version: string,
+/**
+ * What the files' diffs do not show.
+ */
+notes: Array<string>, };
+
+export type WorkId = { "type": "task", id: string, } | { "type": "turn", id: string, } | { "type": "unassigned" };
+
+export type WorkTitle = { id: WorkId, text: string,
+/**
+ * A task's status.
+ */
+status: string | null, };
+
 export type WorkspaceOverview = { path: string,
 /**
  * The runtimes that serve the workspace, those with clients first. Each status lists only this
@@ -216,7 +373,11 @@ runtimes: Array<RuntimeStatus>,
 /**
  * Why no runtime could be started for the workspace.
  */
-failure: string | null, endpoint: EndpointOverview | null, };
+failure: string | null, endpoint: EndpointOverview | null,
+/**
+ * The port that the workspace's endpoint has had, or else one that no workspace has.
+ */
+suggestedPort: number, };
 
 export type WorkspaceStatus = { path: string, tier: string, network: string, confirm: string, isIndexing: boolean, indexedFiles: number, indexedSymbols: number,
 /**
@@ -230,4 +391,8 @@ guarantees: Array<[string, boolean]>,
 /**
  * Why a stronger sandbox mechanism is not in use.
  */
-shortfall: string | null, languageServers: Array<LanguageServer>, };
+shortfall: string | null, languageServers: Array<LanguageServer>,
+/**
+ * When an agent last changed something that is still on record.
+ */
+latestWork: string | null, devServers: Array<DevServer>, };

@@ -6,7 +6,9 @@ import "./styles/layout.css";
 import "./styles/controls.css";
 import "./styles/content.css";
 import "./diff/diff.css";
+import "./diff/syntax.css";
 import "./workspaces/workspaces.css";
+import "./review/review.css";
 import "./activity/activity.css";
 import "./approvals/approvals.css";
 import "./debug/debug.css";
@@ -15,8 +17,10 @@ import "./settings/settings.css";
 import { render } from "preact";
 
 import { App } from "./App";
+import { ignoreSecondClicks } from "./controls/doubleClicks";
 import { Notices } from "./controls/Notices";
 
+ignoreSecondClicks();
 render(
   <Notices>
     <App />

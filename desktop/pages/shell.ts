@@ -11,8 +11,11 @@ type Query = Exclude<PanelQuery, { type: "status" }>;
 /** A query that gets a reply of the same name. */
 type DataQuery = Extract<Query, { type: PanelReply["type"] }>;
 
+/** A query that takes changes back. */
+export type UndoQuery = Extract<Query, { type: "undo" | "revert" }>;
+
 /** A query that only changes something, and gets no data back. */
-type ActionQuery = Exclude<Query, DataQuery>;
+type ActionQuery = Exclude<Query, DataQuery | UndoQuery>;
 
 /** The reply to the query of this type. */
 export type ReplyTo<Type extends DataQuery["type"]> = Extract<PanelReply, { type: Type }>;
@@ -31,6 +34,10 @@ export async function perform(query: ActionQuery): Promise<void> {
   await invoke("ask", { query });
 }
 
+export function undo(query: UndoQuery): Promise<ReplyTo<"undo">> {
+  return invoke("ask", { query });
+}
+
 /** Adds a folder to the list. With no path, the person picks the folder in a dialog. */
 export function addWorkspace(path: string | null): Promise<void> {
   return invoke("add_workspace", { path });
@@ -43,6 +50,15 @@ export function forgetWorkspace(path: string): Promise<void> {
 /** Starts a workspace's HTTP endpoint on a port, or stops it if the port is null. */
 export function setEndpoint(path: string, port: number | null): Promise<void> {
   return invoke("set_endpoint", { path, port });
+}
+
+/** Starts to install a language's server. The overview has the progress. */
+export function installServer(language: string): Promise<void> {
+  return invoke("install_server", { language });
+}
+
+export function openDevServer(url: string): Promise<void> {
+  return invoke("open_dev_server", { url });
 }
 
 export function deny(id: string): Promise<void> {
@@ -62,10 +78,7 @@ export function quit(): Promise<void> {
   return invoke("quit");
 }
 
-/**
- * Returns the text of a failure. The shell rejects with a message for the person, which may have a
- * hint on a second line.
- */
+/** Returns the text of a failure, which may begin with an error's code. */
 export function messageOf(rejection: unknown): string {
   return rejection instanceof Error ? rejection.message : String(rejection);
 }

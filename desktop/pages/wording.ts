@@ -1,6 +1,16 @@
 // Formats numbers, times and names for a person to read.
 
+import type { WorkTitle } from "./generated";
 import { printable } from "./printable";
+
+const STATUS_NAMES: Partial<Record<string, string>> = {
+  cancelled: "Stopped",
+  timeout: "Timed out",
+  pass: "Passed",
+  fail: "Failed",
+  inconclusive: "No verdict",
+  pending: "Not run",
+};
 
 const NUMBER_FORMAT = new Intl.NumberFormat("en");
 const TIME_FORMAT = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
@@ -48,7 +58,43 @@ export function sentenceCase(identifier: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
-/** Returns the last part of a path, escaped for display. */
-export function folderName(path: string): string {
-  return printable(path.split(/[/\\]/).findLast((part) => part !== "") ?? path);
+/** Names the status of an operation, a stage or a task. */
+export function statusName(status: string): string {
+  return STATUS_NAMES[status] ?? sentenceCase(status);
+}
+
+/** Takes off the start of an error the code that is meant for programs. */
+export function withoutCode(message: string): string {
+  return message.replace(/^[A-Z_]{2,}: /, "");
+}
+
+/** Makes a sentence of an error's message. */
+export function inPlainWords(message: string): string {
+  const text = printable(withoutCode(message).trimEnd());
+  // A message that begins with a path or a key keeps that as it is spelt.
+  const capitalized = text.replace(/^[a-z]+ /, sentenceCase);
+  return /[\w`)]$/.test(capitalized) ? `${capitalized}.` : capitalized;
+}
+
+/** Returns the end of a path, escaped for display: as much as tells it from the `others`. */
+export function folderName(path: string, others: readonly string[]): string {
+  const end = (whole: string, count: number): string =>
+    whole.split(/[/\\]/).slice(-count).join("/");
+  const rivals = others.filter((other) => other !== path);
+
+  let count = 1;
+  while (count < path.length && rivals.some((other) => end(other, count) === end(path, count))) {
+    count++;
+  }
+  return printable(end(path, count) || path);
+}
+
+/** Names a piece of work by its goal or prompt. */
+export function titleOf({ id, text }: WorkTitle): string {
+  const untitled = {
+    task: "A task",
+    turn: "A turn whose prompt is not known",
+    unassigned: "Changes outside any task or prompt",
+  };
+  return printable(text) || untitled[id.type];
 }

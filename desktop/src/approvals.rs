@@ -22,7 +22,7 @@ pub fn spawn_presenter(app: AppHandle) {
         loop {
             let waiting = app.state::<AppState>().runtimes.wait_for_changed_requests(&seen);
             for request in &waiting {
-                if !contains_id(&seen, &request.id) {
+                if !contains_id(&seen, &request.id) && !request.is_own {
                     send_notification(request);
                 }
             }
@@ -71,7 +71,11 @@ fn contains_id(requests: &[ApprovalRequest], id: &str) -> bool {
 }
 
 fn dialog_content(request: &ApprovalRequest) -> DialogContent {
-    let caller = if request.remote { "A REMOTE caller" } else { "An agent" };
+    let heading = match (request.is_own, request.remote) {
+        (true, _) => "Confirm what you have asked for",
+        (_, true) => "A REMOTE caller asks for something risky",
+        _ => "An agent asks for something risky",
+    };
     let undo = if request.undoable { "Can be undone" } else { "Cannot be wholly undone" };
 
     let mut facts = vec![
@@ -86,7 +90,7 @@ fn dialog_content(request: &ApprovalRequest) -> DialogContent {
     let effects: Vec<_> =
         request.consequences.lines().map(|effect| format!("• {}", one_line(effect))).collect();
     DialogContent {
-        heading: format!("{caller} asks for something risky"),
+        heading: heading.to_owned(),
         facts,
         command: request.command.as_deref().map(one_line),
         consequences: effects.join("\n"),

@@ -1,7 +1,6 @@
 //! The `workgate attend` processes that the app starts for itself. Each exits when its standard
 //! input closes, so none outlives the app.
 
-use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader};
 use std::process::{Child, ChildStderr, Command, Stdio};
 use std::thread::JoinHandle;
@@ -84,9 +83,26 @@ impl SupervisedRuntime {
         self.process.is_some()
     }
 
-    /// If the process has exited, forgets it and keeps its last error as the failure.
+    pub fn pid(&self) -> Option<u32> {
+        self.process.as_ref().map(|process| process.child.id())
+    }
+
+    /// Stops the process, if there is one, and says why none is to run.
+    pub fn give_up(&mut self, reason: String) {
+        *self = Self::default();
+        self.failure = Some(reason);
+    }
+
+    /// If the process has exited, forgets it and keeps its last error as the failure. One that has
+    /// ended with success has made way for new settings, and is replaced at once.
     fn record_exit(&mut self) {
-        if let Some(exited) = self.process.take_if(|process| has_exited(&mut process.child)) {
+        let Some(mut exited) = self.process.take_if(|process| has_exited(&mut process.child))
+        else {
+            return;
+        };
+        if exited.child.wait().is_ok_and(|status| status.success()) {
+            self.last_start = None;
+        } else {
             let last_error = exited.error_reader.join().ok().flatten();
             self.failure = Some(last_error.unwrap_or_else(|| "It ended unexpectedly.".to_owned()));
             self.consecutive_failures += 1;
@@ -128,23 +144,26 @@ fn read_last_error(stderr: ChildStderr) -> Option<String> {
 }
 
 /// Starts `workgate attend`, with pipes for its standard input and output.
-#[expect(clippy::disallowed_methods, reason = "the runtime is what holds the sandbox")]
 fn spawn_attend(arguments: &[&str], stderr: Stdio) -> Result<Child, String> {
-    let mut command = Command::new(workgate_program());
+    let mut command = workgate_command();
     command.arg("attend").args(arguments);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
-    command.spawn().map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => "`workgate` is neither beside this app nor on the PATH.".into(),
-        _ => format!("`workgate` did not start: {error}"),
-    })
+    spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr))
 }
 
-/// Returns the path of the `workgate` beside this app, or else its bare name, to find on the PATH.
-fn workgate_program() -> OsString {
+/// Returns a command for the `workgate` beside this app, or else for the one on the PATH.
+#[expect(clippy::disallowed_methods, reason = "the runtime is what holds the sandbox")]
+pub fn workgate_command() -> Command {
     let name = format!("workgate{}", std::env::consts::EXE_SUFFIX);
     let beside_app = std::env::current_exe().map(|app| app.with_file_name(&name));
     match beside_app {
-        Ok(program) if program.exists() => program.into(),
-        _ => name.into(),
+        Ok(program) if program.exists() => Command::new(program),
+        _ => Command::new(name),
     }
+}
+
+pub fn spawn(workgate: &mut Command) -> Result<Child, String> {
+    workgate.spawn().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => "`workgate` is neither beside this app nor on the PATH.".into(),
+        _ => format!("`workgate` did not start: {error}"),
+    })
 }

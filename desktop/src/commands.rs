@@ -3,6 +3,7 @@
 //!
 //! `pages/shell.ts` calls the commands by the names of their functions and arguments.
 
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use tauri::{AppHandle, Manager};
 use workgate_ipc_proto::{ApprovalAnswer, Overview, PanelQuery, PanelReply};
 
 use crate::children::HomeQueryProcess;
+use crate::installer::ServerInstaller;
 use crate::native;
 use crate::runtimes::{RuntimeRegistry, ask_panel};
 use crate::workspaces::Workspaces;
@@ -27,6 +29,7 @@ pub struct AppState {
     pub runtimes: Arc<RuntimeRegistry>,
     pub workspaces: Workspaces,
     pub home_queries: HomeQueryProcess,
+    pub installer: ServerInstaller,
 }
 
 /// Returns the handler that dispatches a page's call to its command.
@@ -37,6 +40,8 @@ pub fn handler() -> impl Fn(Invoke) -> bool {
         copy,
         deny,
         forget_workspace,
+        install_server,
+        open_dev_server,
         overview,
         quit,
         review,
@@ -50,6 +55,7 @@ async fn overview(app: AppHandle) -> Result<Overview, String> {
         Ok(Overview {
             workspaces: state.workspaces.overview(&state.runtimes),
             requests: state.runtimes.requests(),
+            installations: state.installer.overview(),
             failure: state.workspaces.load_failure.clone(),
         })
     })
@@ -74,13 +80,35 @@ async fn add_workspace(app: AppHandle, path: Option<PathBuf>) -> Result<(), Stri
 
 #[tauri::command]
 async fn forget_workspace(app: AppHandle, path: String) -> Result<(), String> {
-    run_blocking(app, move |state, _| state.workspaces.forget(&path)).await
+    run_blocking(app, move |state, _| state.workspaces.forget(&path, &state.runtimes)).await
 }
 
 /// Starts a workspace's HTTP endpoint on a port, or stops it if `port` is `None`.
 #[tauri::command]
-async fn set_endpoint(app: AppHandle, path: String, port: Option<u16>) -> Result<(), String> {
-    run_blocking(app, move |state, _| state.workspaces.set_port(&path, port)).await
+async fn set_endpoint(
+    app: AppHandle,
+    path: String,
+    port: Option<NonZeroU16>,
+) -> Result<(), String> {
+    run_blocking(app, move |state, _| state.workspaces.set_port(&path, port.map(u16::from))).await
+}
+
+/// Starts to install a language's server. The overview has the progress.
+#[tauri::command]
+async fn install_server(app: AppHandle, language: String) -> Result<(), String> {
+    run_blocking(app, move |state, _| state.installer.start(language)).await
+}
+
+/// Opens a dev server in the person's browser. A page cannot have any other address opened.
+#[tauri::command]
+async fn open_dev_server(app: AppHandle, url: String) -> Result<(), String> {
+    run_blocking(app, move |state, _| {
+        if !state.runtimes.has_dev_server(&url) {
+            return Err("That server is no longer running.".to_owned());
+        }
+        open::that_detached(&url).map_err(|error| format!("No browser could be opened: {error}"))
+    })
+    .await
 }
 
 /// Denies the approval request with this id.
@@ -112,18 +140,16 @@ fn quit(app: AppHandle) {
 impl AppState {
     /// Sends a query to the process or processes that it concerns.
     fn route(&self, query: &PanelQuery) -> Result<PanelReply, String> {
-        match query {
-            PanelQuery::Activity { workspace }
-            | PanelQuery::Detail { workspace, .. }
-            | PanelQuery::Undo { workspace, .. } => self.ask_one_runtime(workspace, query),
+        match (query, query.served_workspace()) {
             // Only the runtime that started a command can stop it, and that may be any of them.
-            PanelQuery::Stop { workspace, .. } => self.ask_every_runtime(workspace, query),
-            PanelQuery::SetTrace { .. } => self.set_trace_everywhere(query),
-            _ => self.home_queries.ask(query),
+            (PanelQuery::Stop { workspace, .. }, _) => self.ask_every_runtime(workspace, query),
+            (PanelQuery::SetTrace { .. }, _) => self.set_trace_everywhere(query),
+            (_, Some(workspace)) => self.ask_one_runtime(workspace, query),
+            (_, None) => self.home_queries.ask(query),
         }
     }
 
-    /// Asks the first runtime that serves the workspace. They all share its history.
+    /// Asks one runtime that serves the workspace. They all share its history.
     fn ask_one_runtime(&self, workspace: &str, query: &PanelQuery) -> Result<PanelReply, String> {
         let sockets = self.runtimes.sockets_serving(workspace);
         match sockets.first() {

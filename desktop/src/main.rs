@@ -9,6 +9,7 @@
 mod approvals;
 mod children;
 mod commands;
+mod installer;
 mod instance;
 mod native;
 mod runtimes;
@@ -26,6 +27,7 @@ use tauri::{AppHandle, Manager};
 
 use self::children::HomeQueryProcess;
 use self::commands::AppState;
+use self::installer::ServerInstaller;
 use self::instance::SingleInstance;
 use self::runtimes::RuntimeRegistry;
 use self::workspaces::Workspaces;
@@ -53,6 +55,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         runtimes: Arc::new(RuntimeRegistry::default()),
         workspaces: Workspaces::load(&home),
         home_queries: HomeQueryProcess::default(),
+        installer: ServerInstaller::default(),
     };
 
     let builder = tauri::Builder::default().manage(state).invoke_handler(commands::handler());

@@ -103,6 +103,14 @@ impl RuntimeRegistry {
         statuses
     }
 
+    /// Whether a command of some runtime is serving at this address.
+    pub fn has_dev_server(&self, url: &str) -> bool {
+        let runtimes = self.runtimes.lock();
+        let statuses = runtimes.values().filter_map(|runtime| runtime.status.as_ref());
+        let workspaces = statuses.flat_map(|status| &status.workspaces);
+        workspaces.flat_map(|workspace| &workspace.dev_servers).any(|server| server.url == url)
+    }
+
     /// Returns the workspaces of the runtimes that have appeared since the last call.
     pub fn take_new_workspaces(&self) -> Vec<String> {
         std::mem::take(&mut self.new_workspaces.lock())
@@ -175,13 +183,14 @@ impl RuntimeRegistry {
         }
     }
 
-    /// Stores a runtime's status. Its first status also reports its workspaces as new, unless the
-    /// runtime is one of the app's own stand-ins.
+    /// Stores a runtime's status, and reports the workspaces that it has not had before as new,
+    /// unless the runtime is one of the app's own stand-ins.
     fn record_status(&self, socket: &Path, status: RuntimeStatus) {
         self.update(socket, |runtime| {
-            if runtime.status.is_none() && status.endpoint != "desktop" {
+            if status.endpoint != "desktop" {
                 let paths = status.workspaces.iter().map(|workspace| workspace.path.clone());
-                self.new_workspaces.lock().extend(paths);
+                let new_paths = paths.filter(|path| runtime.status_for(path).is_none());
+                self.new_workspaces.lock().extend(new_paths);
             }
             runtime.status = Some(status);
         });

@@ -9,7 +9,7 @@ pub fn create(app: &AppHandle) -> tauri::Result<()> {
     let window = WebviewWindowBuilder::new(app, WINDOW_LABEL, WebviewUrl::default())
         .title("Workgate")
         .inner_size(1180.0, 780.0)
-        .min_inner_size(820.0, 560.0)
+        .min_inner_size(800.0, 560.0)
         .on_navigation(|url| url.scheme() == "tauri" || url.host_str() == Some("tauri.localhost"))
         .build()?;
 

@@ -12,6 +12,8 @@ use workgate_ipc_proto::{EndpointOverview, WorkspaceOverview};
 use crate::children::SupervisedRuntime;
 use crate::runtimes::RuntimeRegistry;
 
+const FIRST_PORT: u16 = 8765;
+
 /// The workspaces that the app knows. Every change to them is saved to `desktop.json`.
 pub struct Workspaces {
     file: PathBuf,
@@ -30,10 +32,13 @@ struct WorkspaceList {
 
 /// One workspace's saved port, and the runtimes that the app runs for it.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Workspace {
     /// The port of the workspace's HTTP endpoint, if the person has turned that on.
     port: Option<u16>,
+    /// The port of an endpoint that has been stopped. It stays this workspace's, since clients
+    /// still have it in their settings.
+    last_port: Option<u16>,
     /// The runtime that serves the HTTP endpoint.
     #[serde(skip)]
     endpoint: SupervisedRuntime,
@@ -69,8 +74,17 @@ impl Workspaces {
         })
     }
 
-    /// Removes a folder from the list, which also stops the runtimes that the app runs for it.
-    pub fn forget(&self, path: &str) -> Result<(), String> {
+    /// Removes a folder from the list, which also stops the runtimes that the app runs for it. A
+    /// folder stays while an agent can work in it, so that none works unseen.
+    pub fn forget(&self, path: &str, registry: &RuntimeRegistry) -> Result<(), String> {
+        let own_endpoint = self.list.lock().workspaces.get(path).and_then(|own| own.endpoint.pid());
+        let is_in_use = registry.statuses_serving(path).iter().any(|runtime| {
+            let is_own = runtime.endpoint == "desktop" || Some(runtime.pid) == own_endpoint;
+            !is_own || runtime.clients.len() > runtime.idle_clients.len()
+        });
+        if is_in_use {
+            return Err("It stays in the list while a client is connected.".to_owned());
+        }
         self.change_and_save(|workspaces| {
             workspaces.remove(path);
         })
@@ -78,8 +92,14 @@ impl Workspaces {
 
     /// Sets the port of a workspace's HTTP endpoint, or turns the endpoint off.
     pub fn set_port(&self, path: &str, port: Option<u16>) -> Result<(), String> {
+        if let Some(port) = port
+            && let Some(owner) = self.list.lock().owner_of(port).filter(|owner| *owner != path)
+        {
+            return Err(port_is_taken(port, owner));
+        }
         self.change_and_save(|workspaces| {
             if let Some(workspace) = workspaces.get_mut(path) {
+                workspace.last_port = workspace.own_port();
                 workspace.port = port;
                 // Dropping the old runtime stops it, and `keep_served` starts the new one.
                 workspace.endpoint = SupervisedRuntime::default();
@@ -96,9 +116,24 @@ impl Workspaces {
             }
         }
 
+        // Release 1 let two workspaces have one port. Only the first may use it.
+        let mut owners = BTreeMap::new();
         for (path, workspace) in &mut self.list.lock().workspaces {
-            if let Some(port) = workspace.port {
-                workspace.endpoint.keep_running(&[path, "--http", &port.to_string()]);
+            let owner = workspace.port.map(|port| (port, *owners.entry(port).or_insert(path)));
+            if !Path::new(path).is_dir() {
+                workspace.endpoint.give_up("The folder is gone.".to_owned());
+                workspace.stand_in.give_up("The folder is gone.".to_owned());
+                continue;
+            }
+
+            match owner {
+                Some((port, owner)) if owner != path => {
+                    workspace.endpoint.give_up(port_is_taken(port, owner));
+                }
+                Some((port, _)) => {
+                    workspace.endpoint.keep_running(&[path, "--http", &port.to_string()]);
+                }
+                None => {}
             }
             if workspace.stand_in.is_running() || registry.sockets_serving(path).is_empty() {
                 workspace.stand_in.keep_running(&[path]);
@@ -109,7 +144,10 @@ impl Workspaces {
     /// Describes every workspace for the pages, sorted by path.
     pub fn overview(&self, registry: &RuntimeRegistry) -> Vec<WorkspaceOverview> {
         let list = self.list.lock();
-        list.workspaces.iter().map(|(path, workspace)| workspace.overview(path, registry)).collect()
+        let free_port = (FIRST_PORT..).find(|port| list.owner_of(*port).is_none());
+        let free_port = free_port.unwrap_or(FIRST_PORT);
+        let workspaces = list.workspaces.iter();
+        workspaces.map(|(path, workspace)| workspace.overview(path, free_port, registry)).collect()
     }
 
     fn change_and_save(
@@ -136,6 +174,13 @@ impl WorkspaceList {
         }
     }
 
+    fn owner_of(&self, port: u16) -> Option<&str> {
+        let mut workspaces = self.workspaces.iter();
+        workspaces
+            .find(|(_, workspace)| workspace.own_port() == Some(port))
+            .map(|(path, _)| &**path)
+    }
+
     /// Replaces the file atomically, so that a crash cannot leave half of a list.
     fn save(&self, file: &Path) -> io::Result<()> {
         let folder = file.with_file_name("");
@@ -148,14 +193,33 @@ impl WorkspaceList {
 }
 
 impl Workspace {
-    fn overview(&self, path: &str, registry: &RuntimeRegistry) -> WorkspaceOverview {
+    fn own_port(&self) -> Option<u16> {
+        self.port.or(self.last_port)
+    }
+
+    fn overview(
+        &self,
+        path: &str,
+        free_port: u16,
+        registry: &RuntimeRegistry,
+    ) -> WorkspaceOverview {
         let runtimes = registry.statuses_serving(path);
         // The stand-in's failure does not matter while another runtime serves the workspace.
         let failure = if runtimes.is_empty() { self.stand_in.failure.clone() } else { None };
-        let endpoint =
-            self.port.map(|port| EndpointOverview { port, failure: self.endpoint.failure.clone() });
-        WorkspaceOverview { path: path.to_owned(), runtimes, failure, endpoint }
+
+        let has_answered = runtimes.iter().any(|runtime| Some(runtime.pid) == self.endpoint.pid());
+        let endpoint = self.port.map(|port| EndpointOverview {
+            port,
+            is_running: has_answered && self.endpoint.failure.is_none(),
+            failure: self.endpoint.failure.clone(),
+        });
+        let suggested_port = self.own_port().unwrap_or(free_port);
+        WorkspaceOverview { path: path.to_owned(), runtimes, failure, endpoint, suggested_port }
     }
+}
+
+fn port_is_taken(port: u16, owner: &str) -> String {
+    format!("Port {port} belongs to {owner}, whose clients would reach this folder instead.")
 }
 
 /// Replaces a leading `~` with the user's home folder.

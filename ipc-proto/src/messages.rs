@@ -67,6 +67,9 @@ pub struct ApprovalRequest {
     /// Whether the call came through the gateway, or from another machine.
     #[serde(default)]
     pub remote: bool,
+    /// Whether the person has asked for this themselves, and no agent.
+    #[serde(default)]
+    pub is_own: bool,
     pub tool: String,
     /// What will happen if the action is allowed, with one effect on each line.
     pub consequences: String,

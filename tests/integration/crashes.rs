@@ -260,7 +260,7 @@ fn a_migration_that_is_killed_at_any_step_is_done_again_by_the_next() {
             assert_eq!(project.git("status --short"), "", "killed at {step} {number}");
         }
     }
-    assert_eq!(versions, [1, 3].into());
+    assert_eq!(versions, [1, 4].into());
 }
 
 #[test]

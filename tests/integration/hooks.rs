@@ -377,3 +377,25 @@ fn the_person_is_told_at_the_prompt_that_a_damaged_history_was_set_aside() {
     std::fs::write(project.database(), "not a database at all").unwrap();
     assert_has(agent.prompt("Second")["systemMessage"].as_str().unwrap(), "was damaged");
 }
+
+#[test]
+fn the_persons_comment_comes_with_a_prompt_or_holds_a_stop() {
+    let project = Project::repository(&[("a", "one\n")]);
+    let (agent, mut server) = (Agent::new(&project, "claude-code"), project.serve(&[]));
+    server.patch(&[replace("a", "one", "two")]);
+    let comment = |text: &str| {
+        let comment =
+            json!({ "path": "a", "line": 1, "isRemoved": false, "code": "", "text": text });
+        let work = json!({ "type": "unassigned" });
+        let query = json!({ "type": "comment", "workspace": project.root, "work": work, "comment": comment });
+        let query = serde_json::from_value(json!({ "type": "panel", "query": query })).unwrap();
+        let socket = &workgate_ipc_proto::runtime_sockets(&project.home.join("run"))[0];
+        workgate_ipc_proto::RuntimeConnection::connect(socket).unwrap().ask(&query).unwrap();
+    };
+
+    comment("Why two?");
+    assert_has(agent.prompt("Go on")["hookSpecificOutput"]["additionalContext"].to_string(), "Why");
+    comment("Make it three");
+    assert_has(agent.stop(false).unwrap(), "Make it three");
+    assert_eq!(agent.stop(true), None);
+}

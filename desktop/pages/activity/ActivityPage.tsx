@@ -1,63 +1,48 @@
-import { Activity, FolderPlus } from "lucide-preact";
+import { Activity, SearchX } from "lucide-preact";
 import type { JSX } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 
 import { Failure } from "../controls/Callout";
-import { EmptyState, PageHeader } from "../controls/Page";
-import { Select, workspaceOptions } from "../controls/Select";
-import { LIVE_POLL_MS, reuseIfEqual, usePolled } from "../polling";
-import * as shell from "../shell";
-import type { WorkspaceChoice } from "../workspaces/WorkspacesPage";
+import { EmptyState } from "../controls/Page";
+import type { WorkspaceOverview } from "../generated";
+import { devServersOf } from "../workspaces/runtimes";
+import { WorkspaceHeader, type WorkspacePageProps } from "../workspaces/WorkspaceHeader";
 import { OperationPane } from "./OperationPane";
 import { TaskSummary } from "./TaskSummary";
 import { Timeline } from "./Timeline";
-
-interface Props extends WorkspaceChoice {
-  onOpenWorkspaces: () => void;
-}
+import { useTimeline } from "./useTimeline";
 
 /** The page that shows one workspace's task and the timeline of its operations. */
-export function ActivityPage(props: Props): JSX.Element {
-  const { workspaces, workspace, onChoose, onOpenWorkspaces } = props;
-  if (!workspace) {
-    return (
-      <>
-        <PageHeader title="Activity" />
-        <EmptyState
-          icon={FolderPlus}
-          title="No workspace to watch"
-          advice="Add a project’s folder, and what agents do in it appears here."
-        >
-          <button type="button" onClick={onOpenWorkspaces}>
-            Go to Workspaces
-          </button>
-        </EmptyState>
-      </>
-    );
-  }
-
+export function ActivityPage(props: WorkspacePageProps): JSX.Element {
+  const { workspace } = props;
+  const [search, setSearch] = useState("");
   return (
     <>
-      <PageHeader title="Activity">
-        <Select
-          label="Workspace"
-          value={workspace.path}
-          options={workspaceOptions(workspaces.map(({ path }) => path))}
-          onChoose={onChoose}
+      <WorkspaceHeader title="Activity" {...props}>
+        <input
+          type="search"
+          aria-label="Search the timeline"
+          placeholder="File, command or prompt"
+          value={search}
+          onInput={(event) => setSearch(event.currentTarget.value)}
         />
-      </PageHeader>
-      <WorkspaceActivity key={workspace.path} workspace={workspace.path} />
+      </WorkspaceHeader>
+      {workspace && (
+        <WorkspaceActivity key={workspace.path} workspace={workspace} search={search} />
+      )}
     </>
   );
 }
 
-function WorkspaceActivity({ workspace }: { workspace: string }): JSX.Element {
-  const load = useMemo(
-    () => reuseIfEqual(() => shell.ask({ type: "activity", workspace })),
-    [workspace],
-  );
-  const { value: activity, failure, refresh } = usePolled(load, LIVE_POLL_MS);
+interface ActivityProps {
+  workspace: WorkspaceOverview;
+  search: string;
+}
+
+function WorkspaceActivity({ workspace, search }: ActivityProps): JSX.Element {
+  const { value: activity, failure, refresh, loadOlder } = useTimeline(workspace.path, search);
   const operations = activity?.operations ?? [];
+  const servers = devServersOf(workspace);
 
   // The selection does not follow new operations, or Undo could change its target under the
   // pointer.
@@ -70,21 +55,22 @@ function WorkspaceActivity({ workspace }: { workspace: string }): JSX.Element {
     <>
       <Failure message={failure} />
       {activity?.task && <TaskSummary task={activity.task} />}
-      {activity && operations.length === 0 && (
-        <EmptyState
-          icon={Activity}
-          title="No activity yet"
-          advice="Connect a client and give its agent some work. Patches, commands and validations appear here as they happen, and you can undo what they change."
-        />
-      )}
+      {activity && operations.length === 0 && <NoOperations isSearching={search.trim() !== ""} />}
       {operations.length > 0 && (
         <div class="split activity">
-          <Timeline operations={operations} selected={selected} onSelect={setSelectedId} />
+          <Timeline
+            operations={operations}
+            servers={servers}
+            selected={selected}
+            onSelect={setSelectedId}
+            onEnd={loadOlder}
+          />
           {selected ? (
             <OperationPane
               key={selected.id}
-              workspace={workspace}
+              workspace={workspace.path}
               operation={selected}
+              servers={servers.filter(({ commandId }) => commandId === selected.id)}
               onChanged={refresh}
             />
           ) : (
@@ -93,5 +79,21 @@ function WorkspaceActivity({ workspace }: { workspace: string }): JSX.Element {
         </div>
       )}
     </>
+  );
+}
+
+function NoOperations({ isSearching }: { isSearching: boolean }): JSX.Element {
+  return isSearching ? (
+    <EmptyState
+      icon={SearchX}
+      title="Nothing matches"
+      advice="Try a part of a file’s path, a command, a prompt or a goal."
+    />
+  ) : (
+    <EmptyState
+      icon={Activity}
+      title="No activity yet"
+      advice="Connect a client and give its agent some work. Edits, commands and validations appear here as they happen, and you can undo what they change."
+    />
   );
 }

@@ -7,7 +7,7 @@ import { Section } from "../controls/Page";
 import { DiffView } from "../diff/DiffView";
 import type { OperationDetail, Stage } from "../generated";
 import { printable } from "../printable";
-import { sentenceCase } from "../wording";
+import { statusName } from "../wording";
 
 interface Props {
   detail: OperationDetail;
@@ -39,12 +39,12 @@ export function OperationOutput({ detail, isUnfinished }: Props): JSX.Element {
       )}
       {stdout !== "" && (
         <Section title="Output">
-          <CodeBlock label="Standard output" text={stdout} followsEnd />
+          <CodeBlock label="Standard output" text={withLineFeeds(stdout)} followsEnd />
         </Section>
       )}
       {stderr !== "" && (
         <Section title="Error output">
-          <CodeBlock label="Standard error" text={stderr} followsEnd />
+          <CodeBlock label="Standard error" text={withLineFeeds(stderr)} followsEnd />
         </Section>
       )}
       {diff !== "" && (
@@ -60,10 +60,14 @@ function StageRow({ stage: { name, status, problems } }: { stage: Stage }): JSX.
   return (
     <li class="stage">
       <strong class="grow">{printable(name)}</strong>
-      <Badge tone={toneOf(status)}>{sentenceCase(status)}</Badge>
+      <Badge tone={toneOf(status)}>{statusName(status)}</Badge>
       {problems.length > 0 && (
         <CodeBlock label={`Problems of ${printable(name)}`} text={problems.join("\n")} />
       )}
     </li>
   );
+}
+
+function withLineFeeds(output: string): string {
+  return output.replaceAll("\r\n", "\n");
 }

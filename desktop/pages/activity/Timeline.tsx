@@ -1,47 +1,120 @@
-import { FileDiff, ListChecks, LoaderCircle, type LucideIcon, Terminal } from "lucide-preact";
+import {
+  FileDiff,
+  Flag,
+  ListChecks,
+  LoaderCircle,
+  type LucideIcon,
+  MessageSquare,
+  Terminal,
+  Undo2,
+} from "lucide-preact";
 import type { JSX } from "preact";
+import { useCallback } from "preact/hooks";
 
 import { toneOf } from "../controls/Badge";
 import { Listbox } from "../controls/Listbox";
-import type { Operation } from "../generated";
+import type { DevServer, Operation } from "../generated";
 import { printable } from "../printable";
-import { formatCount, formatTime, sentenceCase } from "../wording";
+import { formatCount, formatTime, sentenceCase, statusName, titleOf } from "../wording";
 
-const KINDS: Partial<Record<string, { name: string; Icon: LucideIcon }>> = {
-  mutation: { name: "Change", Icon: FileDiff },
-  command: { name: "Command", Icon: Terminal },
-  validation: { name: "Validation", Icon: ListChecks },
-};
+const ICONS: Partial<Record<string, LucideIcon>> = { mutation: FileDiff, validation: ListChecks };
 
 interface Props {
   operations: Operation[];
+  servers: DevServer[];
   selected: Operation | undefined;
   onSelect: (id: string) => void;
+  onEnd: () => void;
 }
 
-/** The list of a workspace's operations, newest first. */
-export function Timeline({ operations, selected, onSelect }: Props): JSX.Element {
+/** The list of a workspace's operations, newest first, under their tasks and prompts. */
+export function Timeline({ operations, servers, selected, onSelect, onEnd }: Props): JSX.Element {
+  const headingOf = useCallback(
+    (operation: Operation, index: number) => {
+      const above = operations[index - 1];
+      const beginsGroup = groupOf(operation) !== groupOf(above ?? { task: null, turn: null });
+      return beginsGroup ? <GroupHeading operation={operation} /> : null;
+    },
+    [operations],
+  );
+
   return (
     <Listbox
       label="Timeline"
       items={operations}
-      rowHeight={56}
-      keyOf={({ id }) => id}
+      rowHeight={52}
+      keyOf={idOf}
       selected={selected}
       onSelect={({ id }) => onSelect(id)}
+      headingOf={headingOf}
+      onEnd={onEnd}
     >
-      {(operation) => <OperationRow operation={operation} />}
+      {(operation) => (
+        <OperationRow
+          operation={operation}
+          server={servers.find(({ commandId }) => commandId === operation.id)}
+        />
+      )}
     </Listbox>
   );
 }
 
-export function kindName({ kind }: Operation): string {
-  return KINDS[kind]?.name ?? sentenceCase(kind);
+/** Names a change by its files, and any other operation by what it ran. */
+export function headlineOf(operation: Operation): string {
+  const { kind, summary, paths } = operation;
+  if (kind === "command") {
+    return printable(summary);
+  }
+  if (paths.length === 0) {
+    return isUndo(operation) ? "Undo in git or folders" : sentenceCase(summary);
+  }
+  return isUndo(operation) ? `Undo in ${listFiles(operation)}` : listFiles(operation);
 }
 
-function OperationRow({ operation }: { operation: Operation }): JSX.Element {
-  const { kind, status, summary, started, changedFiles } = operation;
-  const Icon = KINDS[kind]?.Icon ?? Terminal;
+function listFiles({ paths, changedFiles }: Operation): string {
+  const more = changedFiles - paths.length;
+  const names = printable(paths.join(", "));
+  return more > 0 ? `${names} and ${formatCount(more, "more file")}` : names;
+}
+
+function isUndo({ kind, summary }: Operation): boolean {
+  return kind === "mutation" && summary.startsWith("undo ");
+}
+
+function GroupHeading({ operation: { task, turn } }: { operation: Operation }): JSX.Element {
+  if (task === null && turn === null) {
+    return <span class="hint">Outside any task or prompt</span>;
+  }
+  return (
+    <>
+      {task && (
+        <p title={titleOf(task)}>
+          <Flag aria-label="Task" />
+          <strong class="clipped">{titleOf(task)}</strong>
+          {task.status !== null && task.status !== "running" && (
+            <span class={toneOf(task.status)}>{statusName(task.status)}</span>
+          )}
+        </p>
+      )}
+      {turn && (
+        <p title={titleOf(turn)}>
+          <MessageSquare aria-label="Prompt" />
+          <span class="clipped">{titleOf(turn)}</span>
+        </p>
+      )}
+    </>
+  );
+}
+
+interface RowProps {
+  operation: Operation;
+  server: DevServer | undefined;
+}
+
+function OperationRow({ operation, server }: RowProps): JSX.Element {
+  const { kind, status, started, author, paths, isUndone } = operation;
+  const Icon = isUndo(operation) ? Undo2 : (ICONS[kind] ?? Terminal);
+  const isOneFile = kind === "mutation" && operation.changedFiles === 1;
   // Success is the rule, so only the exceptions get a colour.
   const isRoutine = status === "succeeded";
   const tone = isRoutine ? "neutral" : toneOf(status);
@@ -52,13 +125,24 @@ function OperationRow({ operation }: { operation: Operation }): JSX.Element {
         {status === "running" ? <LoaderCircle class="spinning" /> : <Icon />}
       </span>
       <div>
-        <strong class="clipped">{printable(summary)}</strong>
+        <strong class={`clipped ${isOneFile ? "keeps-end" : ""} ${isUndone ? "undone" : ""}`}>
+          <bdi>{headlineOf(operation)}</bdi>
+        </strong>
         <span class="hint clipped">
-          {formatTime(started)} ·{" "}
-          <span class={tone}>{isRoutine ? kindName(operation) : sentenceCase(status)}</span>
-          {changedFiles > 0 && ` · ${formatCount(changedFiles, "file")}`}
+          {formatTime(started)} · {printable(author)}
+          {!isRoutine && <span class={tone}> · {server?.url ?? statusName(status)}</span>}
+          {isUndone && " · Undone"}
+          {kind === "command" && paths.length > 0 && ` · ${listFiles(operation)}`}
         </span>
       </div>
     </div>
   );
+}
+
+function groupOf({ task, turn }: Pick<Operation, "task" | "turn">): string {
+  return JSON.stringify([task?.id, turn?.id]);
+}
+
+function idOf({ id }: Operation): string {
+  return id;
 }

@@ -31,7 +31,7 @@ export function WaitingRequest({ request }: { request: ApprovalRequest }): JSX.E
       <header class="pane-header">
         <div>
           <h2>
-            {client} asks to use <code>{tool}</code>
+            {request.isOwn ? "Confirm your own" : `${client} asks to use`} <code>{tool}</code>
           </h2>
           <code class="hint">{printable(workspace)}</code>
         </div>
@@ -41,7 +41,7 @@ export function WaitingRequest({ request }: { request: ApprovalRequest }): JSX.E
             Deny
           </ActionButton>
           <ActionButton look="primary" action={() => shell.review(id)}>
-            Review
+            Open the dialog
           </ActionButton>
         </div>
       </header>

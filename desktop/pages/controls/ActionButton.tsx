@@ -2,12 +2,11 @@ import { Copy } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 
 import * as shell from "../shell";
-import { useAction } from "./Notices";
+import { type Action, useAction } from "./Notices";
 
 interface Props {
-  /** The work that a click starts. If it resolves to a string, that is shown as a notice. */
-  action: () => Promise<unknown>;
-  look?: "primary" | "danger" | "icon";
+  action: Action;
+  look?: "primary" | "danger" | "icon" | "quiet";
   /** The accessible name, where the content does not say enough. */
   label?: string;
   children: ComponentChildren;

@@ -1,7 +1,7 @@
 import { CircleAlert, Info, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 
-import { printable } from "../printable";
+import { inPlainWords } from "../wording";
 
 const ICONS = { neutral: Info, caution: TriangleAlert, bad: CircleAlert };
 
@@ -29,7 +29,7 @@ export function Failure({ message }: { message: string | null }): JSX.Element | 
   }
   return (
     <Callout tone="bad" role="alert">
-      <p class="verbatim">{printable(message)}</p>
+      <p class="verbatim">{inPlainWords(message)}</p>
     </Callout>
   );
 }

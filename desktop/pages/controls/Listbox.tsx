@@ -1,10 +1,12 @@
 // A list with one selected row. Only the rows in view are rendered, so a long list stays fast.
 
 import { useVirtualizer } from "@tanstack/react-virtual";
-import type { ComponentChildren, JSX } from "preact";
-import { useCallback, useId, useLayoutEffect, useRef } from "preact/hooks";
+import { type ComponentChildren, Fragment, type JSX } from "preact";
+import { useCallback, useEffect, useId, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
 type Key = string | number;
+
+const HEADING_HEIGHT = 46;
 
 interface Props<Item> {
   label: string;
@@ -13,33 +15,55 @@ interface Props<Item> {
   keyOf: (item: Item) => Key;
   selected: Item | undefined;
   onSelect: (item: Item) => void;
+  /** Returns the heading of an item that begins a group. It lies above the item's own row. */
+  headingOf?: (item: Item, index: number) => JSX.Element | null;
+  /** Called when the last rows come into view. */
+  onEnd?: () => void;
   children: (item: Item) => ComponentChildren;
 }
 
 export function Listbox<Item>(props: Props<Item>): JSX.Element {
-  const { label, items, rowHeight, keyOf, selected, onSelect, children } = props;
+  const { label, items, rowHeight, keyOf, selected, onSelect, headingOf, onEnd, children } = props;
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
+
+  const heights = useMemo(
+    () => items.map((item, index) => rowHeight + (headingOf?.(item, index) ? HEADING_HEIGHT : 0)),
+    [items, rowHeight, headingOf],
+  );
   const virtualizer = useVirtualizer({
     count: items.length,
     getScrollElement: () => scroller.current,
-    estimateSize: useCallback(() => rowHeight, [rowHeight]),
+    estimateSize: (index) => heights[index] ?? rowHeight,
+    // The rows are laid out anew whenever this function is another.
+    getItemKey: useCallback((index: number) => `${index} ${heights[index] ?? 0}`, [heights]),
     overscan: 12,
   });
+  const rows = virtualizer.getVirtualItems();
 
   // Rows that arrive at the top must not push away those that a person has scrolled to.
   const firstKey = useRef<Key>();
   useLayoutEffect(() => {
     if (scroller.current && scroller.current.scrollTop > 0) {
       const newRows = items.findIndex((item) => keyOf(item) === firstKey.current);
-      if (newRows > 0) {
-        scroller.current.scrollTop += newRows * rowHeight;
-      }
+      const added = heights.slice(0, Math.max(newRows, 0)).reduce((sum, each) => sum + each, 0);
+      scroller.current.scrollTop += added;
     }
     firstKey.current = items[0] === undefined ? undefined : keyOf(items[0]);
-  }, [items, keyOf, rowHeight]);
+  }, [items, keyOf, heights]);
+
+  const isAtEnd = rows.at(-1)?.index === items.length - 1;
+  useEffect(() => (isAtEnd ? onEnd?.() : undefined), [isAtEnd, onEnd]);
 
   const selectedIndex = selected === undefined ? -1 : items.indexOf(selected);
+  const selectedKey = selected === undefined ? undefined : keyOf(selected);
+  const shownKey = useRef(selectedKey);
+  useEffect(() => {
+    if (shownKey.current !== selectedKey && selectedIndex >= 0) {
+      virtualizer.scrollToIndex(selectedIndex);
+    }
+    shownKey.current = selectedKey;
+  }, [selectedKey, selectedIndex, virtualizer]);
 
   function onKeyDown(event: KeyboardEvent): void {
     const pageRows = Math.floor((scroller.current?.clientHeight ?? 0) / rowHeight);
@@ -60,7 +84,6 @@ export function Listbox<Item>(props: Props<Item>): JSX.Element {
     const item = items[index];
     if (item !== undefined) {
       onSelect(item);
-      virtualizer.scrollToIndex(index);
     }
   }
 
@@ -75,21 +98,35 @@ export function Listbox<Item>(props: Props<Item>): JSX.Element {
       onKeyDown={onKeyDown}
     >
       <div role="presentation" style={{ height: `${virtualizer.getTotalSize()}px` }}>
-        {virtualizer.getVirtualItems().map(({ index, start }) => {
+        {rows.map(({ index, start, end }) => {
           const item = items[index];
-          return item === undefined ? null : (
-            <div
-              key={keyOf(item)}
-              id={`${id}-${index}`}
-              role="option"
-              aria-selected={index === selectedIndex}
-              aria-posinset={index + 1}
-              aria-setsize={items.length}
-              style={{ top: `${start}px`, height: `${rowHeight}px` }}
-              onClick={() => onSelect(item)}
-            >
-              {children(item)}
-            </div>
+          if (item === undefined) {
+            return null;
+          }
+          const heading = headingOf?.(item, index);
+          return (
+            <Fragment key={keyOf(item)}>
+              {heading && (
+                <div
+                  class="group-heading"
+                  role="presentation"
+                  style={{ top: `${start}px`, height: `${HEADING_HEIGHT}px` }}
+                >
+                  {heading}
+                </div>
+              )}
+              <div
+                id={`${id}-${index}`}
+                role="option"
+                aria-selected={index === selectedIndex}
+                aria-posinset={index + 1}
+                aria-setsize={items.length}
+                style={{ top: `${end - rowHeight}px`, height: `${rowHeight}px` }}
+                onClick={() => onSelect(item)}
+              >
+                {children(item)}
+              </div>
+            </Fragment>
           );
         })}
       </div>

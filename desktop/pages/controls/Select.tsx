@@ -42,11 +42,6 @@ export function plainOptions(values: string[]): Option[] {
   return values.map((value) => ({ value, text: value }));
 }
 
-/** Labels each workspace with its folder's name, or with its path if two share a name. */
 export function workspaceOptions(paths: string[]): Option[] {
-  const names = paths.map(folderName);
-  return paths.map((path) => {
-    const name = folderName(path);
-    return { value: path, text: names.indexOf(name) === names.lastIndexOf(name) ? name : path };
-  });
+  return paths.map((path) => ({ value: path, text: folderName(path, paths) }));
 }

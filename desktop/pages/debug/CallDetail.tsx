@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
 
 import { Badge } from "../controls/Badge";
+import { Failure } from "../controls/Callout";
 import { CodeBlock } from "../controls/CodeBlock";
 import { Section } from "../controls/Page";
 import type { CallPhase } from "../generated";
 import { printable } from "../printable";
 import { formatDuration, formatSize, formatTime, sentenceCase } from "../wording";
-import type { Call } from "./trace";
+import { type Call, outcomeName } from "./trace";
 
 const PHASES: CallPhase[] = ["arguments", "run", "render"];
 
@@ -16,8 +17,9 @@ export function CallDetail({ call }: { call: Call }): JSX.Element {
     <section class="pane call-detail" aria-label="Call details">
       <header class="cluster spread">
         <h2>{printable(call.tool)}</h2>
-        <Badge tone={call.status === "ok" ? "good" : "bad"}>{printable(call.status)}</Badge>
+        <Badge tone={call.status === "ok" ? "good" : "bad"}>{outcomeName(call.status)}</Badge>
       </header>
+      <Failure message={call.failure} />
 
       <dl class="facts">
         <dt>Time</dt>
@@ -36,6 +38,12 @@ export function CallDetail({ call }: { call: Call }): JSX.Element {
         <dd>
           {formatSize(call.bytes)} in {formatDuration(call.durationMs)}
         </dd>
+        {call.waitedMs > 0 && (
+          <>
+            <dt>Approval</dt>
+            <dd>Waited {formatDuration(call.waitedMs)} more for you</dd>
+          </>
+        )}
       </dl>
 
       <Section title="Phases">

@@ -15,6 +15,7 @@ import {
   filterChoices,
   matchesFilter,
   NO_FILTER,
+  outcomeName,
 } from "./trace";
 
 interface Props {
@@ -47,7 +48,7 @@ export function Calls({ calls, filter, onFilter }: Props): JSX.Element {
         {select("tool", "All tools", plainOptions(choices.tool))}
         {select("status", "All statuses", [
           { value: ANY_FAILURE, text: "Any failure" },
-          ...plainOptions(choices.status),
+          ...choices.status.map((value) => ({ value, text: outcomeName(value) })),
         ])}
         {select("workspace", "All workspaces", workspaceOptions(choices.workspace))}
         <span class="grow" />
@@ -76,7 +77,9 @@ export function Calls({ calls, filter, onFilter }: Props): JSX.Element {
               selected={selected}
               onSelect={setPicked}
             >
-              {(call) => <CallRow call={call} />}
+              {(call) => (
+                <CallRow call={call} folder={folderName(call.workspace, choices.workspace)} />
+              )}
             </Listbox>
           </div>
           <CallDetail call={selected} />
@@ -92,7 +95,7 @@ export function Calls({ calls, filter, onFilter }: Props): JSX.Element {
   );
 }
 
-function CallRow({ call }: { call: Call }): JSX.Element {
+function CallRow({ call, folder }: { call: Call; folder: string }): JSX.Element {
   return (
     <div class="call">
       <span class="hint clipped">{formatTime(call.time)}</span>
@@ -100,9 +103,9 @@ function CallRow({ call }: { call: Call }): JSX.Element {
         {printable(call.tool)}
         {call.variant !== null && <span class="hint"> {printable(call.variant)}</span>}
       </code>
-      <span class="hint clipped wide-only">{folderName(call.workspace)}</span>
+      <span class="hint clipped wide-only">{folder}</span>
       <span class={`clipped ${call.status === "ok" ? "hint" : "bad"}`}>
-        {printable(call.status)}
+        {outcomeName(call.status)}
       </span>
       <span class="numeric clipped">{formatDuration(call.durationMs)}</span>
     </div>

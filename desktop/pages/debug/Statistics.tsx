@@ -27,7 +27,9 @@ export function Statistics({ calls }: { calls: Call[] }): JSX.Element {
   return (
     <div class="pane column">
       <Failure message={failure} />
-      <p class="hint">Over the whole trace, in all workspaces.</p>
+      <p class="hint">
+        Over the whole trace, in all workspaces. Waiting for your approval does not count.
+      </p>
       <table class="card table" aria-label="Statistics">
         <thead>
           <tr>

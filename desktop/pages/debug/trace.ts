@@ -2,6 +2,7 @@
 
 import type { TracedCall } from "../generated";
 import * as shell from "../shell";
+import { sentenceCase } from "../wording";
 
 /** Older calls are dropped, so that a window that is left open for days does not keep growing. */
 const MAX_CALLS = 20_000;
@@ -42,6 +43,12 @@ export function followTrace(): () => Promise<Call[]> {
     }
     return calls;
   };
+}
+
+/** Names `ok`, or an error's code, in words. */
+export function outcomeName(status: string): string {
+  const names: Partial<Record<string, string>> = { ok: "OK", IO: "System error" };
+  return names[status] ?? sentenceCase(status.toLowerCase());
 }
 
 export function matchesFilter(call: Call, { tool, status, workspace }: Filter): boolean {

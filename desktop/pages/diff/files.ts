@@ -9,6 +9,16 @@ const PORTION = { lines: 400, characters: 60_000 };
 
 const FILE_START = "diff --git ";
 
+/** Matches a line of a hunk that ends in a bare line feed, and not just where the file does. */
+const LINE_WITH_LF = /\n[-+ ](?:[^\n]*[^\r\n])?\n(?!\\)/;
+
+/** The lines of git's header that are shown in other words. */
+const REMARKS: [RegExp, string][] = [
+  [/^new file mode 100644$/, "New file"],
+  [/^deleted file mode \d+$/, "Deleted"],
+  [/^rename from /, "Moved from "],
+];
+
 /** The part of a diff that concerns one file. */
 export interface DiffFile {
   name: string;
@@ -52,14 +62,25 @@ export function countUnfolded(files: DiffFile[]): number {
   return firstFolded < 0 ? files.length : Math.max(firstFolded, 1);
 }
 
-function describeFile(text: string): DiffFile {
+/** Describes the diff of a single file. */
+export function describeFile(text: string): DiffFile {
   const headerEnd = text.indexOf("\n@@");
   const header = (headerEnd < 0 ? text : text.slice(0, headerEnd)).split("\n");
   const hunks = headerEnd < 0 ? "" : text.slice(headerEnd + 1);
+  const remarks = header
+    .filter((line) => !/^(diff --git |index |--- |\+\+\+ |rename to |$)/.test(line))
+    .map((line) => REMARKS.reduce((text, [words, plain]) => text.replace(words, plain), line));
+
+  // A carriage return is shown only where it tells some lines from others.
+  const hasMixedEnds = hunks.includes("\r\n") && LINE_WITH_LF.test(hunks);
+  if (hasMixedEnds) {
+    remarks.push("Lines marked ␍ end in CRLF, and the others in LF.");
+  }
+
   return {
     name: fileNameIn(header),
-    remarks: header.filter((line) => !/^(diff --git |index |--- |\+\+\+ |rename to |$)/.test(line)),
-    hunks,
+    remarks,
+    hunks: hunks.replace(/\r(?=\n(?!\\)|$)/g, hasMixedEnds ? "␍" : ""),
     additions: occurrences(hunks, "\n+"),
     deletions: occurrences(hunks, "\n-"),
   };

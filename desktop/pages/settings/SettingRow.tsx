@@ -5,7 +5,9 @@ import { useId, useState } from "preact/hooks";
 import { useAction } from "../controls/Notices";
 import type { Setting } from "../generated";
 import { printable } from "../printable";
-import { ChoiceField, ListField, TextField } from "./fields";
+import { messageOf } from "../shell";
+import { inPlainWords } from "../wording";
+import { ChoiceField, ListField, type SaveValues, TextField } from "./fields";
 import { helpOf, titleOf } from "./groups";
 import type { ChangeSetting } from "./useSettings";
 
@@ -21,22 +23,29 @@ interface Props {
 export function SettingRow({ setting, fallback, onChange, children }: Props): JSX.Element {
   const id = useId();
   const { run } = useAction();
+  const [failure, setFailure] = useState<string | null>(null);
   // New values are shown while they are being saved, so that the field does not jump back.
-  const [pending, setPending] = useState<string[] | null>(null);
-  const values = pending ?? setting.values;
+  const [pending, setPending] = useState<Setting | null>(null);
+  const shown = pending ?? setting;
   const title = titleOf(setting);
 
-  function save(next: string[]): void {
+  const save: SaveValues = (values, onSaved) => {
+    const next = { ...setting, isSet: values !== null, values: values ?? [] };
     setPending(next);
+    setFailure(null);
     run(async () => {
       try {
-        await onChange(setting.key, next);
+        await onChange(setting.key, values);
+        onSaved?.();
         return `Saved: ${title}.`;
+      } catch (rejection) {
+        setFailure(messageOf(rejection).replace(`${setting.key}: `, ""));
+        return null;
       } finally {
         setPending((latest) => (latest === next ? null : latest));
       }
     });
-  }
+  };
 
   const SingleField = setting.choices.length > 0 ? ChoiceField : TextField;
   const Field = setting.isList ? ListField : SingleField;
@@ -49,15 +58,20 @@ export function SettingRow({ setting, fallback, onChange, children }: Props): JS
         </label>
         <p class="hint">{printable(helpOf(setting))}</p>
         {children}
+        {failure !== null && (
+          <p class="bad small verbatim" role="alert">
+            {inPlainWords(failure)}
+          </p>
+        )}
       </div>
-      {values.length > 0 && (
+      {shown.isSet && (
         <button
           type="button"
           class="icon"
           title="Reset"
           aria-label={`Reset ${title}`}
           onClick={() => {
-            save([]);
+            save(null);
             document.getElementById(id)?.focus();
           }}
         >
@@ -65,13 +79,7 @@ export function SettingRow({ setting, fallback, onChange, children }: Props): JS
         </button>
       )}
       <div class="setting-field">
-        <Field
-          id={id}
-          title={title}
-          setting={{ ...setting, values }}
-          fallback={fallback}
-          onSave={save}
-        />
+        <Field id={id} title={title} setting={shown} fallback={fallback} onSave={save} />
       </div>
     </li>
   );

@@ -11,13 +11,8 @@ import { groupSettings, titleOf } from "./groups";
 import { SettingRow } from "./SettingRow";
 import { useSettings } from "./useSettings";
 
-interface Props {
-  workspaces: WorkspaceOverview[];
-  onOpenWorkspaces: () => void;
-}
-
 /** The page that edits config.toml, for all workspaces or for one. */
-export function SettingsPage({ workspaces, onOpenWorkspaces }: Props): JSX.Element {
+export function SettingsPage({ workspaces }: { workspaces: WorkspaceOverview[] }): JSX.Element {
   const [chosen, setChosen] = useState("");
   const [search, setSearch] = useState("");
 
@@ -49,12 +44,8 @@ export function SettingsPage({ workspaces, onOpenWorkspaces }: Props): JSX.Eleme
         <EmptyState
           icon={SlidersHorizontal}
           title="The settings cannot be read"
-          advice="They come from a runtime. Add a workspace, or see why its runtime did not start."
-        >
-          <button type="button" onClick={onOpenWorkspaces}>
-            Go to Workspaces
-          </button>
-        </EmptyState>
+          advice="Correct config.toml in an editor, and they appear here."
+        />
       )}
       {settings && groups.length === 0 && (
         <EmptyState
@@ -67,7 +58,8 @@ export function SettingsPage({ workspaces, onOpenWorkspaces }: Props): JSX.Eleme
         <div key={scope} class="pane column">
           <p class="hint">
             Saved to <code>{printable(file ?? "")}</code> as you go, with its comments kept. A
-            change applies to runtimes that start afterwards; a client’s own flags override it.
+            change applies to clients that start afterwards, and to the app’s HTTP endpoints at
+            once. A client’s own flags override it.
           </p>
           {groups.map((group) => (
             <Section key={group.title} title={group.title}>

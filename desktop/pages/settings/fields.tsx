@@ -8,12 +8,15 @@ import { plainOptions, Select } from "../controls/Select";
 import type { Setting } from "../generated";
 import { printable } from "../printable";
 
+/** Saves values, or with null removes the key. `onSaved` is not called if they are refused. */
+export type SaveValues = (values: string[] | null, onSaved?: () => void) => void;
+
 interface Props {
   id: string;
   title: string;
   setting: Setting;
   fallback: string;
-  onSave: (values: string[]) => void;
+  onSave: SaveValues;
 }
 
 export function ChoiceField({ id, title, setting, fallback, onSave }: Props): JSX.Element {
@@ -24,7 +27,7 @@ export function ChoiceField({ id, title, setting, fallback, onSave }: Props): JS
       label={title}
       value={setting.values[0] ?? ""}
       options={[unset, ...plainOptions(setting.choices)]}
-      onChoose={(value) => onSave(value === "" ? [] : [value])}
+      onChoose={(value) => onSave(value === "" ? null : [value])}
     />
   );
 }
@@ -35,14 +38,14 @@ export function TextField({ id, setting, onSave }: Props): JSX.Element {
       id={id}
       saved={setting.values[0] ?? ""}
       placeholder={setting.inherited.find((value) => value !== "") ?? "None"}
-      onCommit={(text) => onSave(text === "" ? [] : [text])}
+      onCommit={(text, onSaved) => onSave(text === "" ? null : [text], onSaved)}
     />
   );
 }
 
 export function ListField({ id, title, setting, fallback, onSave }: Props): JSX.Element {
   // A workspace's list replaces the global one, so an edit starts from the entries in effect.
-  const isInherited = setting.values.length === 0;
+  const isInherited = !setting.isSet;
   const entries = isInherited ? setting.inherited : setting.values;
 
   return (
@@ -51,27 +54,26 @@ export function ListField({ id, title, setting, fallback, onSave }: Props): JSX.
         id={id}
         saved=""
         placeholder="Add an entry"
-        onCommit={(text) => onSave([...new Set([...entries, text])])}
+        onCommit={(text, onSaved) => onSave([...new Set([...entries, text])], onSaved)}
       />
+      {entries.length === 0 && !isInherited && <p class="entries hint">Set to an empty list</p>}
       {entries.length > 0 && (
         <ul class="entries" aria-label={`Entries of ${title}`}>
           {isInherited && <li class="hint">{fallback}:</li>}
           {entries.map((entry, index) => (
             <li key={index} class="chip">
               <code>{printable(entry)}</code>
-              {!isInherited && (
-                <button
-                  type="button"
-                  class="icon"
-                  aria-label={`Remove ${printable(entry)}`}
-                  onClick={() => {
-                    onSave(entries.filter((other) => other !== entry));
-                    document.getElementById(id)?.focus();
-                  }}
-                >
-                  <X />
-                </button>
-              )}
+              <button
+                type="button"
+                class="icon"
+                aria-label={`Remove ${printable(entry)}`}
+                onClick={() => {
+                  onSave(entries.filter((other) => other !== entry));
+                  document.getElementById(id)?.focus();
+                }}
+              >
+                <X />
+              </button>
             </li>
           ))}
         </ul>
@@ -84,18 +86,22 @@ interface DraftProps {
   id: string;
   saved: string;
   placeholder: string;
-  onCommit: (text: string) => void;
+  onCommit: (text: string, onSaved: () => void) => void;
 }
 
-/** A text input that commits what was typed on Enter or on leaving it. Escape drops the text. */
+/**
+ * A text input that commits what was typed on Enter or on leaving it. The text stays until it has
+ * been saved, or Escape drops it.
+ */
 function DraftInput({ id, saved, placeholder, onCommit }: DraftProps): JSX.Element {
   const [draft, setDraft] = useState<string | null>(null);
 
   function commit(): void {
     if (draft !== null && draft.trim() !== saved) {
-      onCommit(draft.trim());
+      onCommit(draft.trim(), () => setDraft((latest) => (latest === draft ? null : latest)));
+    } else {
+      setDraft(null);
     }
-    setDraft(null);
   }
 
   function onKeyDown(event: KeyboardEvent): void {

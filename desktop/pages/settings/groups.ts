@@ -9,6 +9,7 @@ const GROUPS: Record<string, Partial<Record<string, string>>> = {
   Access: {
     tier: "Tier",
     network: "Network",
+    "network-host": "Hosts reached unasked",
     confirm: "Confirmation",
     "confirm-repeat": "Repeated calls",
     "show-secrets": "Show secrets",
@@ -25,8 +26,11 @@ const GROUPS: Record<string, Partial<Record<string, string>>> = {
   "Commands and sandbox": {
     sandbox: "Sandbox",
     "unchecked-commands": "Unchecked commands",
+    commands: "Commands that run",
     "allow-command": "Allowed commands",
     "command-timeout": "Command time limit",
+    "command-memory": "Command memory limit",
+    "command-processes": "Command process limit",
     "host-port": "Host ports",
     "publish-port": "Published ports",
     "writable-path": "Writable paths",
@@ -39,6 +43,7 @@ const GROUPS: Record<string, Partial<Record<string, string>>> = {
     "language-server-idle": "Language server idle time",
     "validation-stage": "Validation stages",
     "stage-timeout": "Stage time limit",
+    "require-evidence": "Required evidence",
   },
   HTTP: {
     "gateway-tier": "Gateway tier",

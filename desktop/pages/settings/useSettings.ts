@@ -9,11 +9,8 @@ import * as shell from "../shell";
 /** The settings are polled, because the file may also be changed in an editor. */
 const SETTINGS_POLL_MS = 5000;
 
-/**
- * Saves a setting, or removes its key if there are no values. It resolves when the file has been
- * read back.
- */
-export type ChangeSetting = (key: string, values: string[]) => Promise<void>;
+/** Saves a setting, or with null removes its key. It resolves when the file has been read back. */
+export type ChangeSetting = (key: string, values: string[] | null) => Promise<void>;
 
 export interface Settings {
   file: string | undefined;
@@ -30,14 +27,15 @@ export function useSettings(workspace: string | null): Settings {
   );
   const { value, failure, refresh } = usePolled(load, SETTINGS_POLL_MS);
 
-  async function change(key: string, values: string[]): Promise<void> {
+  async function change(key: string, values: string[] | null): Promise<void> {
     const isTrace = key === "trace" && workspace === null;
     if (isTrace) {
       // Unlike `changeSetting`, this query also reaches the runtimes that are running.
-      await shell.perform({ type: "setTrace", level: values[0] ?? "off" });
+      await shell.perform({ type: "setTrace", level: values?.[0] ?? "off" });
     }
-    if (!isTrace || values.length === 0) {
-      await shell.perform({ type: "changeSetting", workspace, key, values });
+    if (!isTrace || values === null) {
+      const change = { key, values: values ?? [], mayBeEmpty: values !== null };
+      await shell.perform({ type: "changeSetting", workspace, ...change });
     }
     await refresh();
   }

@@ -26,8 +26,8 @@ export function Access({ workspace }: { workspace: WorkspaceOverview }): JSX.Ele
       <SettingRow key={key} setting={setting} fallback="Inherited" onChange={change}>
         {otherValues.size > 0 && (
           <p class="caution small">
-            Running with “{printable([...otherValues].join("” and “"))}”. A change applies from the
-            next start. A client may have defaults and flags of its own.
+            Running with “{printable([...otherValues].join("” and “"))}”. A client gets a change
+            when it next starts, and may have defaults and flags of its own.
           </p>
         )}
       </SettingRow>

@@ -7,12 +7,12 @@ import { useAction } from "../controls/Notices";
 import * as shell from "../shell";
 
 /** The form that adds a workspace, by a typed path or with the system's folder chooser. */
-export function AddWorkspace({ onAdding }: { onAdding: () => void }): JSX.Element {
+export function AddWorkspace({ onAdding }: { onAdding?: () => void }): JSX.Element {
   const [typed, setTyped] = useState("");
   const { run } = useAction();
 
   async function add(path: string | null): Promise<void> {
-    onAdding();
+    onAdding?.();
     await shell.addWorkspace(path);
     setTyped("");
   }

@@ -20,7 +20,7 @@ export function ClientSetup({ path }: { path: string }): JSX.Element {
   const setup = clients.find(({ client }) => client === chosen) ?? clients[0];
 
   return (
-    <Section title="Connect a client">
+    <Section title="Connect a client here only" hint="Set-up connects one for all your projects.">
       <Failure message={failure} />
       {setup && (
         <div class="card padded">
@@ -35,7 +35,7 @@ export function ClientSetup({ path }: { path: string }): JSX.Element {
           </div>
           <p class="hint">
             Add this to <code>{printable(setup.file)}</code>, or run{" "}
-            <code>workgate install {printable(setup.client)} --workspace .</code> in the folder.
+            <code>{printable(setup.command)}</code> in the folder.
           </p>
           <CodeBlock label="Client configuration" text={setup.text} />
         </div>

@@ -6,21 +6,19 @@ import { Section } from "../controls/Page";
 import type { RuntimeStatus, WorkspaceOverview, WorkspaceStatus } from "../generated";
 import { printable } from "../printable";
 import { formatCount } from "../wording";
-import { servingRuntimes } from "./runtimes";
+import { activeClients, servingRuntimes } from "./runtimes";
 
 /** Lists the runtimes that serve the workspace, with their clients and indexing progress. */
 export function Connections({ workspace }: { workspace: WorkspaceOverview }): JSX.Element {
   const runtimes = servingRuntimes(workspace);
   return (
-    <Section title="Connected clients">
+    <Section title="Clients">
       <ul class="card rows">
         {runtimes.map((runtime) => (
           <Connection key={runtime.pid} runtime={runtime} />
         ))}
         {runtimes.length === 0 && (
-          <li class="hint">
-            None. Give a client the configuration below; the code is indexed when it connects.
-          </li>
+          <li class="hint">None is connected. The code is indexed when one is.</li>
         )}
       </ul>
     </Section>
@@ -29,12 +27,15 @@ export function Connections({ workspace }: { workspace: WorkspaceOverview }): JS
 
 function Connection({ runtime }: { runtime: RuntimeStatus }): JSX.Element {
   const [status] = runtime.workspaces;
-  const hasClients = runtime.clients.length > 0;
+  const names = runtime.clients.map((client) => {
+    const name = printable(client) || "An unnamed client";
+    return runtime.idleClients.includes(client) ? `${name} (idle)` : name;
+  });
   return (
     <li>
-      <span class={hasClients ? "dot good" : "dot"} />
+      <span class={activeClients(runtime).length > 0 ? "dot good" : "dot"} />
       <div class="grow">
-        <strong>{hasClients ? printable(runtime.clients.join(", ")) : "No client yet"}</strong>
+        <strong>{names.join(", ") || "No client yet"}</strong>
         <p class="hint">
           Process {runtime.pid} · version {printable(runtime.version)}
         </p>

@@ -9,23 +9,19 @@ import { Section } from "../controls/Page";
 import type { EndpointOverview, WorkspaceOverview } from "../generated";
 import * as shell from "../shell";
 
-const FIRST_PORT = 8765;
-
-interface Props {
-  workspace: WorkspaceOverview;
-  workspaces: WorkspaceOverview[];
-}
-
 /** Starts or stops the workspace's HTTP endpoint, and offers its URL and token to copy. */
-export function HttpEndpoint({ workspace, workspaces }: Props): JSX.Element {
-  const { path, endpoint } = workspace;
+export function HttpEndpoint({ workspace }: { workspace: WorkspaceOverview }): JSX.Element {
+  const { path, endpoint, suggestedPort } = workspace;
   return (
-    <Section title="HTTP endpoint" hint="For clients that connect by URL. Restarted if it dies.">
+    <Section
+      title="HTTP endpoint"
+      hint="For clients that connect by URL. It restarts when a setting changes, which ends its commands."
+    >
       <div class="card padded">
         {endpoint ? (
           <Started path={path} endpoint={endpoint} />
         ) : (
-          <Stopped path={path} suggestion={freePort(workspaces)} />
+          <Stopped path={path} suggestion={suggestedPort} />
         )}
       </div>
     </Section>
@@ -40,10 +36,9 @@ function Started({ path, endpoint }: { path: string; endpoint: EndpointOverview 
     <>
       <div class="cluster spread">
         <code>{url}</code>
-        {endpoint.failure === null ? (
-          <Badge tone="good">Running</Badge>
-        ) : (
-          <Badge tone="caution">Restarting</Badge>
+        {endpoint.isRunning && <Badge tone="good">Running</Badge>}
+        {!endpoint.isRunning && (
+          <Badge tone="caution">{endpoint.failure === null ? "Starting" : "Not running"}</Badge>
         )}
       </div>
       <Failure message={endpoint.failure} />
@@ -86,14 +81,4 @@ function Stopped({ path, suggestion }: { path: string; suggestion: number }): JS
       <button type="submit">Start endpoint</button>
     </form>
   );
-}
-
-/** Returns the first port that no workspace's endpoint uses. Another program may be using it. */
-function freePort(workspaces: WorkspaceOverview[]): number {
-  const taken = new Set(workspaces.map(({ endpoint }) => endpoint?.port));
-  let port = FIRST_PORT;
-  while (taken.has(port)) {
-    port++;
-  }
-  return port;
 }

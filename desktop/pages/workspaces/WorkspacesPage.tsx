@@ -4,7 +4,7 @@ import { useEffect, useRef } from "preact/hooks";
 
 import { Listbox } from "../controls/Listbox";
 import { EmptyState, PageHeader } from "../controls/Page";
-import type { WorkspaceOverview } from "../generated";
+import type { ServerInstallation, WorkspaceOverview } from "../generated";
 import { printable } from "../printable";
 import { folderName } from "../wording";
 import { AddWorkspace } from "./AddWorkspace";
@@ -19,8 +19,15 @@ export interface WorkspaceChoice {
   onChoose: (path: string) => void;
 }
 
+interface Props extends WorkspaceChoice {
+  installations: ServerInstallation[];
+}
+
 /** The page that lists the workspaces, beside the details of the selected one. */
-export function WorkspacesPage({ workspaces, workspace, onChoose }: WorkspaceChoice): JSX.Element {
+export function WorkspacesPage(props: Props): JSX.Element {
+  const { workspaces, workspace, onChoose, installations } = props;
+  const nameOf = ({ path }: WorkspaceOverview): string => folderName(path, workspaces.map(pathOf));
+
   // The shell does not say which folder was picked, so the next new workspace is selected.
   const beforeAdding = useRef<string[] | null>(null);
   useEffect(() => {
@@ -59,21 +66,32 @@ export function WorkspacesPage({ workspaces, workspace, onChoose }: WorkspaceCho
           selected={workspace}
           onSelect={({ path }) => onChoose(path)}
         >
-          {(item) => <WorkspaceRow workspace={item} />}
+          {(item) => <WorkspaceRow workspace={item} name={nameOf(item)} />}
         </Listbox>
-        <WorkspaceDetail key={workspace.path} workspace={workspace} workspaces={workspaces} />
+        <WorkspaceDetail
+          key={workspace.path}
+          workspace={workspace}
+          name={nameOf(workspace)}
+          installations={installations}
+        />
       </div>
     </>
   );
 }
 
-function WorkspaceRow({ workspace }: { workspace: WorkspaceOverview }): JSX.Element {
+function WorkspaceRow({
+  workspace,
+  name,
+}: {
+  workspace: WorkspaceOverview;
+  name: string;
+}): JSX.Element {
   const [tone, state] = stateOf(workspace);
   return (
     <div class="entry" title={printable(workspace.path)}>
       <span class={`dot ${tone}`} />
       <div>
-        <strong class="clipped">{folderName(workspace.path)}</strong>
+        <strong class="clipped">{name}</strong>
         <span class="hint clipped">{state}</span>
       </div>
     </div>
@@ -83,10 +101,10 @@ function WorkspaceRow({ workspace }: { workspace: WorkspaceOverview }): JSX.Elem
 function stateOf(workspace: WorkspaceOverview): [tone: string, text: string] {
   const clients = clientsOf(workspace);
   if (workspace.failure !== null) {
-    return ["bad", "Could not start"];
+    return ["bad", "Not served"];
   }
   if (clients.length > 0) {
-    return ["good", printable(clients.join(", "))];
+    return ["good", printable(clients.join(", ")) || "An unnamed client"];
   }
   return ["", workspace.runtimes.length > 0 ? "No client" : "Starting…"];
 }

@@ -186,7 +186,10 @@ impl HighRiskCall<'_> {
     }
 
     fn ask_user(&self, consequences: &Consequences) -> Result<Approval> {
+        let asked_at = self.clock().now();
         let (request_id, outcome) = self.send_request(consequences)?;
+        self.caller.context.add_approval_wait(self.clock().since(asked_at));
+
         let refuse = |state, error| self.refuse_request(&request_id, state, error);
         match outcome {
             RequestOutcome::Answered(ApprovalAnswer::Deny, _) => {
@@ -274,6 +277,7 @@ impl HighRiskCall<'_> {
             workspace: self.workspace.root().display().to_string(),
             client: wording::shorten(&self.caller.client, 80),
             remote: self.caller.is_remote,
+            is_own: self.caller.is_person,
             tool: self.caller.tool.to_owned(),
             consequences: effects.join("\n"),
             categories: self.risk.categories().iter().map(ToString::to_string).collect(),

@@ -273,6 +273,7 @@ mod tests {
             workspace: String::new(),
             client: String::new(),
             remote: false,
+            is_own: false,
             tool: String::new(),
             consequences: String::new(),
             categories: Vec::new(),

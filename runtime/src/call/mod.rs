@@ -46,6 +46,7 @@ pub use self::tool::{Call, NextAction, Paging, Report, Tool, ToolDefinition, Too
 use self::trace::Stopwatch;
 pub use self::view::{Image, View};
 use crate::approval::{Caller, Confirmation, Prompter};
+use crate::review::Message;
 
 /// This is a JSON object, such as a call's arguments or a schema.
 pub type Object = Map<String, Value>;
@@ -75,12 +76,14 @@ pub struct Response {
     /// The same result as JSON, unless the settings turn structured results off.
     pub structured: Option<Value>,
     pub image: Option<Image>,
+    /// What has failed, if the result reports a failure of the work that the call asked for.
+    failure: Option<String>,
 }
 
 impl Runtime {
     /// Runs a call, and blocks until it is done. An error is ready to be shown as it is.
     pub fn call(&self, invocation: &Invocation) -> Result<Response> {
-        let mut stopwatch = Stopwatch::start();
+        let mut stopwatch = Stopwatch::start(&invocation.context);
         let mut budget = self.endpoint_settings().budget.0 as usize;
 
         let run = AssertUnwindSafe(|| self.run(invocation, &mut budget, &mut stopwatch));
@@ -141,6 +144,7 @@ impl Runtime {
         }
 
         let report = outcome?;
+        let failure = report.failure();
         let sizer = PageSizer {
             settings,
             catalog: &self.catalog,
@@ -150,7 +154,7 @@ impl Runtime {
             must_answer: may_have_written,
         };
         let page = sizer.page_at(report, cursor, call.page.len())?;
-        let mut response = self.respond(invocation, project, &sizer, &page);
+        let mut response = Response { failure, ..self.respond(invocation, project, &sizer, &page) };
         stopwatch.lap(CallPhase::Render);
 
         if !sizer.sends_structured {
@@ -159,7 +163,8 @@ impl Runtime {
         Ok(response)
     }
 
-    /// Fits the page into a response, with the project's notices and any warning about a loop.
+    /// Fits the page into a response, with the project's notices, the person's feedback and any
+    /// warning about a loop.
     fn respond(
         &self,
         invocation: &Invocation,
@@ -167,7 +172,13 @@ impl Runtime {
         sizer: &PageSizer<'_>,
         page: &Page,
     ) -> Response {
-        let mut advisories = Advisories { notices: project.take_notices(), loop_warning: None };
+        let notices = project.take_notices();
+        let mut advisories = Advisories { notices: notices.clone(), loop_warning: None };
+        let feedback = self.feedback_that_fits(project, |text| {
+            advisories.notices.push(text.to_owned());
+            sizer.has_room(page, &advisories)
+        });
+        advisories.notices.truncate(notices.len() + feedback.len());
         let mut response = sizer.fit(page, &advisories);
 
         // A loop shows in the finished result, so a warning means fitting the page a second time.
@@ -180,9 +191,43 @@ impl Runtime {
         let lacks_notices =
             response.structured.as_ref().is_some_and(|fields| fields["notices"].is_null());
         if lacks_notices {
-            project.put_back_notices(advisories.notices);
+            project.put_back_notices(notices);
+        } else {
+            project.feedback.mark_as_delivered(&feedback);
         }
         response
+    }
+
+    /// Returns the waiting feedback, up to the first message for which `try_to_add` finds no room.
+    /// A call from the command line gets none, since it may be the person's own.
+    fn feedback_that_fits(
+        &self,
+        project: &Project,
+        mut try_to_add: impl FnMut(&str) -> bool,
+    ) -> Vec<Message> {
+        if self.endpoint == Endpoint::CommandLine {
+            return Vec::new();
+        }
+        let waiting = project.feedback.waiting().into_iter();
+        waiting.take_while(|message| try_to_add(&message.text)).collect()
+    }
+
+    /// An edit often fails just because the person has reverted something, so an error carries
+    /// feedback too.
+    fn add_feedback_to(&self, error: &mut Error, invocation: &Invocation, budget: usize) {
+        let name = invocation.arguments.get("workspace").and_then(Value::as_str);
+        let project =
+            self.project_following(self.project_named(name), invocation.folder.as_deref());
+        // An error with a question goes to the client's prompt, and the model may never see it.
+        let Some(project) = project.ok().filter(|_| error.question.is_none()) else { return };
+
+        let feedback = self.feedback_that_fits(&project, |text| {
+            let line = format!("\nnotice: {text}");
+            let has_room = error.to_string().len() + line.len() <= budget;
+            error.hint.extend(has_room.then_some(line));
+            has_room
+        });
+        project.feedback.mark_as_delivered(&feedback);
     }
 
     /// Makes an error ready to be shown: masks its secrets, prefixes the tool names in its hint,
@@ -204,6 +249,7 @@ impl Runtime {
         let room_for_hint = room - message.len().min(room / 2);
         error.hint = wording::shorten(&error.hint, room_for_hint);
         error.message = wording::shorten(&message, room.saturating_sub(error.hint.len()));
+        self.add_feedback_to(&mut error, invocation, budget);
         error
     }
 }

@@ -179,6 +179,7 @@ impl PageSizer<'_> {
         }
 
         let size = if self.sends_structured { text.len().max(json_size) } else { text.len() };
-        Draft { response: Response { text, structured: Some(structured), image: None }, size }
+        let response = Response { text, structured: Some(structured), image: None, failure: None };
+        Draft { response, size }
     }
 }

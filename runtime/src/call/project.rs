@@ -24,6 +24,7 @@ use workgate_workspace::{LastLink, Workspace};
 
 use crate::approval::{Approvals, Caller, ChangeRequester};
 use crate::exec::Commands;
+use crate::review::FeedbackBox;
 use crate::tasks::{CodeServices, Tasks};
 use crate::{exec, tasks};
 
@@ -46,6 +47,7 @@ pub struct Project {
     pub history: Arc<History>,
     pub commands: Arc<Commands>,
     pub tasks: Arc<Tasks>,
+    pub feedback: FeedbackBox,
     sandbox: Arc<Sandbox>,
     approvals: Arc<Approvals>,
     /// Whether the journal is known to hold no commit from before this runtime started. Later ones
@@ -114,6 +116,7 @@ impl Project {
             tree,
             index,
             language_servers,
+            feedback: FeedbackBox::new(store.clone()),
             store,
             editor: history.editor(),
             history,

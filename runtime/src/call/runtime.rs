@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use workgate_base::clock::Clock;
-use workgate_base::config::{Home, Settings};
+use workgate_base::config::{Home, Port, Settings};
+use workgate_base::context::CALL_DEADLINE;
 use workgate_base::error::{About, Error, Result};
 use workgate_base::instance::Instance;
 use workgate_ipc_proto::CallStatistics;
@@ -20,8 +21,10 @@ use super::{Catalog, OfferedTool, Project, ToolDefinition, catalog, roots};
 use crate::approval::Approvals;
 use crate::screen::ScreenQueue;
 
-/// HTTP clients leave without a word, so one counts as connected for this long after a request.
-const CLIENT_IDLE_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+/// HTTP clients leave without a word. One that has been silent for longer than a call can take is
+/// idle, and after the second time it is forgotten.
+const CLIENT_IDLE_AFTER: Duration = CALL_DEADLINE.saturating_add(Duration::from_secs(5));
+const CLIENT_GONE_AFTER: Duration = Duration::from_secs(15 * 60);
 
 /// The runtime remembers this many clients, and forgets the one that has been silent the longest.
 const MAX_CLIENTS: usize = 32;
@@ -133,14 +136,23 @@ impl Runtime {
         }
     }
 
-    /// Returns the names of the clients that count as connected.
+    /// Returns the names of the clients that may still be there.
     pub fn clients(&self) -> Vec<String> {
         let mut clients = self.clients.lock();
-        clients.retain(|_, last_seen| {
-            self.endpoint == Endpoint::Stdio
-                || self.instance.clock.since(*last_seen) < CLIENT_IDLE_TIMEOUT
-        });
+        clients.retain(|_, last_seen| !self.has_been_silent(*last_seen, CLIENT_GONE_AFTER));
         clients.keys().cloned().collect()
+    }
+
+    /// Returns those of the clients that have been silent for a while.
+    pub fn idle_clients(&self) -> Vec<String> {
+        let mut clients = self.clients.lock().clone();
+        clients.retain(|_, last_seen| self.has_been_silent(*last_seen, CLIENT_IDLE_AFTER));
+        clients.into_keys().collect()
+    }
+
+    /// A client on stdio is there for as long as the runtime is, however long it is silent.
+    fn has_been_silent(&self, last_seen: Instant, time: Duration) -> bool {
+        self.endpoint != Endpoint::Stdio && self.instance.clock.since(last_seen) >= time
     }
 
     /// Returns statistics of the calls in this runtime's workspaces. The trace is shared, and also
@@ -254,8 +266,8 @@ fn open_workspaces(
 }
 
 /// Returns the ports that one setting lists in any of the workspaces, sorted and without repeats.
-fn distinct_ports(workspaces: &[Workspace], setting: fn(&Settings) -> &Vec<u16>) -> Vec<u16> {
-    let ports: BTreeSet<u16> =
-        workspaces.iter().flat_map(|workspace| setting(&workspace.settings)).copied().collect();
+fn distinct_ports(workspaces: &[Workspace], setting: fn(&Settings) -> &Vec<Port>) -> Vec<u16> {
+    let listed = workspaces.iter().flat_map(|workspace| setting(&workspace.settings));
+    let ports: BTreeSet<u16> = listed.filter_map(|port| port.0.try_into().ok()).collect();
     ports.into_iter().collect()
 }

@@ -63,6 +63,12 @@ pub trait Report: Clone + Serialize + JsonSchema + 'static {
     fn has_pages(&self) -> bool {
         true
     }
+
+    /// Says in a line what has failed, if the report is of a failed command or check. The trace
+    /// counts that as a failure, although the call has its result.
+    fn failure(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A scope is the most that a tool can do.
@@ -137,6 +143,7 @@ pub(super) trait AnyReport {
     fn slice(&mut self, slicer: &mut PageSlicer);
     fn window(&self) -> Option<ReportWindow>;
     fn has_pages(&self) -> bool;
+    fn failure(&self) -> Option<String>;
     /// Returns the report as JSON.
     fn fields(&self) -> Object;
     fn clone_boxed(&self) -> Box<dyn AnyReport>;
@@ -256,6 +263,10 @@ impl<R: Report> AnyReport for R {
 
     fn has_pages(&self) -> bool {
         Report::has_pages(self)
+    }
+
+    fn failure(&self) -> Option<String> {
+        Report::failure(self)
     }
 
     fn fields(&self) -> Object {

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 use workgate_base::config::{Home, TraceLevel, create_private_folder};
+use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_base::redact::{MASK, is_secret_name, redact, redact_after};
@@ -45,8 +46,12 @@ pub struct Trace {
     level_override: Mutex<Option<TraceLevel>>,
 }
 
-/// A stopwatch measures how long a call and each of its phases take.
+/// A stopwatch measures how long a call and each of its phases take. It stands still while the call
+/// waits for a person.
 pub(super) struct Stopwatch {
+    context: CallContext,
+    /// The wait of an earlier attempt at the same call, which has had the same context.
+    earlier_wait: Duration,
     started: Instant,
     phase_millis: BTreeMap<CallPhase, f64>,
 }
@@ -65,8 +70,13 @@ struct Sample {
 }
 
 impl Stopwatch {
-    pub fn start() -> Self {
-        Self { started: Instant::now(), phase_millis: BTreeMap::new() }
+    pub fn start(context: &CallContext) -> Self {
+        Self {
+            context: context.clone(),
+            earlier_wait: context.approval_wait(),
+            started: Instant::now(),
+            phase_millis: BTreeMap::new(),
+        }
     }
 
     /// Ends a phase, which gets all the time that no earlier phase has, to the microsecond.
@@ -76,7 +86,11 @@ impl Stopwatch {
     }
 
     fn total_millis(&self) -> f64 {
-        self.started.elapsed().as_micros() as f64 / 1000.0
+        self.started.elapsed().saturating_sub(self.wait()).as_micros() as f64 / 1000.0
+    }
+
+    fn wait(&self) -> Duration {
+        self.context.approval_wait() - self.earlier_wait
     }
 }
 
@@ -144,9 +158,13 @@ impl Trace {
             TraceLevel::Detailed => redact_argument("", &Value::Object(call.arguments.clone())),
         };
         let variant = VARIANT_ARGUMENTS.into_iter().find_map(text_argument);
-        let (status, bytes) = match outcome {
-            Ok(response) => ("ok".to_owned(), response.text.len()),
-            Err(error) => (error.code.name().to_owned(), error.to_string().len()),
+        let (status, failure, bytes) = match outcome {
+            Ok(Response { text, failure: None, .. }) => ("ok", None, text.len()),
+            Ok(Response { text, failure, .. }) => ("FAILED", failure.as_deref(), text.len()),
+            // The further lines of a message may quote a file.
+            Err(error) => {
+                (error.code.name(), error.message.lines().next(), error.to_string().len())
+            }
         };
 
         let traced_call = TracedCall {
@@ -155,8 +173,10 @@ impl Trace {
             client: wording::shorten(&call.client, 80),
             tool: wording::shorten(&call.tool, 80),
             variant: variant.map(|variant| wording::shorten(&redact(variant), 40)),
-            status,
+            status: status.to_owned(),
+            failure: failure.map(|line| wording::shorten(line, MAX_ARGUMENT_BYTES)),
             duration_ms: stopwatch.total_millis(),
+            waited_ms: stopwatch.wait().as_micros() as f64 / 1000.0,
             phases: stopwatch.phase_millis,
             bytes,
             arguments,

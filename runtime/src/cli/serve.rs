@@ -44,7 +44,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> CliResult {
     if arguments.http.is_some() || arguments.gateway.is_some() {
-        return serve_http(&arguments, Lifetime::UntilSignal);
+        return serve_http(&arguments, Lifetime::UntilSignal, |_| Ok(true));
     }
 
     let runtime = match open_for_client(&arguments) {
@@ -90,7 +90,12 @@ fn is_started_by_a_client(arguments: &Arguments) -> bool {
 }
 
 /// Serves on the local listener, the gateway or both. The arguments must name at least one.
-pub fn serve_http(arguments: &Arguments, lifetime: Lifetime) -> CliResult {
+/// It goes on for as long as the first runtime `is_wanted`.
+pub fn serve_http(
+    arguments: &Arguments,
+    lifetime: Lifetime,
+    is_wanted: impl Fn(&Runtime) -> Result<bool, Error>,
+) -> CliResult {
     let mut listeners = Vec::new();
     let mut runtimes = Vec::new();
 
@@ -116,7 +121,9 @@ pub fn serve_http(arguments: &Arguments, lifetime: Lifetime) -> CliResult {
         listeners.push(Listener::Gateway { address, routes });
     }
 
-    with_started_runtimes(&runtimes, || http::serve(listeners, lifetime))
+    with_started_runtimes(&runtimes, || {
+        http::serve(listeners, lifetime, || is_wanted(&runtimes[0]))
+    })
 }
 
 /// Parses `PORT`, `:PORT` or `HOST:PORT`. A port alone means 127.0.0.1. If a host name has several

@@ -128,6 +128,13 @@ impl Installation {
         self.read_entry().is_ok_and(|entry| entry.is_some())
     }
 
+    /// Whether the entry is there and its program is too, and so are hooks if the client takes any.
+    pub fn is_complete(&self) -> bool {
+        let Ok(Some(entry)) = self.read_entry() else { return false };
+        let has_hooks = self.read_hooks().is_ok_and(|hooks| hooks.is_some());
+        which::which(&entry.program).is_ok() && (has_hooks || self.places.hooks.is_none())
+    }
+
     pub(super) fn read_entry(&self) -> Result<Option<Entry>> {
         Ok(Entry::read(self.client, &SettingsFile::read(self.entry_file())?.settings))
     }

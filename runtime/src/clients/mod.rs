@@ -88,6 +88,11 @@ impl McpClient {
         self != Self::Opencode
     }
 
+    /// Whether a hook can add to what the model reads with a prompt.
+    pub fn takes_context_with_a_prompt(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini)
+    }
+
     /// Whether a `cd` in one call of the shell tool lasts until the next.
     pub fn keeps_its_shells_folder(self) -> bool {
         matches!(self, Self::ClaudeCode | Self::Cursor | Self::Vscode)

@@ -34,7 +34,7 @@ struct WorkAtRisk {
     effects: Vec<String>,
     /// A text that changes whenever the work does. Its hash ties an approval to what was shown.
     evidence: String,
-    /// The uncommitted changes that would be discarded, as a patch.
+    /// What discarding the uncommitted changes would do to the files, as a patch.
     diff: Option<String>,
     is_undoable: bool,
 }
@@ -227,7 +227,8 @@ impl WorkAtRisk {
         paths: &[WorkspacePath],
     ) -> Result<Self> {
         let files = git.diff(comparison, paths, DiffContext::USUAL)?;
-        let patch: String = files.iter().map(|file| file.patch.as_str()).collect();
+        let discarding = git.diff_of_discarding(comparison, paths)?;
+        let patch: String = discarding.iter().map(|file| file.patch.as_str()).collect();
         let effect = match files.len() {
             0 => "discards no uncommitted changes".to_owned(),
             _ => format!("discards uncommitted changes in {}", diff::summarize(&files)),

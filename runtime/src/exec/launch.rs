@@ -9,7 +9,7 @@ use workgate_base::database::Durability;
 use workgate_base::error::{About, Result};
 use workgate_base::redact::redact;
 use workgate_base::wording;
-use workgate_history::store::operations::{Attribution, Operation, OperationKind, OperationStatus};
+use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
 use workgate_sandbox::{Exit, LimitWatch, PendingProcess, Process, Streams};
 
 use super::git_writes::GitBeforeRun;
@@ -185,11 +185,8 @@ impl Commands {
             let line = redact(&request.line()).replace('\n', " ⏎ ");
             let place = if request.overlay.is_some() { "on the earlier files: " } else { "" };
             let summary = wording::shorten(&format!("{place}{line}"), 300);
-            let attribution = Attribution {
-                client: Some(caller.client.clone()),
-                turn: request.turn.clone().or(self.history.turn_of_call(db)?),
-                ..Attribution::default()
-            };
+            let mut attribution = self.history.attribute_call(db, &caller.client)?;
+            attribution.turn = request.turn.clone().or(attribution.turn);
             let mut record = CommandRecord {
                 operation: Operation::begin(db, OperationKind::Command, &summary, &attribution)?,
                 runtime: self.instance.id.clone(),

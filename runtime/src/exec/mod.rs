@@ -183,6 +183,13 @@ impl Commands {
         let clock = &self.instance.clock;
         let started = clock.now();
         let time_left = || time.saturating_sub(clock.since(started));
+        let own_session = self.sessions.get(id);
+        let approval_wait = || {
+            let waited = own_session.as_ref().map(|own| own.questions.time_waited(clock.now()));
+            waited.unwrap_or_default()
+        };
+
+        let waited_before = approval_wait();
         while !time_left().is_zero() && !context.is_over() {
             let interval = time_left().min(POLL_INTERVAL);
             match self.sessions.get(id) {
@@ -199,6 +206,7 @@ impl Commands {
                 None => break,
             }
         }
+        context.add_approval_wait(approval_wait().saturating_sub(waited_before));
         Ok(())
     }
 

@@ -35,12 +35,26 @@ struct DesktopSettings {
 #[derive(Deserialize)]
 struct DesktopWorkspace {
     port: Option<u16>,
+    #[serde(rename = "lastPort")]
+    last_port: Option<u16>,
 }
 
 impl Commands {
     /// Returns the servers of a running command, as they are now.
     pub fn servers(&self, id: &str) -> Vec<Server> {
         self.sessions.get(id).map(|session| self.publish_servers(&session)).unwrap_or_default()
+    }
+
+    /// Returns the servers of all running commands, each with its command's id.
+    pub fn all_servers(&self) -> Vec<(String, Server)> {
+        let mut ids: Vec<_> = self.sessions.running.lock().keys().cloned().collect();
+        ids.sort();
+
+        let mut servers = Vec::new();
+        for id in ids {
+            servers.extend(self.servers(&id).into_iter().map(|server| (id.clone(), server)));
+        }
+        servers
     }
 
     /// Publishes the ports on which the command has begun to listen, withdraws those on which it
@@ -84,7 +98,8 @@ impl Commands {
         let text =
             std::fs::read(self.instance.home.path().join("desktop.json")).unwrap_or_default();
         let settings: DesktopSettings = serde_json::from_slice(&text).unwrap_or_default();
-        settings.workspaces.into_values().filter_map(|workspace| workspace.port).collect()
+        let workspaces = settings.workspaces.into_values();
+        workspaces.filter_map(|workspace| workspace.port.or(workspace.last_port)).collect()
     }
 }
 

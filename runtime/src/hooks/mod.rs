@@ -139,9 +139,10 @@ impl<'a> Hook<'a> {
 
         conversation.begin(Turn::new(prompt), self.event.prompt_id.clone());
         self.memory.keep(&self.event.session, &conversation)?;
-        let step = Step::BeginTurn(self.agent(&mut conversation)?);
-        self.carry_out(&conversation, &self.event.folder, step)?;
-        Ok(Reply::Proceed)
+        let may_be_told = self.client.takes_context_with_a_prompt();
+        let step = Step::BeginTurn { agent: self.agent(&mut conversation)?, may_be_told };
+        let feedback = self.carry_out(&conversation, &self.event.folder, step)?;
+        Ok(feedback.map_or(Reply::Proceed, Reply::Tell))
     }
 
     fn begin_call(&self, call: &ToolCall) -> Result<Reply> {

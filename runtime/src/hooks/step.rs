@@ -23,11 +23,16 @@ pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(25);
 /// The agent waits for each edit's check, so what is not found in this time goes unsaid.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_LISTED_PROBLEMS: usize = 10;
+/// Further feedback waits for the next hook or result.
+const MAX_FEEDBACK_MESSAGES: usize = 20;
 
 /// A step is the part of an event's work that needs the workspace.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Step {
-    BeginTurn(Agent),
+    BeginTurn {
+        agent: Agent,
+        may_be_told: bool,
+    },
     BeginCall(Agent, ClientCall),
     /// A shell line is about to be sent through the sandbox. The client does not ask about one that
     /// `is_approved`.
@@ -46,8 +51,8 @@ pub enum Step {
 }
 
 impl Step {
-    /// Returns the feedback on a call that has ended, or the reason to hold a stop, if there is
-    /// any.
+    /// Returns what the model is to be told with a prompt or after a call, or the reason to hold a
+    /// stop, if there is anything.
     pub fn carry_out(self, project: &Project) -> Result<Option<String>> {
         let context = &CallContext::with_timeout(STEP_TIMEOUT);
         let history = &project.history;
@@ -55,12 +60,13 @@ impl Step {
         project.recover(None, context)?;
 
         match self {
-            Self::BeginTurn(agent) => {
+            Self::BeginTurn { agent, may_be_told } => {
                 history.begin_turn(&agent, context)?;
                 // Only now can the person be told of a store that was found damaged.
                 if let Some(notice) = project.take_notices().pop() {
                     return Err(Error::new(Code::Io, notice, "Earlier records may be missing."));
                 }
+                return Ok(may_be_told.then(|| with_feedback(project, None)).flatten());
             }
             Self::BeginCall(agent, call) => history.begin_call(&agent, &call, context)?,
             Self::BeginLine { agent, call, is_approved } => {
@@ -73,7 +79,8 @@ impl Step {
             Self::EndCall(agent, call) => {
                 let net = history.end_call(&agent, &call, context)?;
                 let problems = list_problems(project, &net.changes, context)?;
-                return Ok(problems.map(|list| format!("Workgate: that has brought {list}")));
+                let report = problems.map(|list| format!("Workgate: that has brought {list}"));
+                return Ok(with_feedback(project, report));
             }
             Self::Stop { agent, may_be_held, may_have_jobs } => {
                 let reason = may_be_held.then(|| reason_to_hold(project, &agent, context));
@@ -94,14 +101,34 @@ impl Step {
     }
 }
 
+/// Adds a line for each comment or revert of the person's that no agent has been told of.
+fn with_feedback(project: &Project, text: Option<String>) -> Option<String> {
+    let mut feedback = project.feedback.waiting();
+    feedback.truncate(MAX_FEEDBACK_MESSAGES);
+    project.feedback.mark_as_delivered(&feedback);
+
+    let lines = feedback.iter().map(|message| format!("Workgate: {}", message.text));
+    text.into_iter().chain(lines).reduce(|all, line| format!("{all}\n{line}"))
+}
+
 fn reason_to_hold(
+    project: &Project,
+    agent: &Agent,
+    context: &CallContext,
+) -> Result<Option<String>> {
+    let reason = with_feedback(project, unfinished_work(project, agent, context)?);
+    Ok(reason.map(|reason| format!("{HOLD_PREFIX} {reason}")))
+}
+
+/// Says what blocks the active task, or else what the turn has broken.
+fn unfinished_work(
     project: &Project,
     agent: &Agent,
     context: &CallContext,
 ) -> Result<Option<String>> {
     if let Some((goal, blockers)) = project.tasks.unfinished_task(context)? {
         return Ok(Some(redact(&format!(
-            "{HOLD_PREFIX} The task \"{}\" is not done:\n{}\nFinish it, and complete it with \
+            "The task \"{}\" is not done:\n{}\nFinish it, and complete it with \
              Workgate's task_update. If you cannot, or it is not your task, tell the user so.",
             wording::shorten(&goal, 120),
             blockers.join("\n"),
@@ -114,9 +141,7 @@ fn reason_to_hold(
         net => net?.changes,
     };
     Ok(list_problems(project, &changes, context)?.map(|list| {
-        format!(
-            "{HOLD_PREFIX} This turn has left {list}\nMend that, or tell the user why it stays."
-        )
+        format!("This turn has left {list}\nMend that, or tell the user why it stays.")
     }))
 }
 

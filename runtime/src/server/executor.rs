@@ -8,7 +8,7 @@ use tokio::signal;
 use tokio::sync::watch;
 use workgate_base::error::{About, Result};
 
-const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
+const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A flag that turns `true` when the server shuts down. Running calls watch it to cancel
 /// themselves, because rmcp does not tell them of a shutdown.
@@ -63,13 +63,10 @@ pub fn run(
     result
 }
 
-/// Waits until the lifetime is over or `check` fails. This keeps a runtime alive that serves no MCP
-/// client, only its local socket.
-pub fn run_idle(lifetime: Lifetime, check: impl Fn() -> Result<()>) -> Result<()> {
-    run(lifetime, async |_| {
-        loop {
-            tokio::time::sleep(IDLE_CHECK_INTERVAL).await;
-            check()?;
-        }
-    })
+/// Waits for as long as the condition holds, and fails if that cannot be told.
+pub async fn wait_while(condition: impl Fn() -> Result<bool>) -> Result<()> {
+    while condition()? {
+        tokio::time::sleep(CHECK_INTERVAL).await;
+    }
+    Ok(())
 }

@@ -14,6 +14,6 @@ pub mod panel;
 mod request_limits;
 pub mod stdio;
 
-pub use self::executor::{Lifetime, run, run_idle};
+pub use self::executor::{Lifetime, run, wait_while};
 #[cfg(test)]
 pub use self::mcp::McpHandler;

@@ -16,7 +16,7 @@ use super::stages::PlannedStage;
 use super::task_start::{StartOwner, TaskStart};
 use super::{
     GateEvidence, Remedy, RunPurpose, StageStatus, Task, TaskStatus, Tasks, ValidationLevel,
-    ValidationOutcome, ValidationRun,
+    ValidationOutcome, ValidationRun, Weakening,
 };
 use crate::approval::Caller;
 
@@ -26,7 +26,10 @@ const MAX_REMEDY_PATHS: usize = 100;
 /// A `Blocker` is one reason why a task cannot be completed yet, with what to do about it.
 pub struct Blocker {
     pub guard: Guard,
+    /// What is wrong and what to do, for the agent.
     pub summary: String,
+    /// What is wrong, for the person.
+    pub finding: String,
     pub remedy: Remedy,
 }
 
@@ -141,6 +144,7 @@ impl GateEvidence {
             let is_same = later.guard == first.guard;
             if is_same {
                 first.summary = format!("{} {}", first.summary, later.summary);
+                first.finding = format!("{} {}", first.finding, later.finding);
             }
             is_same
         });
@@ -149,7 +153,8 @@ impl GateEvidence {
 
     /// Returns a blocker unless the criteria's commands have passed on the files as they are now.
     fn commands_blocker(&self) -> Option<Blocker> {
-        self.task.as_ref()?.criteria.iter().find(|criterion| criterion.words().is_some())?;
+        let criteria = &self.task.as_ref()?.criteria;
+        criteria.iter().find(|criterion| criterion.words().is_some())?;
         let (summary, remedy) = match &self.latest_criteria {
             None => ("The criteria's commands have not run yet.".to_owned(), Remedy::Complete),
             Some(run) if run.is_under_way() => {
@@ -167,7 +172,12 @@ impl GateEvidence {
             }
             Some(run) => (format!("Not met: {}.", run.failure_summary()), run.remedy()?),
         };
-        Some(Blocker { guard: Guard::CriteriaFailed, summary, remedy })
+        // The stages of such a run are named by the criteria's ids, which the person never sees.
+        let finding = criteria.iter().fold(summary.clone(), |text, criterion| {
+            let described = format!("“{}” failed", criterion.description);
+            text.replace(&format!("{} failed", criterion.id), &described)
+        });
+        Some(Blocker { guard: Guard::CriteriaFailed, summary, finding, remedy })
     }
 
     /// Whether only the run of the criteria's commands, which completing starts, is still to come.
@@ -185,7 +195,8 @@ impl GateEvidence {
         }
         let level = wording::variant_name(self.level());
         let again = Remedy::Validate(self.level());
-        let (summary, remedy) = match &self.latest_validation {
+        let mut advice = "";
+        let (finding, remedy) = match &self.latest_validation {
             None => (format!("No {level} validation has run in this task."), again),
             Some(run) if run.is_under_way() => {
                 ("Validation is still running.".to_owned(), run.remedy()?)
@@ -199,15 +210,15 @@ impl GateEvidence {
                     run.outcome() == ValidationOutcome::Fail
                         || run.level() == Some(ValidationLevel::Quick)
                 });
-                let waiver = if run.has_failed_built_in_check() {
+                advice = if run.has_failed_built_in_check() {
                     " If files are meant to be so, `waive` them with task_update."
                 } else {
                     " A new failure cannot be waived: if it is beyond this task to mend, set \
                      status=blocked and tell the user."
                 };
-                let summary =
+                let finding =
                     format!("The latest validation did not pass: {}.", run.failure_summary());
-                (summary + waiver, remedy.unwrap_or(again))
+                (finding, remedy.unwrap_or(again))
             }
             Some(run) if !run.covers_all => {
                 ("The latest validation covered only some of the changes.".to_owned(), again)
@@ -216,7 +227,8 @@ impl GateEvidence {
                 (format!("The task asks for {level} validation, and the latest was quick."), again)
             }
         };
-        Some(Blocker { guard: Guard::ValidationStaleOrFailed, summary, remedy })
+        let summary = format!("{finding}{advice}");
+        Some(Blocker { guard: Guard::ValidationStaleOrFailed, summary, finding, remedy })
     }
 
     /// Returns a blocker if the agent has yet to vouch for a manual criterion.
@@ -230,6 +242,13 @@ impl GateEvidence {
             summary: format!(
                 "Not yet satisfied: {}. Vouch only for what you have checked.",
                 wording::list_at_most(named, 5)
+            ),
+            finding: format!(
+                "The agent has not yet vouched for {}.",
+                wording::list_at_most(
+                    pending.iter().map(|each| format!("“{}”", each.description)),
+                    5
+                )
             ),
             remedy: Remedy::Satisfy {
                 criteria: pending.iter().map(|criterion| criterion.id.clone()).collect(),
@@ -245,6 +264,10 @@ impl GateEvidence {
                 "The task has weakened the project's checks: {}. Put them back. If the goal itself \
                  calls for that, `waive` each id with a reason, which the user reads.",
                 wording::list_at_most(&self.weakenings, 20)
+            ),
+            finding: format!(
+                "The project's checks were weakened: {}.",
+                wording::list_at_most(self.weakenings.iter().map(Weakening::in_words), 20)
             ),
             remedy: Remedy::ReadDiff { task: task.id.clone(), path: first.path.clone() },
         })
@@ -262,13 +285,14 @@ impl GateEvidence {
             _ => Remedy::ReadDiff { task: task.id.clone(), path: first.path.clone() },
         };
         let weak = weak.iter().map(|file| format!("{} ({})", file.path, file.evidence));
+        let weak = wording::list_at_most(weak, 10);
+        let finding = format!("You require that files are {required}, and these are not: {weak}.");
         let summary = format!(
-            "The user requires the evidence `{required}`, and these have less: {}. Have the \
+            "The user requires the evidence `{required}`, and these have less: {weak}. Have the \
              project's checks cover them, and validate in full; or set status=blocked and tell the \
-             user.",
-            wording::list_at_most(weak, 10)
+             user."
         );
-        Some(Blocker { guard: Guard::EvidenceTooWeak, summary, remedy })
+        Some(Blocker { guard: Guard::EvidenceTooWeak, summary, finding, remedy })
     }
 
     fn files_blocker(&self) -> Option<Blocker> {
@@ -278,6 +302,10 @@ impl GateEvidence {
             summary: format!(
                 "Changed outside expectedPaths: {}. Undo what you did not intend; else put it on \
                  the record.",
+                wording::list_at_most(paths, 10)
+            ),
+            finding: format!(
+                "Files have changed that the task did not expect to: {}.",
                 wording::list_at_most(paths, 10)
             ),
             remedy: self.put_on_record(paths),
@@ -292,18 +320,19 @@ impl GateEvidence {
             summary: format!(
                 "During the task {reason}. Go back, or accept it if the work belongs there."
             ),
+            finding: format!("During the task {reason}."),
             remedy: Remedy::AcknowledgeHead { reason },
         })
     }
 
     /// Returns a blocker if work that was uncommitted before the task has changed unexpectedly.
     fn disturbance_blocker(&self) -> Option<Blocker> {
+        let paths = wording::list_at_most(&self.disturbed, 10);
+        let finding = format!("Uncommitted work from before the task has changed: {paths}.");
         (!self.disturbed.is_empty()).then(|| Blocker {
             guard: Guard::TaskContextDrift,
-            summary: format!(
-                "Uncommitted work from before the task has changed: {}.",
-                wording::list_at_most(&self.disturbed, 10)
-            ),
+            summary: finding.clone(),
+            finding,
             remedy: self.put_on_record(&self.disturbed),
         })
     }

@@ -18,8 +18,8 @@ pub struct NewTests {
     /// The tests that fail on the earlier code, or do not even load with it.
     pub proven: Vec<String>,
     /// Those of the proven tests that never ran there, since their file does not load.
-    unloadable: Vec<String>,
-    unproven: BTreeSet<String>,
+    pub unloadable: Vec<String>,
+    pub unproven: BTreeSet<String>,
 }
 
 impl StageRunner<'_> {

@@ -1,6 +1,8 @@
 //! The record of a validation, or of the gate's run of a task's command criteria. This module owns
 //! the table `validations`.
 
+use std::ops::Range;
+
 use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -131,7 +133,11 @@ impl ValidationRun {
     pub fn outcome(&self) -> ValidationOutcome {
         match self.status {
             OperationStatus::Succeeded => ValidationOutcome::Pass,
-            OperationStatus::Failed if self.has_any(StageStatus::Fail) => ValidationOutcome::Fail,
+            OperationStatus::Failed | OperationStatus::Cancelled
+                if self.has_any(StageStatus::Fail) =>
+            {
+                ValidationOutcome::Fail
+            }
             _ => ValidationOutcome::Inconclusive,
         }
     }
@@ -185,10 +191,15 @@ impl ValidationRun {
         })
     }
 
-    /// Sets the run's final status from its stages, and from whether it is stale.
+    /// Sets the run's final status from its stages and from whether it is stale, unless it has been
+    /// stopped.
     pub(super) fn conclude(&mut self) {
         let has_passed = !self.is_stale() && self.has_only_passes();
-        self.status = if has_passed { OperationStatus::Succeeded } else { OperationStatus::Failed };
+        self.status = match self.status {
+            OperationStatus::Cancelled => OperationStatus::Cancelled,
+            _ if has_passed => OperationStatus::Succeeded,
+            _ => OperationStatus::Failed,
+        };
     }
 
     /// Whether every stage has passed or was skipped.
@@ -251,6 +262,25 @@ impl Tasks {
                 self.select_run(sql, [])
             }
         }
+    }
+
+    /// Returns the validation that tells most about the files, of those whose operations have these
+    /// numbers: the latest, or a full one of the same files. With a task, only its own count.
+    pub fn best_validation(
+        &self,
+        numbers: Range<i64>,
+        task: Option<&str>,
+    ) -> Result<Option<ValidationRun>> {
+        let sql = "WITH runs AS (
+                       SELECT * FROM validations
+                       WHERE NOT is_of_criteria AND operation >= ?1 AND operation < ?2
+                       AND (?3 IS NULL OR task = ?3)
+                   )
+                   SELECT record FROM runs WHERE record ->> 'diffHash' = (
+                       SELECT record ->> 'diffHash' FROM runs ORDER BY operation DESC
+                   )
+                   ORDER BY record ->> '$.purpose.validation' = 'full' DESC, operation DESC";
+        self.select_run(sql, (numbers.start, numbers.end, task))
     }
 
     /// Returns the task's latest validation of these files in which a command failed, unless a full

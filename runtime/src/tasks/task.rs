@@ -302,6 +302,13 @@ impl Task {
         record.map(|record| serde_json::from_str(&record).map_err(Error::internal)).transpose()
     }
 
+    /// Returns the task with this id, whether or not it has ended.
+    pub fn find(db: &Connection, id: &str) -> Result<Option<Self>> {
+        let mut select = db.prepare_cached("SELECT record FROM tasks WHERE id = ?")?;
+        let record = select.query_row([id], |row| row.get::<_, String>(0)).optional()?;
+        record.map(|record| serde_json::from_str(&record).map_err(Error::internal)).transpose()
+    }
+
     /// Returns the active task, or an error if there is none.
     pub(super) fn required(db: &Connection) -> Result<Self> {
         let none = || Error::new(Code::NotFound, "no task is active", "task_create starts one.");
@@ -359,6 +366,13 @@ impl Task {
             what: redact(&what),
             reason: reason.map(redact),
         });
+    }
+}
+
+impl Amendment {
+    /// Returns what the agent has set aside with this update, if it is a waiver.
+    pub fn waived(&self) -> Option<&str> {
+        self.what.strip_prefix("waived ")
     }
 }
 

@@ -12,7 +12,7 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::redact::redact;
 use workgate_history::range::{Range, patches_after};
 use workgate_history::store::PathState;
-use workgate_history::store::operations::{Attribution, Operation, OperationKind};
+use workgate_history::store::operations::{Operation, OperationKind, OperationStatus};
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::git::Revision;
 
@@ -220,9 +220,8 @@ impl Tasks {
             None => "the task's command criteria".to_owned(),
         };
         self.store.write(Durability::Deferred, |db| {
-            run.id =
-                Operation::begin(db, OperationKind::Validation, &summary, &Attribution::default())?
-                    .id;
+            let attribution = self.history.attribute_call(db, &caller.client)?;
+            run.id = Operation::begin(db, OperationKind::Validation, &summary, &attribution)?.id;
             run.save(db)
         })?;
 
@@ -311,6 +310,8 @@ impl Tasks {
         run.add_evidence_of(&planned);
         if has_ended {
             self.record_changes_during_run(run, files_before, &caller.context)?;
+        } else {
+            run.status = OperationStatus::Cancelled;
         }
         Ok(())
     }

@@ -37,6 +37,7 @@ mod ranked_search;
 mod reading;
 mod release;
 mod requests;
+mod review;
 mod risky_spellings;
 mod several_reads;
 mod shell_lines;

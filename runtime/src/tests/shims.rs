@@ -43,7 +43,7 @@ fn a_reset_in_a_makefile_asks_when_it_comes_up_and_the_wait_is_free() {
     let id = server.exec(json!({ "command": "make", "waitMs": 0 }))["sessionId"].take();
     let request = approver.next_request();
     assert_eq!(request["command"], "git reset --hard");
-    assert_has(request["diff"].as_str().unwrap(), "+two");
+    assert_has(request["diff"].as_str().unwrap(), "-two\n+one");
     assert_has(request["consequences"].as_str().unwrap(), "is started by `make`");
 
     clock.advance(Duration::from_secs(50));

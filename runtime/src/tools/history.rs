@@ -28,14 +28,12 @@ impl Authorship {
     /// `undone` holds the numbers of the entries that are undone.
     pub fn of(db: &Connection, mutation: &Operation, undone: &HashSet<i64>) -> Result<Self> {
         let attribution = mutation.attribution.clone();
-        let entries = mutation.entries(db)?;
         Ok(Self {
             author: attribution.author.unwrap_or(Author::Unknown),
             client: attribution.client,
             task_id: attribution.task,
             turn: attribution.turn.map_or(Ok(None), |id| Turn::find(db, &id))?,
-            undone: !entries.is_empty()
-                && entries.iter().all(|entry| undone.contains(&entry.number)),
+            undone: mutation.is_among(db, undone)?,
         })
     }
 }

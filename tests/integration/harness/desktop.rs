@@ -77,6 +77,27 @@ impl<'a> Screen<'a> {
         folder.join("workgate-desktop")
     }
 
+    /// Starts a bus at the session's address, where otherwise there is none. Returns it and its
+    /// monitor, which writes each call for a notification to `log`.
+    pub fn start_bus(&self, log: &Path) -> [Running; 2] {
+        let user = self.project.folder.path().join("user");
+        let (socket, settings) = (user.join("bus"), user.join("bus.conf"));
+        let policy = r#"<policy context="default"><allow own="*"/>
+            <allow send_destination="*" eavesdrop="true"/><allow eavesdrop="true"/></policy>"#;
+        let listen = format!("<type>session</type><listen>unix:path={}</listen>", socket.display());
+        self.project.write(&settings, format!("<busconfig>{listen}{policy}</busconfig>"));
+
+        let mut bus = self.command("dbus-daemon");
+        let bus = Running::start(bus.arg("--config-file").arg(settings).stderr(Stdio::null()));
+        wait_until(|| socket.exists());
+        let mut monitor = self.command("dbus-monitor");
+        monitor.arg("interface=org.freedesktop.Notifications,member=Notify");
+        let monitor = Running::start(monitor.stdout(std::fs::File::create(log).unwrap()));
+        // A connection loses its name once it has become a monitor.
+        wait_until(|| self.project.read(log).contains("NameLost"));
+        [monitor, bus]
+    }
+
     pub fn start_app(&self) -> Running {
         self.start(&mut self.command(self.install("app-shipped")))
     }
@@ -176,8 +197,11 @@ fn in_session<'a>(command: &'a mut Command, project: &Project, display: &str) ->
     for name in ["WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
         command.env_remove(name);
     }
+    for name in ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME"] {
+        command.env_remove(name);
+    }
     let user = project.folder.path().join("user");
-    command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", user.join("no-bus").display()));
+    command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", user.join("bus").display()));
     command.env("DISPLAY", display).env("HOME", user).env("NO_AT_BRIDGE", "1");
     // Drawing through a GPU that is only emulated takes many times longer.
     command.env("WEBKIT_DISABLE_COMPOSITING_MODE", "1").env("WEBKIT_DISABLE_DMABUF_RENDERER", "1")

@@ -13,18 +13,25 @@ pub struct Pages {
 impl Pages {
     pub fn open(screen: &Screen<'_>, theme: &str) -> Self {
         let port = Route::free_port();
+        let app = screen.install("app-automated");
+        let path =
+            format!("{}:{}", app.parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut driver = screen.command("WebKitWebDriver");
+        // A test can put programs beside the app. npm keeps the registry of whoever runs the tests.
+        let npm_settings = std::env::var_os("NPM_CONFIG_USERCONFIG");
+        let npm_settings =
+            npm_settings.unwrap_or(std::env::home_dir().unwrap().join(".npmrc").into());
+        driver.env("PATH", path).env("NPM_CONFIG_USERCONFIG", npm_settings);
         driver.arg(format!("--port={port}")).env("TAURI_WEBVIEW_AUTOMATION", "true");
         let driver = Running::start(driver.env("GTK_THEME", theme).stderr(Stdio::null()));
         let route = Route::to(&format!("http://127.0.0.1:{port}/session"));
         wait_until(|| route.at("/status").status() == 200);
 
-        let app =
-            json!({ "webkitgtk:browserOptions": { "binary": screen.install("app-automated") } });
+        let app = json!({ "webkitgtk:browserOptions": { "binary": app } });
         let session = post(&route, json!({ "capabilities": { "alwaysMatch": app } })).unwrap();
         let session = route.at(&format!("/session/{}", session["sessionId"].as_str().unwrap()));
         let pages = Self { session, _driver: driver };
-        pages.wait_for("Workspaces");
+        pages.wait_for("Approvals");
         pages
     }
 
@@ -34,12 +41,18 @@ impl Pages {
 
     #[track_caller]
     pub fn wait_for(&self, words: &str) {
-        let started = std::time::Instant::now();
-        wait_until(|| {
-            let text = self.text();
-            assert!(started.elapsed() < super::TEST_TIMEOUT / 2, "{words:?} is not in:\n{text}");
-            text.contains(words)
-        });
+        self.wait_for_text(words, |text| text.contains(words));
+    }
+
+    #[track_caller]
+    pub fn wait_until_gone(&self, words: &str) {
+        self.wait_for_text(&format!("the end of {words}"), |text| !text.contains(words));
+    }
+
+    /// Counts the elements that a CSS selector finds.
+    pub fn count(&self, selector: &str) -> u64 {
+        let script = format!("document.querySelectorAll({selector:?}).length");
+        self.evaluate(&script).as_u64().unwrap_or_default()
     }
 
     pub fn evaluate(&self, expression: &str) -> Value {
@@ -47,11 +60,44 @@ impl Pages {
         self.command("execute/sync", script).unwrap_or_default()
     }
 
-    /// The first button, tab or row that has these words.
+    /// Opens a page by its name in the sidebar.
+    #[track_caller]
+    pub fn visit(&self, page: &str) {
+        self.act(&format!("//nav/button[@aria-label='{page}']"), "click", json!({}));
+        wait_until(|| self.count(&format!("main[aria-label='{page}']")) == 1);
+    }
+
+    /// The first button, tab or row that has these words, or whose label they are.
     #[track_caller]
     pub fn click(&self, words: &str) {
-        let controls = "self::button or @role='option' or self::label[input]";
-        self.act(&format!("//*[{controls}][contains(., '{words}')]"), "click", json!({}));
+        self.act(&control(words), "click", json!({}));
+    }
+
+    /// Clicks twice with the real pointer, slowly enough for the page to change in between.
+    #[track_caller]
+    pub fn double_click(&self, screen: &Screen<'_>, words: &str) {
+        let script = format!(
+            "document.evaluate({:?}, document).iterateNext()?.getBoundingClientRect().toJSON()",
+            control(words)
+        );
+        wait_until(|| !self.evaluate(&script).is_null());
+        let place = self.evaluate(&script);
+        let middle = |start: &str, size: &str| {
+            (place[start].as_f64().unwrap() + place[size].as_f64().unwrap() / 2.0).round()
+        };
+        let (x, y, window) =
+            (middle("x", "width"), middle("y", "height"), screen.window("Workgate"));
+        let pointer = format!("mousemove --window {} {x} {y}", window.id());
+        screen.xdotool(&format!("{pointer} click --repeat 2 --delay 300 1"));
+    }
+
+    /// Presses each key in turn, wherever the focus is.
+    pub fn press(&self, keys: &str) {
+        let strokes = keys.chars().flat_map(|key| {
+            ["keyDown", "keyUp"].map(|kind| json!({ "type": kind, "value": key.to_string() }))
+        });
+        let keyboard = json!({ "type": "key", "id": "keys", "actions": Vec::from_iter(strokes) });
+        self.command("actions", json!({ "actions": [keyboard] })).unwrap();
     }
 
     #[track_caller]
@@ -64,6 +110,16 @@ impl Pages {
     pub fn enter(&self, label: &str, text: &str) {
         self.act(&field(label), "clear", json!({}));
         self.act(&field(label), "value", json!({ "text": format!("{text}\u{e007}") }));
+    }
+
+    #[track_caller]
+    fn wait_for_text(&self, awaited: &str, is_right: impl Fn(&str) -> bool) {
+        let started = std::time::Instant::now();
+        wait_until(|| {
+            let text = self.text();
+            assert!(started.elapsed() < super::TEST_TIMEOUT / 2, "{awaited:?} is not in:\n{text}");
+            is_right(&text)
+        });
     }
 
     #[track_caller]
@@ -89,10 +145,15 @@ impl Pages {
     }
 }
 
+fn control(words: &str) -> String {
+    let controls = "self::button or self::summary or @role='option' or self::label[input]";
+    format!("//main//*[{controls}][contains(., '{words}') or @aria-label='{words}']")
+}
+
 fn field(label: &str) -> String {
     format!(
         "(//*[@aria-label='{label}' or parent::label[contains(., '{label}')] \
-         or @id=//label[.='{label}']/@for][self::input or self::select])"
+         or @id=//label[.='{label}']/@for][self::input or self::select or self::textarea])"
     )
 }
 

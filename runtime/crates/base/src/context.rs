@@ -30,6 +30,7 @@ struct Shared {
     deadline: Option<Instant>,
     is_cancelled: AtomicBool,
     activity: Mutex<Option<String>>,
+    approval_wait: Mutex<Duration>,
 }
 
 impl CallContext {
@@ -104,6 +105,18 @@ impl CallContext {
     /// What the call last said that it was busy with.
     pub fn activity(&self) -> Option<String> {
         self.0.activity.lock().clone()
+    }
+
+    /// Notes time that was spent waiting for a person, and so is not the call's own.
+    pub fn add_approval_wait(&self, time: Duration) {
+        match &self.0.parent {
+            Some(parent) => parent.add_approval_wait(time),
+            None => *self.0.approval_wait.lock() += time,
+        }
+    }
+
+    pub fn approval_wait(&self) -> Duration {
+        *self.0.approval_wait.lock()
     }
 
     fn child(&self, deadline: Option<Instant>) -> Self {

@@ -53,8 +53,12 @@ pub struct GatewayRoute {
     pub token: BearerToken,
 }
 
-/// Serves on all listeners, until one of them fails or the lifetime is over.
-pub fn serve(listeners: Vec<Listener>, lifetime: Lifetime) -> Result<()> {
+/// Serves on all listeners while `is_wanted`, until one of them fails or the lifetime is over.
+pub fn serve(
+    listeners: Vec<Listener>,
+    lifetime: Lifetime,
+    is_wanted: impl Fn() -> Result<bool>,
+) -> Result<()> {
     executor::run(lifetime, async |shutdown| {
         let mut servers = JoinSet::new();
         for listener in listeners {
@@ -69,8 +73,12 @@ pub fn serve(listeners: Vec<Listener>, lifetime: Lifetime) -> Result<()> {
             servers.spawn(axum::serve(socket, service).into_future());
         }
 
-        let first_to_end = servers.join_next().await.expect("there is a listener");
-        first_to_end.map_err(Error::internal)?.about("the listener")
+        tokio::select! {
+            Some(ended) = servers.join_next() => {
+                ended.map_err(Error::internal)?.about("the listener")
+            }
+            outcome = executor::wait_while(is_wanted) => outcome,
+        }
     })
 }
 

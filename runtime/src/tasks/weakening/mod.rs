@@ -66,6 +66,11 @@ impl Weakening {
         Self { path: path.to_owned(), subject: subject.to_owned(), effect: effect.into() }
     }
 
+    /// Describes it to a person, who has no use for its id.
+    pub(super) fn in_words(&self) -> String {
+        format!("{} in {} ({})", self.subject, self.path, self.effect)
+    }
+
     /// Returns the id by which it is waived. That stands among paths, so it must not read as a
     /// glob.
     fn id(&self) -> String {

@@ -180,6 +180,17 @@ impl Report for CommandReport {
             .text(stream_section("stderr", &self.stderr))
     }
 
+    fn failure(&self) -> Option<String> {
+        match (self.status, self.exit_code) {
+            (OperationStatus::Failed, Some(code)) => {
+                Some(format!("the command ended with exit code {code}"))
+            }
+            (OperationStatus::Failed, None) => Some("the command failed".to_owned()),
+            (OperationStatus::Timeout, _) => Some("the command ran out of time".to_owned()),
+            _ => None,
+        }
+    }
+
     fn slice(&mut self, slicer: &mut PageSlicer) {
         slicer.optional(&mut self.waiting_for);
         slicer.items(&mut self.notes);

@@ -61,6 +61,10 @@ impl Report for Output {
         }
     }
 
+    fn failure(&self) -> Option<String> {
+        self.validation.as_ref()?.failure()
+    }
+
     fn slice(&mut self, slicer: &mut PageSlicer) {
         if let Some(validation) = &mut self.validation {
             validation.slice(slicer);

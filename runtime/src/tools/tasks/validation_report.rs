@@ -5,8 +5,8 @@ use workgate_history::store::operations::OperationStatus;
 
 use super::{ValidateChanges, suggest_remedy};
 use crate::tasks::{
-    ClassifiedChanges, FileEvidence, GateEvidence, Remedy, Stage, UncheckedPath, ValidationLevel,
-    ValidationOutcome, ValidationRun,
+    ClassifiedChanges, FileEvidence, GateEvidence, Remedy, Stage, StageStatus, UncheckedPath,
+    ValidationLevel, ValidationOutcome, ValidationRun,
 };
 use crate::tools::prelude::*;
 
@@ -211,6 +211,11 @@ impl ValidationReport {
 impl Report for ValidationReport {
     fn view(&self) -> View {
         self.add_to(View::default())
+    }
+
+    fn failure(&self) -> Option<String> {
+        let failed = self.stages.iter().find(|stage| stage.status == StageStatus::Fail)?;
+        Some(format!("the stage {} failed", failed.name))
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {

@@ -7,8 +7,8 @@ use toml_edit::{DocumentMut, Item, TableLike, Value};
 use workgate_ipc_proto::Setting;
 
 use super::{
-    Config, Home, SettingsLayer, UserPath, WORKSPACES_KEY, create_private_folder, read_text,
-    rewrite,
+    BoundedNumber, Config, Home, SettingsLayer, UserPath, WORKSPACES_KEY, create_private_folder,
+    list_editing, read_text, rewrite,
 };
 use crate::error::{Error, Result};
 
@@ -22,25 +22,48 @@ pub fn describe(home: &Home, workspace: Option<&str>) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
     for flag in setting_flags().get_arguments() {
         let mut setting = describe_flag(flag);
-        let global_values = document.get(&setting.key).map(texts_of);
-        if workspace.is_some() {
-            let own_item = section.and_then(|section| section.get(setting.key.as_str()));
-            setting.values = own_item.map(texts_of).unwrap_or_default();
-            if let Some(global_values) = global_values {
-                setting.inherited = global_values;
-            }
-        } else {
-            setting.values = global_values.unwrap_or_default();
+        let global = document.get(&setting.key);
+        let own = match workspace {
+            Some(_) => section.and_then(|section| section.get(setting.key.as_str())),
+            None => global,
+        };
+        setting.is_set = own.is_some();
+        setting.values = own.map(texts_of).unwrap_or_default();
+        if let Some(global) = global.filter(|_| workspace.is_some()) {
+            setting.inherited = texts_of(global);
         }
         settings.push(setting);
     }
     Ok(settings)
 }
 
+/// Returns the entries that texts stand for. As in a flag, commas separate them, but not those that
+/// may be a part of a path or of a glob's braces.
+pub fn split_entries(key: &str, texts: &[String]) -> Vec<String> {
+    let takes_commas = flag_of(key)
+        .is_some_and(|flag| flag.get_value_delimiter().is_some() && !takes(&flag, "PATH"));
+
+    let mut entries = Vec::new();
+    for text in texts {
+        if takes_commas && !text.contains('{') {
+            let parts = text.split(',').map(str::trim).filter(|part| !part.is_empty());
+            entries.extend(parts.map(str::to_owned));
+        } else {
+            entries.push(text.clone());
+        }
+    }
+    entries
+}
+
 /// Sets a key in the section of `workspace`, or at the top of the file if no workspace is named.
-/// With no values, the key is removed. A value that would stop Workgate from starting is refused.
-pub fn change(home: &Home, workspace: Option<&str>, key: &str, values: &[String]) -> Result<()> {
-    let value = if values.is_empty() { None } else { Some(toml_value_for(key, values)?) };
+/// `None` removes the key. A value that would stop Workgate from starting is refused.
+pub fn change(
+    home: &Home,
+    workspace: Option<&str>,
+    key: &str,
+    values: Option<&[String]>,
+) -> Result<()> {
+    let value = values.map(|values| toml_value_for(key, values)).transpose()?;
 
     create_private_folder(home.path())?;
     rewrite(&home.settings_file(), |text| change_text(text, workspace, key, value))?;
@@ -93,6 +116,7 @@ fn describe_flag(flag: &Arg) -> Setting {
     Setting {
         key: flag.get_long().unwrap_or_default().to_owned(),
         is_list: takes_list(flag),
+        is_set: false,
         values: Vec::new(),
         inherited: Vec::from_iter(default),
         help,
@@ -121,6 +145,9 @@ fn change_text(
         return Ok(remove_key(text, workspace, key).unwrap_or_else(|| text.to_owned()));
     };
     if let Some(old_value) = table.get_mut(key).and_then(Item::as_value_mut) {
+        if let (Value::Array(old), Value::Array(new)) = (&*old_value, &mut new_value) {
+            *new = list_editing::with_entries(old, new);
+        }
         // The decor is the spacing around the value and the comment after it.
         *new_value.decor_mut() = old_value.decor().clone();
         *old_value = new_value;
@@ -151,25 +178,30 @@ fn remove_key(text: &str, workspace: Option<&str>, key: &str) -> Option<String> 
         return Some([before, after].concat());
     }
 
-    // The whole line goes, except for a comment at its end.
+    // The whole line goes, except for the comments inside a list and at its end.
+    let list = text[value.span()?].parse::<Value>().ok();
+    let comments = list.as_ref().and_then(Value::as_array).map(list_editing::comments_in);
     let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
     let after = after.trim_start_matches([' ', '\t']);
     let after = after.strip_prefix('\n').unwrap_or(after);
-    Some([&before[..line_start], after].concat())
+    Some([&before[..line_start], &comments.unwrap_or_default(), after].concat())
 }
 
 /// Converts the texts that the desktop's page sends into a valid value for the setting. They stay
 /// strings if the setting accepts those, and otherwise become numbers or booleans.
 fn toml_value_for(key: &str, texts: &[String]) -> Result<Value> {
-    let is_list = setting_flags()
-        .get_arguments()
-        .any(|flag| flag.get_long() == Some(key) && takes_list(flag));
+    let flag = flag_of(key);
+    if flag.as_ref().is_some_and(|flag| takes(flag, "PORT")) {
+        for text in texts {
+            let port = text.parse::<BoundedNumber<1, 65_535>>();
+            port.map_err(|cause| Error::invalid(format!("{key}: {cause}"), "Give a port."))?;
+        }
+    }
 
     let convert_and_check = |convert: fn(&str) -> Value| -> Result<Value> {
-        let value: Value = if is_list {
-            texts.iter().map(|text| convert(text)).collect()
-        } else {
-            convert(&texts[0])
+        let value: Value = match texts {
+            [only] if !flag.as_ref().is_some_and(takes_list) => convert(only),
+            _ => texts.iter().map(|text| convert(text)).collect(),
         };
         let line = format!("{} = {value}", toml_edit::Key::new(key));
         Config::parse(&line, SettingsLayer::default())?;
@@ -238,6 +270,15 @@ fn setting_flags() -> clap::Command {
     SettingsLayer::augment_args(clap::Command::new("workgate"))
 }
 
+fn flag_of(key: &str) -> Option<Arg> {
+    setting_flags().get_arguments().find(|flag| flag.get_long() == Some(key)).cloned()
+}
+
+/// Whether the flag's help calls its value by this name.
+fn takes(flag: &Arg, value_name: &str) -> bool {
+    flag.get_value_names().is_some_and(|names| names.iter().any(|name| name == value_name))
+}
+
 fn takes_list(flag: &Arg) -> bool {
     matches!(flag.get_action(), ArgAction::Append)
 }
@@ -256,7 +297,7 @@ mod tests {
         std::fs::write(home.settings_file(), before).unwrap();
         let values: Vec<_> = setting[1..].iter().map(ToString::to_string).collect();
 
-        let outcome = change(&home, workspace, setting[0], &values);
+        let outcome = change(&home, workspace, setting[0], (!values.is_empty()).then_some(&values));
         assert_eq!(std::fs::read_to_string(home.settings_file()).unwrap(), after.unwrap_or(before));
         match after {
             Err(part) => assert!(outcome.unwrap_err().message.contains(part)),
@@ -277,6 +318,36 @@ mod tests {
     }
 
     #[test]
+    fn the_comments_inside_a_list_outlast_its_entries() {
+        let before = "pass-env = [ # all\n  # first\n  'A', # why A\n  'B' # why B\n]\n";
+        let changed = |values: &[&str], after| {
+            check(before, None, &[&["pass-env"], values].concat(), Ok(after));
+        };
+        changed(
+            &["A", "B", "C"],
+            "pass-env = [ # all\n  # first\n  'A', # why A\n  'B', # why B\n  \"C\"\n]\n",
+        );
+        changed(&["B"], "pass-env = [ # all\n  # first\n  # why A\n  'B' # why B\n]\n");
+        changed(&[], "# all\n# first\n# why A\n# why B\n");
+    }
+
+    #[test]
+    fn a_list_on_one_line_stays_on_it() {
+        let before = "host-port = [1, 2, 3]\n";
+        check(before, None, &["host-port", "2", "4"], Ok("host-port = [2, 4]\n"));
+        check(before, None, &["host-port", "3", "1"], Ok("host-port = [3, 1]\n"));
+    }
+
+    #[test]
+    fn commas_separate_entries_but_not_in_braces_paths_or_commands() {
+        let split = |key, text: &str| split_entries(key, &[text.to_owned()]);
+        assert_eq!(split("tools-deny", "exec_command, git_*,"), ["exec_command", "git_*"]);
+        assert_eq!(split("tools-deny", "git_{diff,status}"), ["git_{diff,status}"]);
+        assert_eq!(split("hidden-path", "/a,b"), ["/a,b"]);
+        assert_eq!(split("validation-stage", "t=tox -e a,b"), ["t=tox -e a,b"]);
+    }
+
+    #[test]
     fn a_value_gets_the_type_of_its_setting() {
         check("", None, &["host-port", "80", "81"], Ok("host-port = [80, 81]\n"));
         check("", None, &["tool-prefix", "7"], Ok("tool-prefix = \"7\"\n"));
@@ -291,6 +362,8 @@ mod tests {
     #[test]
     fn a_bad_value_or_a_broken_file_changes_nothing() {
         check("", None, &["budget", "5"], Err("256 to 64000"));
+        check("", None, &["budget", "16,000"], Err("256 to 64000"));
+        check("", None, &["host-port", "0"], Err("1 to 65535"));
         check("tier = ", None, &["budget", "500"], Err("TOML parse error"));
     }
 }

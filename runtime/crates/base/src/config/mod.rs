@@ -5,10 +5,12 @@
 
 pub mod editing;
 mod home;
+mod list_editing;
 mod rewrite;
 mod settings;
 mod token;
 mod values;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +22,7 @@ pub use self::rewrite::{read_text, replace_atomically, rewrite};
 pub use self::settings::{Settings, SettingsLayer};
 pub use self::token::BearerToken;
 pub use self::values::*;
+pub use self::watch::SettingsWatch;
 use crate::error::{Error, Result};
 use crate::wording;
 
@@ -107,6 +110,17 @@ fn parse_workspace_sections(sections: toml::Value) -> Result<BTreeMap<PathBuf, S
 }
 
 fn parse_layer(table: toml::Table) -> Result<SettingsLayer> {
+    let keys: Vec<_> =
+        SettingsLayer::SETTING_NAMES.iter().map(|name| name.replace('_', "-")).collect();
+    if let Some(unknown) = table.keys().find(|key| !keys.contains(key)) {
+        let nearest = keys.iter().min_by_key(|key| strsim::damerau_levenshtein(key, unknown));
+        let nearest = nearest.expect("there are settings");
+        return Err(Error::invalid(
+            format!("`{unknown}` is not a setting; the nearest is `{nearest}`"),
+            format!("Correct or remove it. The settings are: {}.", wording::list(&keys)),
+        ));
+    }
+
     serde_path_to_error::deserialize(table).map_err(|cause| {
         Error::invalid(
             format!("{}: {}", cause.path(), cause.inner().message()),
@@ -170,9 +184,8 @@ mod tests {
 
     #[test]
     fn a_wrong_key_or_value_is_answered_with_the_valid_ones() {
-        assert!(
-            error_message_for("teir = 'full'").contains("expected one of `tier`, `tools-allow`")
-        );
+        assert!(error_message_for("teir = 'full'").contains("the nearest is `tier`"));
+        assert!(error_message_for("budget = '16,000'").ends_with("a number from 256 to 64000"));
         assert!(error_message_for("tier = 'all'").contains("`readonly`, `standard`, `full`"));
         assert!(error_message_for("budget = 5").contains("256 to 64000"));
         assert!(error_message_for("[workspace.'here']").contains("absolute"));

@@ -125,11 +125,11 @@ settings! {
 
     /// A loopback port of the host that commands may reach; repeatable
     #[arg(value_name = "PORT", value_delimiter = ',')]
-    host_port: Vec<u16> = Vec::new();
+    host_port: Vec<Port> = Vec::new();
 
     /// A port of a command's server that the host may reach; repeatable
     #[arg(value_name = "PORT", value_delimiter = ',')]
-    publish_port: Vec<u16> = Vec::new();
+    publish_port: Vec<Port> = Vec::new();
 
     /// A path outside the workspace that commands may write; repeatable
     #[arg(value_name = "PATH", value_delimiter = ',')]

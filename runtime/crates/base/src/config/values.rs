@@ -58,9 +58,19 @@ choices! {
 }
 
 /// A bounded number lies between `MIN` and `MAX`, both included.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "u64")]
+#[derive(Clone, Copy, Debug)]
 pub struct BoundedNumber<const MIN: u64, const MAX: u64>(pub u64);
+
+/// Port 0 does nothing, but the settings of earlier releases may have it.
+pub type Port = BoundedNumber<0, 65_535>;
+
+impl<'de, const MIN: u64, const MAX: u64> Deserialize<'de> for BoundedNumber<MIN, MAX> {
+    fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        // A value that is no number counts as too large, so that its error names the range too.
+        let number = u64::deserialize(source).unwrap_or(u64::MAX);
+        Self::try_from(number).map_err(serde::de::Error::custom)
+    }
+}
 
 impl<const MIN: u64, const MAX: u64> TryFrom<u64> for BoundedNumber<MIN, MAX> {
     type Error = String;
@@ -78,7 +88,6 @@ impl<const MIN: u64, const MAX: u64> FromStr for BoundedNumber<MIN, MAX> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // Text that is no number counts as too large, so that its error names the range too.
         let number: u64 = text.parse().unwrap_or(u64::MAX);
         Self::try_from(number)
     }

@@ -60,6 +60,9 @@ pub struct ServerStatus {
     pub state: ServerState,
     /// The command that installs a missing server, unless the user has chosen another program.
     pub install: Option<String>,
+    /// The language to give to [`install_server`], if that is what the command does.
+    #[serde(skip)]
+    pub installable_as: Option<String>,
 }
 
 /// The state of a language server: its program was not found, was found, or is running.
@@ -215,7 +218,9 @@ impl LanguageServers {
 
         let can_suggest_install = state == ServerState::Missing && definition.chosen.is_none();
         let install = can_suggest_install.then(|| definition.install_command());
-        ServerStatus { languages: definition.languages.clone(), state, install }
+        let is_installable = can_suggest_install && !definition.packages.is_empty();
+        let installable_as = is_installable.then(|| definition.name().to_owned());
+        ServerStatus { languages: definition.languages.clone(), state, install, installable_as }
     }
 
     /// Starts the slot's server, and the thread that stops it once it is idle.

@@ -26,6 +26,8 @@ pub enum Range {
     Task(String),
     /// The mutations of this turn, but not those of another agent at the same time.
     Turn(String),
+    /// The mutations by agents that belong to neither a task nor a turn.
+    Unassigned,
     /// The mutations after the operation or checkpoint with this id.
     Since(String),
     /// This many of the latest mutations by agents.
@@ -102,6 +104,11 @@ impl Range {
                 mutations
             }
             Self::Turn(id) => mutations_of_turn(db, id)?,
+            Self::Unassigned => {
+                let mut mutations = Operation::mutations_after(db, 0)?;
+                mutations.retain(|each| each.is_by_an_agent() && each.attribution.is_unassigned());
+                mutations
+            }
             Self::Since(id) => Operation::mutations_after(db, state_named(db, id)?.entry)?,
             Self::Steps(count) => latest_steps(db, *count)?,
         };
@@ -165,6 +172,7 @@ impl fmt::Display for Range {
             Self::Mutation(id) => out.write_str(id),
             Self::Task(id) => write!(out, "task {id}"),
             Self::Turn(id) => write!(out, "turn {id}"),
+            Self::Unassigned => out.write_str("the work outside tasks and turns"),
             Self::Since(id) => write!(out, "all since {id}"),
             Self::Steps(count) => write!(out, "the last {}", wording::count(*count, "step")),
         }
@@ -199,6 +207,20 @@ pub fn count_files(db: &Connection, mutation: &Operation) -> Result<usize> {
         [only] => changes::count_files(db, only.number),
         entries => Ok(NetChange::of(db, entries)?.files().count()),
     }
+}
+
+/// Returns the first files that a mutation changed, of those whose paths contain `part`.
+pub fn first_files(
+    db: &Connection,
+    mutation: &Operation,
+    part: &str,
+    limit: usize,
+) -> Result<Vec<WorkspacePath>> {
+    let mut paths = BTreeSet::new();
+    for entry in mutation.entries(db)? {
+        paths.extend(changes::first_files(db, entry.number, part, limit)?);
+    }
+    Ok(paths.into_iter().take(limit).collect())
 }
 
 /// Whether a mutation changed anything at or below one of the paths.

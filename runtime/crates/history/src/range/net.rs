@@ -113,7 +113,8 @@ impl NetChange {
         moves
     }
 
-    pub(crate) fn change_of(&self, path: &WorkspacePath) -> Option<&Change> {
+    /// Returns the change to one path, if it has any.
+    pub fn change_of(&self, path: &WorkspacePath) -> Option<&Change> {
         let index = self.changes.binary_search_by(|change| change.path.cmp(path)).ok()?;
         Some(&self.changes[index])
     }

@@ -40,9 +40,10 @@ struct Suspect {
 }
 
 impl History {
-    /// Returns the id of the turn to which a call of Workgate's belongs that begins now.
-    pub fn turn_of_call(&self, db: &Connection) -> Result<Option<String>> {
-        turn_of_call(db)
+    /// Returns the task and the turn to which a command or a validation belongs that begins now.
+    pub fn attribute_call(&self, db: &Connection, client: &str) -> Result<Attribution> {
+        let (task, turn) = (self.others.active_task(db)?, turn_of_call(db)?);
+        Ok(Attribution { author: None, client: Some(client.to_owned()), task, turn })
     }
 }
 

@@ -9,6 +9,10 @@ use workgate_workspace::WorkspacePath;
 
 use super::{Change, PathState};
 
+/// Selects an entry's changes to files. The two bytes are the tags of an absent path and a folder.
+const FILES_OF_ENTRY: &str = "FROM changes WHERE operation = ? AND cover = 'undoable' AND NOT
+    (substr(before, 1, 1) IN (X'2D', X'64') AND substr(after, 1, 1) IN (X'2D', X'64'))";
+
 /// Says whether a recorded change can be taken back.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,10 +56,23 @@ pub(crate) fn undoable(db: &Connection, entry: i64) -> Result<Vec<Change>> {
 
 /// Counts an entry's changes that can be taken back and [affect a file](Change::affects_a_file).
 pub(crate) fn count_files(db: &Connection, entry: i64) -> Result<usize> {
-    // These are the tags of an absent path and of a folder.
-    let sql = "SELECT count(*) FROM changes WHERE operation = ? AND cover = 'undoable' AND NOT
-               (substr(before, 1, 1) IN (X'2D', X'64') AND substr(after, 1, 1) IN (X'2D', X'64'))";
-    Ok(db.prepare_cached(sql)?.query_row([entry], |row| row.get(0))?)
+    let sql = format!("SELECT count(*) {FILES_OF_ENTRY}");
+    Ok(db.prepare_cached(&sql)?.query_row([entry], |row| row.get(0))?)
+}
+
+/// Returns the first of those files whose paths contain `part`, in either case of ASCII.
+pub(crate) fn first_files(
+    db: &Connection,
+    entry: i64,
+    part: &str,
+    limit: usize,
+) -> Result<Vec<WorkspacePath>> {
+    let sql = format!(
+        "SELECT path {FILES_OF_ENTRY} AND instr(lower(CAST(path AS TEXT)), lower(?))
+         ORDER BY path LIMIT ?"
+    );
+    let mut select = db.prepare_cached(&sql)?;
+    Ok(select.query_map((entry, part, limit), |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 /// Whether an entry has a change at or below `top` that can be taken back.

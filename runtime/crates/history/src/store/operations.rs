@@ -1,5 +1,6 @@
 //! Keeps the log of what was done to the workspace. This module owns the table `operations`.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -87,6 +88,12 @@ impl Author {
     }
 }
 
+impl Attribution {
+    pub fn is_unassigned(&self) -> bool {
+        self.task.is_none() && self.turn.is_none()
+    }
+}
+
 impl OperationStatus {
     pub fn is_under_way(self) -> bool {
         matches!(self, Self::Queued | Self::Running)
@@ -116,7 +123,7 @@ impl Operation {
         Ok(insert.query_row(values, Self::from_row)?)
     }
 
-    pub(crate) fn find(db: &Connection, id: &str) -> Result<Option<Self>> {
+    pub fn find(db: &Connection, id: &str) -> Result<Option<Self>> {
         let mut select = db.prepare_cached("SELECT * FROM operations WHERE id = ?")?;
         Ok(select.query_row([id], Self::from_row).optional()?)
     }
@@ -171,6 +178,14 @@ impl Operation {
         Self::select(db, sql, [limit])
     }
 
+    /// Returns when the latest mutation by an agent began.
+    pub fn time_of_latest_work(db: &Connection) -> Result<Option<Timestamp>> {
+        let sql = "SELECT * FROM operations
+                   WHERE is_listed AND author IN ('patch', 'command', 'client')
+                   ORDER BY number DESC LIMIT 1";
+        Ok(Self::select(db, sql, [])?.pop().map(|mutation| mutation.started))
+    }
+
     /// Returns the operations that have not ended, oldest first.
     pub fn unfinished(db: &Connection) -> Result<Vec<Self>> {
         let mut operations = Self::select(db, "SELECT * FROM operations WHERE ended IS NULL", [])?;
@@ -184,6 +199,12 @@ impl Operation {
             Some((command, author)) => self.entries_among(db, command..self.number, author),
             None => Ok(vec![self.clone()]),
         }
+    }
+
+    /// Whether this mutation has entries, and all their numbers are in the set.
+    pub fn is_among(&self, db: &Connection, numbers: &HashSet<i64>) -> Result<bool> {
+        let entries = self.entries(db)?;
+        Ok(!entries.is_empty() && entries.iter().all(|entry| numbers.contains(&entry.number)))
     }
 
     pub fn author(&self) -> Option<Author> {

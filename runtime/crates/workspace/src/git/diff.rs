@@ -25,6 +25,13 @@ pub enum Comparison<'a> {
     Commit(&'a Revision),
 }
 
+/// A direction says which of the two states a diff leads to.
+#[derive(Clone, Copy)]
+enum Direction {
+    Later,
+    Earlier,
+}
+
 /// This is the number of unchanged lines that a patch shows around each change.
 #[derive(Clone, Copy)]
 pub struct DiffContext(pub usize);
@@ -100,7 +107,31 @@ impl Git<'_> {
         paths: &[WorkspacePath],
         context: DiffContext,
     ) -> Result<Vec<FileDiff>> {
+        self.diff_towards(Direction::Later, comparison, paths, context)
+    }
+
+    /// Returns what discarding those differences would change.
+    pub fn diff_of_discarding(
+        &self,
+        comparison: Comparison<'_>,
+        paths: &[WorkspacePath],
+    ) -> Result<Vec<FileDiff>> {
+        self.diff_towards(Direction::Earlier, comparison, paths, DiffContext::USUAL)
+    }
+
+    fn diff_towards(
+        &self,
+        direction: Direction,
+        comparison: Comparison<'_>,
+        paths: &[WorkspacePath],
+        context: DiffContext,
+    ) -> Result<Vec<FileDiff>> {
         let subcommand = self.diff_subcommand(comparison)?;
+        // With `-R`, git swaps the prefixes too.
+        let (subcommand, [source, target]) = match direction {
+            Direction::Later => (subcommand, ["a", "b"]),
+            Direction::Earlier => (subcommand.with("-R"), ["b", "a"]),
+        };
         let run = |format: Arguments| {
             let arguments = Arguments::default()
                 .with_all(&subcommand.0)
@@ -116,8 +147,8 @@ impl Git<'_> {
 
         let patch_format = Arguments::of(&["--patch"])
             .with(format!("--unified={}", context.0))
-            .with(self.prefix_option("--src-prefix=a/"))
-            .with(self.prefix_option("--dst-prefix=b/"));
+            .with(self.prefix_option(&format!("--src-prefix={source}/")))
+            .with(self.prefix_option(&format!("--dst-prefix={target}/")));
         let patches = run(patch_format)?;
         let name_status = run(Arguments::of(&["--name-status", "-z"]))?;
         Ok(self.file_diffs(&name_status, patches_by_header(&patches)))

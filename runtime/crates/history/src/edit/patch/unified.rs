@@ -149,7 +149,8 @@ fn body_length_by_counts(header: &HunkHeader, rest: &[&str]) -> Option<usize> {
     let mut old_left = header.old_count;
     let mut new_left = header.new_count;
     let mut length = 0;
-    while old_left.max(new_left) > 0 || rest.get(length).is_some_and(|line| line.starts_with('\\')) {
+    while old_left.max(new_left) > 0 || rest.get(length).is_some_and(|line| line.starts_with('\\'))
+    {
         match rest.get(length)?.bytes().next() {
             None | Some(b' ') => {
                 old_left = old_left.checked_sub(1)?;
