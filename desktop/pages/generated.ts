@@ -118,7 +118,7 @@ export type Feedback = { id: number, content: FeedbackContent, isDelivered: bool
  */
 isUndone: boolean, };
 
-export type FeedbackContent = { "type": "comment", comment: LineComment, } | { "type": "revert", subject: string, mutationId: string, } | { "type": "bringBack", subject: string, };
+export type FeedbackContent = { "type": "comment", comment: LineComment, } | { "type": "revert", subject: string, mutationId: string, } | { "type": "bringBack", subject: string, revertId: string, };
 
 export type FoundClient = { client: string, title: string,
 /**

@@ -73,7 +73,10 @@ export function headlineOf(operation: Operation): string {
 
 function listFiles({ paths, changedFiles }: Operation): string {
   const more = changedFiles - paths.length;
-  const names = printable(paths.join(", "));
+  // A row has no room for a deep path, and its end tells most.
+  const names = printable(
+    paths.map((path) => path.replace(/^.*(\/[^/]+\/[^/]+)$/, "…$1")).join(", "),
+  );
   return more > 0 ? `${names} and ${formatCount(more, "more file")}` : names;
 }
 
@@ -114,7 +117,6 @@ interface RowProps {
 function OperationRow({ operation, server }: RowProps): JSX.Element {
   const { kind, status, started, author, paths, isUndone } = operation;
   const Icon = isUndo(operation) ? Undo2 : (ICONS[kind] ?? Terminal);
-  const isOneFile = kind === "mutation" && operation.changedFiles === 1;
   // Success is the rule, so only the exceptions get a colour.
   const isRoutine = status === "succeeded";
   const tone = isRoutine ? "neutral" : toneOf(status);
@@ -125,9 +127,7 @@ function OperationRow({ operation, server }: RowProps): JSX.Element {
         {status === "running" ? <LoaderCircle class="spinning" /> : <Icon />}
       </span>
       <div>
-        <strong class={`clipped ${isOneFile ? "keeps-end" : ""} ${isUndone ? "undone" : ""}`}>
-          <bdi>{headlineOf(operation)}</bdi>
-        </strong>
+        <strong class={isUndone ? "clipped undone" : "clipped"}>{headlineOf(operation)}</strong>
         <span class="hint clipped">
           {formatTime(started)} · {printable(author)}
           {!isRoutine && <span class={tone}> · {server?.url ?? statusName(status)}</span>}

@@ -22,7 +22,7 @@ interface Props {
   onDraft: (draft: Draft | null) => void;
 }
 
-/** Begins a comment on a line. What has been typed for another line of the file moves along. */
+/** Begins a comment on a line. What has been typed for another line moves along. */
 export function draftOn(path: string, line: ChangeData, earlier: Draft | null): Draft {
   const place = { path, line: lineNumberOf(line), isRemoved: line.type === "delete" };
   return { ...place, code: line.content, text: earlier?.text ?? "" };
@@ -54,7 +54,7 @@ export function commentsByLine(props: Props): Record<string, JSX.Element[]> {
       add(findLine(lines, comment), box);
     }
   }
-  if (draft) {
+  if (draft?.path === path) {
     const form = <CommentForm key="form" draft={draft} actions={actions} onDraft={onDraft} />;
     add(findLine(lines, draft) ?? lines[0], form);
   }

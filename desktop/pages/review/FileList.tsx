@@ -82,7 +82,7 @@ export function FileList(props: Props): JSX.Element {
                   key={file.version}
                   {...{ file, review, actions, isSplit }}
                   isCurrent={index === currentRow}
-                  draft={draft?.path === file.path ? draft : null}
+                  draft={draft}
                   onDraft={setDraft}
                 />
               ) : (

@@ -73,9 +73,7 @@ function Row({ row, isDone }: { row: TreeRow; isDone: boolean }): JSX.Element {
   return (
     <div class="tree-row" style={{ marginLeft: depth * INDENT_PIXELS }} title={printable(path)}>
       <Icon class={tone} aria-label={file?.status} />
-      <span class={`clipped keeps-end grow ${isDone ? "neutral" : ""}`}>
-        <bdi>{printable(name)}</bdi>
-      </span>
+      <span class={isDone ? "clipped grow neutral" : "clipped grow"}>{printable(name)}</span>
       {isDone && <Check class="good" aria-label="Viewed" />}
     </div>
   );

@@ -36,9 +36,7 @@ export function ReviewedLines(props: FileProps & { diff: DiffFile }): JSX.Elemen
   const [cursor, setCursor] = useState<ChangeData>();
   const hunkIndex = hunks.findIndex((hunk) => cursor && hunk.changes.includes(cursor));
   const table = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    table.current?.querySelector(".diff-code-selected")?.scrollIntoView({ block: "nearest" });
-  }, [cursor]);
+  useEffect(() => void showCursor(table.current), [cursor]);
 
   const toLine = (step: number): void =>
     setCursor((last) => lines[(last ? lines.indexOf(last) : -1) + step] ?? last);
@@ -52,13 +50,22 @@ export function ReviewedLines(props: FileProps & { diff: DiffFile }): JSX.Elemen
       return actions.revert({ type: "hunk", path, version, number: index + 1, line });
     };
 
+  /** Takes back only a hunk that the person can see. Any other is first brought into view. */
+  function revertAtCursor(): void {
+    if (hunkIndex < 0) {
+      toHunk(1);
+    } else if (!showCursor(table.current) && !isBusy) {
+      run(revertHunk(hunkIndex));
+    }
+  }
+
   const keys = {
     ArrowDown: () => toLine(1),
     ArrowUp: () => toLine(-1),
     n: () => toHunk(1),
     p: () => toHunk(-1),
     c: () => (cursor ? onDraft(draftOn(path, cursor, draft)) : toHunk(1)),
-    r: () => (hunkIndex < 0 || isBusy ? toHunk(1) : run(revertHunk(hunkIndex))),
+    r: revertAtCursor,
   };
   useShortcuts(isCurrent ? keys : null);
 
@@ -89,6 +96,15 @@ export function ReviewedLines(props: FileProps & { diff: DiffFile }): JSX.Elemen
       />
     </div>
   );
+}
+
+/** Scrolls to the line at the cursor. Returns whether that was out of view. */
+function showCursor(table: HTMLElement | null): boolean {
+  const line = table?.querySelector(".diff-code-selected");
+  const place = line?.getBoundingClientRect();
+  const view = table?.closest(".file-list")?.getBoundingClientRect();
+  line?.scrollIntoView({ block: "nearest" });
+  return !place || !view || place.bottom < view.top || place.top > view.bottom;
 }
 
 function firstChange(hunk: HunkData | undefined): ChangeData | undefined {

@@ -129,6 +129,7 @@ pub enum FeedbackContent {
     /// An earlier revert has been undone.
     BringBack {
         subject: String,
+        revert_id: String,
     },
 }
 

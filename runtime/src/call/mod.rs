@@ -174,11 +174,12 @@ impl Runtime {
     ) -> Response {
         let notices = project.take_notices();
         let mut advisories = Advisories { notices: notices.clone(), loop_warning: None };
-        let feedback = self.feedback_that_fits(project, |text| {
+        let feedback = self.feedback_that_fits(invocation, project, |text| {
             advisories.notices.push(text.to_owned());
-            sizer.has_room(page, &advisories)
+            let has_room = sizer.has_room(page, &advisories);
+            advisories.notices.pop_if(|_| !has_room);
+            has_room
         });
-        advisories.notices.truncate(notices.len() + feedback.len());
         let mut response = sizer.fit(page, &advisories);
 
         // A loop shows in the finished result, so a warning means fitting the page a second time.
@@ -198,18 +199,20 @@ impl Runtime {
         response
     }
 
-    /// Returns the waiting feedback, up to the first message for which `try_to_add` finds no room.
-    /// A call from the command line gets none, since it may be the person's own.
+    /// Returns the waiting feedback for which `try_to_add` finds room. A cancelled call gets none,
+    /// since its result is not sent, and nor does one from the command line, which may be the
+    /// person's own.
     fn feedback_that_fits(
         &self,
+        invocation: &Invocation,
         project: &Project,
         mut try_to_add: impl FnMut(&str) -> bool,
     ) -> Vec<Message> {
-        if self.endpoint == Endpoint::CommandLine {
+        if invocation.context.is_cancelled() || self.endpoint == Endpoint::CommandLine {
             return Vec::new();
         }
         let waiting = project.feedback.waiting().into_iter();
-        waiting.take_while(|message| try_to_add(&message.text)).collect()
+        waiting.filter(|message| try_to_add(&message.text)).collect()
     }
 
     /// An edit often fails just because the person has reverted something, so an error carries
@@ -221,7 +224,7 @@ impl Runtime {
         // An error with a question goes to the client's prompt, and the model may never see it.
         let Some(project) = project.ok().filter(|_| error.question.is_none()) else { return };
 
-        let feedback = self.feedback_that_fits(&project, |text| {
+        let feedback = self.feedback_that_fits(invocation, &project, |text| {
             let line = format!("\nnotice: {text}");
             let has_room = error.to_string().len() + line.len() <= budget;
             error.hint.extend(has_room.then_some(line));

@@ -64,7 +64,8 @@ impl FeedbackBox {
         else {
             return Ok(false);
         };
-        self.add(None, &FeedbackContent::BringBack { subject }).map(|()| true)
+        let revert_id = mutation_id.to_owned();
+        self.add(None, &FeedbackContent::BringBack { subject, revert_id }).map(|()| true)
     }
 
     pub fn withdraw_comment(&self, id: i64) -> Result<()> {
@@ -148,7 +149,7 @@ impl Message {
             FeedbackContent::Revert { subject, .. } => {
                 format!("The user has reverted {subject}. Do not redo that unless they ask.")
             }
-            FeedbackContent::BringBack { subject } => {
+            FeedbackContent::BringBack { subject, .. } => {
                 format!("The user has brought back {subject}.")
             }
         };
@@ -158,15 +159,18 @@ impl Message {
 
 fn select(db: &Connection, condition: &str, values: impl Params) -> Result<Vec<Feedback>> {
     let sql = format!(
-        "SELECT number, content, is_delivered FROM feedback WHERE {condition} ORDER BY number"
+        "SELECT number, content, is_delivered, coalesce(content ->> 'mutationId' IN (
+             SELECT content ->> 'revertId' FROM feedback
+         ), false)
+         FROM feedback WHERE {condition} ORDER BY number"
     );
     let mut select = db.prepare_cached(&sql)?;
 
     let mut found = Vec::new();
-    for row in select.query_map(values, |row| <(i64, String, bool)>::try_from(row))? {
-        let (id, content, is_delivered) = row?;
+    for row in select.query_map(values, |row| <(i64, String, bool, bool)>::try_from(row))? {
+        let (id, content, is_delivered, is_undone) = row?;
         let content = serde_json::from_str(&content).map_err(Error::internal)?;
-        found.push(Feedback { id, content, is_delivered, is_undone: false });
+        found.push(Feedback { id, content, is_delivered, is_undone });
     }
     Ok(found)
 }

@@ -67,13 +67,77 @@ fn a_comment_is_told_once_and_waits_for_a_result_that_has_room() {
     comment(&project, &"Почему? ".repeat(50));
     assert_eq!(ask(&project, "withdrawComment", json!({ "id": 1 }))["type"], "done");
 
+    comment(&project, "Short");
     let cramped = read(400);
-    assert!(cramped["text"] == "two\n" && cramped["notices"].is_null());
+    assert_eq!(cramped["text"], "two\n");
+    assert_eq!(cramped["notices"], json!(["The user comments on line 1 of a (`two`): Short"]));
     let notices = read(4000)["notices"].take();
     assert_eq!(notices.as_array().unwrap().len(), 1);
     assert_has(notices[0].as_str().unwrap(), "The user comments on line 1 of a (`two`): Почему?");
     assert!(read(4001)["notices"].is_null());
     assert_has(ask(&project, "withdrawComment", json!({ "id": 2 })).to_string(), "told already");
+}
+
+#[test]
+fn a_comment_outlasts_a_call_that_is_cancelled() {
+    let project = Project::new(&[("a", "one\n")]);
+    let mut server = project.serve_for_approvers(&[]);
+    server.patch(&[replace("a", "one", "two")]);
+    let latest_status = || ask(&project, "activity", json!({}))["operations"][0]["status"].take();
+
+    let call = server.begin("exec_command", with(line("sleep 600"), json!({ "waitMs": 45_000 })));
+    wait_until(|| latest_status() == "running");
+    comment(&project, "Stop that");
+    server.send(json!({ "method": "notifications/cancelled", "params": { "requestId": call } }));
+    wait_until(|| latest_status() == "cancelled");
+    assert_has(server.call("list_dir", json!({})).text(), "Stop that");
+}
+
+#[test]
+fn hunks_count_as_in_the_diff_and_reverting_all_does_not_bring_one_back() {
+    let lines: String = (1..=30).map(|number| format!("{number}\n")).collect();
+    let project = Project::new(&[("a", &format!("\u{feff}{lines}"))]);
+    let mut server = project.serve_for_approvers(&[]);
+    server.succeeds(shell("seq 30 | sed s/^15/x/ | sed s/^30/y/ >a"));
+    let revert =
+        |part: Value| ask_about_work(&project, "revert", json!({ "part": part, "force": false }));
+
+    let version = &first_file(&project)["version"];
+    revert(json!({ "type": "hunk", "path": "a", "version": version, "number": 2, "line": 15 }));
+    assert_eq!(project.read("a"), lines.replace("30", "y"));
+
+    let version = &ask_about_work(&project, "changes", json!({}))["changes"]["version"];
+    revert(json!({ "type": "all", "version": version }));
+    let review = ask_about_work(&project, "review", json!({}))["review"].take();
+    assert_eq!(column(&review["feedback"], "isUndone"), ["false", "false"]);
+}
+
+#[test]
+fn a_commit_is_reverted_only_once_it_has_been_shown_and_then_both_sides_are_told() {
+    let project = Project::repository(&[("a", "one\n")]);
+    let mut server = project.serve_for_approvers(&[]);
+    server.patch(&[replace("a", "one", "two")]);
+    let version = || ask_about_work(&project, "changes", json!({}))["changes"]["version"].take();
+    let revert = |version: Value| {
+        let part = json!({ "type": "all", "version": version });
+        ask_about_work(&project, "revert", json!({ "part": part, "force": false })).to_string()
+    };
+
+    let seen = version();
+    server.succeeds(line("git commit -qam two"));
+    assert_has(revert(seen), "has changed that meanwhile");
+    assert_has(revert(version()), "In git, ");
+    assert_has(server.call("list_dir", json!({})).text(), "the changes to a (in git, ");
+}
+
+#[test]
+fn work_that_the_person_has_rewritten_gets_no_credit_for_a_later_check() {
+    let project = Project::repository(&[("a.py", "x = 1\n")]);
+    let mut server = project.serve_for_approvers(&[]);
+    server.patch(&[replace("a.py", "1", "(")]);
+    project.write("a.py", "x = 2\n");
+    assert_eq!(server.ok("validate_changes", json!({}))["overall"], "pass");
+    assert_has(evidence(&project), "has not checked these changes");
 }
 
 #[test]

@@ -2,8 +2,6 @@
 
 use super::*;
 
-const ENTER: &str = "\u{e007}";
-
 #[test]
 fn a_task_made_through_hooks_and_tools_is_reviewed_and_the_agent_hears_of_it() {
     let numbered: String = (1..=20).map(|n| format!("value_{n} = {n}\n")).collect();
@@ -59,6 +57,7 @@ fn a_task_made_through_hooks_and_tools_is_reviewed_and_the_agent_hears_of_it() {
     agent.write("app/values.py", &format!("{raised}last = 0\n"));
     pages.wait_for("0 viewed");
 
+    pages.wait_for("4 files");
     pages.click("Revert NOTES.md");
     wait_until(|| !project.has("NOTES.md"));
     pages.wait_for("3 files");
@@ -77,7 +76,8 @@ fn five_hundred_files_are_rendered_only_as_they_come_into_view() {
     pages.wait_for("500 files");
     pages.click("file_101.py");
     wait_until(|| pages.count("[aria-label='file_101.py'][aria-current=true]") == 1);
-    pages.press("\u{e010}");
+    let end_key = "\u{e010}";
+    pages.press(end_key);
     wait_until(|| pages.count("[aria-label='file_599.py'][aria-current=true]") == 1);
     assert!(pages.count("article") < 10 && pages.count("[role=option]") < 100);
 }

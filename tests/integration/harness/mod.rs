@@ -17,7 +17,7 @@ pub use self::approver::Approver;
 pub use self::desktop::{Running, Screen};
 pub use self::history::open_history;
 pub use self::http::{Listening, Route};
-pub use self::pages::Pages;
+pub use self::pages::{ENTER, Pages};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_workgate-under-test");
 

@@ -4,6 +4,10 @@ use std::process::Stdio;
 
 use super::{Route, Running, Screen, Value, json, wait_until};
 
+/// These are WebDriver's codes for Ctrl+A, and for Enter.
+const SELECT_ALL: &str = "\u{e009}a\u{e000}";
+pub const ENTER: &str = "\u{e007}";
+
 /// The app's pages, steered through a WebDriver session.
 pub struct Pages {
     session: Route,
@@ -108,8 +112,8 @@ impl Pages {
     /// Replaces the field's text, and presses Enter.
     #[track_caller]
     pub fn enter(&self, label: &str, text: &str) {
-        self.act(&field(label), "clear", json!({}));
-        self.act(&field(label), "value", json!({ "text": format!("{text}\u{e007}") }));
+        let keys = format!("{SELECT_ALL}{text}{ENTER}");
+        self.act(&field(label), "value", json!({ "text": keys }));
     }
 
     #[track_caller]

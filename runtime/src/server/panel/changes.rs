@@ -7,7 +7,7 @@ use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_base::wording;
 use workgate_history::range::NetChange;
-use workgate_history::store::{Change, PathState};
+use workgate_history::store::{Change, GitChange, PathState};
 use workgate_ipc_proto::{ChangedFile, WorkChanges, WorkId};
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::git::DiffContext;
@@ -64,18 +64,20 @@ pub fn of_work(project: &Project, work: &WorkId, path: Option<&str>) -> Result<W
 }
 
 pub fn version_of_all(net: &NetChange) -> String {
-    version_of(&net.changes)
+    let in_git = GitChange::describe(&net.git);
+    version_of(net.changes.iter().map(describe).chain(in_git).collect())
 }
 
 pub fn version_of_file(net: &NetChange, path: &WorkspacePath) -> String {
-    version_of(net.change_of(path))
+    version_of(net.change_of(path).map(describe).unwrap_or_default())
 }
 
-fn version_of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
-    let describe =
-        |change: &Change| format!("{}{:?}{:?}", change.path, change.before, change.after);
-    let described: String = changes.into_iter().map(describe).collect();
-    format!("{:x}", Hash::of(described).short())
+fn version_of(description: String) -> String {
+    format!("{:x}", Hash::of(description).short())
+}
+
+fn describe(change: &Change) -> String {
+    format!("{}{:?}{:?}", change.path, change.before, change.after)
 }
 
 fn differs_from_disk(project: &Project, net: &NetChange, path: &WorkspacePath) -> bool {

@@ -1,15 +1,31 @@
 //! Says in a person's words how a piece of work was checked.
 
+use std::collections::HashSet;
+
+use rusqlite::Connection;
 use workgate_base::config::Evidence;
 use workgate_base::error::Result;
 use workgate_base::wording::count;
-use workgate_history::range::Range;
+use workgate_history::range::{self, Range};
 use workgate_history::store::operations::{Operation, OperationStatus};
 use workgate_ipc_proto::EvidenceItem;
 use workgate_ipc_proto::EvidenceTone::{self, Bad, Caution, Good, Neutral};
 
+use super::undo::PERSONS_CLIENT;
 use crate::call::Project;
 use crate::tasks::{Stage, StageStatus, Task, ValidationRun};
+
+/// A change to more files than this is taken to touch those of any work.
+const MAX_COMPARED_FILES: usize = 10_000;
+
+/// A span places a piece of work in the history, by the numbers of operations.
+struct Span {
+    first: i64,
+    /// The last change to the work, which may be a revert.
+    latest_change: i64,
+    /// The first later change after which a check says nothing of the work.
+    superseded_at: i64,
+}
 
 /// The validation that counts for a piece of work.
 struct Check {
@@ -37,22 +53,49 @@ pub fn of_work(project: &Project, range: &Range, task: Option<&Task>) -> Result<
 }
 
 /// A task has its own validations. For other work they are those from its first change on, until an
-/// agent changes something else.
+/// agent changes something else or anyone changes its files.
 fn find_check(project: &Project, range: &Range, task: Option<&Task>) -> Result<Option<Check>> {
-    let mut mutations = project.store.read(|db| range.mutations(db))?;
-    mutations.retain(Operation::is_by_an_agent);
-    let Some((first, last)) = mutations.first().zip(mutations.last()) else { return Ok(None) };
-
-    let later = project.store.read(|db| Operation::mutations_after(db, last.number))?;
-    let other_work = later.iter().find(|mutation| mutation.is_by_an_agent() && task.is_none());
-    let numbers = first.number..other_work.map_or(i64::MAX, |mutation| mutation.number);
-    let Some(run) = project.tasks.best_validation(numbers, task.map(|task| &*task.id))? else {
-        return Ok(None);
-    };
+    let Some(span) = project.store.read(|db| Span::of(db, range))? else { return Ok(None) };
+    let end = if task.is_some() { i64::MAX } else { span.superseded_at };
+    let run = project.tasks.best_validation(span.first..end, task.map(|task| &*task.id))?;
+    let Some(run) = run else { return Ok(None) };
 
     let run_number = project.store.read(|db| Operation::get(db, &run.id))?.number;
-    let is_outdated = mutations.iter().any(|each| each.is_listed && each.number > run_number);
-    Ok(Some(Check { run, is_outdated }))
+    Ok(Some(Check { run, is_outdated: span.latest_change > run_number }))
+}
+
+impl Span {
+    fn of(db: &Connection, range: &Range) -> Result<Option<Self>> {
+        let mut own = range.mutations(db)?;
+        own.retain(|mutation| mutation.is_listed && mutation.is_by_an_agent());
+        let Some((first, last)) = own.first().zip(own.last()) else { return Ok(None) };
+        let mut span =
+            Self { first: first.number, latest_change: last.number, superseded_at: i64::MAX };
+
+        let later = Operation::mutations_after(db, last.number)?;
+        let mut files = HashSet::new();
+        for mutation in own.iter().filter(|_| !later.is_empty()) {
+            files.extend(range::first_files(db, mutation, "", MAX_COMPARED_FILES)?);
+        }
+        let changes_the_files = |mutation: &Operation| -> Result<bool> {
+            let changed = range::first_files(db, mutation, "", MAX_COMPARED_FILES)?;
+            Ok(changed.len() == MAX_COMPARED_FILES
+                || changed.iter().any(|path| files.contains(path)))
+        };
+
+        for mutation in &later {
+            let is_first = span.superseded_at == i64::MAX;
+            if is_first && (mutation.is_by_an_agent() || changes_the_files(mutation)?) {
+                span.superseded_at = mutation.number;
+            }
+            // A revert that took back parts of several pieces of work belongs to none of them.
+            let is_the_persons = mutation.attribution.client.as_deref() == Some(PERSONS_CLIENT);
+            if is_the_persons && changes_the_files(mutation)? {
+                span.latest_change = mutation.number;
+            }
+        }
+        Ok(Some(span))
+    }
 }
 
 impl Check {

@@ -6,6 +6,7 @@ use workgate_base::hash::Hash;
 use workgate_base::wording;
 use workgate_history::edit::{EditMode, Mutation};
 use workgate_history::range::Range;
+use workgate_history::store::GitChange;
 use workgate_history::undo::UndoOptions;
 use workgate_ipc_proto::{PanelReply, RevertedPart, WorkId};
 
@@ -56,7 +57,11 @@ pub fn revert(
         options.hunks.push(*number);
     }
 
-    let mutation = carry_out(project, &range, &options)?;
+    let mut mutation = carry_out(project, &range, &options)?;
+    if mutation.files.len() > 1 && !options.paths.is_empty() {
+        let files = changes_in(&mutation);
+        mutation.notes.push(format!("The file had been moved, so this took back {files}."));
+    }
     if let Some(undo_id) = &mutation.id {
         let subject = match part {
             RevertedPart::Hunk { path, line, .. } => format!("the change at line {line} of {path}"),
@@ -83,13 +88,20 @@ fn carry_out(project: &Project, range: &Range, options: &UndoOptions) -> Result<
     project.history.undo(&project.requester(&caller), range, options)
 }
 
-fn changes_in(mutation: &Mutation) -> String {
-    match wording::list_at_most(mutation.files.iter().map(|file| &file.path), 5) {
-        paths if paths.is_empty() => "changes to folders or git".to_owned(),
+/// Names what an undo has taken back, in words that follow "reverted".
+fn changes_in(undo: &Mutation) -> String {
+    let files = match wording::list_at_most(undo.files.iter().map(|file| &file.path), 5) {
+        paths if paths.is_empty() => "changes to no file".to_owned(),
         paths => format!("the changes to {paths}"),
+    };
+    match wording::list_at_most(GitChange::describe(&undo.git), 5) {
+        in_git if in_git.is_empty() => files,
+        in_git => format!("{files} (in git, {in_git})"),
     }
 }
 
-fn reply_for(mutation: Mutation) -> PanelReply {
-    PanelReply::Undo { has_changed_files: mutation.id.is_some(), notes: mutation.notes }
+fn reply_for(mut undo: Mutation) -> PanelReply {
+    let in_git = GitChange::describe(&undo.git).into_iter();
+    undo.notes.extend(in_git.map(|change| format!("In git, {change}.")));
+    PanelReply::Undo { has_changed_files: undo.id.is_some(), notes: undo.notes }
 }

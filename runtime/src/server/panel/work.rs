@@ -73,7 +73,8 @@ pub fn review(project: &Project, work: &WorkId) -> Result<Review> {
             if let FeedbackContent::Revert { mutation_id, .. } = &item.content
                 && let Some(revert) = Operation::find(db, mutation_id)?
             {
-                item.is_undone = revert.is_among(db, &undone)?;
+                // The undo that brought it back may have been undone in turn.
+                item.is_undone &= revert.is_among(db, &undone)?;
             }
         }
         Ok(())

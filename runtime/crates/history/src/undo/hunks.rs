@@ -1,5 +1,6 @@
 //! Takes back some hunks of one file's diff.
 
+use bstr::ByteSlice;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
 use workgate_workspace::text::Text;
@@ -34,18 +35,15 @@ pub(super) fn reverse(
         return reverse_whole_file(plan, net, change, reversal);
     };
 
-    let old_text = Text::new(path, &old, None)?;
-    let mut text = Text::new(path, &new, None)?;
-    let hunks = diff::hunks(&old_text.body, &text.body);
-    refuse_unknown_numbers(path, numbers, hunks.len())?;
-
-    let chosen = hunks.into_iter().zip(1..).filter(|(_, number)| numbers.contains(number));
-    let edits = chosen.map(|(hunk, _)| ByteEdit {
-        range: hunk.new,
-        replacement: old_text.body[hunk.old].to_vec(),
-    });
-    text.body = splice(&text.body, edits.collect::<Vec<_>>());
-    let without_hunks = text.into_bytes()?;
+    // The diff shows UTF-8 byte for byte, so a BOM that has come or gone makes a hunk there.
+    let without_hunks = if old.is_utf8() && new.is_utf8() && !new.contains(&0) {
+        without_hunks(path, &old, &new, numbers)?
+    } else {
+        let old_text = Text::new(path, &old, None)?;
+        let mut text = Text::new(path, &new, None)?;
+        text.body = without_hunks(path, &old_text.body, &text.body, numbers)?;
+        text.into_bytes()?
+    };
 
     let entry = match merge_into(plan, path, &new, &without_hunks)? {
         Ok(merged) => merged,
@@ -56,6 +54,21 @@ pub(super) fn reverse(
     };
     reversal.entries.insert(path.clone(), entry);
     Ok(())
+}
+
+fn without_hunks(
+    path: &WorkspacePath,
+    old: &[u8],
+    new: &[u8],
+    numbers: &[usize],
+) -> Result<Vec<u8>> {
+    let hunks = diff::hunks(old, new);
+    refuse_unknown_numbers(path, numbers, hunks.len())?;
+
+    let chosen = hunks.into_iter().zip(1..).filter(|(_, number)| numbers.contains(number));
+    let edits =
+        chosen.map(|(hunk, _)| ByteEdit { range: hunk.new, replacement: old[hunk.old].to_vec() });
+    Ok(splice(new, edits.collect::<Vec<_>>()))
 }
 
 /// The diff of a file that was created or deleted is a single hunk. If that is half of a move, the

@@ -19,7 +19,7 @@ use workgate_workspace::WorkspacePath;
 
 use self::reversal::Reversal;
 use crate::edit::{EditMode, Mutation, Plan, Requester};
-use crate::range::{NetChange, Range, Selection, moves};
+use crate::range::{self, NetChange, Range, Selection, moves};
 use crate::store::Change;
 use crate::store::changes::{self, Cover};
 use crate::store::operations::{Attribution, Operation};
@@ -66,7 +66,7 @@ impl History {
                     _ => self.store.read(|db| selection.still_in_effect(db))?,
                 };
                 self.store.read(|db| refuse_unchanged_paths(db, range, &selection, &paths))?;
-                self.reverse_entries(plan, &entries, paths, &mut reversal)?;
+                self.reverse_entries(plan, &entries, &paths, &mut reversal)?;
             } else {
                 let net = self.store.read(|db| NetChange::of(db, &selection.included))?;
                 hunks::reverse(plan, &net, &paths, &options.hunks, &mut reversal)?;
@@ -77,7 +77,8 @@ impl History {
                 .read(|db| notes::on_selection(db, &selection, &reversal, options.mode))?;
             notes.into_iter().for_each(|note| plan.note(note));
             if !requester.is_agent() {
-                plan.attribution = Some(shared_attribution(&selection.included));
+                let entries = self.store.read(|db| entries_within(db, &selection, &paths))?;
+                plan.attribution = Some(shared_attribution(&entries));
             } else if !selection.included.iter().all(Operation::is_by_an_agent) {
                 let effect = "takes back changes that you may have made yourself".to_owned();
                 plan.add_hazard(Category::DestructiveChange, effect);
@@ -90,13 +91,13 @@ impl History {
         &self,
         plan: &mut Plan<'_>,
         entries: &[Operation],
-        paths: Vec<WorkspacePath>,
+        paths: &[WorkspacePath],
         reversal: &mut Reversal,
     ) -> Result<()> {
         let mut other_names = BTreeSet::new();
         for entry in entries.iter().rev() {
             let changes =
-                self.store.read(|db| selected_changes(db, entry, &paths, &mut other_names))?;
+                self.store.read(|db| selected_changes(db, entry, paths, &mut other_names))?;
             files::reverse(plan, &changes, reversal)?;
             reversal.add_to(plan)?;
         }
@@ -161,6 +162,21 @@ fn refuse_unchanged_paths(
         }
     }
     Ok(())
+}
+
+/// Returns the included entries that changed something under `paths`, or all if there are none.
+fn entries_within(
+    db: &Connection,
+    selection: &Selection,
+    paths: &[WorkspacePath],
+) -> Result<Vec<Operation>> {
+    let mut entries = Vec::new();
+    for entry in &selection.included {
+        if paths.is_empty() || range::touches(db, entry, paths)? {
+            entries.push(entry.clone());
+        }
+    }
+    Ok(entries)
 }
 
 /// Returns the task and the turn that all the entries have, if agents made them. The person's undo
