@@ -25,7 +25,8 @@ fn pdf(contents: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
     let size: Vec<Object> = [0, 0, 595, 842].map(Object::from).into();
     let count = pages.len() as i64;
     let fields = dictionary! {
-        "Type" => "Pages", "Kids" => pages, "Count" => count, "Resources" => resources, "MediaBox" => size,
+        "Type" => "Pages", "Kids" => pages, "Count" => count,
+        "Resources" => resources, "MediaBox" => size,
     };
     document.objects.insert(tree, fields.into());
     let catalog = document.add_object(dictionary! { "Type" => "Catalog", "Pages" => tree });

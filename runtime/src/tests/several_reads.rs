@@ -81,7 +81,8 @@ proptest! {
         paths.iter().zip(&texts).for_each(|(path, text)| project.write(path, text));
 
         let mut read = vec![None::<String>; texts.len()];
-        for page in project.serve(&[]).pages("read_file", json!({ "paths": paths, "maxTokens": budget })) {
+        let arguments = json!({ "paths": paths, "maxTokens": budget });
+        for page in project.serve(&[]).pages("read_file", arguments) {
             for file in page.data()["files"].as_array().unwrap() {
                 let index: usize = file["path"].as_str().unwrap().parse().unwrap();
                 let so_far = read[index].get_or_insert_default();

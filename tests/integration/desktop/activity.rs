@@ -66,6 +66,7 @@ fn a_dev_server_is_linked_and_a_double_click_on_stop_undoes_nothing() {
     project.write("mine.txt", "saved meanwhile");
 
     pages.visit("Activity");
+    pages.click("python3");
     wait_until(|| pages.text().matches(&url).count() == 2);
     pages.evaluate("document.querySelector('.pane > .cluster button').click()");
     wait_until(|| opened.exists() && project.read(&opened).trim() == url);

@@ -33,6 +33,7 @@ fn a_task_made_through_hooks_and_tools_is_reviewed_and_the_agent_hears_of_it() {
     pages.press("r");
     let half_raised = raised.replace("= 200", "= 2");
     wait_until(|| project.read("app/values.py") == half_raised);
+    pages.wait_for("Waiting for the agent");
     let told = server.call("read_file", json!({ "path": "NOTES.md" }));
     assert_has(told.text(), "The user has reverted the change at line 2 of app/values.py");
 

@@ -15,7 +15,7 @@ fn a_list_keeps_its_comments_is_split_at_commas_and_can_be_empty() {
     pages.enter("Hidden tools", "exec_comand");
     pages.wait_for("`exec_comand` fits no tool. Did you mean `exec_command`?");
     pages.enter("Hidden tools", "exec_command,apply_patch");
-    pages.wait_for("Saved: Hidden tools.");
+    wait_until(|| pages.count("[aria-label='Remove apply_patch']") == 1);
     assert_eq!(project.serve(&[]).tools().as_array().unwrap().len(), 32);
     assert_has(project.read(&file), "'git_history', # too slow\n  \"exec_command\",\n");
 
@@ -23,9 +23,10 @@ fn a_list_keeps_its_comments_is_split_at_commas_and_can_be_empty() {
     wait_until(|| !project.read(&file).contains("git_history"));
     pages.choose("Applies to", project.root.to_str().unwrap());
     pages.wait_for("Inherited:");
-    pages.click("Remove apply_patch");
+    pages.activate("Remove apply_patch");
     pages.wait_until_gone("Inherited:");
-    pages.click("Remove exec_command");
+    wait_until(|| project.read(&file).ends_with("[\"exec_command\"]\n"));
+    pages.activate("Remove exec_command");
     pages.wait_for("Set to an empty list");
     wait_until(|| project.read(&file).ends_with("tools-deny = []\n"));
     assert_eq!(project.serve(&[]).tools().as_array().unwrap().len(), 35);

@@ -1,5 +1,5 @@
-//! Visits every page in both themes. With `SCREENSHOTS` set to a folder, it leaves a picture of each
-//! there, at the usual size and at the least, and then again with a thousand entries.
+//! Visits every page in both themes. With `SCREENSHOTS` set to a folder, it leaves a picture of
+//! each there, at the usual size and at the least, and then again with a thousand entries.
 
 use std::path::PathBuf;
 

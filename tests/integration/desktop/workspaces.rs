@@ -26,10 +26,12 @@ fn a_folder_is_added_given_a_tier_and_served_over_http_by_an_endpoint_that_comes
     let overview = "window.__TAURI_INTERNALS__.invoke('overview')";
     let endpoint = || {
         let runtimes = pages.evaluate(overview)["workspaces"][0]["runtimes"].take();
-        runtimes.as_array()?.iter().find(|each| each["endpoint"] == "http")?["pid"].as_u64()
+        let is_wanted = |each: &&Value| {
+            each["endpoint"] == "http" && each["workspaces"][0]["tier"] == "readonly"
+        };
+        runtimes.as_array()?.iter().find(is_wanted)?["pid"].as_u64()
     };
-    pages.wait_until_gone("Running with");
-    pages.wait_for("Running");
+    wait_until(|| endpoint().is_some());
     let first = endpoint().unwrap();
     run(project.command("sh").args(["-c", &format!("kill -9 {first}")]));
     wait_until(|| {

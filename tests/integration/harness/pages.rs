@@ -4,8 +4,7 @@ use std::process::Stdio;
 
 use super::{Route, Running, Screen, Value, json, wait_until};
 
-/// These are WebDriver's codes for Ctrl+A, and for Enter.
-const SELECT_ALL: &str = "\u{e009}a\u{e000}";
+/// This is WebDriver's code for that key.
 pub const ENTER: &str = "\u{e007}";
 
 /// The app's pages, steered through a WebDriver session.
@@ -77,22 +76,26 @@ impl Pages {
         self.act(&control(words), "click", json!({}));
     }
 
+    /// Presses Enter on such a control. Unlike a click, that counts right after another.
+    #[track_caller]
+    pub fn activate(&self, words: &str) {
+        self.act(&control(words), "value", json!({ "text": ENTER }));
+    }
+
     /// Clicks twice with the real pointer, slowly enough for the page to change in between.
     #[track_caller]
     pub fn double_click(&self, screen: &Screen<'_>, words: &str) {
-        let script = format!(
-            "document.evaluate({:?}, document).iterateNext()?.getBoundingClientRect().toJSON()",
-            control(words)
-        );
-        wait_until(|| !self.evaluate(&script).is_null());
-        let place = self.evaluate(&script);
+        let element = format!("document.evaluate({:?}, document).iterateNext()", control(words));
+        wait_until(|| self.evaluate(&format!("{element} !== null")) == true);
+        self.evaluate(&format!("{element}.scrollIntoView({{ block: 'center' }})"));
+        let place = self.evaluate(&format!("{element}.getBoundingClientRect().toJSON()"));
         let middle = |start: &str, size: &str| {
             (place[start].as_f64().unwrap() + place[size].as_f64().unwrap() / 2.0).round()
         };
         let (x, y, window) =
             (middle("x", "width"), middle("y", "height"), screen.window("Workgate"));
         let pointer = format!("mousemove --window {} {x} {y}", window.id());
-        screen.xdotool(&format!("{pointer} click --repeat 2 --delay 300 1"));
+        screen.xdotool(&format!("{pointer} click --repeat 2 --delay 250 1"));
     }
 
     /// Presses each key in turn, wherever the focus is.
@@ -112,8 +115,9 @@ impl Pages {
     /// Replaces the field's text, and presses Enter.
     #[track_caller]
     pub fn enter(&self, label: &str, text: &str) {
-        let keys = format!("{SELECT_ALL}{text}{ENTER}");
-        self.act(&field(label), "value", json!({ "text": keys }));
+        self.act(&field(label), "click", json!({}));
+        self.evaluate("document.activeElement.select()");
+        self.act(&field(label), "value", json!({ "text": format!("{text}{ENTER}") }));
     }
 
     #[track_caller]

@@ -1,4 +1,4 @@
-//! Checks one of the `operations` of `apply_patch`, and does the part of its work that needs no lock.
+//! Checks one of the `operations` of `apply_patch`, and does what of its work needs no lock.
 
 use workgate_code::index::{FileOverlay, SymbolQuery};
 use workgate_code::refactor::{Placement, Renamer, Renaming, SymbolEdit, UncertainPlacePolicy};

@@ -84,8 +84,8 @@ struct Definition {
 
 impl Tool for ReadSymbol {
     const NAME: &str = "read_symbol";
-    const DESCRIPTION: &str = "Read functions, types or constants by name, with their doc comments. \
-        If a name is unsure, use code_search; for other lines, read_file.";
+    const DESCRIPTION: &str = "Read functions, types or constants by name, with their doc \
+        comments. If a name is unsure, use code_search; for other lines, read_file.";
     const SCOPE: ToolScope = ToolScope::Readonly;
     const IS_PRELOADED: bool = true;
     const PAGING: Paging = Paging::Cursor;

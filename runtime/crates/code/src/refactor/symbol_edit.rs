@@ -155,7 +155,10 @@ impl SymbolEdit {
     fn not_found(&self, facts: &Facts) -> Error {
         let names: Vec<_> = facts.shown_symbols().map(|id| facts.qualified_name(id)).collect();
         let guess = wording::did_you_mean(&self.symbol, names.iter().map(String::as_str));
-        let hint = format!("{guess}The file defines: {}.", wording::list_at_most(&names, 20));
+        let hint = match wording::list_at_most(&names, 20) {
+            list if list.is_empty() => "No symbol was found in the file. Use replace.".to_owned(),
+            list => format!("{guess}The file defines: {list}."),
+        };
         Error::new(Code::NotFound, format!("there is no symbol `{}`", self.symbol), hint)
     }
 }

@@ -394,8 +394,8 @@ fn fuzzed_unified_diffs_are_applied_or_refused() {
          @@ -5 +5,2 @@\n-three\n\\ No newline at end of file\n+3\n+4\n",
         "diff --git a/f \"b/g\\303\\251\"\nold mode 100644\nnew mode 100755\nrename from f\n\
          rename to \"g\\303\\251\"\n--- a/f\n+++ \"b/g\\303\\251\"\n@@ -2,0 +3 @@\n+x\n",
-        "Prose.\ndiff --git a/n b/n\nnew file mode 120000\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+f\n\
-         diff --git a/f b/c\ncopy from f\ncopy to c\n",
+        "Prose.\ndiff --git a/n b/n\nnew file mode 120000\n--- /dev/null\n+++ b/n\n\
+         @@ -0,0 +1 @@\n+f\ndiff --git a/f b/c\ncopy from f\ncopy to c\n",
         "--- f\t2020-01-01\r\n+++ /dev/null\r\n@@ -1,5 +0,0 @@\r\n-class A:\r\n-    één\r\n\
          -    two\r\n-\r\n-three\r\n",
     ]);
