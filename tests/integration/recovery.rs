@@ -13,6 +13,8 @@ fn only_a_dead_runtimes_command_becomes_unknown_and_it_is_not_rerun_in_silence()
     let mut second = project.serve(&[]);
     assert_eq!(second.session("status", &id)["status"], "running");
     second.fails("CONFLICT", "session_control", json!({ "action": "kill", "sessionId": id }));
+    // Output is stored a moment after it has been printed.
+    wait_until(|| project.stored_number("SELECT coalesce(sum(length(head)), 0) FROM outputs") == 9);
     first.kill();
 
     let orphan = second.session("status", &id);
