@@ -44,6 +44,7 @@ fn every_page_shows_its_part_of_a_piece_of_work_in_both_themes() {
         let mut server = Server::start(serve.env("PYTHONPATH", fixture("python")).arg("serve"));
         do_a_task(&project, &mut server);
         tour.visit("Review", "failed without the change, and passed with it", "");
+        tour.comment();
         tour.visit("Workspaces", "Commands write only to the workspace", "");
         tour.pages.visit("Activity");
         tour.pages.click("inflection/__init__.py");
@@ -103,6 +104,20 @@ impl Tour<'_> {
             let file = folder.join(format!("{name}-{}.png", self.theme));
             self.screen.photograph(self.screen.window(title).id(), &file);
         }
+    }
+
+    fn comment(&self) {
+        for (keys, sign) in [
+            ("j", "article[aria-current=true]"),
+            ("n", ".diff-code-selected"),
+            ("c", "textarea:focus"),
+            (&format!("Should tabs count too?{ENTER}"), "div.line-comment"),
+        ] {
+            self.pages.press(keys);
+            wait_until(|| self.pages.count(sign) == 1);
+        }
+        self.pages.evaluate("document.querySelectorAll('.diff-gutter-insert')[1].click()");
+        self.visit("Review", "Waiting for the agent", "-comment");
     }
 
     fn crowd(&self, server: &mut Server) {
