@@ -2,7 +2,7 @@
 
 import { useVirtualizer } from "@tanstack/react-virtual";
 import type { JSX } from "preact";
-import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import type { ChangedFile, Review } from "../generated";
 import type { Draft } from "./Comments";
@@ -45,27 +45,48 @@ export function FileList(props: Props): JSX.Element {
   });
   const currentRow = files.findIndex(({ path }) => path === position.path) + 1;
 
+  // Whether the person has scrolled since the list last went to a file by itself.
+  const isLedByPerson = useRef(false);
+  const takeLead = (): void => void (isLedByPerson.current = true);
+
   const shownPosition = useRef(position);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (position.isToBeShown && shownPosition.current !== position) {
+      isLedByPerson.current = false;
       virtualizer.scrollToIndex(currentRow, { align: "start" });
     }
     shownPosition.current = position;
   }, [position, currentRow, virtualizer]);
 
-  // The keys act on the current file, so that has to be one in view.
+  // The keys act on the current file, so that has to be one in view. A jump can miss it, since
+  // the heights on the way are only estimates.
   const { range, isScrolling } = virtualizer;
   const wasScrolling = useRef(false);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const hasStopped = wasScrolling.current && !isScrolling;
     wasScrolling.current = isScrolling;
-    if (hasStopped && range && (currentRow < range.startIndex || currentRow > range.endIndex)) {
+    if (!hasStopped || !range || (currentRow >= range.startIndex && currentRow <= range.endIndex)) {
+      return;
+    }
+    if (isLedByPerson.current) {
       onMove({ path: files[range.startIndex - 1]?.path ?? null, isToBeShown: false });
+    } else {
+      virtualizer.scrollToIndex(currentRow, { align: "start" });
     }
   });
 
   return (
-    <div ref={scroller} class="file-list" role="region" aria-label="Changes" tabIndex={0}>
+    <div
+      ref={scroller}
+      class="file-list"
+      role="region"
+      aria-label="Changes"
+      tabIndex={0}
+      onWheel={takeLead}
+      onPointerDown={takeLead}
+      onFocusIn={takeLead}
+      onKeyDown={takeLead}
+    >
       <div style={{ height: `${virtualizer.getTotalSize()}px` }}>
         {virtualizer.getVirtualItems().map(({ key, index, start }) => {
           const file = files[index - 1];
