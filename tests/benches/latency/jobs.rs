@@ -136,11 +136,13 @@ fn editing_jobs() -> Vec<Job> {
                 everywhere("utils.crypto", "core.crypto"),
             ]))],
             lines: vec![
-                r"git mv django/{utils,core}/crypto.py; rg -l 'utils\.crypto' | xargs sed -i \
-                  's/utils\.crypto/core.crypto/g'; git diff --shortstat; rg -n --heading -tpy \
-                  'import.*\bcrypto\b|^ +crypto,|\.+crypto import' | rg -v core.crypto | rg -B1 :; \
-                  rg 'from \.' django/core/crypto.py"
-                    .replace("\\\n                  ", ""),
+                concat!(
+                    r"git mv django/{utils,core}/crypto.py; rg -l 'utils\.crypto' | xargs sed -i ",
+                    r"'s/utils\.crypto/core.crypto/g'; git diff --shortstat; rg -n --heading -tpy ",
+                    r"'import.*\bcrypto\b|^ +crypto,|\.+crypto import' | rg -v core.crypto | ",
+                    r"rg -B1 :; rg 'from \.' django/core/crypto.py",
+                )
+                .into(),
             ],
             check: "! rg -F utils.crypto && python3 tests/runtests.py utils_tests.test_crypto signing",
             ..Job::on_django()

@@ -101,19 +101,16 @@ impl Span {
 impl Check {
     fn items(&self) -> Vec<EvidenceItem> {
         let run = &self.run;
-        let mut items = Vec::from_iter(self.caveat().map(|text| item(Caution, text, [""; 0])));
+        let mut items = Vec::from_iter(self.caveat().map(caution));
         items.extend(run.stages.iter().filter_map(describe_stage));
         if run.is_under_way() {
             return items;
         }
         if run.stages.iter().all(|stage| stage.tests.is_none_or(|tests| tests.ran() == 0)) {
-            items.push(item(Caution, "No test was seen to run.", [""; 0]));
+            items.push(caution("No test was seen to run."));
         }
 
-        let lists = self.lists().into_iter().filter(|(.., details)| !details.is_empty());
-        items.extend(lists.map(|(tone, noun, words, details)| {
-            item(tone, format!("{} {words}.", count(details.len(), noun)), details)
-        }));
+        items.extend(self.lists());
 
         // What has passed on other files is no longer good news.
         for good in items.iter_mut().filter(|each| matches!(each.tone, Good) && self.is_outdated) {
@@ -135,9 +132,8 @@ impl Check {
         }
     }
 
-    /// Returns each kind of test or file that is worth a line: its tone, its noun, the words after
-    /// that, and those of the kind.
-    fn lists(&self) -> [(EvidenceTone, &'static str, &'static str, Vec<String>); 7] {
+    /// Returns an item for each kind of test or file that is worth a line, if there is any.
+    fn lists(&self) -> Vec<EvidenceItem> {
         let ValidationRun { stages, new_tests, unchecked, .. } = &self.run;
         let old = stages.iter().flat_map(|stage| &stage.preexisting).map(ToString::to_string);
         let flaky = stages.iter().flat_map(|stage| &stage.flaky).map(ToString::to_string);
@@ -152,20 +148,22 @@ impl Check {
         });
         let unchecked = unchecked.iter().map(|file| format!("{}: {}", file.path, file.reason));
 
-        [
-            (Good, "new test", "failed without the change, and passed with it", proven),
-            (Neutral, "new test", "did not load without the change", new_tests.unloadable.clone()),
-            (
-                Caution,
-                "new test",
-                "passed without the change too",
-                Vec::from_iter(new_tests.unproven.clone()),
-            ),
-            (Caution, "failure", "from before this work still occurred", old.collect()),
-            (Caution, "test", "failed once, and then passed", flaky.collect()),
-            (Caution, "changed file", "had no tests run", untested.collect()),
-            (Caution, "changed file", "could not be fully checked", unchecked.collect()),
-        ]
+        let mut items = Vec::new();
+        let mut list = |tone, noun, words, details: Vec<String>| {
+            if !details.is_empty() {
+                items.push(item(tone, format!("{} {words}.", count(details.len(), noun)), details));
+            }
+        };
+        let unloadable = new_tests.unloadable.clone();
+        let unproven = new_tests.unproven.iter().cloned().collect();
+        list(Good, "new test", "failed without the change, and passed with it", proven);
+        list(Neutral, "new test", "did not load without the change", unloadable);
+        list(Caution, "new test", "passed without the change too", unproven);
+        list(Caution, "failure", "from before this work still occurred", old.collect());
+        list(Caution, "test", "failed once, and then passed", flaky.collect());
+        list(Caution, "changed file", "had no tests run", untested.collect());
+        list(Caution, "changed file", "could not be fully checked", unchecked.collect());
+        items
     }
 }
 
@@ -195,6 +193,10 @@ fn describe_stage(stage: &Stage) -> Option<EvidenceItem> {
         text,
         stage.command.clone().into_iter().chain(problems).chain(stage.reason.clone()),
     ))
+}
+
+fn caution(text: &str) -> EvidenceItem {
+    EvidenceItem { tone: Caution, text: text.to_owned(), details: Vec::new() }
 }
 
 fn item(

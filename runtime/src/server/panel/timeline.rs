@@ -17,6 +17,9 @@ use crate::exec::CommandRecord;
 /// A row names this many of its files.
 const MAX_PATHS_IN_ROW: usize = 3;
 
+/// This is more operations than a history has, and unlike `usize::MAX` it is a number to SQLite.
+const NO_LIMIT: usize = i32::MAX as usize;
+
 /// This makes the rows of one reply.
 struct RowMaker<'a> {
     db: &'a Connection,
@@ -50,8 +53,8 @@ impl RowMaker<'_> {
     fn latest_rows(&mut self, limit: usize) -> Result<Vec<proto::Operation>> {
         // A command's mutation is newer than the command, and is shown with that. It gets a row
         // until the command is reached, so there is room for as many rows again.
-        let room = limit.saturating_mul(2).min(i32::MAX as usize);
-        let to_read = if self.search.is_empty() { room } else { i32::MAX as usize };
+        let room = limit.saturating_mul(2).min(NO_LIMIT);
+        let to_read = if self.search.is_empty() { room } else { NO_LIMIT };
 
         let mut rows: Vec<proto::Operation> = Vec::new();
         for operation in Operation::latest(self.db, to_read)? {
