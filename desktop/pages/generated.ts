@@ -130,6 +130,20 @@ isSetUp: boolean,
  */
 needsFolder: boolean, };
 
+export type Grant = { id: string, workspace: string,
+/**
+ * The name that the client gives itself.
+ */
+client: string,
+/**
+ * The host to which the grant was handed.
+ */
+redirectHost: string, tier: string, created: string,
+/**
+ * When the client last got a token, as it does each hour while it is in use.
+ */
+refreshed: string, };
+
 export type InstallationState = "running" | "succeeded" | "failed";
 
 export type LanguageServer = {
@@ -214,9 +228,9 @@ installations: Array<ServerInstallation>,
  */
 failure: string | null, };
 
-export type PanelQuery = { "type": "status" } | { "type": "activity", workspace: string, search: string | null, limit: number | null, } | { "type": "detail", workspace: string, id: string, } | { "type": "stop", workspace: string, id: string, } | { "type": "undo", workspace: string, id: string, force: boolean, } | { "type": "work", workspace: string, } | { "type": "changes", workspace: string, work: WorkId, path: string | null, } | { "type": "review", workspace: string, work: WorkId, } | { "type": "revert", workspace: string, work: WorkId, part: RevertedPart, force: boolean, } | { "type": "markViewed", workspace: string, work: WorkId, path: string, version: string | null, } | { "type": "comment", workspace: string, work: WorkId, comment: LineComment, } | { "type": "withdrawComment", workspace: string, id: number, } | { "type": "ledger" } | { "type": "revoke", id: string, } | { "type": "trace", after: string | null, } | { "type": "statistics" } | { "type": "setTrace", level: string, } | { "type": "tools" } | { "type": "settings", workspace: string | null, } | { "type": "changeSetting", workspace: string | null, key: string, values: Array<string>, mayBeEmpty: boolean, } | { "type": "settingsProblem" } | { "type": "foundClients" } | { "type": "connect", client: string, workspace: string | null, } | { "type": "languageServers" } | { "type": "clients", workspace: string, } | { "type": "token" };
+export type PanelQuery = { "type": "status" } | { "type": "activity", workspace: string, search: string | null, limit: number | null, } | { "type": "detail", workspace: string, id: string, } | { "type": "stop", workspace: string, id: string, } | { "type": "undo", workspace: string, id: string, force: boolean, } | { "type": "work", workspace: string, } | { "type": "changes", workspace: string, work: WorkId, path: string | null, } | { "type": "review", workspace: string, work: WorkId, } | { "type": "revert", workspace: string, work: WorkId, part: RevertedPart, force: boolean, } | { "type": "markViewed", workspace: string, work: WorkId, path: string, version: string | null, } | { "type": "comment", workspace: string, work: WorkId, comment: LineComment, } | { "type": "withdrawComment", workspace: string, id: number, } | { "type": "ledger" } | { "type": "revoke", id: string, } | { "type": "revokeGrant", id: string, } | { "type": "trace", after: string | null, } | { "type": "statistics" } | { "type": "setTrace", level: string, } | { "type": "tools" } | { "type": "settings", workspace: string | null, } | { "type": "changeSetting", workspace: string | null, key: string, values: Array<string>, mayBeEmpty: boolean, } | { "type": "settingsProblem" } | { "type": "foundClients" } | { "type": "connect", client: string, workspace: string | null, } | { "type": "languageServers" } | { "type": "clients", workspace: string, } | { "type": "token" };
 
-export type PanelReply = { "type": "done" } | { "type": "status", runtime: RuntimeStatus, } | { "type": "activity", operations: Array<Operation>, task: Task | null, hasMore: boolean, } | { "type": "detail", detail: OperationDetail, } | { "type": "undo", hasChangedFiles: boolean, notes: Array<string>, } | { "type": "work", pieces: Array<Work>, } | { "type": "changes", changes: WorkChanges, } | { "type": "review", review: Review, } | { "type": "ledger", decisions: Array<ApprovalDecision>, rules: Array<LastingRule>, } | { "type": "trace", calls: Array<TracedCall>, position: string, } | { "type": "statistics", statistics: Array<CallStatistics>, } | { "type": "tools", tools: Array<ToolSummary>, } | { "type": "settings", file: string, settings: Array<Setting>, } | { "type": "settingsProblem", problem: string | null, } | { "type": "foundClients", clients: Array<FoundClient>, } | { "type": "connect", files: Array<string>, remarks: Array<string>, } | { "type": "languageServers", servers: Array<LanguageServer>, } | { "type": "clients", clients: Array<ClientSetup>, } | { "type": "token", token: string, };
+export type PanelReply = { "type": "done" } | { "type": "status", runtime: RuntimeStatus, } | { "type": "activity", operations: Array<Operation>, task: Task | null, hasMore: boolean, } | { "type": "detail", detail: OperationDetail, } | { "type": "undo", hasChangedFiles: boolean, notes: Array<string>, } | { "type": "work", pieces: Array<Work>, } | { "type": "changes", changes: WorkChanges, } | { "type": "review", review: Review, } | { "type": "ledger", decisions: Array<ApprovalDecision>, rules: Array<LastingRule>, grants: Array<Grant>, } | { "type": "trace", calls: Array<TracedCall>, position: string, } | { "type": "statistics", statistics: Array<CallStatistics>, } | { "type": "tools", tools: Array<ToolSummary>, } | { "type": "settings", file: string, settings: Array<Setting>, } | { "type": "settingsProblem", problem: string | null, } | { "type": "foundClients", clients: Array<FoundClient>, } | { "type": "connect", files: Array<string>, remarks: Array<string>, } | { "type": "languageServers", servers: Array<LanguageServer>, } | { "type": "clients", clients: Array<ClientSetup>, } | { "type": "token", token: string, };
 
 export type RequestState = "asked" | "approved" | "used" | "never_used" | "denied" | "expired" | "withdrawn";
 

@@ -30,6 +30,7 @@ fn the_desktop_has_the_present_types() {
         Feedback,
         FeedbackContent,
         FoundClient,
+        Grant,
         InstallationState,
         LanguageServer,
         LastingRule,

@@ -12,6 +12,7 @@ mod harness;
 mod installs;
 mod large_changes;
 mod moves;
+mod packages;
 mod readmes;
 mod real_client;
 mod remotes;

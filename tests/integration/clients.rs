@@ -1,6 +1,6 @@
 //! `workgate install`, `uninstall` and `doctor`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use crate::harness::*;
@@ -34,7 +34,11 @@ fn user(project: &Project) -> PathBuf {
 
 /// Runs the program for a user of its own, who has no real client on the `PATH`.
 fn command(project: &Project, words: &str) -> Command {
-    let mut command = project.command(PROGRAM);
+    command_of(Path::new(PROGRAM), project, words)
+}
+
+fn command_of(program: &Path, project: &Project, words: &str) -> Command {
+    let mut command = project.command(program);
     for name in
         ["XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "COPILOT_HOME", "GEMINI_CLI_HOME"]
     {
@@ -364,4 +368,32 @@ fn comments_in_lists_and_the_users_earlier_choices_stay() {
     assert_has(workgate(&project, "install gemini"), "Allow Workgate's tools");
     workgate(&project, "uninstall gemini");
     assert_has(project.read(gemini), "// off for now");
+}
+
+#[test]
+fn a_program_from_a_package_is_installed_as_a_copy_that_only_a_newer_one_renews() {
+    for (folder, sign) in
+        [("_npx/node_modules/@workgate/linux-x64", "x"), ("env/bin", "pyvenv.cfg")]
+    {
+        let project = Project::new(&[]);
+        let packaged = project.root.with_file_name(folder).join("workgate");
+        project.write(packaged.with_file_name("..").join(sign), "");
+        run(Command::new("cp").arg(PROGRAM).arg(&packaged));
+        let start = |words| run(&mut command_of(&packaged, &project, words));
+        let (copy, version) =
+            (project.home.join("bin/workgate"), project.home.join("bin/workgate.version"));
+
+        assert_has(start("install claude-code --print"), copy.to_str().unwrap());
+        assert!(!copy.exists());
+        assert_has(start("install claude-code"), "Clients start a copy of this program");
+        assert_has(project.read(CLAUDE_SETTINGS), &format!("{} hook claude-code", copy.display()));
+        assert_has(start("install claude-code"), "is up to date");
+
+        project.script(&copy, "echo another");
+        for (noted, expected) in [("999.0.0", "another"), ("0.0.9-rc.1", "workgate ")] {
+            project.write(&version, noted);
+            start("approvals rules");
+            assert_has(run(Command::new(&copy).arg("--version")), expected);
+        }
+    }
 }

@@ -21,6 +21,7 @@ mod ignore_rules;
 mod index;
 mod language_servers;
 mod logins;
+mod oauth;
 mod output;
 mod protocol;
 mod reading;

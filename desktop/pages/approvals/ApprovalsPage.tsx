@@ -6,12 +6,13 @@ import { EmptyState, PageHeader, Section } from "../controls/Page";
 import type { ApprovalRequest } from "../generated";
 import { LIVE_POLL_MS, reuseIfEqual, usePolled } from "../polling";
 import * as shell from "../shell";
+import { Grants } from "./Grants";
 import { Decisions, LastingRules } from "./RulesAndDecisions";
 import { WaitingRequest } from "./WaitingRequest";
 
 const loadRecords = reuseIfEqual(() => shell.ask({ type: "ledger" }));
 
-/** The page that shows the waiting requests, the lasting rules and the past decisions. */
+/** The page that shows the waiting requests, the standing permissions and the past decisions. */
 export function ApprovalsPage({ requests }: { requests: ApprovalRequest[] }): JSX.Element {
   const { value: records, failure, refresh } = usePolled(loadRecords, LIVE_POLL_MS);
 
@@ -38,6 +39,7 @@ export function ApprovalsPage({ requests }: { requests: ApprovalRequest[] }): JS
         {records && (
           <>
             <LastingRules rules={records.rules} onChanged={refresh} />
+            <Grants grants={records.grants} onChanged={refresh} />
             <Decisions decisions={records.decisions} />
           </>
         )}

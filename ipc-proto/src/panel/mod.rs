@@ -47,10 +47,12 @@ pub enum PanelQuery {
     Comment { workspace: String, work: WorkId, comment: LineComment },
     /// Removes the comment with this `id`, unless an agent has been told of it.
     WithdrawComment { workspace: String, id: i64 },
-    /// Asks for the past approval decisions and the lasting rules.
+    /// Asks for the past approval decisions, the lasting rules and the grants.
     Ledger,
     /// Removes the lasting rule with this `id`.
     Revoke { id: String },
+    /// Ends the grant with this `id`.
+    RevokeGrant { id: String },
     /// Asks for the traced calls since an earlier reply's `position`, or for all that are kept.
     Trace { after: Option<String> },
     /// Asks for counts and timings of the traced calls.
@@ -119,10 +121,12 @@ pub enum PanelReply {
     Review {
         review: Review,
     },
-    /// Lists the latest 200 decisions, newest first, and all lasting rules.
+    /// Lists the latest 200 decisions, newest first, and all lasting rules and grants.
     Ledger {
         decisions: Vec<ApprovalDecision>,
         rules: Vec<LastingRule>,
+        #[serde(default)]
+        grants: Vec<Grant>,
     },
     /// Lists calls, oldest first. The next query passes `position` as its `after`.
     Trace {

@@ -1,4 +1,4 @@
-//! The records of past approvals and of traced calls.
+//! The records of past approvals, of standing permissions and of traced calls.
 
 use std::collections::BTreeMap;
 
@@ -46,6 +46,25 @@ pub struct LastingRule {
     pub id: String,
     pub workspace: String,
     pub rule: String,
+}
+
+/// A remote client's standing permission to use one route of the gateway.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    pub id: String,
+    pub workspace: String,
+    /// The name that the client gives itself.
+    pub client: String,
+    /// The host to which the grant was handed.
+    pub redirect_host: String,
+    pub tier: String,
+    #[cfg_attr(test, ts(type = "string"))]
+    pub created: Timestamp,
+    /// When the client last got a token, as it does each hour while it is in use.
+    #[cfg_attr(test, ts(type = "string"))]
+    pub refreshed: Timestamp,
 }
 
 /// The record of one tool call. Each line of the trace file is one of these, as JSON.

@@ -18,8 +18,11 @@ use workgate_ipc_proto::{ApprovalAnswer, ApprovalDecision, LastingRule, RequestS
 
 use super::{APPROVAL_LIFETIME, ApprovalRule, Caller};
 
-const MIGRATIONS: &[M<'static>] =
-    &[M::up(include_str!("schema/1.sql")), M::up(include_str!("schema/2.sql"))];
+pub(super) const MIGRATIONS: &[M<'static>] = &[
+    M::up(include_str!("schema/1.sql")),
+    M::up(include_str!("schema/2.sql")),
+    M::up(include_str!("schema/3.sql")),
+];
 
 /// The audit record keeps this many of the latest decisions.
 const MAX_DECISIONS: i64 = 100_000;

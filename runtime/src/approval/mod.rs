@@ -5,6 +5,8 @@
 
 mod approval_store;
 mod changes;
+mod consent;
+pub mod grants;
 mod high_risk_call;
 mod pending_requests;
 pub mod risk;
@@ -28,6 +30,7 @@ use workgate_workspace::Workspace;
 
 pub use self::approval_store::ApprovalStore;
 pub use self::changes::{ChangeRequester, PermittedRequester};
+pub use self::consent::{CONSENT_TIMEOUT, Consent, ConsentQuestion};
 use self::high_risk_call::HighRiskCall;
 pub use self::high_risk_call::no_approver_error;
 pub use self::pending_requests::PendingRequests;

@@ -1,5 +1,5 @@
 //! `workgate approvals` lists and answers the requests that wait for a person, manages the lasting
-//! rules, and shows past decisions. Its `watch` subcommand is in [`watch`].
+//! rules and the grants, and shows past decisions. Its `watch` subcommand is in [`watch`].
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +7,14 @@ use workgate_base::clock::Clock;
 use workgate_base::config::Home;
 use workgate_base::error::{Code, Error, Result};
 use workgate_ipc_proto::{
-    ApprovalAnswer, ApprovalRequest, Query, Reply, RuntimeConnection, runtime_sockets,
+    ApprovalAnswer, ApprovalRequest, Grant, Query, Reply, RuntimeConnection, one_line,
+    runtime_sockets,
 };
 
 use super::output::{format_local_time, print_json, print_line};
 use super::{CliResult, prompt, watch};
 use crate::approval::ApprovalStore;
+use crate::approval::grants::GrantStore;
 
 // The subcommands of `workgate approvals`.
 #[derive(clap::Subcommand)]
@@ -47,6 +49,15 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// List the remote clients that you have let into the gateway
+    Grants {
+        /// Shut this one out instead
+        #[arg(long, value_name = "ID")]
+        revoke: Option<String>,
+        /// Print each as a line of JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Show the latest decisions
     Audit {
         /// How many to show
@@ -74,6 +85,8 @@ pub fn run(command: Command) -> CliResult {
         Command::List { json } => print_requests(&home, json),
         Command::Rules { revoke: Some(id), .. } => revoke_rule(&home, &id)?,
         Command::Rules { revoke: None, json } => print_rules(&home, json)?,
+        Command::Grants { revoke: Some(id), .. } => revoke_grant(&home, &id)?,
+        Command::Grants { revoke: None, json } => print_grants(&home, json)?,
         Command::Audit { limit, json } => print_decisions(&home, limit, json)?,
     }
     Ok(())
@@ -112,6 +125,15 @@ fn revoke_rule(home: &Home, id: &str) -> Result<()> {
     Ok(())
 }
 
+fn revoke_grant(home: &Home, id: &str) -> Result<()> {
+    let existed = GrantStore::new(home, Clock::default()).revoke(id)?;
+    if !existed {
+        let hint = "`workgate approvals grants` lists them.";
+        return Err(Error::new(Code::NotFound, format!("there is no grant `{id}`"), hint));
+    }
+    Ok(())
+}
+
 fn print_requests(home: &Home, as_json: bool) {
     let requests: Vec<_> =
         waiting_requests(home).into_iter().map(|waiting| waiting.request).collect();
@@ -122,6 +144,19 @@ fn print_rules(home: &Home, as_json: bool) -> Result<()> {
     let rules = ApprovalStore::new(home).rules()?;
     print_list(&rules, as_json, "There are no lasting rules.", |rule| {
         format!("{}  {}  {}", rule.id, rule.workspace, rule.rule)
+    });
+    Ok(())
+}
+
+fn print_grants(home: &Home, as_json: bool) -> Result<()> {
+    let grants = GrantStore::new(home, Clock::default()).list()?;
+    print_list(&grants, as_json, "No remote client has a grant.", |grant| {
+        let Grant { id, workspace, redirect_host, tier, .. } = grant;
+        let client = one_line(&grant.client);
+        let refreshed = format_local_time(grant.refreshed);
+        format!(
+            "{id}  {workspace}\n    {client} at {redirect_host}, {tier}, last token {refreshed}"
+        )
     });
     Ok(())
 }

@@ -105,9 +105,9 @@ fn check_sandbox(runtime: &Runtime, project: &Project) -> CheckResult {
     let enforcement = runtime.sandbox.enforcement(&project.workspace.settings);
     let reason = enforcement.shortfall.unwrap_or_default();
     match enforcement.mechanism {
-        Mechanism::Namespaces | Mechanism::Seatbelt => {
-            let mechanism = wording::variant_name(enforcement.mechanism);
-            CheckResult::Fine(format!("commands are confined by {mechanism}"))
+        Mechanism::Namespaces => CheckResult::Fine("commands are confined by namespaces".into()),
+        Mechanism::Seatbelt => {
+            CheckResult::Fine(format!("commands are confined by seatbelt. {reason}"))
         }
         Mechanism::Landlock => CheckResult::Warning {
             message: format!(
@@ -122,9 +122,11 @@ fn check_sandbox(runtime: &Runtime, project: &Project) -> CheckResult {
         },
         Mechanism::Unavailable => CheckResult::Problem {
             message: format!("no command can run: {reason}"),
-            remedy: format!(
-                "{ALLOW_NAMESPACES} In a container that confines them, use --sandbox off."
-            ),
+            remedy: if cfg!(target_os = "linux") {
+                format!("{ALLOW_NAMESPACES} In a container that confines them, use --sandbox off.")
+            } else {
+                "Run Workgate in WSL, or set `sandbox` to `off` to run commands unconfined.".into()
+            },
         },
     }
 }
@@ -178,12 +180,17 @@ fn check_file_watching(project: &Project) -> CheckResult {
     let limit_text = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok();
     let limit = limit_text.and_then(|text| text.trim().parse::<usize>().ok());
     match (project.tree.watched_folders(), limit) {
-        (_, None) => CheckResult::Fine("sizes and times are compared on this system".to_owned()),
-        (None, _) => CheckResult::Warning {
+        (None, limit) => CheckResult::Warning {
             message: "the folders cannot be watched, so each query compares sizes and times"
                 .to_owned(),
-            remedy: format!("Keep the project on a local disk. If it is on one: {RAISE_LIMITS}"),
+            remedy: match limit {
+                Some(_) => {
+                    format!("Keep the project on a local disk. If it is on one: {RAISE_LIMITS}")
+                }
+                None => "Keep the project on a local disk that you can write to.".to_owned(),
+            },
         },
+        (Some(folders), None) => CheckResult::Fine(wording::count(folders, "folder")),
         (Some(folders), Some(limit)) if folders * EXPECTED_RUNTIMES > limit => {
             let message =
                 format!("{folders} folders leave few of the {limit} watches for more clients");

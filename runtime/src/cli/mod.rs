@@ -85,7 +85,7 @@ enum Command {
     Diff(diff::Arguments),
     /// Reverse a change or a range of them, by default the last change
     Undo(undo::Arguments),
-    /// Answer requests for risky actions, and manage lasting rules
+    /// Answer requests for risky actions, and manage lasting rules and remote clients
     #[command(subcommand)]
     Approvals(approvals::Command),
     /// Show statistics of the traced calls
@@ -122,6 +122,9 @@ pub fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     output::log_to_stderr();
+    if let Err(error) = crate::clients::upgrade_copy() {
+        tracing::warn!("clients go on starting an older Workgate: {}", error.message);
+    }
 
     let (error, exit_code) = match run_subcommand(command) {
         Ok(()) => return ExitCode::SUCCESS,

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use workgate_base::error::Result;
 
-use super::{
-    ENTRY_NAME, McpClient, is_workgate, malformed_file_error, own_program, path_as_utf8, values,
-};
+use super::program::lasting_program;
+use super::{ENTRY_NAME, McpClient, is_workgate, malformed_file_error, path_as_utf8, values};
 
 const PRE_APPROVED_FLAG: &str = "--pre-approved";
 
@@ -69,7 +68,7 @@ impl Entry {
             ensure_folder_argument(&mut arguments, "${workspaceFolder}".to_owned());
         }
 
-        let mut entry = Self { program: own_program()?, arguments };
+        let mut entry = Self { program: lasting_program()?, arguments };
         if !entry.names_its_client() {
             for flag in FLAGS_OF_RELEASE_1 {
                 if let Some(start) = entry.arguments.windows(2).position(|pair| pair == flag) {

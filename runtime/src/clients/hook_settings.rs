@@ -6,12 +6,16 @@ use clap::Parser;
 use serde_json::{Value, json};
 use workgate_base::error::{Error, Result};
 
-use super::{McpClient, is_workgate, own_program, path_as_utf8, values};
+use super::program::lasting_program;
+use super::{McpClient, is_workgate, path_as_utf8, values};
 
 /// opencode has plugins in place of hooks. This one passes its events on as Claude Code would.
 const OPENCODE_PLUGIN: &str = include_str!("opencode_plugin.js");
 /// The plugin's first line, which Workgate writes, begins with these words.
 const PLUGIN_COMMAND: &str = "const COMMAND = ";
+
+/// This ending of a hook's line means the same to `sh` and to PowerShell.
+const ALWAYS_SUCCEED: &str = "; exit 0";
 
 const TIMEOUT_SECONDS: u32 = 30;
 
@@ -107,7 +111,7 @@ pub fn write(client: McpClient, flags: &HookFlags, settings: &mut Value) -> Resu
     let mut command = shlex::try_join(words.iter().map(String::as_str)).map_err(Error::internal)?;
     // Copilot denies every tool if a hook fails, as it would once this program is gone.
     if matches!(client, McpClient::Copilot | McpClient::Vscode) && !flags.confine {
-        command += " || exit 0";
+        command += ALWAYS_SUCCEED;
     }
     if !client.groups_hooks() {
         values::get_or_insert(settings, &["version"], json!(1))?;
@@ -149,7 +153,7 @@ pub fn remove(client: McpClient, settings: &mut Value) {
 impl HookCommand {
     fn of_hook(hook: &Value) -> Option<Self> {
         let line = hook["command"].as_str()?;
-        Self::of_words(shlex::split(line.trim_end_matches(" || exit 0"))?)
+        Self::of_words(shlex::split(line.trim_end_matches(ALWAYS_SUCCEED))?)
     }
 
     fn of_words(words: Vec<String>) -> Option<Self> {
@@ -158,7 +162,7 @@ impl HookCommand {
 }
 
 fn words_of(client: McpClient, flags: &HookFlags) -> Result<Vec<String>> {
-    let mut words = vec![own_program()?, "hook".to_owned(), client.name()];
+    let mut words = vec![lasting_program()?, "hook".to_owned(), client.name()];
     words.extend(flags.confine.then(|| "--confine".to_owned()));
     words.extend(flags.pre_approved.then(|| "--pre-approved".to_owned()));
     if let Some(folder) = &flags.workspace {

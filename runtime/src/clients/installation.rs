@@ -11,7 +11,7 @@ use super::entry::Entry;
 use super::hook_settings::{self, HookCommand, HookFlags};
 use super::places::Places;
 use super::settings_file::SettingsFile;
-use super::{McpClient, codex_trust, pre_approval, values};
+use super::{McpClient, codex_trust, pre_approval, program, values};
 
 /// An installation is Workgate's part of one client's settings. It need not be there yet.
 pub struct Installation {
@@ -82,6 +82,7 @@ impl Installation {
             SettingsFile::read(file)?.text_after(|settings| change(file, settings))?;
         }
 
+        let new_copy = program::keep_copy(home)?;
         let mut changed_files = Vec::new();
         for file in self.places.all() {
             if self.change_with_backup(home, file, |settings| change(file, settings))? {
@@ -102,6 +103,13 @@ impl Installation {
                 }
                 None => remarks.push(codex_trust::REMEDY.to_owned()),
             }
+        }
+        if let Some(copy) = new_copy {
+            remarks.push(format!(
+                "Clients start a copy of this program, {}, so that its package may go. A newer \
+                 Workgate renews that when you first run it.",
+                copy.display()
+            ));
         }
         Ok(Installed { changed_files, choices: supported, remarks })
     }
@@ -275,6 +283,10 @@ impl Installation {
             (
                 given.confine && !cfg!(unix),
                 "This system has no sandbox, so its shell calls are denied.",
+            ),
+            (
+                given.hooks && cfg!(windows),
+                "Its hooks are untried on Windows. Outside bash, they fail if a path has a space.",
             ),
             (
                 lacks_trust && client == Copilot,

@@ -12,6 +12,7 @@ mod installation;
 mod json;
 mod places;
 mod pre_approval;
+mod program;
 mod settings_file;
 mod toml;
 mod values;
@@ -19,11 +20,12 @@ mod values;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use workgate_base::config::{BoundedNumber, Confirm, SettingsLayer, Switch};
-use workgate_base::error::{About, Error, Result};
+use workgate_base::error::{Error, Result};
 
 pub use self::checks::Finding;
 pub use self::hook_settings::HookFlags;
 pub use self::installation::{Choices, Installation};
+pub use self::program::{own_program, upgrade_copy};
 
 /// The name under which Workgate appears in a client's list of servers.
 const ENTRY_NAME: &str = "workgate";
@@ -102,11 +104,6 @@ impl McpClient {
     pub fn rewrites_only_what_it_allows(self) -> bool {
         self == Self::Codex
     }
-}
-
-/// Returns the path by which clients are to start this program.
-pub fn own_program() -> Result<String> {
-    path_as_utf8(&std::env::current_exe().about("the path of this program")?)
 }
 
 fn path_as_utf8(path: &std::path::Path) -> Result<String> {

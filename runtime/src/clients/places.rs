@@ -87,7 +87,7 @@ impl McpClient {
         let moved_by = |variable, usual| path_in_variable(variable).unwrap_or(home.join(usual));
         Ok(match self {
             Self::ClaudeCode => moved_by("CLAUDE_CONFIG_DIR", ".claude"),
-            Self::ClaudeDesktop => config.join("Claude"),
+            Self::ClaudeDesktop => packaged_claude_folder().unwrap_or(config.join("Claude")),
             Self::Cursor => home.join(".cursor"),
             Self::Gemini => moved_by("GEMINI_CLI_HOME", "").join(".gemini"),
             Self::Vscode => config.join("Code/User"),
@@ -111,6 +111,12 @@ impl Places {
         }
         files
     }
+}
+
+/// Windows redirects the files of Claude Desktop to here if it was installed as an MSIX package.
+fn packaged_claude_folder() -> Option<PathBuf> {
+    let package = path_in_variable("LOCALAPPDATA")?.join("Packages/Claude_pzs8sxrjxfjjc");
+    Some(package.join("LocalCache/Roaming/Claude")).filter(|folder| folder.is_dir())
 }
 
 fn opencode_file(folder: &Path) -> &'static str {

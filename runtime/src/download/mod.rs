@@ -36,6 +36,9 @@ const MAX_ADDRESSES: usize = 8;
 /// The time for a whole download, with its look-ups and redirects.
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The time for fetching a document, for which a person waits in a browser.
+const DOCUMENT_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// This is a function that resolves a host name to its addresses.
 type HostLookup = dyn Fn(&str) -> io::Result<Vec<SocketAddr>> + Send + Sync;
 
@@ -60,9 +63,19 @@ pub struct Download {
 #[derive(Debug)]
 struct PinnedResolver(Vec<SocketAddr>);
 
+/// Fetches a small document that must come from this very URL, so no redirect is followed. `url`
+/// must have passed [`check_url`].
+pub fn fetch_document(url: &Url, max_bytes: u64, ca_file: &Path) -> Result<Vec<u8>> {
+    Downloader::trusting(ca_file)?.fetch_document(url, max_bytes)
+}
+
 impl Downloader {
     /// `ca_file` is either empty, or a PEM file of authorities to trust besides the system's.
     pub fn new(_: &Permit, ca_file: &Path) -> Result<Self> {
+        Self::trusting(ca_file)
+    }
+
+    fn trusting(ca_file: &Path) -> Result<Self> {
         Ok(Self {
             lookup: Arc::new(|host| Ok((host, address::HTTPS_PORT).to_socket_addrs()?.collect())),
             is_address_allowed: is_public,
@@ -96,6 +109,15 @@ impl Downloader {
             }
         }
         Err(download_error(&url, format!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    fn fetch_document(&self, url: &Url, max_bytes: u64) -> Result<Vec<u8>> {
+        let mut response = self.get(url, Instant::now() + DOCUMENT_TIMEOUT)?;
+        if response.status() != 200 {
+            return Err(download_error(url, format!("the server answered {}", response.status())));
+        }
+        let body = response.body_mut().with_config().limit(max_bytes);
+        body.read_to_vec().map_err(|error| download_error(url, error))
     }
 
     /// Sends one request. It follows no redirect and uses no proxy, since either would connect to

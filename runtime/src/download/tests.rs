@@ -120,6 +120,17 @@ fn a_download_that_is_too_large_cut_short_or_missing_is_refused() {
 }
 
 #[test]
+fn a_document_is_bounded_and_comes_from_its_own_url_or_not_at_all() {
+    let site = TestSite::start();
+    let fetch = |url| site.downloader.fetch_document(&check_url(url).unwrap(), 1000);
+    assert_eq!(fetch("https://files.test/hops?0").unwrap(), b"he\0lo");
+
+    assert!(fetch("https://files.test/hops?1").unwrap_err().message.contains("302"));
+    assert!(fetch("https://files.test/endless").unwrap_err().message.contains("1000"));
+    assert!(fetch("https://inside.test/").unwrap_err().message.contains("not public"));
+}
+
+#[test]
 fn a_certificate_needs_the_right_name_and_a_trusted_authority() {
     let mut site = TestSite::start();
     assert!(site.fetch("https://other.test/hops?0").is_err());

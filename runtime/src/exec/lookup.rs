@@ -35,7 +35,7 @@ impl Commands {
         match name {
             "git" => workgate_workspace::git::program(workspace, &self.sandbox),
             // Only the sandbox can tell whether a path exists, since it has a /tmp of its own.
-            _ if name.contains('/') => Ok(workspace.absolute(cwd).join(name)),
+            _ if name.contains(std::path::is_separator) => Ok(workspace.absolute(cwd).join(name)),
             _ if WRAPPER_SCRIPTS.contains(&name) => {
                 find_in_folders(name, &folders_up_from(workspace, cwd))
             }

@@ -116,6 +116,27 @@ fn an_agents_request_is_announced_on_the_session_bus_and_shows_what_will_be_lost
     assert_eq!(project.read(&log).matches("waits for your approval").count(), 2);
 }
 
+#[test]
+fn a_remote_client_is_let_in_at_the_dialog_and_shut_out_on_the_page() {
+    let project = Project::new(&[]);
+    let screen = Screen::new(&project);
+    let pages = Pages::open(&screen, "Adwaita");
+    let gateway = Listening::start(project.command(PROGRAM).args(["serve", "--gateway", "0"]), 1);
+    let client = OAuthClient::register(&gateway.urls[0], "<b>Chat</b>");
+    pages.visit("Approvals");
+
+    let page = client.begin(&[]);
+    pages.wait_for(page.between(r#"class="code">"#, "<"));
+    screen.dialog().allow();
+    let tokens = client.redeem(&client.go_on(&page).redirect_parameters()["code"], &[]);
+    assert!(client.is_admitted(&tokens));
+
+    pages.wait_for("<b>Chat</b> at chat.test has the readonly tier");
+    pages.click("Revoke <b>Chat</b>");
+    pages.wait_until_gone("has the readonly tier");
+    assert!(!client.is_admitted(&tokens));
+}
+
 /// This takes a minute, since the real program's time-outs go by the real clock.
 #[test]
 fn a_late_answer_an_expired_request_and_a_silent_client_are_each_shown_as_that() {

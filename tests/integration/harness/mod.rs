@@ -5,6 +5,7 @@ mod approver;
 mod desktop;
 mod history;
 mod http;
+mod oauth;
 mod pages;
 
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub use self::approver::Approver;
 pub use self::desktop::{Running, Screen};
 pub use self::history::open_history;
 pub use self::http::{Listening, Route};
+pub use self::oauth::{Answer, OAuthClient, REDIRECT_URI, VERIFIER};
 pub use self::pages::{ENTER, Pages};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_workgate-under-test");

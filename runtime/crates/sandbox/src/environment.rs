@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use workgate_base::config::NameGlob;
 use workgate_base::context::CallContext;
+use workgate_base::platform::is_same_variable;
 use workgate_base::redact;
 
 use super::{LaunchSpec, PendingProcess, expand_path, shim};
@@ -85,7 +86,7 @@ impl Environment {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(known, _)| known == name)?.1.to_str()
+        self.value_of(name)?.to_str()
     }
 
     /// The variables whose names and values are text.
@@ -99,7 +100,7 @@ impl Environment {
     }
 
     pub fn remove(&mut self, name: impl AsRef<OsStr>) {
-        self.0.retain(|(known, _)| known != name.as_ref());
+        self.0.retain(|(known, _)| !is_same_variable(known, name.as_ref()));
     }
 
     /// Gives git a setting that overrides its files.
@@ -128,13 +129,17 @@ impl Environment {
     }
 
     pub fn prepend_to_path(&mut self, folder: PathBuf) {
-        let path = self.0.iter().find(|(name, _)| name == "PATH").map(|(_, value)| value);
-        let folders = path.into_iter().flat_map(std::env::split_paths);
+        let folders = self.value_of("PATH").into_iter().flat_map(std::env::split_paths);
         self.set_path(&[folder].into_iter().chain(folders).collect::<Vec<_>>());
     }
 
     pub(super) fn into_pairs(self) -> Vec<(OsString, OsString)> {
         self.0
+    }
+
+    fn value_of(&self, name: &str) -> Option<&OsStr> {
+        let (_, value) = self.0.iter().find(|(known, _)| is_same_variable(known, name.as_ref()))?;
+        Some(value)
     }
 }
 

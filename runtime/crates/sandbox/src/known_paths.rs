@@ -17,19 +17,19 @@ pub(crate) const TOOLCHAIN_CACHES: &[(&str, &[&str])] = &[
     ("$CARGO_TARGET_DIR", &["cargo"]),
     ("$npm_config_cache", &["npm", "npx"]),
     ("$XDG_CACHE_HOME/node", &[]),
-    ("$XDG_CACHE_HOME/node-gyp", &[]),
-    ("$XDG_CACHE_HOME/yarn", &["yarn"]),
+    ("$<caches>/node-gyp", &[]),
+    ("$<caches>/yarn", &["yarn"]),
     ("$HOME/.yarn/berry", &["yarn"]),
-    ("$XDG_CACHE_HOME/pnpm", &["pnpm"]),
-    ("$XDG_DATA_HOME/pnpm/store", &["pnpm"]),
+    ("$<caches>/pnpm", &["pnpm"]),
+    ("$<data>/pnpm/store", &["pnpm"]),
     ("$PNPM_HOME/store", &["pnpm"]),
     ("$XDG_STATE_HOME/pnpm", &["pnpm"]),
     ("$HOME/.bun/install/cache", &["bun"]),
     ("$DENO_DIR", &["deno"]),
     ("$PIP_CACHE_DIR", &["pip", "pip3"]),
     ("$UV_CACHE_DIR", &["uv"]),
-    ("$XDG_CACHE_HOME/pypoetry", &["poetry"]),
-    ("$XDG_CACHE_HOME/pdm", &["pdm"]),
+    ("$<caches>/pypoetry", &["poetry"]),
+    ("$<caches>/pdm", &["pdm"]),
     ("$GOCACHE", &["go"]),
     ("$GOMODCACHE", &["go"]),
     ("$GOPATH/pkg/sumdb", &["go"]),
@@ -44,16 +44,16 @@ pub(crate) const TOOLCHAIN_CACHES: &[(&str, &[&str])] = &[
     ("$GRADLE_USER_HOME/wrapper", &["gradlew"]),
     ("$NUGET_PACKAGES", &["dotnet"]),
     ("$XDG_DATA_HOME/NuGet", &["dotnet"]),
-    ("$XDG_CACHE_HOME/composer", &["composer"]),
+    ("$<caches>/composer", &["composer"]),
     ("$HOME/.bundle/cache", &["bundle"]),
     ("$HOME/.gem/specs", &[]),
     ("$XDG_DATA_HOME/gem/specs", &["gem"]),
     ("$XDG_CACHE_HOME/gem", &["gem"]),
-    ("$XDG_CACHE_HOME/org.swift.swiftpm", &["swift"]),
+    ("$<caches>/org.swift.swiftpm", &["swift"]),
     ("$CCACHE_DIR", &[]),
     ("$HOME/.ccache", &[]),
-    ("$XDG_CACHE_HOME/sccache", &[]),
-    ("$XDG_CACHE_HOME/golangci-lint", &[]),
+    (by_system("$<caches>/sccache", "$<caches>/Mozilla.sccache", "$<caches>/Mozilla/sccache"), &[]),
+    ("$<caches>/golangci-lint", &[]),
     ("$PRE_COMMIT_HOME", &["pre-commit"]),
 ];
 
@@ -61,22 +61,23 @@ pub(crate) const TOOLCHAIN_CACHES: &[(&str, &[&str])] = &[
 const VARIABLE_DEFAULTS: &[(&str, &str)] = &[
     ("CARGO_HOME", "$HOME/.cargo"),
     ("npm_config_cache", "$HOME/.npm"),
-    (
-        "XDG_CACHE_HOME",
-        if cfg!(target_os = "macos") { "$HOME/Library/Caches" } else { "$HOME/.cache" },
-    ),
+    // These three are the system's own folders, which many programs use in place of XDG's.
+    ("<caches>", by_system("$XDG_CACHE_HOME", "$HOME/Library/Caches", "$LOCALAPPDATA")),
+    ("<settings>", by_system("$XDG_CONFIG_HOME", "$HOME/Library/Application Support", "$APPDATA")),
+    ("<data>", by_system("$XDG_DATA_HOME", "$HOME/Library", "$LOCALAPPDATA")),
+    ("XDG_CACHE_HOME", "$HOME/.cache"),
     ("XDG_CONFIG_HOME", "$HOME/.config"),
     ("XDG_DATA_HOME", "$HOME/.local/share"),
     ("XDG_STATE_HOME", "$HOME/.local/state"),
-    ("CCACHE_DIR", "$XDG_CACHE_HOME/ccache"),
+    ("CCACHE_DIR", "$<caches>/ccache"),
     ("CLAUDE_CONFIG_DIR", "$HOME/.claude"),
     ("CODEX_HOME", "$HOME/.codex"),
     ("COPILOT_HOME", "$HOME/.copilot"),
     ("GEMINI_CLI_HOME", "$HOME"),
-    ("DENO_DIR", "$XDG_CACHE_HOME/deno"),
+    ("DENO_DIR", "$<caches>/deno"),
     ("GNUPGHOME", "$HOME/.gnupg"),
     ("NUGET_PACKAGES", "$HOME/.nuget/packages"),
-    ("PIP_CACHE_DIR", "$XDG_CACHE_HOME/pip"),
+    ("PIP_CACHE_DIR", "$<caches>/pip"),
     ("PRE_COMMIT_HOME", "$XDG_CACHE_HOME/pre-commit"),
     ("UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"),
     ("UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv/python"),
@@ -85,7 +86,7 @@ const VARIABLE_DEFAULTS: &[(&str, &str)] = &[
     ("XDG_BIN_HOME", "$HOME/.local/bin"),
     ("CARGO_INSTALL_ROOT", "$CARGO_HOME"),
     ("GOBIN", "$GOPATH/bin"),
-    ("GOCACHE", "$XDG_CACHE_HOME/go-build"),
+    ("GOCACHE", "$<caches>/go-build"),
     ("GOPATH", "$HOME/go"),
     ("GOMODCACHE", "$GOPATH/pkg/mod"),
     ("GRADLE_USER_HOME", "$HOME/.gradle"),
@@ -105,9 +106,9 @@ pub(crate) const ALWAYS_HIDDEN: &[&str] = &[
     "$HOME/.terraform.d/credentials.tfrc.json",
     "$HOME/.password-store",
     "$HOME/.local/share/keyrings",
-    "$HOME/Library/Keychains",
+    "$HOME/Library/Cookies",
     "$XDG_CONFIG_HOME/gcloud",
-    "$XDG_CONFIG_HOME/doctl",
+    "$<settings>/doctl",
     // These are the logins of coding agents.
     "$CLAUDE_CONFIG_DIR/.credentials.json",
     "$HOME/.claude.json",
@@ -140,8 +141,10 @@ pub(crate) const GIT_CREDENTIALS: &[&str] = &[
     "$XDG_CONFIG_HOME/git/credentials",
     "$XDG_CONFIG_HOME/gh",
     "$XDG_CONFIG_HOME/glab-cli",
+    "$HOME/Library/Application Support/glab-cli",
     "$XDG_CACHE_HOME/git/credential",
     "$HOME/.git-credential-cache",
+    "$HOME/Library/Keychains",
     "$HOME/.ssh/config",
     "$HOME/.ssh/known_hosts",
     "$SSH_AUTH_SOCK",
@@ -153,7 +156,7 @@ pub(crate) const REGISTRY_CONFIGURATION: &[(&str, &[&str])] = &[
     ("$HOME/.npmrc", &["npm", "npx", "pnpm", "yarn", "bun", "deno"]),
     ("$HOME/.yarnrc.yml", &["yarn"]),
     ("$HOME/.pypirc", &["python", "python3", "uv", "poetry", "pdm", "twine"]),
-    ("$XDG_CONFIG_HOME/pypoetry/auth.toml", &["poetry"]),
+    ("$<settings>/pypoetry/auth.toml", &["poetry"]),
     ("$CARGO_HOME/credentials", &["cargo"]),
     ("$CARGO_HOME/credentials.toml", &["cargo"]),
     ("$HOME/.gem/credentials", &["bundle", "rake", "gem"]),
@@ -168,6 +171,7 @@ pub(crate) const REGISTRY_CONFIGURATION: &[(&str, &[&str])] = &[
 /// comes with the commands that read it, which alone get it with the login in it.
 pub(crate) const MIXED_CONFIGURATION: &[(&str, &[&str])] = &[
     ("$XDG_CONFIG_HOME/pip/pip.conf", &["pip", "pip3"]),
+    ("$HOME/Library/Application Support/pip/pip.conf", &["pip", "pip3"]),
     ("$HOME/.pip/pip.conf", &["pip", "pip3"]),
     ("$XDG_CONFIG_HOME/uv/uv.toml", &["uv"]),
     ("$HOME/.yarnrc", &["yarn"]),
@@ -209,6 +213,20 @@ pub fn expand_path(pattern: &str) -> Option<PathBuf> {
     let mut path = value.or_else(|| default_path_of(variable))?;
     path.extend(Path::new(rest));
     Some(path)
+}
+
+const fn by_system(
+    linux: &'static str,
+    macos: &'static str,
+    windows: &'static str,
+) -> &'static str {
+    if cfg!(target_os = "macos") {
+        macos
+    } else if cfg!(windows) {
+        windows
+    } else {
+        linux
+    }
 }
 
 fn default_path_of(variable: &str) -> Option<PathBuf> {

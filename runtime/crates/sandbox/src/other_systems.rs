@@ -10,6 +10,14 @@ use crate::kill_handle::Handle;
 use crate::limits::{Limit, Limits};
 use crate::{Enforcement, Mechanism, ProbeResult, Sandbox};
 
+const SEATBELT_SHORTFALL: &str = "macOS has no proxy, so network-host has no effect and an approved \
+    command reaches every host. Commands share this machine's loopback, write to $TMPDIR but not \
+    /tmp, and have no limit on memory or processes. Their ports are not listed, and validation \
+    cannot run the earlier code";
+
+const NO_SANDBOX: &str = "Workgate has no sandbox for this system, and so no shims, no proxy and no \
+    limit on memory or processes";
+
 /// No value of this type exists.
 pub(crate) enum SharedNamespaces {}
 
@@ -23,11 +31,14 @@ impl ProbeResult {
     pub(crate) fn of_this_system(_: &Sandbox) -> Self {
         let enforcement =
             if cfg!(target_os = "macos") && Path::new("/usr/bin/sandbox-exec").exists() {
-                Enforcement { mechanism: Mechanism::Seatbelt, shortfall: None }
+                Enforcement {
+                    mechanism: Mechanism::Seatbelt,
+                    shortfall: Some(SEATBELT_SHORTFALL.to_owned()),
+                }
             } else {
                 Enforcement {
                     mechanism: Mechanism::Unavailable,
-                    shortfall: Some("Workgate has no sandbox for this system".to_owned()),
+                    shortfall: Some(NO_SANDBOX.to_owned()),
                 }
             };
         Self { enforcement, namespaces: None }

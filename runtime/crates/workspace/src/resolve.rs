@@ -91,6 +91,10 @@ impl Workspace {
                 ));
             }
 
+            // Where case is ignored, one file must not get two names in the history.
+            let name_on_disk = platform::name_on_disk(&self.absolute(&step));
+            let step = name_on_disk.zip(step.parent()).map_or(step, |(name, up)| up.child(name));
+
             let keeps_link = remaining_names.is_empty() && last == LastLink::Keep;
             let link_target = if keeps_link { None } else { link_at(&step)? };
             let Some(target) = link_target else {

@@ -21,7 +21,7 @@ const MAX_BURST_REQUESTS: NonZeroU32 = NonZeroU32::new(500).expect("it is not ze
 /// The host names that the user has allowed with `--allowed-host`. Loopback is always allowed.
 pub struct AllowedHosts(Vec<NameGlob>);
 
-/// The token that a set of routes requires, and the rate limits on those routes.
+/// The token that the local listener requires, and its rate limits.
 ///
 /// Requests with and without the token are limited separately, so that callers who lack it cannot
 /// use up the allowance of those who have it.
@@ -32,20 +32,31 @@ pub struct TokenGuard {
     unauthenticated_limit: RateLimit,
 }
 
-/// A limit on the number of requests per second. Its clones share one allowance.
-#[derive(Clone)]
-pub struct RateLimit(Arc<DefaultDirectRateLimiter>);
+/// A limit on the number of requests per second.
+pub struct RateLimit(DefaultDirectRateLimiter);
 
-/// This middleware keeps a web page from reaching the server through the user's browser.
+/// The scheme, host and port at which the caller reaches this listener, from the request's `Host`.
+///
+/// The listener has no TLS, but whatever is in front of it must, so only loopback counts as HTTP.
+#[derive(Clone)]
+pub struct PublicOrigin(pub String);
+
+/// This is the answer to a request that is over its rate limit.
+pub struct TooManyRequests;
+
+/// This middleware keeps a web page from reaching the server through the user's browser. It gives
+/// the requests that it passes on their [`PublicOrigin`].
 pub async fn check_host_and_origin(
     State(allowed_hosts): State<Arc<AllowedHosts>>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
     let host = header_text(request.headers(), HOST);
-    if !host.is_some_and(|host| allowed_hosts.allows_host_header(host)) {
+    let Some(public_origin) = host.and_then(|host| allowed_hosts.origin_of_host_header(host))
+    else {
         return reject_header("Host");
-    }
+    };
+    request.extensions_mut().insert(public_origin);
 
     // Programs other than browsers usually send no Origin, so that header may be absent.
     let origin = header_text(request.headers(), ORIGIN);
@@ -61,25 +72,33 @@ pub async fn check_token(
     State(guard): State<Arc<TokenGuard>>,
     request: Request,
     next: Next,
-) -> Response {
-    let presented = bearer_token(request.headers()).unwrap_or_default();
+) -> Result<Response, TooManyRequests> {
+    let presented = bearer_token(request.headers());
     let is_authenticated = guard.token.as_ref().is_none_or(|token| token.admits(presented));
     if !is_authenticated {
-        return reject_unauthenticated(&guard.unauthenticated_limit);
+        guard.unauthenticated_limit.count_request()?;
+        let hint = "Send `Authorization: Bearer TOKEN`. `workgate token` prints the token.\n";
+        return Ok((StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], hint).into_response());
     }
-    if !guard.authenticated_limit.try_acquire() {
-        return too_many_requests();
-    }
-    next.run(request).await
+    guard.authenticated_limit.count_request()?;
+    Ok(next.run(request).await)
 }
 
-/// Answers a request that lacks the right token with 401, or with 429 once `limit` is used up.
-pub fn reject_unauthenticated(limit: &RateLimit) -> Response {
-    if !limit.try_acquire() {
-        return too_many_requests();
+/// Returns the request's bearer token, which is empty if it has none.
+pub fn bearer_token(headers: &HeaderMap) -> &str {
+    match header_text(headers, AUTHORIZATION).and_then(|value| value.split_once(' ')) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => token.trim(),
+        _ => "",
     }
-    let hint = "Send `Authorization: Bearer TOKEN`. `workgate token` prints the token.\n";
-    (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], hint).into_response()
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
 }
 
 impl AllowedHosts {
@@ -90,12 +109,17 @@ impl AllowedHosts {
         Self(globs.collect())
     }
 
-    fn allows_host_header(&self, host: &str) -> bool {
-        let Ok(url) = Url::parse(&format!("http://{host}")) else { return false };
+    /// Returns `None` if the host is not allowed.
+    fn origin_of_host_header(&self, host: &str) -> Option<PublicOrigin> {
+        let mut url = Url::parse(&format!("https://{host}")).ok()?;
+        if is_loopback(&url) {
+            url = Url::parse(&format!("http://{host}")).ok()?;
+        }
         // DNS rebinding lets a page point its own name at this machine, but it cannot do that with
         // an IP address. So every address is allowed here.
         let is_ip_address = !matches!(url.host(), Some(Host::Domain(_)));
-        is_ip_address || self.allows_url(&url)
+        let is_allowed = is_ip_address || self.allows_url(&url);
+        is_allowed.then(|| PublicOrigin(url.origin().ascii_serialization()))
     }
 
     fn allows_origin_header(&self, origin: &str) -> bool {
@@ -103,35 +127,38 @@ impl AllowedHosts {
     }
 
     fn allows_url(&self, url: &Url) -> bool {
-        let is_loopback = match url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        };
-        is_loopback
+        is_loopback(url)
             || url.host_str().is_some_and(|name| self.0.iter().any(|glob| glob.matches(name)))
     }
 }
 
 impl TokenGuard {
-    /// The caller supplies `unauthenticated_limit`, because all routes of a listener share it.
-    pub fn new(token: Option<BearerToken>, unauthenticated_limit: RateLimit) -> Self {
-        Self { token, authenticated_limit: RateLimit::default(), unauthenticated_limit }
+    pub fn new(token: Option<BearerToken>) -> Self {
+        Self {
+            token,
+            authenticated_limit: RateLimit::default(),
+            unauthenticated_limit: RateLimit::default(),
+        }
     }
 }
 
 impl RateLimit {
-    /// Counts one request, and returns whether it is within the limit.
-    fn try_acquire(&self) -> bool {
-        self.0.check().is_ok()
+    pub fn count_request(&self) -> Result<(), TooManyRequests> {
+        self.0.check().map_err(|_| TooManyRequests)
     }
 }
 
 impl Default for RateLimit {
     fn default() -> Self {
         let quota = Quota::per_second(MAX_REQUESTS_PER_SECOND).allow_burst(MAX_BURST_REQUESTS);
-        Self(Arc::new(RateLimiter::direct(quota)))
+        Self(RateLimiter::direct(quota))
+    }
+}
+
+impl IntoResponse for TooManyRequests {
+    fn into_response(self) -> Response {
+        let hint = "Too many requests. Try again in a second.\n";
+        (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "1")], hint).into_response()
     }
 }
 
@@ -141,17 +168,7 @@ fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = header_text(headers, AUTHORIZATION)?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
-}
-
 fn reject_header(header: &str) -> Response {
     let hint = format!("This {header} is not allowed. Name it with --allowed-host.\n");
     (StatusCode::FORBIDDEN, hint).into_response()
-}
-
-fn too_many_requests() -> Response {
-    let hint = "Too many requests. Try again in a second.\n";
-    (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "1")], hint).into_response()
 }

@@ -5,28 +5,28 @@
 
 mod admin;
 mod body_limits;
+mod gateway;
 mod guard;
+mod oauth;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{ConnectInfo, Path, Request};
+use axum::extract::ConnectInfo;
 use axum::http::request::Parts;
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::response::IntoResponse;
-use axum::routing::{MethodRouter, any, any_service, get};
+use axum::routing::{MethodRouter, any_service, get};
 use axum::serve::ListenerExt;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::task::JoinSet;
-use tower_service::Service;
 use workgate_base::config::BearerToken;
 use workgate_base::error::{About, Code, Error, Result};
 
-use self::guard::{AllowedHosts, RateLimit, TokenGuard};
+pub use self::gateway::GatewayRoute;
+use self::guard::{AllowedHosts, TokenGuard};
 use super::executor::{self, Lifetime, ShutdownReceiver};
 use super::mcp::{McpContext, McpHandler};
 use crate::call::Runtime;
@@ -34,23 +34,13 @@ use crate::call::Runtime;
 /// A person may leave an agent open overnight, and clients do not expect to lose their session.
 const SESSION_IDLE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The characters that are percent-encoded when a workspace's name is printed as part of a URL.
-const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-
 /// An address to listen on, with what is served there.
 pub enum Listener {
     /// Serves one runtime at `/mcp`, and the admin API. Without a token, anyone on this machine may
     /// call.
     Local { address: SocketAddr, runtime: Arc<Runtime>, token: Option<BearerToken> },
-    /// Serves each route at `/w/WORKSPACE/mcp`, for a tunnel or proxy.
+    /// Serves each route at `/w/WORKSPACE/mcp`, and OAuth, for a tunnel or proxy.
     Gateway { address: SocketAddr, routes: Vec<GatewayRoute> },
-}
-
-/// One workspace on the gateway. Each route has its own runtime, so routes share no sessions,
-/// commands or tokens.
-pub struct GatewayRoute {
-    pub runtime: Arc<Runtime>,
-    pub token: BearerToken,
 }
 
 /// Serves on all listeners while `is_wanted`, until one of them fails or the lifetime is over.
@@ -102,11 +92,9 @@ impl Listener {
             Self::Local { .. } => tracing::info!("Serving MCP at http://{bound}/mcp"),
             Self::Gateway { routes, .. } => {
                 for route in routes {
-                    let workspace = &route.runtime.projects[0].workspace;
-                    let tier = workspace.settings.tier;
-                    let name = workspace.name();
-                    let name = utf8_percent_encode(&name, ESCAPED_IN_URL);
-                    tracing::info!("Serving the {tier} tier at http://{bound}/w/{name}/mcp");
+                    let tier = route.workspace().settings.tier;
+                    let path = gateway::path_of(&route.workspace().name());
+                    tracing::info!("Serving the {tier} tier at http://{bound}{path}");
                 }
             }
         }
@@ -121,7 +109,7 @@ impl Listener {
             Self::Gateway { routes, .. } => {
                 let runtimes = routes.iter().map(|route| &route.runtime);
                 let allowed_hosts = AllowedHosts::from_settings_of(runtimes);
-                (gateway_router(routes, shutdown), allowed_hosts)
+                (gateway::router(routes, shutdown), allowed_hosts)
             }
         };
 
@@ -138,42 +126,7 @@ fn local_router(
     shutdown: &ShutdownReceiver,
 ) -> Router {
     let router = admin::routes(runtime).route("/mcp", mcp_service(runtime, shutdown));
-    require_token(router, token, RateLimit::default())
-}
-
-/// Builds the router that passes each request on to the route of the workspace in its URL.
-///
-/// An unknown workspace gets the same answer as a wrong token, under the same rate limit, so that
-/// the workspaces' names cannot be found by guessing.
-fn gateway_router(routes: Vec<GatewayRoute>, shutdown: &ShutdownReceiver) -> Router {
-    let unauthenticated_limit = RateLimit::default();
-
-    let mut named_routers: Vec<(String, Router)> = Vec::new();
-    for GatewayRoute { runtime, token } in routes {
-        let router = Router::new().fallback_service(mcp_service(&runtime, shutdown));
-        let router = require_token(router, Some(token), unauthenticated_limit.clone());
-        named_routers.push((runtime.projects[0].workspace.name(), router));
-    }
-
-    // axum clones a handler for each request, so this one may consume what it captures.
-    let dispatch = async move |Path(requested): Path<String>, request: Request| {
-        let found = named_routers.into_iter().find(|(name, _)| *name == requested);
-        match found {
-            Some((_, mut router)) => router.call(request).await.into_response(),
-            None => guard::reject_unauthenticated(&unauthenticated_limit),
-        }
-    };
-    Router::new().route("/w/{workspace}/mcp", any(dispatch))
-}
-
-/// Puts the token check and the rate limits in front of all routes of `router`.
-fn require_token(
-    router: Router,
-    token: Option<BearerToken>,
-    unauthenticated_limit: RateLimit,
-) -> Router {
-    let token_guard = Arc::new(TokenGuard::new(token, unauthenticated_limit));
-    router.layer(from_fn_with_state(token_guard, guard::check_token))
+    router.layer(from_fn_with_state(Arc::new(TokenGuard::new(token)), guard::check_token))
 }
 
 fn mcp_service(runtime: &Arc<Runtime>, shutdown: &ShutdownReceiver) -> MethodRouter {

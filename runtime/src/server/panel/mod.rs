@@ -23,6 +23,7 @@ use workgate_ipc_proto::{PanelQuery, PanelReply, Reply};
 
 pub use self::status::workspace_statuses;
 use crate::approval::ApprovalStore;
+use crate::approval::grants::GrantStore;
 use crate::call::trace::Trace;
 use crate::call::{Project, Runtime};
 use crate::review::viewed;
@@ -58,10 +59,15 @@ fn try_answer(home: &Home, runtime: Option<&Runtime>, query: PanelQuery) -> Resu
         PanelQuery::Ledger => {
             let store = ApprovalStore::new(home);
             let decisions = store.decisions(MAX_LISTED_ITEMS, &Clock::default())?;
-            PanelReply::Ledger { decisions, rules: store.rules()? }
+            let grants = GrantStore::new(home, Clock::default()).list()?;
+            PanelReply::Ledger { decisions, rules: store.rules()?, grants }
         }
         PanelQuery::Revoke { id } => {
             ApprovalStore::new(home).revoke(&id)?;
+            PanelReply::Done
+        }
+        PanelQuery::RevokeGrant { id } => {
+            GrantStore::new(home, Clock::default()).revoke(&id)?;
             PanelReply::Done
         }
         PanelQuery::Trace { after } => {

@@ -74,6 +74,11 @@ impl Home {
         self.0.join("language-servers")
     }
 
+    /// The folder for the copy of the program that clients start, where they need one.
+    pub fn program_folder(&self) -> PathBuf {
+        self.0.join("bin")
+    }
+
     /// Returns a short name by which a file in the home can stand for a path or an id.
     pub fn name_for(subject: impl AsRef<OsStr>) -> String {
         hex::encode(&Sha256::digest(subject.as_ref().as_encoded_bytes())[..8])

@@ -32,3 +32,8 @@ pub fn status_at(path: &std::path::Path) -> Option<FileStat> {
     let metadata = cap_std::fs::Metadata::from_just_metadata(path.metadata().ok()?);
     Some(status_of(&metadata))
 }
+
+fn canonical_name(path: &std::path::Path) -> Option<std::ffi::OsString> {
+    let real = path.canonicalize().ok().filter(|_| !path.is_symlink())?;
+    real.file_name().map(ToOwned::to_owned)
+}

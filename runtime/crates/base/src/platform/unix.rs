@@ -1,6 +1,6 @@
 //! Implements the platform interface for Linux and macOS.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{DirBuilder, File, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -27,6 +27,44 @@ pub fn os_str(bytes: &[u8]) -> &OsStr {
 pub fn is_alias_name(_: &[u8]) -> bool {
     false
 }
+
+/// Returns the name of an existing entry as its folder lists it, where the system also finds it by
+/// other spellings. A link has none, and on Linux nothing has.
+pub fn name_on_disk(path: &Path) -> Option<OsString> {
+    if cfg!(target_os = "linux") { None } else { super::canonical_name(path) }
+}
+
+/// Whether other machines may change this folder, of which no watcher would hear. That is so on
+/// network and FUSE file systems, and on the drives of WSL.
+#[cfg(target_os = "linux")]
+pub fn is_on_remote_disk(folder: &Path) -> bool {
+    const LOCAL_FILE_SYSTEMS: [u32; 8] = [
+        0xef53,      // ext4
+        0x9123_683e, // Btrfs
+        0x5846_5342, // XFS
+        0x2fc1_2fc1, // ZFS
+        0xf2f5_2010, // F2FS
+        0xca45_1a4e, // bcachefs
+        0x0102_1994, // tmpfs
+        0x794c_7630, // overlayfs
+    ];
+    rustix::fs::statfs(folder)
+        .is_ok_and(|system| !LOCAL_FILE_SYSTEMS.contains(&(system.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_on_remote_disk(folder: &Path) -> bool {
+    const MNT_LOCAL: u32 = 0x1000;
+    rustix::fs::statfs(folder).is_ok_and(|system| system.f_flags & MNT_LOCAL == 0)
+}
+
+/// Whether two names mean the same environment variable.
+pub fn is_same_variable(a: &OsStr, b: &OsStr) -> bool {
+    a == b
+}
+
+/// Prepares for a new file to take the place of a program that may be running, which Unix allows.
+pub fn make_way_for_new_program(_: &Path) {}
 
 pub fn status_of(metadata: &Metadata) -> FileStat {
     let to_nanos =

@@ -4,17 +4,18 @@
 //! time of creation stands in for the inode, and files are private because they inherit that from
 //! the user's profile.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 pub use std::os::windows::fs::symlink_file as symlink;
-use std::path::Path;
+use std::path::{Component, Path, Prefix};
 use std::time::UNIX_EPOCH;
 
 use cap_std::fs::{Dir, Metadata};
 use cap_std::time::SystemTime;
 
 use super::FileStat;
+use crate::id::new_id;
 
 pub const SEPARATORS: &[u8] = b"/\\";
 
@@ -31,6 +32,37 @@ pub fn is_alias_name(name: &[u8]) -> bool {
     let names_a_stream = name.contains(&b':');
     let has_ignored_ending = matches!(name, [.., b'.' | b' ']);
     is_short_name || names_a_stream || has_ignored_ending
+}
+
+pub fn name_on_disk(path: &Path) -> Option<OsString> {
+    super::canonical_name(path)
+}
+
+/// The folder's path must be a real one. That of a mapped drive or of WSL then names a server.
+pub fn is_on_remote_disk(folder: &Path) -> bool {
+    let Some(Component::Prefix(prefix)) = folder.components().next() else { return true };
+    !matches!(prefix.kind(), Prefix::Disk(_) | Prefix::VerbatimDisk(_))
+}
+
+pub fn is_same_variable(a: &OsStr, b: &OsStr) -> bool {
+    a.eq_ignore_ascii_case(b)
+}
+
+/// A running program cannot be replaced or removed, but it can be renamed. It is removed when the
+/// next one makes way.
+#[expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
+pub fn make_way_for_new_program(program: &Path) {
+    const EXTENSION: &str = "old";
+
+    let _ = std::fs::rename(
+        program,
+        program.with_file_name(new_id("program")).with_extension(EXTENSION),
+    );
+    for entry in program.with_file_name("").read_dir().into_iter().flatten().flatten() {
+        if entry.path().extension().is_some_and(|extension| extension == EXTENSION) {
+            let _ = std::fs::remove_file(entry.path());
+        }
+    }
 }
 
 pub fn status_of(metadata: &Metadata) -> FileStat {

@@ -2,16 +2,19 @@
 //! so its answer is as fresh as the disk at that moment.
 //!
 //! Each folder that is not ignored is watched, a new one before it is read. Ignore rules that live
-//! outside those folders are checked with `stat`. An overflow of the kernel's queue causes one full
-//! scan. Where watching fails, on network and FUSE file systems, and off Linux, every query scans.
+//! outside those folders are checked with `stat`. A loss of events causes one full scan.
+//! Where watching fails, and on network and FUSE file systems, every query scans.
 //!
 //! Linux reports a write under the name that was opened, so the file's other hard links in the
 //! workspace are read again too. A write through a link that lies outside is not seen, nor is one
-//! through a memory map until the file is closed.
+//! through a memory map until the file is closed. macOS and Windows may hold back any write until
+//! then.
 
 mod folder_reader;
 mod rules;
 mod scan;
+#[cfg(test)]
+mod tests;
 mod watcher;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};

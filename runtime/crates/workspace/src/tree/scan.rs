@@ -9,7 +9,7 @@ use workgate_sandbox::Sandbox;
 
 use super::folder_reader::{Children, FolderReader, ReadFolder};
 use super::rules::{IGNORE_FILE, IgnoreRules, RuleSources};
-use super::watcher::Watcher;
+use super::watcher::{self, StartWatcher, Watcher};
 use super::{Listing, ListingChanges, ListingEntry};
 use crate::git::Git;
 use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};
@@ -19,7 +19,6 @@ use crate::{FileStamp, PathMap, Repository, Workspace, WorkspacePath};
 const GIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The scanner owns the listing, and all that is needed to update it without a full scan.
-#[derive(Default)]
 pub(super) struct Scanner {
     listing: Arc<Listing>,
     /// The ignore rules of each folder that has been scanned.
@@ -30,7 +29,8 @@ pub(super) struct Scanner {
     /// refresh checks these folders again.
     incomplete_repositories: BTreeSet<WorkspacePath>,
     /// The watcher is `None` before the first scan, and wherever watching cannot be trusted.
-    watcher: Option<Watcher>,
+    watcher: Option<Box<dyn Watcher>>,
+    start_watcher: StartWatcher,
     has_given_up_watching: bool,
     /// Whether the next scan is to go without a watcher.
     pub postpones_watching: bool,
@@ -48,21 +48,40 @@ struct Refresh<'a> {
     unread_folders: Vec<(WorkspacePath, IgnoreRules)>,
 }
 
+impl Default for Scanner {
+    fn default() -> Self {
+        Self::new(watcher::start)
+    }
+}
+
 impl Scanner {
+    pub(super) fn new(start_watcher: StartWatcher) -> Self {
+        Self {
+            listing: Arc::default(),
+            rules: BTreeMap::new(),
+            rule_sources: BTreeMap::new(),
+            incomplete_repositories: BTreeSet::new(),
+            watcher: None,
+            start_watcher,
+            has_given_up_watching: false,
+            postpones_watching: false,
+        }
+    }
+
     pub(super) fn listing(&self) -> Arc<Listing> {
         Arc::clone(&self.listing)
     }
 
     pub(super) fn watched_folders(&self) -> Option<usize> {
-        self.watcher.as_ref().map(Watcher::folder_count)
+        self.watcher.as_ref().map(|watcher| watcher.folder_count())
     }
 
     /// Brings the listing up to date, and returns what has changed. If there is no watcher, or it
     /// has lost events, the whole workspace is scanned anew.
     pub(super) fn refresh(&mut self, workspace: &Workspace, sandbox: &Sandbox) -> ListingChanges {
-        let reported = self.watcher.as_mut().and_then(Watcher::take_changed_paths);
+        let reported = self.watcher.as_mut().and_then(|watcher| watcher.take_changed_paths());
         if reported.is_none() {
-            self.reset();
+            self.reset(workspace);
         }
 
         let mut refresh = Refresh {
@@ -86,11 +105,11 @@ impl Scanner {
     }
 
     /// Forgets all that was scanned, and starts a new watcher unless watching has failed before.
-    fn reset(&mut self) {
+    fn reset(&mut self, workspace: &Workspace) {
         let has_given_up_watching = self.has_given_up_watching;
         let is_watching = !has_given_up_watching && !self.postpones_watching;
-        let watcher = is_watching.then(Watcher::new).flatten();
-        *self = Self { watcher, has_given_up_watching, ..Self::default() };
+        let watcher = is_watching.then(|| (self.start_watcher)(workspace.root())).flatten();
+        *self = Self { watcher, has_given_up_watching, ..Self::new(self.start_watcher) };
     }
 }
 
@@ -250,7 +269,7 @@ impl Refresh<'_> {
     /// Adds an entry to the listing, and queues it if it is a folder that is not ignored. `rules`
     /// are the rules of the entry's parent.
     fn add_entry(&mut self, path: WorkspacePath, stamp: FileStamp, rules: &IgnoreRules) {
-        if path.name() == b".git" {
+        if path.name() == b".git" || watcher::is_marker(path.name()) {
             return;
         }
 
