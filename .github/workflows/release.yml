@@ -50,13 +50,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The container has an older glibc than the runner, so the binary runs on more systems.
           - target: x86_64-unknown-linux-gnu
             runner: ubuntu-24.04
-            container: rust:1.95.0-bookworm
           - target: aarch64-unknown-linux-gnu
             runner: ubuntu-24.04-arm
-            container: rust:1.95.0-bookworm
           - target: aarch64-apple-darwin
             runner: macos-15
           - target: x86_64-apple-darwin
@@ -64,7 +61,6 @@ jobs:
           - target: x86_64-pc-windows-msvc
             runner: windows-2025
     runs-on: ${{ matrix.runner }}
-    container: ${{ matrix.container }}
     timeout-minutes: 60
     permissions:
       contents: read
@@ -77,19 +73,22 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
-      - run: cargo build --profile dist --locked --package workgate
-      - run: target/dist/workgate --version
+      - run: runtime/package
       - name: Pack
         run: |
           mkdir dist "$NAME"
           cp LICENSE README.md "$NAME"
           if [[ $RUNNER_OS == Windows ]]; then
-            cp target/dist/workgate.exe "$NAME"
+            cp target/packages/workgate.exe "$NAME"
             7z a "dist/$NAME.zip" "$NAME"
           else
-            cp target/dist/workgate "$NAME"
+            cp target/packages/workgate "$NAME"
             tar -czf "dist/$NAME.tar.gz" "$NAME"
           fi
+          cp target/packages/*.whl target/packages/workgate-[a-z]*.tgz dist
+      - name: Add npm's launcher, which is the same for all
+        if: matrix.target == 'x86_64-unknown-linux-gnu'
+        run: cp target/packages/workgate-[0-9]*.tgz dist
       - uses: actions/upload-artifact@v7
         with:
           name: files-${{ matrix.target }}
@@ -278,6 +277,8 @@ jobs:
           subject-path: |
             dist/*.deb
             dist/*.tar.gz
+            dist/*.tgz
+            dist/*.whl
             dist/*.zip
           sbom-path: dist/workgate-${{ env.VERSION }}.spdx.json
       - run: .github/release/draft "$VERSION" dist
@@ -311,6 +312,24 @@ jobs:
           subject-digest: ${{ steps.index.outputs.digest }}
           push-to-registry: true
           create-storage-record: false
+
+      - name: Collect the wheels
+        run: mkdir wheels && cp dist/*.whl wheels
+      - name: Publish on PyPI
+        uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          packages-dir: wheels
+          skip-existing: true
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+          registry-url: https://registry.npmjs.org
+          package-manager-cache: false
+      - name: Publish on npm
+        run: .github/release/npm "$VERSION" dist
+        env:
+          LATEST: ${{ steps.plan.outputs.latest }}
+          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
 
       - name: Publish
         run: gh release edit "v$VERSION" --draft=false --latest="$LATEST"
