@@ -23,7 +23,8 @@ function findProgram() {
 
 const program = spawn(findProgram(), process.argv.slice(2), { stdio: "inherit" });
 for (const signal of SIGNALS) {
-  process.on(signal, () => program.kill(signal));
+  // On Windows the console tells the program itself, and `kill` would leave it no time to clean up.
+  process.on(signal, () => process.platform === "win32" || program.kill(signal));
 }
 
 program.on("error", (error) => {

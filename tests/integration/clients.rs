@@ -392,8 +392,15 @@ fn a_program_from_a_package_is_installed_as_a_copy_that_only_a_newer_one_renews(
         project.script(&copy, "echo another");
         for (noted, expected) in [("999.0.0", "another"), ("0.0.9-rc.1", "workgate ")] {
             project.write(&version, noted);
-            start("approvals rules");
+            start("install claude-code");
             assert_has(run(Command::new(&copy).arg("--version")), expected);
         }
+
+        project.script(&copy, "echo another");
+        project.write(&version, "0.0.9");
+        assert_eq!(
+            run(&mut command(&project, "--version")),
+            run(Command::new(&copy).arg("--version"))
+        );
     }
 }

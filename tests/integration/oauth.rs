@@ -150,7 +150,7 @@ fn a_wrong_request_gets_a_page_and_troubles_nobody() {
         (("code_challenge_method", "plain"), "PKCE with S256"),
         (("code_challenge", ""), "missing field `code_challenge`"),
         (("response_type", "token"), "unsupported_response_type"),
-        (("resource", ""), "missing field `resource`"),
+        (("resource", ""), "has named no resource"),
         (("resource", &no_route), "invalid_target"),
         (("resource", "https://evil.test/w/project/mcp"), "invalid_target"),
     ] {
@@ -159,6 +159,19 @@ fn a_wrong_request_gets_a_page_and_troubles_nobody() {
         assert_has(page.body, error);
     }
     assert_has(text(&project.workgate(&["approvals", "list"]).stdout), "No request is waiting");
+}
+
+#[test]
+fn the_only_route_needs_no_name_and_a_url_may_end_in_a_slash() {
+    let project = project();
+    let gateway = Listening::start(project.command(PROGRAM).args(["serve", "--gateway", "0"]), 1);
+    let client = OAuthClient::register(&format!("{}/", gateway.urls[0]), "Chat");
+    let approver = Approver::attach(&project);
+
+    let page = client.begin(&[("resource", "")]);
+    approver.answer(&approver.next_request(), "allow");
+    let code = &client.go_on(&page).redirect_parameters()["code"];
+    assert!(client.is_admitted(&client.redeem(code, &[])));
 }
 
 #[test]

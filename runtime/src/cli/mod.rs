@@ -113,6 +113,11 @@ pub fn main() -> ExitCode {
         return exit_code.into();
     }
 
+    output::log_to_stderr();
+    if let Err(error) = crate::clients::upgrade_copy() {
+        tracing::warn!("clients go on starting an older Workgate: {}", error.message);
+    }
+
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) if hook::is_requested() => {
@@ -121,10 +126,6 @@ pub fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    output::log_to_stderr();
-    if let Err(error) = crate::clients::upgrade_copy() {
-        tracing::warn!("clients go on starting an older Workgate: {}", error.message);
-    }
 
     let (error, exit_code) = match run_subcommand(command) {
         Ok(()) => return ExitCode::SUCCESS,

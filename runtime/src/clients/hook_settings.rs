@@ -153,7 +153,9 @@ pub fn remove(client: McpClient, settings: &mut Value) {
 impl HookCommand {
     fn of_hook(hook: &Value) -> Option<Self> {
         let line = hook["command"].as_str()?;
-        Self::of_words(shlex::split(line.trim_end_matches(ALWAYS_SUCCEED))?)
+        Self::of_words(shlex::split(
+            line.trim_end_matches(ALWAYS_SUCCEED).trim_end_matches(" || exit 0"),
+        )?)
     }
 
     fn of_words(words: Vec<String>) -> Option<Self> {

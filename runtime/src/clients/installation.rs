@@ -82,7 +82,7 @@ impl Installation {
             SettingsFile::read(file)?.text_after(|settings| change(file, settings))?;
         }
 
-        let new_copy = program::keep_copy(home)?;
+        let remark_on_copy = program::keep_copy(home)?;
         let mut changed_files = Vec::new();
         for file in self.places.all() {
             if self.change_with_backup(home, file, |settings| change(file, settings))? {
@@ -104,13 +104,7 @@ impl Installation {
                 None => remarks.push(codex_trust::REMEDY.to_owned()),
             }
         }
-        if let Some(copy) = new_copy {
-            remarks.push(format!(
-                "Clients start a copy of this program, {}, so that its package may go. A newer \
-                 Workgate renews that when you first run it.",
-                copy.display()
-            ));
-        }
+        remarks.extend(remark_on_copy);
         Ok(Installed { changed_files, choices: supported, remarks })
     }
 

@@ -4,6 +4,7 @@
 //! moves with an upgrade. Clients therefore start a copy of such a program, kept in the home. That
 //! also spares each hook the start of npm's launcher, which runs on Node.
 
+use std::cmp::Ordering;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -33,33 +34,44 @@ pub fn lasting_program() -> Result<String> {
     Ok(path.replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
-/// Copies this program into the home if it needs a copy, and that differs or is missing. Returns
-/// the copy's path if it has written it.
-pub fn keep_copy(home: &Home) -> Result<Option<PathBuf>> {
+/// Copies this program into the home if it needs a copy, unless the same or a newer one is there.
+/// Returns what the person should know about that.
+pub fn keep_copy(home: &Home) -> Result<Option<String>> {
     let (own, copy) = (own_path()?, copy_in(home));
     if !is_packaged(&own) || hash_of(&copy).is_some_and(|hash| Some(hash) == hash_of(&own)) {
         return Ok(None);
     }
 
-    let folder = copy.parent().expect("the copy lies in a folder");
-    create_private_folder(folder)?;
-    replace_program(&own, &copy).about(copy.display())?;
-    Ok(Some(copy))
+    let shown = copy.display();
+    if compare_with_own_version(&copy) == Some(Ordering::Greater) {
+        return Ok(Some(format!(
+            "Clients start {shown}, which is newer than this program. To go back, remove that \
+             first."
+        )));
+    }
+    replace_program(&own, &copy)?;
+    Ok(Some(format!(
+        "Clients start a copy of this program, {shown}, so that its package may go. A newer \
+         Workgate renews that when you first run it."
+    )))
 }
 
 /// Renews a copy that is older than this program. Without that, clients would go on running the old
 /// one after an upgrade, and it could not read what this one stores.
 pub fn upgrade_copy() -> Result<()> {
-    if !is_packaged(&own_path()?) {
-        return Ok(());
-    }
-    let home = Home::locate()?;
-    let noted = std::fs::read_to_string(version_file_of(&copy_in(&home))).unwrap_or_default();
-    let own_version = Version::parse(VERSION).expect("Cargo has checked the version");
-    if Version::parse(&noted).is_ok_and(|version| version < own_version) {
-        keep_copy(&home)?;
+    // Whatever needs a home reports that there is none.
+    let Ok(copy) = Home::locate().map(|home| copy_in(&home)) else { return Ok(()) };
+    if compare_with_own_version(&copy) == Some(Ordering::Less) {
+        replace_program(&own_path()?, &copy)?;
     }
     Ok(())
+}
+
+/// Returns `None` if there is no copy, or its version is unknown.
+fn compare_with_own_version(copy: &Path) -> Option<Ordering> {
+    let noted = std::fs::read_to_string(version_file_of(copy)).ok().filter(|_| copy.exists())?;
+    let own_version = Version::parse(VERSION).expect("Cargo has checked the version");
+    Some(Version::parse(noted.trim()).ok()?.cmp(&own_version))
 }
 
 fn own_path() -> Result<PathBuf> {
@@ -88,15 +100,21 @@ fn hash_of(file: &Path) -> Option<Hash> {
 
 /// Puts the new program in place with a rename, so that a hook never starts half of one.
 #[expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
-fn replace_program(source: &Path, copy: &Path) -> io::Result<()> {
-    let mut new = NamedTempFile::new_in(copy.with_file_name(""))?;
-    io::copy(&mut File::open(source)?, new.as_file_mut())?;
-    platform::set_mode(new.as_file(), 0o700)?;
-    new.as_file().sync_all()?;
+fn replace_program(source: &Path, copy: &Path) -> Result<()> {
+    let folder = copy.parent().expect("the copy lies in a folder");
+    create_private_folder(folder)?;
 
-    // A program cannot be started while it is open for writing, so the file is closed first.
-    let new = new.into_temp_path();
-    platform::make_way_for_new_program(copy);
-    new.persist(copy)?;
-    std::fs::write(version_file_of(copy), VERSION)
+    let replace = || -> io::Result<()> {
+        let mut new = NamedTempFile::new_in(folder)?;
+        io::copy(&mut File::open(source)?, new.as_file_mut())?;
+        platform::set_mode(new.as_file(), 0o700)?;
+        new.as_file().sync_all()?;
+
+        // A program cannot be started while it is open for writing, so the file is closed first.
+        let new = new.into_temp_path();
+        platform::make_way_for_new_program(copy);
+        new.persist(copy)?;
+        std::fs::write(version_file_of(copy), VERSION)
+    };
+    replace().about(copy.display())
 }

@@ -34,6 +34,7 @@ struct Relay {
 
 impl ForwardedPorts {
     /// Starts to forward in both directions. Returns a message for each port that failed.
+    #[cfg(target_os = "linux")]
     pub(crate) fn start(&self, namespaces: &Arc<SharedNamespaces>) -> Vec<String> {
         let mut failures = Vec::new();
         for &port in &self.host {
@@ -100,6 +101,7 @@ fn listen_on_loopback(port: u16) -> io::Result<Vec<TcpListener>> {
 
 /// Connects to a port on this process's own loopback. It tries IPv4 and then IPv6, since a server
 /// on "localhost" may have picked either.
+#[cfg(target_os = "linux")]
 pub(crate) fn connect_to_loopback(port: u16) -> io::Result<TcpStream> {
     let addresses: [SocketAddr; 2] =
         [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];

@@ -64,7 +64,10 @@ pub(super) fn router(routes: Vec<GatewayRoute>, shutdown: &ShutdownReceiver) -> 
         authorizations,
         unauthenticated_limit: RateLimit::default(),
     });
-    oauth::routes(&gateway).route("/w/{workspace}/mcp", any(serve_route)).with_state(gateway)
+    oauth::routes(&gateway)
+        .route("/w/{workspace}/mcp", any(serve_route))
+        .route("/w/{workspace}/mcp/", any(serve_route))
+        .with_state(gateway)
 }
 
 /// Returns the path of the route for a workspace of this name.
@@ -88,14 +91,16 @@ impl Gateway {
         self.routes.iter().map(|served| &served.route)
     }
 
-    /// Returns the route that has this URL for a caller at `origin`.
-    pub fn route_at(&self, url: &str, origin: &PublicOrigin) -> Option<&Arc<GatewayRoute>> {
-        let url = Url::parse(url).ok()?;
-        if url.origin().ascii_serialization() != origin.0 || url.fragment().is_some() {
-            return None;
-        }
-        let name = url.path().strip_prefix("/w/")?.strip_suffix("/mcp")?;
-        Some(&self.route_named(&percent_decode_str(name).decode_utf8_lossy())?.route)
+    /// Returns the route that has this URL for a caller at `origin`. Without a URL, it returns all.
+    pub fn routes_at(
+        &self,
+        url: Option<&str>,
+        origin: &PublicOrigin,
+    ) -> impl Iterator<Item = &Arc<GatewayRoute>> + use<'_> {
+        let name = url.map(|url| name_in(url, origin));
+        self.routes().filter(move |route| {
+            name.as_ref().is_none_or(|name| *name == Some(route.workspace().name()))
+        })
     }
 
     /// Runs work that may block, such as a use of the database, on another thread.
@@ -125,6 +130,16 @@ impl Gateway {
         self.blocking(move |gateway| gateway.grants.admits(&token, route.resource_at(&origin)))
             .await
     }
+}
+
+/// Returns the workspace's name in the URL of a route, unless the URL is of another kind or origin.
+fn name_in(url: &str, origin: &PublicOrigin) -> Option<String> {
+    let url = Url::parse(url).ok()?;
+    if url.origin().ascii_serialization() != origin.0 || url.fragment().is_some() {
+        return None;
+    }
+    let name = url.path().trim_end_matches('/').strip_prefix("/w/")?.strip_suffix("/mcp")?;
+    Some(percent_decode_str(name).decode_utf8_lossy().into_owned())
 }
 
 /// An unknown workspace gets the same answer as a wrong token, under the same rate limit, so that

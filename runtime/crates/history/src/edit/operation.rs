@@ -335,10 +335,18 @@ fn move_path(
     overwrite: bool,
 ) -> Result<()> {
     let from = plan.locate_existing(from, LastLink::Keep)?;
-    let is_into_itself = plan.locate(to, LastLink::Keep)?.is_within(&from);
+    let located = plan.locate(to, LastLink::Keep)?;
+    if located == from && to.name() != from.name() {
+        let message = format!("this system takes {to} for {from}");
+        return Err(Error::invalid(
+            message,
+            "Move it to a third name first, in a patch of its own.",
+        ));
+    }
+
     // Only a file may move below its own path, where a folder then takes its place.
     let is_impossible = from.is_root()
-        || (is_into_itself && (from == *to || plan.planned_state(&from)?.is_folder()));
+        || (located.is_within(&from) && (from == *to || plan.planned_state(&from)?.is_folder()));
     if is_impossible {
         return Err(Error::invalid(format!("{from} cannot be moved into itself"), "Check `to`."));
     }

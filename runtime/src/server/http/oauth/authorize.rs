@@ -42,7 +42,7 @@ pub struct Parameters {
     redirect_uri: String,
     code_challenge: String,
     code_challenge_method: String,
-    resource: String,
+    resource: Option<String>,
     state: Option<String>,
 }
 
@@ -72,11 +72,7 @@ pub async fn begin(
         let description = "Too many requests have been made. Try again in a few minutes.";
         ErrorCode::TemporarilyUnavailable.because(description)
     })?;
-    let route = gateway.route_at(&parameters.resource, &origin).ok_or_else(|| {
-        let description = format!("The server's URL must be {}/w/FOLDER/mcp.", origin.0);
-        ErrorCode::InvalidTarget.because(description)
-    })?;
-
+    let route = find_route(&gateway, parameters.resource.as_deref(), &origin)?;
     let client = find_client(&gateway, route, &parameters).await?;
     let authorization = Arc::new(ask_the_person(route, origin, client, parameters));
     gateway.authorizations.fill(&ticket, Arc::clone(&authorization));
@@ -121,6 +117,21 @@ impl Parameters {
         }
         Ok(())
     }
+}
+
+/// Some clients name no resource, which will do where there is only one.
+fn find_route<'a>(
+    gateway: &'a Gateway,
+    resource: Option<&str>,
+    origin: &PublicOrigin,
+) -> Result<&'a Arc<GatewayRoute>, OAuthError> {
+    let routes: Vec<_> = gateway.routes_at(resource, origin).collect();
+    let description = match routes[..] {
+        [route] => return Ok(route),
+        [] => format!("The server's URL must be {}/w/FOLDER/mcp.", origin.0),
+        _ => "The client has named no resource. Give it a gateway with only one folder.".to_owned(),
+    };
+    Err(ErrorCode::InvalidTarget.because(description))
 }
 
 /// Finds the request's client, and checks that the redirect URI is one of its own.

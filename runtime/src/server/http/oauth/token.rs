@@ -73,11 +73,8 @@ impl TokenRequest {
             }
         };
 
-        let routes: Vec<_> = match &self.resource {
-            Some(url) => gateway.route_at(url, origin).into_iter().collect(),
-            None => gateway.routes().collect(),
-        };
-        let resources: Vec<_> = routes.iter().map(|route| route.resource_at(origin)).collect();
+        let routes = gateway.routes_at(self.resource.as_deref(), origin);
+        let resources: Vec<_> = routes.map(|route| route.resource_at(origin)).collect();
 
         let client_id = required("client_id", &self.client_id)?;
         Ok(gateway.grants.exchange(client_id, &exchange, &resources)??)

@@ -13,7 +13,7 @@ use std::time::Duration;
 use notify::event::ModifyKind;
 use notify::{Config, Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
-use workgate_base::id::new_id;
+use workgate_base::id::random_characters;
 use workgate_base::platform;
 
 use super::{MARKER_PREFIX, Watcher, is_marker};
@@ -56,10 +56,10 @@ pub(in crate::tree) fn start(root: &Path) -> Option<Box<dyn Watcher>> {
 
 impl Watcher for PortableWatcher {
     fn watch(&mut self, folder: &WorkspacePath, absolute: &Path) -> bool {
-        // The first marker shows whether markers work here at all.
+        // Where no marker can be made, as on a read-only disk, a watch would be of no use.
         let is_watched = !folder.is_root()
-            || (self.system_watcher.watch(absolute, RecursiveMode::Recursive).is_ok()
-                && self.inbox.catch_up());
+            || (self.inbox.send_marker()
+                && self.system_watcher.watch(absolute, RecursiveMode::Recursive).is_ok());
         self.inbox.state.lock().watched_folders.insert(folder.clone());
         is_watched && !platform::is_on_remote_disk(absolute)
     }
@@ -94,22 +94,26 @@ impl Inbox {
 
     /// Waits until the events of all earlier changes have come. Returns whether they have.
     fn catch_up(&self) -> bool {
-        // Inside `.git`, a marker does not disturb the user's editor or dev server.
-        let git_folder = self.root.join(".git");
-        let has_git_folder = git_folder.symlink_metadata().is_ok_and(|entry| entry.is_dir());
-        let folder = if has_git_folder { &git_folder } else { &self.root };
-        let marker = folder.join(format!("{MARKER_PREFIX}{}", new_id("m")));
-
-        self.state.lock().awaited_marker = Some(marker.clone());
-        if std::fs::create_dir(&marker).and_then(|()| std::fs::remove_dir(&marker)).is_err() {
+        if !self.send_marker() {
             return false;
         }
-
         let mut state = self.state.lock();
         let is_waiting =
             |state: &mut InboxState| state.awaited_marker.is_some() && !state.has_lost_events;
         self.marker_has_come.wait_while_for(&mut state, is_waiting, MARKER_TIMEOUT);
         state.awaited_marker.is_none()
+    }
+
+    /// Returns whether the marker could be made.
+    fn send_marker(&self) -> bool {
+        // Inside `.git`, a marker does not disturb the user's editor or dev server.
+        let git_folder = self.root.join(".git");
+        let has_git_folder = git_folder.symlink_metadata().is_ok_and(|entry| entry.is_dir());
+        let folder = if has_git_folder { &git_folder } else { &self.root };
+        let marker = folder.join(format!("{MARKER_PREFIX}{}", random_characters::<8>()));
+
+        self.state.lock().awaited_marker = Some(marker.clone());
+        std::fs::create_dir(&marker).and_then(|()| std::fs::remove_dir(&marker)).is_ok()
     }
 
     /// Where case is ignored, a file that is renamed from `a` to `A` still answers to `a`. Only a
