@@ -29,8 +29,7 @@ impl Workspace {
     pub fn open(root: PathBuf, settings: Settings) -> Result<Self> {
         let handle =
             Dir::open_ambient_dir(&root, cap_std::ambient_authority()).about(root.display())?;
-        let metadata = handle.dir_metadata().about(root.display())?;
-        let root_inode = FileStamp::from(&metadata).inode;
+        let root_inode = platform::status_at(&root).map_or(0, |status| status.inode);
         Ok(Self { root, handle, root_inode, settings })
     }
 

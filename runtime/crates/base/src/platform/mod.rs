@@ -30,7 +30,10 @@ pub struct FileStat {
 /// paths outside the workspace, since it does not go through the workspace's handle.
 pub fn status_at(path: &std::path::Path) -> Option<FileStat> {
     let metadata = cap_std::fs::Metadata::from_just_metadata(path.metadata().ok()?);
-    Some(status_of(&metadata))
+    let status = status_of(&metadata);
+    #[cfg(windows)]
+    let status = FileStat { inode: file_index(path)?, ..status };
+    Some(status)
 }
 
 fn canonical_name(path: &std::path::Path) -> Option<std::ffi::OsString> {

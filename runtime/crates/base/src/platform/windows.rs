@@ -1,8 +1,8 @@
 //! Implements the platform interface for Windows. `unix.rs` says what each function is for.
 //!
-//! Windows has no modes, inodes or `ctime`. So a mode says only whether a file is read-only, the
-//! time of creation stands in for the inode, and files are private because they inherit that from
-//! the user's profile.
+//! Windows has no modes, inodes or `ctime`. So a mode says only whether a file is read-only, in a
+//! listing the time of creation stands in for the inode, and files are private because they inherit
+//! that from the user's profile.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -79,6 +79,12 @@ pub fn status_of(metadata: &Metadata) -> FileStat {
     };
     let modified = to_nanos(metadata.modified()).cast_signed();
     FileStat { mode, links: 1, inode: to_nanos(metadata.created()), modified, changed: modified }
+}
+
+/// Returns what tells a file from all others on its disk. Only an open file has that.
+pub(super) fn file_index(path: &Path) -> Option<u64> {
+    let handle = winapi_util::Handle::from_path_any(path).ok()?;
+    Some(winapi_util::file::information(handle).ok()?.file_index())
 }
 
 pub fn umask() -> u32 {
