@@ -32,7 +32,7 @@ jobs:
           - { runner: macos-15, sandbox: required }
           - { runner: windows-2025, sandbox: "off" }
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     defaults:
       run:
         shell: bash
@@ -49,7 +49,8 @@ jobs:
           python-version: "3.13"
       - run: rustup toolchain install 1.95.0 --profile minimal --component clippy --no-self-update
       - run: rustup default 1.95.0
-      - run: cargo clippy --locked --package workgate -- --deny warnings
+      - run: npm ci --ignore-scripts --prefix desktop && npm run build --prefix desktop
+      - run: cargo clippy --locked --package workgate --package workgate-desktop -- --deny warnings
       - run: "cargo test --locked --package workgate-workspace --lib tree::"
       - run: cargo build --locked --package workgate
       - run: npm ci --ignore-scripts --prefix tests/node

@@ -66,6 +66,9 @@ fn message_text(content: &DialogContent) -> String {
         lines.push(command.clone());
     }
     lines.push(content.consequences.clone());
+    if content.offers_always {
+        lines.push("To allow it always, answer in `workgate approvals watch`.".to_owned());
+    }
     lines.push(content.time_left_text());
     lines.join("\n")
 }
