@@ -17,6 +17,8 @@ use crate::store::{Change, PathState};
 /// A comparison that takes longer than this still gives a correct diff, but not the shortest one.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
+const TOO_LARGE_TO_SHOW: &str = "The change is too large to show.\n";
+
 /// A run of adjacent lines in which two texts differ, as a range of bytes in each text.
 pub struct DifferingLines {
     pub old: Range<usize>,
@@ -38,28 +40,27 @@ pub fn describe(
     context: DiffContext,
     load: impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
 ) -> Vec<FileDiff> {
-    describe_with_moves(workspace, changes, &find_renames(changes), context, load)
+    describe_with_moves(workspace, changes, &find_renames(changes), context, load).collect()
 }
 
 /// Works like [`describe`], for a caller that knows which files were moved, edited or not. `moves`
-/// maps each new path to the old one.
+/// maps each new path to the old one. Each diff is made when it is asked for.
 pub(crate) fn describe_with_moves(
     workspace: &Workspace,
     changes: &[Change],
     moves: &HashMap<&WorkspacePath, &WorkspacePath>,
     context: DiffContext,
     load: impl Fn(&WorkspacePath, &PathState) -> Option<Vec<u8>>,
-) -> Vec<FileDiff> {
+) -> impl Iterator<Item = FileDiff> {
     let old_names: HashSet<&WorkspacePath> = moves.values().copied().collect();
     let (sources, targets): (Vec<_>, Vec<_>) =
         changes.iter().partition(|change| old_names.contains(&change.path));
     let sources: HashMap<_, _> = sources.into_iter().map(|change| (&change.path, change)).collect();
-    let is_too_large = |side: &Side<'_>| {
+    let is_too_large = move |side: &Side<'_>| {
         side.state.is_opaque() || side.state.size() > Some(workspace.settings.max_file_size.0)
     };
 
-    let mut files = Vec::new();
-    for change in targets.into_iter().filter(|change| change.affects_a_file()) {
+    targets.into_iter().filter(|change| change.affects_a_file()).map(move |change| {
         let source = moves.get(&change.path).and_then(|old| sources.get(old)).unwrap_or(&change);
         let old = Side { path: &source.path, state: &source.before };
         let new = Side { path: &change.path, state: &change.after };
@@ -77,13 +78,29 @@ pub(crate) fn describe_with_moves(
         let has_same_content = old.state == new.state
             || (old.state.hash().is_some() && old.state.hash() == new.state.hash());
         if !has_same_content && (is_too_large(&old) || is_too_large(&new)) {
-            patch.push_str("The change is too large to show.\n");
+            patch.push_str(TOO_LARGE_TO_SHOW);
         } else if !has_same_content {
             write_hunks(&mut patch, [old, new], context, &load);
         }
-        files.push(FileDiff::new(workspace, (moved_from, change.path.clone()), status, patch));
-    }
-    files
+        FileDiff::new(workspace, (moved_from, change.path.clone()), status, patch)
+    })
+}
+
+/// Collects diffs whose patches have about `max_bytes` in all. Each that does not fit keeps only its
+/// counts and its first line.
+pub(crate) fn abridged(files: impl Iterator<Item = FileDiff>, max_bytes: usize) -> Vec<FileDiff> {
+    let mut room = max_bytes;
+    let abridge = |mut file: FileDiff| {
+        match room.checked_sub(file.patch.len()) {
+            Some(rest) => room = rest,
+            None => {
+                let header = file.patch.lines().next().unwrap_or_default();
+                file.patch = format!("{header}\n{TOO_LARGE_TO_SHOW}");
+            }
+        }
+        file
+    };
+    files.map(abridge).collect()
 }
 
 /// Finds the renames among some changes, and maps each new path to the old one. A file counts as

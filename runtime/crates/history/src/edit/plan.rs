@@ -24,6 +24,8 @@ const MAX_UNDO_BYTES_PER_FILE: u64 = 128 << 20;
 /// One mutation keeps at most this much old content for undo.
 const MAX_UNDO_BYTES_PER_MUTATION: u64 = 512 << 20;
 const MAX_TRACKED_PATHS: usize = 100_000;
+/// The diffs of a preview have at most this much text, however large the change is.
+const MAX_PREVIEW_BYTES: usize = 16 << 20;
 
 /// A change to the workspace that exists only in memory. Reading through a plan shows the files as
 /// they will be, so each step of a change sees what the earlier steps did.
@@ -331,6 +333,7 @@ impl<'a> Plan<'a> {
         };
         let files =
             diff::describe_with_moves(self.workspace, &changes, &moves, DiffContext::USUAL, load);
+        let files = diff::abridged(files, MAX_PREVIEW_BYTES);
         Mutation {
             id: None,
             changes,

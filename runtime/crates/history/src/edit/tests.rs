@@ -410,3 +410,23 @@ fn fuzzed_envelopes_are_applied_or_refused() {
          +y\r\n three\r\n*** Delete File: f\r\n*** End Patch",
     ]);
 }
+
+#[test]
+fn a_preview_of_a_huge_change_has_all_counts_but_not_all_text() {
+    let project = TestProject::new();
+    let build = |plan: &mut Plan<'_>| {
+        for digit in b'0'..=b'9' {
+            let path = WorkspacePath::default().child(char::from(digit).to_string());
+            let content = [&[digit; 1_999_999][..], b"\n"].concat();
+            let entry = plan.planned_entry(&path)?.with_bytes(content);
+            plan.set(&path, entry)?;
+        }
+        Ok(())
+    };
+    let requester = NoApprovalExpected::default();
+    let mutation = project.editor.transact(&requester, "test", EditMode::DryRun, build).unwrap();
+
+    assert_eq!(diff::line_totals(&mutation.files), (10, 0));
+    assert!(mutation.files[7].patch.ends_with("777\n"));
+    assert_eq!(mutation.files[8].patch, "diff --git a/8 b/8\nThe change is too large to show.\n");
+}

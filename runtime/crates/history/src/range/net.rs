@@ -95,6 +95,7 @@ impl NetChange {
         diff::describe_with_moves(workspace, &changes, &moves, context, |_, state| {
             self.content(db, state)
         })
+        .collect()
     }
 
     /// Maps the new path of each file that the diffs show as moved to its old one.
