@@ -154,12 +154,12 @@ fn lower_special_case<'a>(extractor: &mut Extractor<'a>, node: Node<'a>) -> Opti
 /// Finds a header in the folders above the including file, or in their `include` folders. The
 /// build's include paths are unknown, so a header elsewhere counts if it is the only one that fits.
 fn locate(from: &str, header: &str, layout: &dyn ProjectLayout) -> Vec<String> {
+    let anywhere = layout.files_ending(header);
+    if anywhere.len() == 1 {
+        return anywhere;
+    }
+
     let nearby = folders_above(from)
         .flat_map(|folder| [join(folder, header), join(folder, &format!("include/{header}"))]);
-
-    let mut anywhere = layout.files_ending(header);
-    if anywhere.len() > 1 {
-        anywhere.clear();
-    }
-    first_existing(nearby.chain(anywhere), layout)
+    first_existing(nearby, layout)
 }

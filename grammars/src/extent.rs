@@ -129,12 +129,14 @@ fn end_of_directive(source: &str, offset: usize) -> usize {
 
 /// Joins the lines of a definition's head into one, without comments and leading annotations.
 fn join_code_lines(head: &str) -> String {
+    // A head of one line is code, though it may begin as `# define LIMIT 8` does.
+    if !head.trim().contains('\n') {
+        return head.trim().to_owned();
+    }
+
     let mut joined = String::new();
     for line in head.lines().map(str::trim) {
-        // A line such as `#define LIMIT 8` is no annotation, since it is the whole head.
-        let is_annotation = joined.is_empty()
-            && line.starts_with(['@', '#', '['])
-            && line.len() < head.trim().len();
+        let is_annotation = joined.is_empty() && line.starts_with(['@', '#', '[']);
         let is_comment = COMMENT_PREFIXES.iter().any(|prefix| line.starts_with(prefix));
         if is_annotation || is_comment || line.is_empty() {
             continue;

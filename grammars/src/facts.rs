@@ -203,6 +203,16 @@ impl Facts {
         }
     }
 
+    /// Returns about how many bytes of memory the facts take.
+    pub fn size_in_memory(&self) -> usize {
+        self.texts.len()
+            + size_of_val(&*self.text_ends)
+            + size_of_val(&*self.expressions)
+            + size_of_val(&*self.symbols)
+            + size_of_val(&*self.imports)
+            + size_of_val(&*self.references)
+    }
+
     /// Stores a string under a new id, even if it is there already.
     pub(crate) fn add_text(&mut self, text: &str) -> TextId {
         self.texts.push_str(text);

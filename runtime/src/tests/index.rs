@@ -253,3 +253,80 @@ fn a_method_that_its_constructor_binds_is_read_as_the_method() {
     let mut server = project.serve(&[]);
     assert_eq!(server.ok("read_symbol", json!({ "symbol": "S.go" }))["startLine"], 3);
 }
+
+/// A project with more files than one chunk of a search, one part of the graph or one group of the
+/// name table has.
+fn project_of_many_callers() -> Project {
+    let project = Project::new(&[("lib.py", "def save(): ...\n")]);
+    for number in 0..1100 {
+        let text = format!("from lib import *\n\ndef user_{number}():\n    save(); later()\n");
+        project.write(format!("users/u{number:04}.py"), text);
+    }
+    project.write("users/z.py", "from lib import save as store\n");
+    project.write("a.py", "from users.z import store\n\ndef indirect():\n    store()\n");
+    project
+}
+
+#[test]
+fn a_search_in_many_files_finds_each_use_and_follows_an_alias_from_its_last_file() {
+    let project = project_of_many_callers();
+    let mut server = project.serve(&[]);
+    let found = server.ok("find_references", json!({ "symbol": "save" }));
+    assert_eq!(column(&found["references"], "path")[..3], ["a.py", "a.py", "users/u0000.py"]);
+    assert_eq!(found["resolvedCount"], found["totalResults"]);
+
+    let impact = server.ok("impact_analysis", json!({ "symbol": "save" }));
+    assert_eq!((&impact["totalResults"], &impact["notes"]), (&json!(1101), &Value::Null));
+    assert_eq!(server.ok("code_search", json!({ "query": "user_" }))["totalResults"], 1100);
+}
+
+#[test]
+fn the_graph_follows_a_change_that_gives_a_meaning_to_names_in_other_files() {
+    let project = project_of_many_callers();
+    let mut server = project.serve(&[]);
+    let mut uses_of_lib = || {
+        let edges = server.ok("project_graph", json!({}))["edges"].take();
+        edges[0]["count"].as_u64().unwrap()
+    };
+    let before = uses_of_lib();
+    project.write("lib.py", "def save(): ...\ndef later(): ...\n");
+    assert_eq!(uses_of_lib(), before + 1100);
+
+    // No part of the graph has read the second file, as it had none of the names that were sought.
+    let calls =
+        (0..200).map(|number| (format!("c/m{number:03}.c"), "void f(void) { helper(); }\n"));
+    calls.for_each(|(path, text)| project.write(path, text));
+    project.write("zz/helper.c", "void other(void) {}\n");
+    let mut edges_of_c = || server.ok("project_graph", json!({ "focus": "c" }))["edges"].take();
+    assert_eq!(edges_of_c(), json!([]));
+    project.write("zz/helper.c", "void helper(void) {}\n");
+    assert_eq!(edges_of_c()[0]["count"], 200);
+}
+
+#[test]
+fn facts_that_the_store_loses_or_damages_under_a_runtime_change_no_answer() {
+    let project = Project::new(SHOP);
+    let ask = |server: &mut Server| {
+        let found = server.ok("find_references", json!({ "symbol": "round_up" }));
+        // The map needs every file, and a loss is mended only once a query has met it.
+        let map = server.ok("repo_map", json!({}));
+        (found["references"].clone(), names(server, "total"), map["files"].clone())
+    };
+    let expected = ask(&mut project.serve(&[]));
+
+    for damage in [
+        "DELETE FROM facts",
+        "UPDATE used_names SET bytes = x'00000000'",
+        "UPDATE defined_names SET bytes = x''; DELETE FROM spellings",
+    ] {
+        let mut server = project.serve(&[]);
+        wait_until(|| server.ok("server_info", json!({}))["index"]["status"] == "indexed");
+        let file = project.database().with_file_name("index.db");
+        let database = rusqlite::Connection::open(file).unwrap();
+        database.execute_batch(damage).unwrap();
+
+        assert_eq!([ask(&mut server), ask(&mut server)], [expected.clone(), expected.clone()]);
+        let sql = "SELECT count(*) FROM facts JOIN spellings USING (file)";
+        assert_eq!(database.query_row(sql, [], |row| row.get(0)), Ok(SHOP.len()), "{damage}");
+    }
+}

@@ -92,7 +92,8 @@ impl Tool for CodeSearch {
         let started = Instant::now();
         let code = open_index(call)?;
         if matches!(mode, SearchMode::Auto | SearchMode::Symbol) {
-            let output = report_symbols(call, &code, &code.search_symbols(&query, &within));
+            let sites = code.search_symbols(&query, &within, call.context())?;
+            let output = report_symbols(call, &code, &sites);
             if is_done(&output) {
                 return Ok(output);
             }

@@ -69,8 +69,8 @@ struct QuotedReference {
 }
 
 /// A mention that the index found, with the direction in which it was looked for.
-struct DirectedMention<'c> {
-    mention: FoundReference<'c>,
+struct DirectedMention {
+    mention: FoundReference,
     is_outgoing: bool,
 }
 
@@ -154,11 +154,11 @@ impl Report for Output {
 }
 
 /// Finds the mentions that the arguments ask for, and puts the resolved ones first.
-fn find_mentions<'c>(
-    finder: &mut ReferenceFinder<'c>,
+fn find_mentions(
+    finder: &mut ReferenceFinder<'_>,
     entity: &LogicalSymbol,
     arguments: &Arguments,
-) -> Result<Vec<DirectedMention<'c>>> {
+) -> Result<Vec<DirectedMention>> {
     let mut mentions = Vec::new();
     if arguments.direction != Direction::Outgoing {
         let incoming = finder.incoming(entity)?.into_iter();
@@ -177,10 +177,7 @@ fn find_mentions<'c>(
 }
 
 /// Adds its line of source to each mention. Neighbours in one file share one reading of it.
-fn quote_references(
-    code: &Codebase,
-    mentions: &[DirectedMention<'_>],
-) -> Result<Vec<QuotedReference>> {
+fn quote_references(code: &Codebase, mentions: &[DirectedMention]) -> Result<Vec<QuotedReference>> {
     let mut references = Vec::new();
     for in_one_file in mentions.chunk_by(|a, b| a.mention.file == b.mention.file) {
         let (source, _) = code.source(in_one_file[0].mention.file)?;
@@ -194,7 +191,7 @@ fn quote_references(
 
 impl QuotedReference {
     /// `lines` are those of the file in which the mention was found.
-    fn new(code: &Codebase, found: &DirectedMention<'_>, lines: &[&str]) -> Self {
+    fn new(code: &Codebase, found: &DirectedMention, lines: &[&str]) -> Self {
         let FoundReference { file, reference, confidence, target, .. } = found.mention;
         let line = lines.get(reference.at.line as usize - 1).copied().unwrap_or_default();
         let target_name = found.is_outgoing.then(|| match target {

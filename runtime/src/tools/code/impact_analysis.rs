@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use workgate_base::context::CallContext;
 use workgate_code::index::{
-    Codebase, Confidence, DefinitionSite, FileId, IndexSummary, LogicalSymbol, ReferenceFinder,
+    Codebase, Confidence, DefinitionSite, FoundReference, IndexSummary, LogicalSymbol,
+    ReferenceFinder,
 };
 use workgate_grammars::SymbolId;
 
@@ -16,6 +17,10 @@ use crate::tools::prelude::*;
 const MIN_FILES_FOR_MEDIUM_RISK: usize = 3;
 /// The risk is high from this many affected files, not counting tests.
 const MIN_FILES_FOR_HIGH_RISK: usize = 10;
+
+/// Past the first step, the uses of callers are looked for in at most this many files in all. A
+/// file counts once for each caller whose name it has.
+const MAX_FILES_SEARCHED: usize = 50_000;
 
 /// The `impact_analysis` tool.
 pub struct ImpactAnalysis;
@@ -45,6 +50,8 @@ pub struct Output {
     affected_file_count: usize,
     /// How many uses past the first step were not followed, because they are only possible.
     unfollowed_count: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     index: IndexSummary,
 }
 
@@ -69,18 +76,20 @@ struct AffectedCaller {
 
 /// The callers and files that a search from one symbol has reached, each by its nearest use.
 #[derive(Default)]
-struct Impact<'c> {
-    callers: BTreeMap<CallerKey<'c>, Distance>,
-    files: BTreeMap<&'c WorkspacePath, Distance>,
+struct Impact {
+    /// The callers, by their paths and ids, since the order of file ids is arbitrary.
+    callers: BTreeMap<(WorkspacePath, SymbolId), (Distance, SymbolSummary)>,
+    files: BTreeMap<WorkspacePath, Distance>,
     unfollowed_count: usize,
+    /// How many callers were not followed, because that would have taken too long.
+    unsearched_count: usize,
 }
 
-/// A caller's definition, in a form that sorts by path. The order of file ids is arbitrary.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct CallerKey<'c> {
-    path: &'c WorkspacePath,
-    id: SymbolId,
-    file: FileId,
+/// A caller is the symbol in which a use stands.
+struct Caller {
+    symbol: LogicalSymbol,
+    summary: SymbolSummary,
+    confidence: Confidence,
 }
 
 /// How far a use is from the analysed symbol. Any resolved use is nearer than a possible one.
@@ -108,11 +117,12 @@ impl Tool for ImpactAnalysis {
         let in_text = code.text_mentions(&symbol.name, call.context())?;
         let mut impact = Impact::trace(&code, call.context(), entity, arguments.depth)?;
         for in_file in &in_text {
-            impact
-                .files
-                .insert(&in_file.path, Distance { confidence: Confidence::Possible, depth: 1 });
+            impact.files.insert(
+                in_file.path.clone(),
+                Distance { confidence: Confidence::Possible, depth: 1 },
+            );
         }
-        let callers = impact.sorted_callers(&code, &symbol);
+        let callers = impact.sorted_callers(&symbol);
         let affected_files = impact.sorted_files();
         let related_tests: Vec<_> =
             affected_files.iter().filter(|path| path.is_test()).cloned().collect();
@@ -124,6 +134,7 @@ impl Tool for ImpactAnalysis {
             related_test_count: related_tests.len(),
             affected_file_count: affected_files.len(),
             unfollowed_count: impact.unfollowed_count,
+            notes: Vec::from_iter(impact.caveat()),
             callers,
             related_tests,
             affected_files,
@@ -157,7 +168,7 @@ impl Report for Output {
             .rows(&["depth", "confidence", "caller", "place"], rows)
             .list("relatedTests", &self.related_tests)
             .list("other affectedFiles", &other_files);
-        with_index_summary(view, &self.index, IndexSummary::caveats_on_uses)
+        with_index_summary(view.notes(&self.notes), &self.index, IndexSummary::caveats_on_uses)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
@@ -196,77 +207,120 @@ impl AffectedCaller {
     }
 }
 
-impl<'c> Impact<'c> {
+impl Impact {
     /// Searches breadth first for the uses of `start`, then for those of its callers, and so on.
     fn trace(
-        code: &'c Codebase,
-        context: &'c CallContext,
+        code: &Codebase,
+        context: &CallContext,
         start: LogicalSymbol,
         max_depth: usize,
     ) -> Result<Self> {
-        let mut finder = ReferenceFinder::new(code, context);
         let mut impact = Self::default();
         let mut followed = HashSet::from([start.main]);
         let mut frontier = vec![start];
+        let mut files_left = MAX_FILES_SEARCHED;
 
         for depth in 1..=max_depth {
-            for entity in std::mem::take(&mut frontier) {
-                for mention in finder.incoming(&entity)? {
-                    // Uncertain uses this far from the symbol would take in the whole project.
-                    if mention.confidence == Confidence::Possible && depth > 1 {
-                        impact.unfollowed_count += 1;
-                        continue;
-                    }
-                    let distance = Distance { confidence: mention.confidence, depth };
-                    keep_nearest(&mut impact.files, code.path(mention.file), distance);
-
-                    // A use at the top level of a file has no caller.
-                    let Some(id) = mention.reference.within else { continue };
-                    let caller = code.logical_symbol(DefinitionSite { file: mention.file, id });
-                    keep_nearest(&mut impact.callers, CallerKey::new(code, caller.main), distance);
-
-                    if mention.confidence == Confidence::Resolved && followed.insert(caller.main) {
-                        frontier.push(caller);
+            let uses = impact.add_uses_of(code, context, &std::mem::take(&mut frontier), depth)?;
+            for Caller { symbol, summary, confidence } in callers_of(code, context, &uses)? {
+                let (key, distance) =
+                    ((summary.path.clone(), symbol.main.id), Distance { confidence, depth });
+                let is_to_be_followed = depth < max_depth
+                    && confidence == Confidence::Resolved
+                    && followed.insert(symbol.main);
+                if is_to_be_followed {
+                    match files_left.checked_sub(code.count_files_using(&summary.name)) {
+                        Some(rest) => {
+                            files_left = rest;
+                            frontier.push(symbol);
+                        }
+                        None => impact.unsearched_count += 1,
                     }
                 }
+
+                let (nearest, _) = impact.callers.entry(key).or_insert((distance, summary));
+                *nearest = distance.min(*nearest);
             }
         }
         Ok(impact)
     }
 
+    /// Finds the uses of some symbols, notes their files, and returns those that count.
+    fn add_uses_of(
+        &mut self,
+        code: &Codebase,
+        context: &CallContext,
+        symbols: &[LogicalSymbol],
+        depth: usize,
+    ) -> Result<Vec<FoundReference>> {
+        let mut uses = code.map_chunks(symbols, |code, symbols| {
+            let mut finder = ReferenceFinder::new(code, context);
+            let mut uses = Vec::new();
+            for symbol in symbols {
+                uses.extend(finder.incoming(symbol)?);
+            }
+            Ok(uses)
+        })?;
+
+        // Uncertain uses this far from the symbol would take in the whole project.
+        let is_too_uncertain =
+            |found: &mut FoundReference| found.confidence == Confidence::Possible && depth > 1;
+        self.unfollowed_count += uses.extract_if(.., is_too_uncertain).count();
+
+        for found in &uses {
+            let distance = Distance { confidence: found.confidence, depth };
+            let nearest = self.files.entry(code.path(found.file).clone()).or_insert(distance);
+            *nearest = distance.min(*nearest);
+        }
+        Ok(uses)
+    }
+
     /// Lists the callers other than the `analysed` symbol itself. The nearest come first, and among
     /// equals the tests come last.
-    fn sorted_callers(&self, code: &Codebase, analysed: &SymbolSummary) -> Vec<AffectedCaller> {
+    fn sorted_callers(&self, analysed: &SymbolSummary) -> Vec<AffectedCaller> {
+        let own_place = analysed.place();
         let mut callers = Vec::new();
-        for (key, &Distance { confidence, depth }) in &self.callers {
-            let symbol = SymbolSummary::new(code, DefinitionSite { file: key.file, id: key.id });
-            if symbol.place() != analysed.place() {
-                callers.push(AffectedCaller { symbol, depth, confidence });
+        for &(Distance { confidence, depth }, ref symbol) in self.callers.values() {
+            if symbol.place() != own_place {
+                callers.push(AffectedCaller { symbol: symbol.clone(), depth, confidence });
             }
         }
 
-        callers
-            .sort_by_key(|caller| (caller.confidence, caller.depth, caller.symbol.path.is_test()));
+        callers.sort_by_cached_key(|caller| {
+            (caller.confidence, caller.depth, caller.symbol.path.is_test())
+        });
         callers
     }
 
     /// Lists the affected files, the nearest first.
     fn sorted_files(&self) -> Vec<WorkspacePath> {
-        let mut files: Vec<_> =
-            self.files.iter().map(|(&path, &distance)| (path, distance)).collect();
-        files.sort_by_key(|(_, distance)| *distance);
+        let mut files: Vec<_> = self.files.iter().collect();
+        files.sort_by_key(|(_, distance)| **distance);
         files.into_iter().map(|(path, _)| path.clone()).collect()
     }
-}
 
-impl<'c> CallerKey<'c> {
-    fn new(code: &'c Codebase, site: DefinitionSite) -> Self {
-        Self { path: code.path(site.file), id: site.id, file: site.file }
+    fn caveat(&self) -> Option<String> {
+        (self.unsearched_count > 0).then(|| {
+            let callers = wording::count(self.unsearched_count, "caller");
+            format!("Partial: there are so many that the uses of {callers} were not followed.")
+        })
     }
 }
 
-/// Records a distance, unless a nearer one is known for this key.
-fn keep_nearest<K: Ord>(distances: &mut BTreeMap<K, Distance>, key: K, distance: Distance) {
-    let nearest = distances.entry(key).or_insert(distance);
-    *nearest = distance.min(*nearest);
+/// Returns the caller of each use. One at the top level of a file has none.
+fn callers_of(
+    code: &Codebase,
+    context: &CallContext,
+    uses: &[FoundReference],
+) -> Result<Vec<Caller>> {
+    code.map_chunks(uses, |code, uses| {
+        context.check()?;
+        let caller_of = |found: &FoundReference| {
+            let site = DefinitionSite { file: found.file, id: found.reference.within? };
+            let symbol = code.logical_symbol(site);
+            let summary = SymbolSummary::new(code, symbol.main);
+            Some(Caller { symbol, summary, confidence: found.confidence })
+        };
+        Ok(uses.iter().filter_map(caller_of).collect())
+    })
 }

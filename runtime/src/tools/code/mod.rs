@@ -9,8 +9,6 @@ mod project_graph;
 mod read_symbol;
 mod repo_map;
 
-use std::sync::Arc;
-
 use workgate_code::index::{Codebase, DefinitionSite, IndexSummary, LogicalSymbol, SymbolQuery};
 
 pub use self::code_search::CodeSearch;
@@ -71,6 +69,13 @@ impl SymbolSummary {
         }
     }
 
+    /// Summarises any number of definitions, without holding all their files in memory.
+    fn of_all(code: &Codebase, sites: &[DefinitionSite]) -> Result<Vec<Self>> {
+        code.map_chunks(sites, |code, sites| {
+            Ok(sites.iter().map(|site| Self::new(code, *site)).collect())
+        })
+    }
+
     /// Formats the file and the lines of the definition, as in `src/main.rs:10-24`.
     fn place(&self) -> String {
         format!("{}:{}-{}", self.path, self.start_line, self.end_line)
@@ -88,7 +93,7 @@ impl std::fmt::Display for SymbolSummary {
 }
 
 /// Brings the index up to date, and returns its state at this moment.
-fn open_index(call: &Call<'_>) -> Result<Arc<Codebase>> {
+fn open_index(call: &Call<'_>) -> Result<Codebase> {
     call.project.index.current_snapshot(call.context())
 }
 

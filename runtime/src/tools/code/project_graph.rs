@@ -55,6 +55,8 @@ pub struct Output {
     node_count: usize,
     total_results: usize,
     cycle_count: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     index: IndexSummary,
 }
 
@@ -85,12 +87,16 @@ impl Tool for ProjectGraph {
 
     fn run(call: &Call<'_>, Arguments { level, focus, depth }: Arguments) -> Result<Output> {
         let code = open_index(call)?;
-        let mut edges = level.edges(&code, &code.dependency_edges(call.context())?);
+        let focus = focus.map(|focus| level.ends_in_focus(call, &code, &focus)).transpose()?;
+        let focused_files = focus.iter().flatten().map(|(file, _)| *file).collect();
+        let graph = code.dependency_graph(&focused_files, call.context())?;
+        let mut edges = level.edges(&code, &graph.edges);
 
         let nodes: Vec<String> = match focus {
             None => level.all_nodes(&code, &edges),
             Some(focus) => {
-                let focus_nodes = level.nodes_in_focus(call, &code, &focus)?;
+                let focus_nodes: Vec<_> =
+                    focus.into_iter().filter_map(|end| level.node_name(&code, end)).collect();
                 let distances = distances_from(&focus_nodes, &edges, depth);
                 keep_edges_in_reach(&mut edges, &distances);
                 distances.into_keys().collect()
@@ -105,6 +111,7 @@ impl Tool for ProjectGraph {
             nodes,
             edges,
             cycles,
+            notes: Vec::from_iter(graph.caveat),
             index: code.summary(),
         })
     }
@@ -129,7 +136,7 @@ impl Report for Output {
         view = view
             .rows(&["from", "type", "to", "count"], self.edges.iter().map(Edge::row))
             .list("other nodes", &other_nodes);
-        with_index_summary(view, &self.index, IndexSummary::caveats_on_symbols)
+        with_index_summary(view.notes(&self.notes), &self.index, IndexSummary::caveats_on_symbols)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {
@@ -196,23 +203,23 @@ impl Granularity {
         edges
     }
 
-    /// Names the nodes that `focus` stands for: that of a symbol, or all those within a path.
-    fn nodes_in_focus(self, call: &Call<'_>, code: &Codebase, focus: &str) -> Result<Vec<String>> {
+    /// Returns what `focus` stands for: a symbol, or all that lies within a path.
+    fn ends_in_focus(self, call: &Call<'_>, code: &Codebase, focus: &str) -> Result<Vec<LinkEnd>> {
         let (path, symbol) = split_focus(call, focus);
         let (within, _) = call.workspace().resolve_existing(Some(path))?;
         if let Some(symbol) = symbol {
             let site = code.find(SymbolQuery { symbol, within: &within, line: None })?.main;
-            return Ok(Vec::from_iter(self.node_name(code, (site.file, Some(site.id)))));
+            return Ok(vec![(site.file, Some(site.id))]);
         }
 
-        let mut nodes = Vec::new();
+        let mut ends = Vec::new();
         for file in code.files().filter(|file| code.path(*file).is_within(&within)) {
-            for id in code.facts(file).shown_symbols() {
-                nodes.extend(self.node_name(code, (file, Some(id))));
+            ends.push((file, None));
+            if self == Self::Symbol {
+                ends.extend(code.facts(file).shown_symbols().map(|id| (file, Some(id))));
             }
-            nodes.extend(self.node_name(code, (file, None)));
         }
-        Ok(nodes)
+        Ok(ends)
     }
 }
 

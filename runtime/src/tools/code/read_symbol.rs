@@ -185,7 +185,7 @@ impl Definition {
         let mut finder = ReferenceFinder::new(code, call.context());
         if context == ContextLevel::Full {
             let incoming = finder.incoming(entity)?;
-            output.callers = Some(related_symbols(code, entity, &incoming, enclosing_symbol));
+            output.callers = Some(related_symbols(code, entity, &incoming, enclosing_symbol)?);
         }
         if matches!(context, ContextLevel::Editable | ContextLevel::Full) {
             output.enclosing = code.parent(site).map(|parent| SymbolSummary::new(code, parent));
@@ -197,7 +197,7 @@ impl Definition {
         }
         if matches!(context, ContextLevel::Dependencies | ContextLevel::Full) {
             let outgoing = finder.outgoing(site)?;
-            let targets = related_symbols(code, entity, &outgoing, |mention| mention.target);
+            let targets = related_symbols(code, entity, &outgoing, |mention| mention.target)?;
             output.dependencies = Some(targets);
         }
         Ok(output)
@@ -271,7 +271,7 @@ fn other_definitions(code: &Codebase, entity: &LogicalSymbol) -> Vec<String> {
 }
 
 /// Returns the symbol in whose text the mention stands, or `None` at a file's top level.
-fn enclosing_symbol(mention: &FoundReference<'_>) -> Option<DefinitionSite> {
+fn enclosing_symbol(mention: &FoundReference) -> Option<DefinitionSite> {
     mention.reference.within.map(|id| DefinitionSite { file: mention.file, id })
 }
 
@@ -280,20 +280,18 @@ fn enclosing_symbol(mention: &FoundReference<'_>) -> Option<DefinitionSite> {
 fn related_symbols(
     code: &Codebase,
     entity: &LogicalSymbol,
-    mentions: &[FoundReference<'_>],
-    other_end: impl Fn(&FoundReference<'_>) -> Option<DefinitionSite>,
-) -> Vec<SymbolSummary> {
+    mentions: &[FoundReference],
+    other_end: impl Fn(&FoundReference) -> Option<DefinitionSite>,
+) -> Result<Vec<SymbolSummary>> {
     let resolved = mentions.iter().filter(|mention| mention.confidence == Confidence::Resolved);
+    let is_own_member = |site: DefinitionSite| {
+        site.file == entity.main.file && code.parent(site) == Some(entity.main)
+    };
 
     let mut seen: HashSet<_> = entity.sites.iter().copied().collect();
-    let mut symbols = Vec::new();
-    for site in resolved.filter_map(other_end) {
-        let is_own_member = code.parent(site) == Some(entity.main);
-        if !is_own_member && seen.insert(site) {
-            symbols.push(SymbolSummary::new(code, site));
-        }
-    }
-    symbols
+    let sites = resolved.filter_map(other_end);
+    let sites: Vec<_> = sites.filter(|site| !is_own_member(*site) && seen.insert(*site)).collect();
+    SymbolSummary::of_all(code, &sites)
 }
 
 /// Quotes, with their numbers, the lines that import a name which the symbol uses. A wildcard

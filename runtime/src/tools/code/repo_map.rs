@@ -35,6 +35,8 @@ pub struct Arguments {
 pub struct Output {
     files: Vec<FileOutline>,
     total_results: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     index: IndexSummary,
     #[serde(skip)]
     window: ReportWindow,
@@ -82,15 +84,17 @@ impl Tool for RepoMap {
 
         // A file without symbols would have nothing to show.
         let mut ranking = code.rank(&focus.files, call.context())?;
-        ranking.files.retain(|file| code.facts(*file).shown_symbols().next().is_some());
+        ranking.files.retain(|file| code.has_symbols(*file));
 
         let paths: Vec<_> = ranking.files.iter().map(|file| code.path(*file)).collect();
         let (page, window) = current_page(call, &ranking.files, paths);
+        let symbol_ranks = ranking.of_symbols_in(page);
         let outlines =
-            page.iter().map(|file| FileOutline::new(&code, *file, &focus, &ranking.symbols));
+            page.iter().map(|file| FileOutline::new(&code, *file, &focus, &symbol_ranks));
         Ok(Output {
             files: outlines.collect(),
             total_results: ranking.files.len(),
+            notes: Vec::from_iter(ranking.caveat),
             index: code.summary(),
             window,
         })
@@ -105,7 +109,7 @@ impl Report for Output {
             .text(format!("{file_count}, the most important first"))
             .rows(SYMBOL_COLUMNS, symbols.map(SymbolSummary::row))
             .or_as_text(format_by_file(&self.files));
-        with_index_summary(view, &self.index, IndexSummary::caveats_on_symbols)
+        with_index_summary(view.notes(&self.notes), &self.index, IndexSummary::caveats_on_symbols)
     }
 
     fn slice(&mut self, slicer: &mut PageSlicer) {

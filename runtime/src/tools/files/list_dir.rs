@@ -81,6 +81,7 @@ impl Tool for ListDir {
             depth: if arguments.recursive { arguments.max_depth } else { 1 },
             includes_hidden: arguments.include_hidden,
             includes_ignored: arguments.include_ignored,
+            candidates: None,
         };
         let selected = call.project.tree.select(selection, call.context())?;
         let notes = Vec::from_iter(selected.caveat());

@@ -43,13 +43,14 @@ impl SearchReach {
     ) -> Result<SearchResults> {
         let included = PathPatterns::new(call.workspace(), globs)?;
         call.workspace().refuse_unsearchable(self.path.as_deref())?;
+        let filters = &call.project.trigram_filters;
+        let candidates = filters.candidates_for(query);
         let FilesInReach { selected, hidden } =
-            self.select_files(call, &included, |path, stamp, folder| {
+            self.select_files(call, &included, Some(&candidates), |path, stamp, folder| {
                 stamp.is_file()
                     && (included.is_empty() || included.match_path_or_ancestor(path, folder))
             })?;
 
-        let filters = &call.project.trigram_filters;
         let mut findings = query.run(filters, selected, call.wanted_range(), call.context())?;
         if !hidden.entries.is_empty() {
             let counts = query.run(filters, hidden, 0..0, call.context())?.counts;
@@ -68,6 +69,7 @@ impl SearchReach {
         &self,
         call: &Call<'_>,
         patterns: &PathPatterns,
+        candidates: Option<&[WorkspacePath]>,
         is_wanted: impl Fn(&WorkspacePath, &FileStamp, &WorkspacePath) -> bool,
     ) -> Result<FilesInReach> {
         let excluded = PathPatterns::new(call.workspace(), &self.exclude_patterns)?;
@@ -86,6 +88,7 @@ impl SearchReach {
         let selection = Selection {
             includes_hidden: wants_hidden || !self.include_ignored,
             includes_ignored: self.include_ignored,
+            candidates,
             ..Selection::all_below(&top)
         };
         files.selected =

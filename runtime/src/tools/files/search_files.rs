@@ -52,7 +52,7 @@ impl Tool for SearchFiles {
 
         let reach = &arguments.reach;
         let FilesInReach { selected, hidden } =
-            reach.select_files(call, &patterns, |path, _, folder| {
+            reach.select_files(call, &patterns, None, |path, _, folder| {
                 patterns.match_path(path, folder)
             })?;
 

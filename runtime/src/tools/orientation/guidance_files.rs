@@ -157,7 +157,7 @@ fn files_under(
         let Ok(folder) = workspace.resolve(&subfolder, LastLink::Follow) else { continue };
         // Such folders are often ignored, and still hold the user's rules.
         let selection =
-            Selection { folder: &folder, depth: 4, includes_hidden: false, includes_ignored: true };
+            Selection { depth: 4, includes_ignored: true, ..Selection::all_below(&folder) };
         found.extend(call.project.tree.select(selection, call.context())?.into_paths());
     }
 

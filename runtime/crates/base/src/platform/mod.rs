@@ -40,3 +40,13 @@ fn canonical_name(path: &std::path::Path) -> Option<std::ffi::OsString> {
     let real = path.canonicalize().ok().filter(|_| !path.is_symlink())?;
     real.file_name().map(ToOwned::to_owned)
 }
+
+/// Hands freed memory back to the system. glibc would otherwise keep most of it for good.
+pub fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the standard library has no such call")]
+    // SAFETY: The call takes no pointer, and locks each arena on which it works.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -1,161 +1,119 @@
-//! Holds the facts of all source files in memory, with the tables that lead from a name to them.
+//! One query's view of the index, which loads the facts of a file when it is first asked for them.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
-use workgate_grammars::{Expr, Facts, Language, Symbol, SymbolId, language_of};
-use workgate_workspace::search::TrigramFilters;
-use workgate_workspace::{Workspace, WorkspacePath, text};
+use workgate_base::platform;
+use workgate_grammars::{Facts, Language, Symbol, SymbolId, TextId};
+use workgate_workspace::{WorkspacePath, text};
 
-use super::layout::WorkspaceLayout;
-use super::memo::Memo;
-use super::name_table::{NameEntry, NameTable};
-use super::unread::UnreadKind;
-use super::{DependencyEdge, IndexStatus, IndexSummary};
+use super::loaded::LoadedFacts;
+use super::parts::{NameKey, NameRole, attachment_name};
+use super::reading::QUERY_POOL;
+use super::state::IndexState;
+use super::{FileId, IndexSummary};
 
-/// A summary names at most this many of the skipped files.
-const MAX_SKIPPED_FILES_LISTED: usize = 3;
+/// Work on more items than this is done in chunks. The number is fixed, so that results do not
+/// depend on the number of cores.
+pub(super) const ITEMS_PER_CHUNK: usize = 256;
 
-/// A blanket implementation, `impl<T> Trait for T`, names no type. It is listed among the
-/// attachments under this key.
-pub(super) const BLANKET_IMPL_KEY: &str = "";
+const FILES_PER_PAGE: usize = 128;
 
-/// A `FileId` identifies a source file within a [`Codebase`].
-///
-/// Ids follow the order in which files were first seen, so no answer may depend on their order.
-pub type FileId = u32;
+/// After a query that has done this much [work](WorkCount), freed memory is worth handing back.
+const WORK_OF_A_LARGE_QUERY: usize = 10_000;
 
 /// A definition site identifies one definition or declaration in the project.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DefinitionSite {
     pub file: FileId,
     pub id: SymbolId,
 }
 
-/// A file entry is the result of reading one version of a source file.
-#[derive(Clone)]
-pub(super) struct FileEntry {
-    /// The fingerprint of the file's stamp, if the stamp was old enough to vouch for the content.
-    pub fingerprint: Option<i64>,
-    /// The hash of the file's content.
-    pub hash: Hash,
-    /// The file's facts, or `None` if the file was skipped.
-    pub facts: Option<Arc<Facts>>,
-}
-
-/// This is a source file that the index has seen at some time.
-#[derive(Clone)]
-pub(super) struct SourceFile {
-    pub path: WorkspacePath,
-    pub language: &'static Language,
-    /// This is `None` once the file is gone. The file keeps its id in case it comes back.
-    entry: Option<FileEntry>,
-}
-
-/// The codebase is all that the index knows of a project at one moment.
+/// The codebase is the project as one query sees it, however long that runs.
+///
+/// It keeps all facts that it has loaded until it is dropped, so that they can be borrowed. Work
+/// that may touch any number of files therefore goes through [`Self::map_chunks`].
 ///
 /// The sibling modules add the queries, as further methods.
-#[derive(Clone)]
 pub struct Codebase {
-    pub(super) workspace: Arc<Workspace>,
-    pub(super) filters: Arc<TrigramFilters>,
-    /// The files, indexed by [`FileId`].
-    files: Vec<SourceFile>,
-    file_ids: BTreeMap<WorkspacePath, FileId>,
-    pub(super) layout: WorkspaceLayout,
-
-    /// The symbols, under their names. An entry's index is a symbol id.
-    pub(super) definitions: NameTable,
-    /// The symbols that are written outside of their type, such as Rust's `impl` blocks and Go's
-    /// methods, under the name of that type. An entry's index is a symbol id.
-    pub(super) attachments: NameTable,
-    /// The imports, under the names that they bind. An entry's index is into the file's imports.
-    pub(super) imports: NameTable,
-    /// The names that references and imports spell, once for each file. An entry's index is the id
-    /// of the name among the file's texts.
-    pub(super) used_names: NameTable,
-
-    /// Whether no file is waiting to be read.
-    pub(super) is_complete: bool,
-    /// The parts of the dependency graph that have been built, by their numbers. They are dropped
-    /// when a change may affect them.
-    pub(super) cached_edges: Memo<BTreeMap<usize, Arc<[DependencyEdge]>>>,
-    /// The results of [`Self::locate_module`], by the importing file and the module's spelling.
-    located_modules: Memo<FxHashMap<(FileId, String), Vec<WorkspacePath>>>,
-
-    file_count_by_language: BTreeMap<&'static str, usize>,
-    symbol_count: usize,
-    /// The source files that are too large, unreadable or too slow to parse.
-    pub(super) skipped: BTreeSet<WorkspacePath>,
-    /// The source files that no grammar reads, and their number for each extension.
-    pub(super) unread: BTreeSet<WorkspacePath>,
-    unread_counts: BTreeMap<&'static str, usize>,
-    /// The folders that are left out, since they are other work trees of a repository around them.
-    pub(super) worktrees: Vec<WorkspacePath>,
+    pub(super) state: Arc<IndexState>,
+    /// The loaded facts, by file id. They are in pages, so that a new codebase costs little.
+    pages: Box<[OnceLock<Box<Page>>]>,
+    /// The results of [`Self::files_with`].
+    lookups: Mutex<Lookups>,
+    /// This comes last, since it must be dropped after the facts.
+    work_count: Arc<WorkCount>,
 }
 
+type Lookups = FxHashMap<(NameKey, NameRole), Arc<[FileId]>>;
+
+type Page = [OnceLock<Arc<LoadedFacts>>; FILES_PER_PAGE];
+
+/// This counts the files that one query has loaded, and the items that it has had in chunks.
+#[derive(Default)]
+struct WorkCount(AtomicUsize);
+
 impl Codebase {
-    pub(super) fn new(workspace: Arc<Workspace>, filters: Arc<TrigramFilters>) -> Self {
+    pub(super) fn new(state: Arc<IndexState>) -> Self {
+        let page_count = state.files.id_count().div_ceil(FILES_PER_PAGE);
         Self {
-            layout: WorkspaceLayout::new(workspace.clone(), Arc::default()),
-            workspace,
-            filters,
-            files: Vec::new(),
-            file_ids: BTreeMap::new(),
-            definitions: NameTable::default(),
-            attachments: NameTable::default(),
-            imports: NameTable::default(),
-            used_names: NameTable::default(),
-            is_complete: false,
-            cached_edges: Memo::default(),
-            located_modules: Memo::default(),
-            file_count_by_language: BTreeMap::new(),
-            symbol_count: 0,
-            skipped: BTreeSet::new(),
-            unread: BTreeSet::new(),
-            unread_counts: BTreeMap::new(),
-            worktrees: Vec::new(),
+            pages: (0..page_count).map(|_| OnceLock::new()).collect(),
+            state,
+            lookups: Mutex::default(),
+            work_count: Arc::default(),
         }
     }
 
-    pub fn summary(&self) -> IndexSummary {
-        let languages_in_use = self.file_count_by_language.iter().filter(|(_, count)| **count > 0);
-        IndexSummary {
-            status: if self.is_complete { IndexStatus::Indexed } else { IndexStatus::Indexing },
-            file_count: self.file_count_by_language.values().sum(),
-            symbol_count: self.symbol_count,
-            languages: languages_in_use.map(|(name, _)| *name).collect(),
-            skipped: self.skipped.iter().take(MAX_SKIPPED_FILES_LISTED).cloned().collect(),
-            skipped_count: self.skipped.len(),
-            unindexed: self.unread_counts.clone(),
-            worktrees: self.worktrees.clone(),
+    /// Does work on many items, a chunk at a time and on all cores, and joins the results in order.
+    /// Each chunk gets a codebase of its own, so the facts that it loads are freed after it.
+    pub fn map_chunks<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(&Self, &[I]) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        if items.len() <= ITEMS_PER_CHUNK {
+            return work(self, items);
         }
+        self.work_count.0.fetch_add(items.len(), Ordering::Relaxed);
+        let chunks = items.par_chunks(ITEMS_PER_CHUNK).map(|chunk| work(&self.fork(), chunk));
+        let results: Vec<_> = QUERY_POOL.install(|| chunks.collect::<Result<_>>())?;
+        Ok(results.into_iter().flatten().collect())
+    }
+
+    pub fn summary(&self) -> IndexSummary {
+        self.state.summary()
     }
 
     /// Returns the files that have facts, sorted by path.
     pub fn files(&self) -> impl Iterator<Item = FileId> {
-        self.file_ids.values().copied().filter(|id| self.has_facts(*id))
+        self.state.files.with_facts()
     }
 
     /// Returns the id of the file at a path, provided that the file has facts.
     pub(crate) fn id_of(&self, path: &WorkspacePath) -> Option<FileId> {
-        self.file_ids.get(path).copied().filter(|id| self.has_facts(*id))
+        self.state.files.id_of(path)
     }
 
     pub fn path(&self, file: FileId) -> &WorkspacePath {
-        &self.files[file as usize].path
+        &self.state.files.get(file).path
     }
 
     pub fn language(&self, file: FileId) -> &'static Language {
-        self.files[file as usize].language
+        self.state.files.get(file).language
+    }
+
+    /// Whether a file has any symbol that users see. This loads nothing.
+    pub fn has_symbols(&self, file: FileId) -> bool {
+        self.state.files.get(file).counts().is_some_and(|counts| counts.symbols > 0)
     }
 
     pub fn facts(&self, file: FileId) -> &Facts {
-        let entry = self.files[file as usize].entry.as_ref();
-        entry.and_then(|entry| entry.facts.as_ref()).expect("only files with facts are handed out")
+        &self.loaded(file).facts
     }
 
     pub fn symbol(&self, site: DefinitionSite) -> &Symbol {
@@ -170,12 +128,6 @@ impl Codebase {
         self.facts(site.file).qualified_name(site.id)
     }
 
-    /// Returns the namespace that a file declares, or the empty string if it declares none.
-    pub(super) fn namespace_of(&self, file: FileId) -> &str {
-        let facts = self.facts(file);
-        facts.namespace.map_or("", |name| facts.text(name))
-    }
-
     /// Returns the symbol in whose body a symbol is written.
     pub fn parent(&self, site: DefinitionSite) -> Option<DefinitionSite> {
         self.symbol(site).parent.map(|id| DefinitionSite { file: site.file, id })
@@ -187,7 +139,7 @@ impl Codebase {
         let path = self.path(file);
         let bytes = self.read(path)?;
         let hash = Hash::of(&bytes);
-        let is_unchanged = self.entry(path).is_some_and(|entry| entry.hash == hash);
+        let is_unchanged = self.state.files.entry(path).is_some_and(|entry| entry.hash == hash);
 
         match text::readable(&bytes) {
             Some(source) if is_unchanged => Ok((source.into_owned(), hash)),
@@ -199,161 +151,129 @@ impl Codebase {
         }
     }
 
-    /// Returns all the symbols with a name, sorted by path and then in source order.
-    pub(super) fn definitions_named(&self, name: &str) -> Vec<DefinitionSite> {
-        self.sites_of(self.definitions.get(name))
+    /// Returns in how many files a search for the references to a name has to look.
+    pub fn count_files_using(&self, name: &str) -> usize {
+        self.files_with(NameRole::Use, name).len()
     }
 
-    /// Returns all the symbols with a name, in no particular order.
-    pub(super) fn unsorted_definitions(
+    /// Returns the namespace that a file declares, or the empty string if it declares none.
+    pub(super) fn namespace_of(&self, file: FileId) -> &str {
+        let facts = self.facts(file);
+        facts.namespace.map_or("", |name| facts.text(name))
+    }
+
+    /// Returns the files that probably have a name in a role, in the order of their ids. No other
+    /// file has it. This loads no facts.
+    pub(super) fn files_with(&self, role: NameRole, name: &str) -> Arc<[FileId]> {
+        let key = role.key(name);
+        let lookup = (key, role);
+        if let Some(files) = self.lookups.lock().get(&lookup) {
+            return Arc::clone(files);
+        }
+        let files: Arc<[_]> = self.state.files_with(role, key).into();
+        self.lookups.lock().insert(lookup, Arc::clone(&files));
+        files
+    }
+
+    /// Returns the files that probably have a name in any of the roles, sorted by path.
+    pub(super) fn sorted_files_with(&self, roles: &[NameRole], name: &str) -> Vec<FileId> {
+        let mut files = Vec::new();
+        for role in roles {
+            files.extend_from_slice(&self.files_with(*role, name));
+        }
+        files.sort_by_key(|file| self.path(*file));
+        files.dedup();
+        files
+    }
+
+    /// Returns all the symbols with a name, sorted by path and then in source order.
+    pub(super) fn definitions_named(&self, name: &str) -> Vec<DefinitionSite> {
+        let files = self.sorted_files_with(&[NameRole::Definition, NameRole::Field], name);
+        files.into_iter().flat_map(|file| self.definitions_in(file, name)).collect()
+    }
+
+    /// Whether any symbol has a name.
+    pub(super) fn defines(&self, name: &str) -> bool {
+        [NameRole::Definition, NameRole::Field].into_iter().any(|role| {
+            let is_in = |file: &FileId| self.definitions_in(*file, name).next().is_some();
+            self.files_with(role, name).iter().any(is_in)
+        })
+    }
+
+    /// Returns a file's symbols with a name, in source order.
+    pub(super) fn definitions_in(
         &self,
+        file: FileId,
         name: &str,
-    ) -> impl Iterator<Item = DefinitionSite> + use<'_> {
-        let entries = self.definitions.get(name).iter();
-        entries.map(|entry| DefinitionSite { file: entry.file, id: entry.index })
+    ) -> impl Iterator<Item = DefinitionSite> {
+        self.loaded(file).symbols_named(name).map(move |id| DefinitionSite { file, id })
+    }
+
+    /// Returns the indexes of a file's imports that bind a name, in source order.
+    pub(super) fn imports_in(&self, file: FileId, name: &str) -> impl Iterator<Item = u32> {
+        self.loaded(file).imports_named(name)
+    }
+
+    /// Returns the id of a name among a file's texts, if a reference or an import there spells it.
+    pub(super) fn id_of_used(&self, file: FileId, name: &str) -> Option<TextId> {
+        self.loaded(file).id_of_used(name)
     }
 
     /// Returns the symbols that are written outside of a type with this name, sorted by path and
     /// then in source order.
     pub(super) fn attachments_named(&self, type_name: &str) -> Vec<DefinitionSite> {
-        self.sites_of(self.attachments.get(type_name))
-    }
-
-    /// Returns the symbols that entries point to, sorted by path and then in source order.
-    pub(super) fn sites_of(&self, entries: &[NameEntry]) -> Vec<DefinitionSite> {
-        let sorted = self.sorted_by_path(entries);
-        sorted
-            .into_iter()
-            .map(|entry| DefinitionSite { file: entry.file, id: entry.index })
-            .collect()
-    }
-
-    /// Returns entries in an order that does not depend on file ids.
-    pub(super) fn sorted_by_path(&self, entries: &[NameEntry]) -> Vec<NameEntry> {
-        let mut sorted = entries.to_vec();
-        sorted.sort_by_key(|entry| (self.path(entry.file), entry.index));
-        sorted
+        let mut sites = Vec::new();
+        for file in self.sorted_files_with(&[NameRole::Attachment], type_name) {
+            let facts = self.facts(file);
+            for (id, symbol) in (0..).zip(&facts.symbols) {
+                if attachment_name(facts, symbol) == Some(type_name) {
+                    sites.push(DefinitionSite { file, id });
+                }
+            }
+        }
+        sites
     }
 
     /// Returns the files of a module, given the way in which an import in `from` spells it.
     pub(super) fn locate_module(&self, from: FileId, module: &str) -> Vec<FileId> {
-        let mut located_modules = self.located_modules.lock();
-        let paths = located_modules.entry((from, module.to_owned())).or_insert_with(|| {
-            let locate = self.language(from).locate;
-            let found = locate(&self.path(from).to_string(), module, &self.layout);
-            found.iter().filter_map(|path| self.layout.path(path)).cloned().collect()
-        });
-        paths.iter().filter_map(|path| self.id_of(path)).collect()
+        self.state.locate_module(from, module)
     }
 
-    pub(super) fn entry(&self, path: &WorkspacePath) -> Option<&FileEntry> {
-        let id = *self.file_ids.get(path)?;
-        self.files[id as usize].entry.as_ref()
+    /// Returns another view of the same state, which has loaded nothing yet.
+    pub(super) fn fork(&self) -> Self {
+        Self { work_count: Arc::clone(&self.work_count), ..Self::new(Arc::clone(&self.state)) }
     }
 
-    /// Returns the paths of all source files and manifests.
-    pub(super) fn paths(&self) -> Vec<WorkspacePath> {
-        self.layout.paths().into_iter().chain(self.unread.iter().cloned()).collect()
+    /// Returns the files that this codebase has loaded, in the order of their ids.
+    pub(super) fn loaded_files(&self) -> Vec<FileId> {
+        let is_loaded = |file: &usize| {
+            let page = self.pages[file / FILES_PER_PAGE].get();
+            page.is_some_and(|page| page[file % FILES_PER_PAGE].get().is_some())
+        };
+        (0..self.state.files.id_count()).filter(is_loaded).map(|file| file as FileId).collect()
     }
 
-    /// Records that a source file or a manifest may have changed, and whether it now exists.
-    pub(super) fn update_layout(&mut self, path: &WorkspacePath, exists: bool) {
-        if let Some(UnreadKind { extension }) = UnreadKind::of(path) {
-            let count = self.unread_counts.entry(extension).or_default();
-            *count += usize::from(exists && self.unread.insert(path.clone()));
-            *count -= usize::from(!exists && self.unread.remove(path));
-            self.unread_counts.retain(|_, count| *count > 0);
-        } else if self.layout.record_change(path, exists) {
-            self.located_modules.clear();
-            self.cached_edges.clear();
-        }
+    /// Returns the keys that this codebase has looked up, sorted.
+    pub(super) fn keys_looked_up(&self) -> Vec<NameKey> {
+        let mut keys: Vec<_> = self.lookups.lock().keys().map(|(key, _)| *key).collect();
+        keys.sort_unstable();
+        keys
     }
 
-    /// Replaces a source file's entry, and updates the tables. `None` says that the file is gone.
-    pub(super) fn set_entry(&mut self, path: &WorkspacePath, entry: Option<FileEntry>) {
-        let Some(language) = language_of(path.as_bytes()) else { return };
-        let id = *self.file_ids.entry(path.clone()).or_insert_with(|| {
-            self.files.push(SourceFile { path: path.clone(), language, entry: None });
-            self.files.len() as FileId - 1
-        });
-
-        let is_skipped = entry.as_ref().is_some_and(|entry| entry.facts.is_none());
-        if is_skipped {
-            self.skipped.insert(path.clone());
-        } else {
-            self.skipped.remove(path);
-        }
-
-        let new_facts = entry.as_ref().and_then(|entry| entry.facts.clone());
-        let old_entry = std::mem::replace(&mut self.files[id as usize].entry, entry);
-        let old_facts = old_entry.and_then(|entry| entry.facts);
-
-        // A file with unchanged content keeps the same `Arc`, and the tables are still right.
-        if old_facts.as_ref().map(Arc::as_ptr) == new_facts.as_ref().map(Arc::as_ptr) {
-            return;
-        }
-
-        self.cached_edges.clear();
-        if let Some(facts) = old_facts {
-            self.update_name_tables(id, &facts, NameTable::remove);
-            self.symbol_count -= facts.shown_symbols().count();
-            *self.file_count_by_language.entry(language.name).or_default() -= 1;
-        }
-        if let Some(facts) = new_facts {
-            self.update_name_tables(id, &facts, NameTable::add);
-            self.symbol_count += facts.shown_symbols().count();
-            *self.file_count_by_language.entry(language.name).or_default() += 1;
-        }
-    }
-
-    fn has_facts(&self, file: FileId) -> bool {
-        self.files[file as usize].entry.as_ref().is_some_and(|entry| entry.facts.is_some())
-    }
-
-    /// Applies `update`, which adds or removes one entry, to all of a file's entries in the tables.
-    fn update_name_tables(
-        &mut self,
-        file: FileId,
-        facts: &Facts,
-        update: fn(&mut NameTable, &str, NameEntry),
-    ) {
-        for (index, symbol) in (0..).zip(&facts.symbols) {
-            let entry = NameEntry { file, index };
-            update(&mut self.definitions, facts.text(symbol.name), entry);
-            if let Some(key) = attachment_key(facts, symbol) {
-                update(&mut self.attachments, key, entry);
-            }
-        }
-
-        for (index, import) in (0..).zip(&facts.imports) {
-            if let Some(name) = import.name {
-                update(&mut self.imports, facts.text(name), NameEntry { file, index });
-            }
-        }
-
-        // A name gets one entry however often the file uses it. `is_seen` is indexed by text id.
-        let referenced = facts.references.iter().map(|reference| reference.name);
-        let imported = facts.imports.iter().filter_map(|import| facts.last_name_id(import.target));
-        let mut is_seen = Vec::new();
-        for name in referenced.chain(imported) {
-            let position = name as usize;
-            if is_seen.len() <= position {
-                is_seen.resize(position + 1, false);
-            }
-            if !is_seen[position] {
-                is_seen[position] = true;
-                update(&mut self.used_names, facts.text(name), NameEntry { file, index: name });
-            }
-        }
+    fn loaded(&self, file: FileId) -> &LoadedFacts {
+        let new_page = || Box::new([const { OnceLock::new() }; FILES_PER_PAGE]);
+        let page = self.pages[file as usize / FILES_PER_PAGE].get_or_init(new_page);
+        page[file as usize % FILES_PER_PAGE].get_or_init(|| {
+            self.work_count.0.fetch_add(1, Ordering::Relaxed);
+            self.state.files.load(file)
+        })
     }
 }
 
-/// Returns the name under which a symbol is listed among the attachments, or `None` if the symbol
-/// is not written outside of a type.
-fn attachment_key<'a>(facts: &'a Facts, symbol: &Symbol) -> Option<&'a str> {
-    let owner = symbol.owner?;
-    match facts.expression(owner) {
-        Expr::TypeParameter { .. } => Some(BLANKET_IMPL_KEY),
-        _ => facts.last_name(owner),
+impl Drop for WorkCount {
+    fn drop(&mut self) {
+        if *self.0.get_mut() >= WORK_OF_A_LARGE_QUERY {
+            QUERY_POOL.spawn(platform::release_free_memory);
+        }
     }
 }

@@ -8,12 +8,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use workgate_base::context::CallContext;
+use workgate_base::error::Result;
 use workgate_base::hash::Hash;
 use workgate_grammars::{Expr, Facts, Symbol, Usage, language_of};
 use workgate_workspace::WorkspacePath;
 
-use super::codebase::FileEntry;
+use super::parts::NameRole;
 use super::resolver::{ResolvedValue, Resolver};
+use super::state::IndexState;
+use super::store::FileEntry;
 use super::{Codebase, DefinitionSite, FileId, Index, facts_of};
 use crate::syntax::Problem;
 
@@ -41,7 +44,7 @@ pub struct FileVersions {
 /// A loss is a file that is gone, or that no longer has some of its names.
 struct Loss {
     versions: FileVersions,
-    earlier_facts: Arc<Facts>,
+    earlier_entry: FileEntry,
     names: BTreeSet<String>,
 }
 
@@ -61,12 +64,6 @@ enum Line {
     Text(String),
 }
 
-/// The earlier codebase is the present one with some files put back, until it is dropped.
-struct EarlierCodebase<'a> {
-    code: &'a mut Codebase,
-    present_entries: Vec<(WorkspacePath, Option<FileEntry>)>,
-}
-
 impl Index {
     /// Returns the places that the changes have left dangling, each with its file.
     pub fn dangling_references(
@@ -75,17 +72,18 @@ impl Index {
         context: &CallContext,
     ) -> Vec<(WorkspacePath, Problem)> {
         let losses: Vec<_> = changes.into_iter().filter_map(Loss::of).collect();
-        if losses.is_empty() || self.current_snapshot(context).is_err() {
+        if losses.is_empty() {
             return Vec::new();
         }
 
-        let _no_updates = self.backlog.lock();
-        let mut code = self.codebase_mut();
-        let earlier_uses = EarlierCodebase::new(&mut code, &losses).uses_of(&losses, context);
-        let found = code.dangling_among(&earlier_uses, &losses, context);
-
-        // To a resolver that has given up, everything leads nowhere.
-        if context.is_over() { Vec::new() } else { found }
+        let find = || -> Result<_> {
+            let code = self.current_snapshot(context)?;
+            let earlier_uses = code.before(&losses).uses_of(&losses, context)?;
+            let found = code.dangling_among(&earlier_uses, &losses, context);
+            // To a resolver that has given up, everything leads nowhere.
+            context.check().map(|()| found)
+        };
+        find().unwrap_or_default()
     }
 }
 
@@ -129,7 +127,12 @@ impl Loss {
         let names: BTreeSet<_> = lost.map(str::to_owned).collect();
 
         let is_loss = versions.present.is_none() || !names.is_empty();
-        is_loss.then(|| Self { versions, earlier_facts: Arc::new(facts), names })
+        let hash = Hash::of(&versions.earlier);
+        is_loss.then(|| Self {
+            versions,
+            earlier_entry: FileEntry::in_memory(None, hash, Some(facts)),
+            names,
+        })
     }
 }
 
@@ -147,70 +150,84 @@ impl Line {
     }
 }
 
-impl<'a> EarlierCodebase<'a> {
-    fn new(code: &'a mut Codebase, losses: &[Loss]) -> Self {
-        let mut earlier = Self { code, present_entries: Vec::new() };
-        for Loss { versions, earlier_facts, .. } in losses {
-            let path = &versions.path;
-            earlier.present_entries.push((path.clone(), earlier.code.entry(path).cloned()));
-            let facts = Some(Arc::clone(earlier_facts));
-            earlier.code.update_layout(path, true);
-            earlier.code.set_entry(
-                path,
-                Some(FileEntry { fingerprint: None, hash: Hash::default(), facts }),
-            );
+impl Use {
+    fn earlier(code: &Codebase, file: FileId, number: u32, losses: &[Loss]) -> Self {
+        let path = code.path(file);
+        let line = Line::of(path, number, losses, |versions| Some(&versions.earlier));
+        Self { path: path.clone(), line, name: None }
+    }
+}
+
+impl Codebase {
+    /// Returns this codebase with the earlier versions of some files put back.
+    fn before(&self, losses: &[Loss]) -> Self {
+        let mut state = IndexState::clone(&self.state);
+        for loss in losses {
+            state.update_layout(&loss.versions.path, true);
         }
-        earlier
+        let entry_of = |loss: &Loss| (loss.versions.path.clone(), Some(loss.earlier_entry.clone()));
+        state.set_entries(losses.iter().map(entry_of));
+        Self::new(Arc::new(state))
     }
 
-    /// Returns the uses that led to the lost names and files for certain.
-    fn uses_of(&self, losses: &[Loss], context: &CallContext) -> BTreeSet<Use> {
-        let code = &*self.code;
-        let mut resolver = Resolver::new(code, context);
-        let mut uses = BTreeSet::new();
-        let mut add = |file, number, name: Option<&str>| {
-            let path = code.path(file);
-            let line = Line::of(path, number, losses, |versions| Some(&versions.earlier));
-            uses.insert(Use { path: path.clone(), line, name: name.map(str::to_owned) });
-        };
-
-        for name in losses.iter().flat_map(|loss| &loss.names).collect::<BTreeSet<_>>() {
-            for entry in code.used_names.get(name) {
-                let references = code.facts(entry.file).references.iter();
-                for reference in references.filter(|reference| reference.name == entry.index) {
-                    let targets = resolver.target_of(entry.file, reference);
-                    let is_lost = |target: &ResolvedValue<'_>| {
-                        target.site().is_some_and(|site| !code.may_be_inherited(site))
-                    };
-                    if !targets.is_empty() && targets.iter().all(is_lost) {
-                        add(entry.file, reference.at.line, Some(name));
-                    }
-                }
-            }
+    /// Returns the uses that lead to the lost names and files for certain.
+    fn uses_of(&self, losses: &[Loss], context: &CallContext) -> Result<BTreeSet<Use>> {
+        let names: BTreeSet<_> = losses.iter().flat_map(|loss| &loss.names).collect();
+        let mut places = Vec::new();
+        for name in names {
+            places.extend(self.files_with(NameRole::Use, name).iter().map(|file| (*file, name)));
         }
+        places.sort_unstable();
+        let mut uses = self.map_chunks(&places, |code, places| {
+            context.check().map(|()| code.uses_of_names(places, losses, context))
+        })?;
 
-        let has_lost_files = losses.iter().any(|loss| loss.versions.present.is_none());
-        for file in code.files().filter(|_| has_lost_files) {
-            for (line, module) in imported_modules(code.facts(file)) {
-                if code.imports_any(file, module, losses) {
-                    add(file, line, None);
+        if losses.iter().any(|loss| loss.versions.present.is_none()) {
+            uses.extend(self.map_chunks(&Vec::from_iter(self.files()), |code, files| {
+                context.check().map(|()| code.imports_of_lost_files(files, losses))
+            })?);
+        }
+        Ok(uses.into_iter().collect())
+    }
+
+    /// Looks for each name in the file that comes with it.
+    fn uses_of_names(
+        &self,
+        places: &[(FileId, &String)],
+        losses: &[Loss],
+        context: &CallContext,
+    ) -> Vec<Use> {
+        let is_lost = |target: &ResolvedValue<'_>| {
+            target.site().is_some_and(|site| !self.may_be_inherited(site))
+        };
+        let mut resolver = Resolver::new(self, context);
+        let mut uses = Vec::new();
+        for &(file, name) in places {
+            let name_id = self.id_of_used(file, name);
+            let references = self.facts(file).references.iter();
+            for reference in references.filter(|reference| Some(reference.name) == name_id) {
+                let targets = resolver.target_of(file, reference);
+                if !targets.is_empty() && targets.iter().all(is_lost) {
+                    let place = Use::earlier(self, file, reference.at.line, losses);
+                    uses.push(Use { name: Some(name.clone()), ..place });
                 }
             }
         }
         uses
     }
-}
 
-impl Drop for EarlierCodebase<'_> {
-    fn drop(&mut self) {
-        for (path, entry) in self.present_entries.drain(..) {
-            self.code.update_layout(&path, entry.is_some());
-            self.code.set_entry(&path, entry);
+    fn imports_of_lost_files(&self, files: &[FileId], losses: &[Loss]) -> Vec<Use> {
+        let mut uses = Vec::new();
+        for &file in files {
+            for (line, module) in imported_modules(self.facts(file)) {
+                if self.imports_any(file, module, losses) {
+                    uses.push(Use::earlier(self, file, line, losses));
+                }
+            }
         }
+        uses
     }
-}
 
-impl Codebase {
     /// Returns those of the earlier uses that are still there, and now lead nowhere.
     fn dangling_among(
         &self,

@@ -1,7 +1,11 @@
 //! Builds the project's dependency graph, in which every resolved reference counts towards an edge
 //! between two symbols or files.
+//!
+//! The graph is built in parts, which are kept until a change affects them. Of a very large project
+//! only a sample of the files is followed, which bounds both the time and the memory.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -10,17 +14,40 @@ use serde::Serialize;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_grammars::{Expr, SymbolId, SymbolKind, Usage};
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::reading::new_thread_pool;
+use super::parts::{NameKey, NameRole};
+use super::reading::QUERY_POOL;
 use super::resolver::{ResolvedValue, Resolver};
 use super::{Codebase, DefinitionSite, FileId};
 
-/// This many files share one resolver and its caches. The number is fixed, so that results do not
-/// depend on the number of cores.
-const FILES_PER_RESOLVER: usize = 256;
+/// This many files make a part, and share one resolver and its caches.
+const FILES_PER_PART: usize = 64;
 
-/// The graph has its own threads, so that neither a search nor the parser waits for it.
-static GRAPH_POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(new_thread_pool);
+/// A sample has no more references than about this.
+const MAX_REFERENCES: usize = 3_000_000;
+/// Beside a sample, this many files of a focus are followed.
+const MAX_FOCUSED_FILES: usize = 512;
+
+/// The graph is the edges of a project, or of a sample of its files.
+pub struct DependencyGraph {
+    pub edges: Vec<DependencyEdge>,
+    /// This tells a caller what is missing, if not all files were followed.
+    pub caveat: Option<String>,
+}
+
+/// These are the parts of the graph that have been built, by their numbers.
+#[derive(Default)]
+pub(super) struct GraphParts(BTreeMap<usize, Arc<GraphPart>>);
+
+/// A part has the edges that start in some files, and knows what they were worked out from.
+struct GraphPart {
+    files: Vec<FileId>,
+    edges: Vec<DependencyEdge>,
+    /// These two are sorted.
+    loaded_files: Vec<FileId>,
+    keys_looked_up: Vec<NameKey>,
+}
 
 /// A node of the graph is a symbol of a file, or with `None` the top level of that file.
 pub(super) type GraphNode = (FileId, Option<SymbolId>);
@@ -55,38 +82,83 @@ struct EdgeCollector<'c> {
 }
 
 impl Codebase {
-    /// Returns all edges of the graph, sorted by the path of the file in which they start. They are
-    /// worked out once for each state of the index, and a call that is repeated after it ran out of
-    /// time goes on where that one stopped.
-    pub fn dependency_edges(&self, context: &CallContext) -> Result<Vec<DependencyEdge>> {
+    /// Returns the graph. If it is of a sample, the files in `focus` are followed too. A call that is
+    /// repeated after it ran out of time goes on where that one stopped.
+    pub fn dependency_graph(
+        &self,
+        focus: &BTreeSet<FileId>,
+        context: &CallContext,
+    ) -> Result<DependencyGraph> {
         context.report("following the references between files");
-        let files: Vec<_> = self.files().collect();
-        let part = |(number, files): (usize, &[FileId])| {
-            if let Some(cached) = self.cached_edges.lock().get(&number) {
-                return Ok(Arc::clone(cached));
-            }
-            let edges: Arc<[_]> = self.edges_from(files, context)?.into();
-            self.cached_edges.lock().insert(number, Arc::clone(&edges));
-            Ok(edges)
-        };
 
-        let chunks = files.par_chunks(FILES_PER_RESOLVER).enumerate();
-        let parts: Vec<_> = GRAPH_POOL.install(|| chunks.map(part).collect::<Result<_>>())?;
-        Ok(parts.concat())
+        // The sample goes by the paths, so that it stays the same through edits.
+        let share = self.state.reference_count.div_ceil(MAX_REFERENCES).next_power_of_two() as u64;
+        let is_in_sample =
+            |file: &FileId| xxh3_64(self.path(*file).as_bytes()).is_multiple_of(share);
+        let (sample, mut others): (Vec<_>, Vec<_>) = self.files().partition(is_in_sample);
+        let file_count = sample.len() + others.len();
+        others.retain(|file| focus.contains(file));
+        others.truncate(MAX_FOCUSED_FILES);
+
+        let chunks = sample.chunks(FILES_PER_PART).chain(others.chunks(FILES_PER_PART));
+        let parts = Vec::from_iter(chunks).into_par_iter().enumerate();
+        let parts = parts.map(|(number, files)| self.graph_part(number, files, context));
+        let parts: Vec<_> = QUERY_POOL.install(|| parts.collect::<Result<_>>())?;
+
+        let followed_count = sample.len() + others.len();
+        let caveat = (followed_count < file_count).then(|| {
+            format!(
+                "Partial: the project is so large that only the uses in {followed_count} of its \
+                 {file_count} source files were followed: one in {share}, and up to \
+                 {MAX_FOCUSED_FILES} of a focus. find_references looks in all."
+            )
+        });
+        let edges: Vec<_> = parts.iter().map(|part| part.edges.as_slice()).collect();
+        Ok(DependencyGraph { edges: edges.concat(), caveat })
     }
 
-    fn edges_from(&self, files: &[FileId], context: &CallContext) -> Result<Vec<DependencyEdge>> {
-        let mut resolver = Resolver::new(self, context);
+    fn graph_part(
+        &self,
+        number: usize,
+        files: &[FileId],
+        context: &CallContext,
+    ) -> Result<Arc<GraphPart>> {
+        let built = self.state.graph_parts.lock().0.get(&number).cloned();
+        if let Some(part) = built.filter(|part| part.files == files) {
+            return Ok(part);
+        }
+
+        let code = self.fork();
+        let mut resolver = Resolver::new(&code, context);
         let mut edges = Vec::new();
         for &file in files {
-            let mut collector = EdgeCollector::new(self, file);
+            let mut collector = EdgeCollector::new(&code, file);
             collector.add_imports(&mut resolver);
             collector.add_inheritance(&mut resolver);
             collector.add_references(&mut resolver);
             edges.extend(collector.edges);
             context.check()?;
         }
-        Ok(edges)
+        edges.shrink_to_fit();
+
+        let part = Arc::new(GraphPart {
+            files: files.to_vec(),
+            edges,
+            loaded_files: code.loaded_files(),
+            keys_looked_up: code.keys_looked_up(),
+        });
+        self.state.graph_parts.lock().0.insert(number, Arc::clone(&part));
+        Ok(part)
+    }
+}
+
+impl GraphParts {
+    /// Drops the parts that have read a changed file, or would now find one under a `gained` key.
+    pub(super) fn drop_affected(&mut self, changed: &[FileId], gained: &[NameKey]) {
+        self.0.retain(|_, part| {
+            !changed.iter().any(|file| part.loaded_files.binary_search(file).is_ok())
+                && !gained.iter().any(|key| part.keys_looked_up.binary_search(key).is_ok())
+        });
     }
 }
 
@@ -140,8 +212,10 @@ impl<'c> EdgeCollector<'c> {
         for reference in &facts.references {
             // A name that the project neither defines nor imports is not worth resolving.
             let target_name = facts.last_name(reference.target).unwrap_or_default();
-            let may_be_in_project = code.definitions.contains(target_name)
-                || code.imports.contains(facts.text(reference.name));
+            let is_anywhere = |role, name| !code.files_with(role, name).is_empty();
+            let may_be_in_project = is_anywhere(NameRole::Definition, target_name)
+                || is_anywhere(NameRole::Field, target_name)
+                || is_anywhere(NameRole::Import, facts.text(reference.name));
             if !may_be_in_project {
                 continue;
             }

@@ -1,7 +1,6 @@
 //! Lists the source files and manifests among which each language looks for imported modules.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -22,12 +21,20 @@ pub(crate) struct WorkspaceLayout {
     /// The files that differ from the disk.
     pub(super) overlay: Arc<FileOverlay>,
     /// Each path, under the string by which the grammars crate knows it.
-    paths: BTreeMap<String, WorkspacePath>,
-    paths_by_file_name: FxHashMap<String, BTreeSet<String>>,
+    paths: FxHashMap<Arc<str>, WorkspacePath>,
+    paths_by_file_name: PathGroups,
+    paths_by_folder: PathGroups,
     /// Each manifest that has been asked for, or `None` if it could not be read.
     manifest_texts: Memo<FxHashMap<String, Option<String>>>,
     json_manifests: Memo<FxHashMap<String, Option<Arc<Value>>>>,
 }
+
+/// These are the paths, grouped by a part of them. Most queries need no groups, so they are made
+/// when they are first asked for.
+#[derive(Clone, Default)]
+struct PathGroups(OnceLock<Arc<PathsByPart>>);
+
+type PathsByPart = FxHashMap<Box<str>, Vec<Arc<str>>>;
 
 pub(crate) fn is_source_or_manifest(path: &WorkspacePath) -> bool {
     language_of(path.as_bytes()).is_some() || is_manifest(path)
@@ -38,8 +45,9 @@ impl WorkspaceLayout {
         Self {
             workspace,
             overlay,
-            paths: BTreeMap::new(),
-            paths_by_file_name: FxHashMap::default(),
+            paths: FxHashMap::default(),
+            paths_by_file_name: PathGroups::default(),
+            paths_by_folder: PathGroups::default(),
             manifest_texts: Memo::default(),
             json_manifests: Memo::default(),
         }
@@ -61,22 +69,46 @@ impl WorkspaceLayout {
         let was_consulted = self.manifest_texts.lock().remove(&text).is_some();
         self.json_manifests.lock().remove(&text);
 
-        let was_added_or_removed = if exists {
-            self.add(text, path.clone())
-        } else {
-            if let Some(same_name) = self.paths_by_file_name.get_mut(file_name(&text)) {
-                same_name.remove(&text);
-            }
-            self.paths.remove(&text).is_some()
-        };
+        let was_added_or_removed =
+            if exists { self.add(&text, path.clone()) } else { self.remove(&text) };
         was_added_or_removed || was_consulted
     }
 
     /// Makes the file at `path` known under the string `text`. Returns whether that is new.
-    pub(crate) fn add(&mut self, text: String, path: WorkspacePath) -> bool {
-        let same_name = self.paths_by_file_name.entry(file_name(&text).to_owned()).or_default();
-        same_name.insert(text.clone());
-        self.paths.insert(text, path).is_none()
+    pub(crate) fn add(&mut self, text: &str, path: WorkspacePath) -> bool {
+        let is_new = self.paths.insert(text.into(), path).is_none();
+        if is_new {
+            self.forget_groups();
+        }
+        is_new
+    }
+
+    fn remove(&mut self, text: &str) -> bool {
+        let was_there = self.paths.remove(text).is_some();
+        if was_there {
+            self.forget_groups();
+        }
+        was_there
+    }
+
+    fn forget_groups(&mut self) {
+        self.paths_by_file_name.0.take();
+        self.paths_by_folder.0.take();
+    }
+}
+
+impl PathGroups {
+    /// Returns the layout's paths of which `part_of` gives this part, sorted.
+    fn get(&self, layout: &WorkspaceLayout, part_of: fn(&str) -> &str, part: &str) -> &[Arc<str>] {
+        let groups = self.0.get_or_init(|| {
+            let mut groups = PathsByPart::default();
+            for path in layout.paths.keys() {
+                groups.entry(part_of(path).into()).or_default().push(Arc::clone(path));
+            }
+            groups.values_mut().for_each(|paths| paths.sort_unstable());
+            Arc::new(groups)
+        });
+        groups.get(part).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -86,18 +118,15 @@ impl workgate_grammars::ProjectLayout for WorkspaceLayout {
     }
 
     fn files_in(&self, folder: &str) -> Vec<String> {
-        // The paths are sorted, so those below the folder are next to each other.
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let from_prefix_on = self.paths.range(prefix.clone()..).map(|(path, _)| path);
-        let below_folder = from_prefix_on.take_while(|path| path.starts_with(&prefix));
-        below_folder.filter(|path| !path[prefix.len()..].contains('/')).cloned().collect()
+        self.paths_by_folder.get(self, folder_of, folder).iter().map(ToString::to_string).collect()
     }
 
     fn files_ending(&self, ending: &str) -> Vec<String> {
-        let Some(same_name) = self.paths_by_file_name.get(file_name(ending)) else {
-            return Vec::new();
-        };
-        same_name.iter().filter(|path| ends_with_components(path, ending)).cloned().collect()
+        let same_name = self.paths_by_file_name.get(self, file_name, file_name(ending)).iter();
+        same_name
+            .filter(|path| ends_with_components(path, ending))
+            .map(ToString::to_string)
+            .collect()
     }
 
     fn manifest(&self, path: &str) -> Option<String> {
@@ -120,6 +149,10 @@ impl workgate_grammars::ProjectLayout for WorkspaceLayout {
 
 fn is_manifest(path: &WorkspacePath) -> bool {
     MANIFEST_ENDINGS.iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()))
+}
+
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 fn file_name(path: &str) -> &str {

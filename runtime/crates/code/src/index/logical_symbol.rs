@@ -21,12 +21,10 @@ impl Codebase {
     /// Returns the logical symbol to which a definition belongs.
     pub fn logical_symbol(&self, site: DefinitionSite) -> LogicalSymbol {
         let name = self.name(site);
-        let mut sites = if self.language(site.file).lookup.is_linked || self.may_be_continued(site)
-        {
+        let mut sites = if self.has_external_linkage(site) || self.may_be_continued(site) {
             self.definitions_named(name)
         } else {
-            let ids = self.definitions.in_file(name, site.file);
-            ids.map(|id| DefinitionSite { file: site.file, id }).collect()
+            self.definitions_in(site.file, name).collect()
         };
         sites.retain(|other| self.are_same_symbol(site, *other));
 
@@ -82,12 +80,20 @@ impl Codebase {
             && self.qualified_name(a) == self.qualified_name(b)
     }
 
+    /// Whether a definition may be the same symbol as one in another file. If neither of two is
+    /// so, they need not be compared.
+    pub(super) fn may_span_files(&self, site: DefinitionSite) -> bool {
+        let symbol = self.symbol(site);
+        let is_partial = symbol.is_declaration || symbol.kind == SymbolKind::Module;
+        (is_partial && self.has_external_linkage(site)) || self.may_be_continued(site)
+    }
+
     /// Whether a symbol is a declaration whose own file has no body for it. A body with another
     /// number of parameters is that of an overload.
     fn awaits_body(&self, site: DefinitionSite) -> bool {
         let facts = self.facts(site.file);
         let comma_count = |id| facts.text(facts.symbol(id).signature).matches(',').count();
-        let is_its_body = |id| {
+        let is_its_body = |DefinitionSite { id, .. }| {
             let other = facts.symbol(id);
             other.kind == SymbolKind::Function
                 && !other.is_declaration
@@ -95,7 +101,7 @@ impl Codebase {
                 && comma_count(id) == comma_count(site.id)
         };
         self.symbol(site).is_declaration
-            && !self.definitions.in_file(self.name(site), site.file).any(is_its_body)
+            && !self.definitions_in(site.file, self.name(site)).any(is_its_body)
     }
 
     /// Whether a symbol is a type that may have further parts in any file.

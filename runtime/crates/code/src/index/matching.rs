@@ -1,15 +1,22 @@
-//! Searches for symbols by a name that is only roughly known.
+//! Searches for symbols by a name that is only roughly known. The stored spellings of all files are
+//! read, and the facts of only those that have a match.
 
+use regex::{Regex, RegexBuilder};
+use workgate_base::context::CallContext;
+use workgate_base::error::Result;
 use workgate_workspace::WorkspacePath;
 
+use super::parts::Part;
 use super::symbol_query::to_dotted_name;
-use super::{Codebase, DefinitionSite};
+use super::{Codebase, DefinitionSite, FileId};
 
 /// A query of fewer bytes than this is never matched fuzzily.
 const MIN_FUZZY_QUERY_BYTES: usize = 4;
 /// A fuzzy match allows one typo for each this many bytes of the query.
 const QUERY_BYTES_PER_TYPO: usize = 5;
 const MAX_TYPOS: usize = 3;
+/// The start of a word is enough to find the names that may have all of it.
+const MAX_SOUGHT_CHARACTERS: usize = 32;
 
 /// This says how well a name matches a query. A better match sorts first.
 ///
@@ -37,6 +44,29 @@ struct NamePattern<'a> {
     joined_words: String,
     /// The text's [`letters_of`], by which most names are ruled out at little cost.
     letters: u32,
+    /// This finds the longest word, which every name has that matches other than fuzzily.
+    longest_word: Regex,
+}
+
+/// A search is one pass over the names of a project's symbols.
+struct Search<'a> {
+    pattern: &'a NamePattern<'a>,
+    is_fuzzy: bool,
+    /// The end of the names around a symbol, in lower case. It is empty if any will do.
+    qualifier: &'a str,
+}
+
+/// A match is a symbol that a search has found. The best one sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Match {
+    quality: MatchQuality,
+    /// Whether the symbol is in a test, is data, and is a mere declaration.
+    penalties: [bool; 3],
+    name_length: usize,
+    path: WorkspacePath,
+    name: String,
+    site: DefinitionSite,
+    may_span_files: bool,
 }
 
 impl Codebase {
@@ -45,56 +75,58 @@ impl Codebase {
     ///
     /// In a qualified query such as `User.save`, the first part must be the end of the name of the
     /// type or module around the symbol.
-    pub fn search_symbols(&self, query: &str, within: &WorkspacePath) -> Vec<DefinitionSite> {
+    pub fn search_symbols(
+        &self,
+        query: &str,
+        within: &WorkspacePath,
+        context: &CallContext,
+    ) -> Result<Vec<DefinitionSite>> {
         let dotted = to_dotted_name(query);
         let (qualifier, name) = dotted.rsplit_once('.').unwrap_or(("", &dotted));
-        let pattern = NamePattern::new(name);
-        let qualifier = qualifier.to_lowercase();
-        let is_eligible = |site: DefinitionSite| {
-            self.symbol(site).is_shown()
-                && self.path(site.file).is_within(within)
-                && (qualifier.is_empty() || self.has_qualifier(site, &qualifier))
-        };
+        let (pattern, qualifier) = (&NamePattern::new(name), &qualifier.to_lowercase());
+        let files: Vec<_> =
+            self.files().filter(|file| self.path(*file).is_within(within)).collect();
 
-        let mut matches = self.collect_matches(|name| pattern.match_quality(name), &is_eligible);
+        let run = |is_fuzzy| {
+            let search = Search { pattern, is_fuzzy, qualifier };
+            self.map_chunks(&files, |code, files| {
+                context.check().map(|()| code.matches_in(files, &search))
+            })
+        };
+        let mut matches = run(false)?;
         if matches.is_empty() {
-            matches = self.collect_matches(
-                |name| pattern.matches_fuzzily(name).then_some(MatchQuality::Fuzzy),
-                &is_eligible,
-            );
+            matches = run(true)?;
         }
 
-        // Among equally good matches, those in tests, data and mere declarations come later.
-        matches.sort_by_cached_key(|&(quality, site)| {
-            let symbol = self.symbol(site);
-            let path = self.path(site.file);
-            let name = self.name(site);
-            let penalties = (path.is_test(), symbol.kind.is_data(), symbol.is_declaration);
-            (quality, penalties, name.len(), path, name, site.id)
+        matches.sort_unstable();
+        matches.dedup_by(|a, b| {
+            (a.may_span_files || b.may_span_files)
+                && a.name == b.name
+                && self.are_same_symbol(a.site, b.site)
         });
-
-        let mut sites: Vec<_> = matches.into_iter().map(|(_, site)| site).collect();
-        sites.dedup_by(|a, b| self.are_same_symbol(*a, *b));
-        sites
+        Ok(matches.into_iter().map(|found| found.site).collect())
     }
 
-    /// Returns the eligible definitions of all the names to which `quality_of` gives a quality.
-    fn collect_matches(
-        &self,
-        quality_of: impl Fn(&str) -> Option<MatchQuality>,
-        is_eligible: &impl Fn(DefinitionSite) -> bool,
-    ) -> Vec<(MatchQuality, DefinitionSite)> {
-        let mut matches = Vec::new();
-        for name in self.definitions.names() {
-            let Some(quality) = quality_of(name) else { continue };
-            for entry in self.definitions.get(name) {
-                let site = DefinitionSite { file: entry.file, id: entry.index };
-                if is_eligible(site) {
-                    matches.push((quality, site));
-                }
+    /// Returns the matches in some files, with one for each of a file's logical symbols.
+    fn matches_in(&self, files: &[FileId], search: &Search<'_>) -> Vec<Match> {
+        let mut all_matches = Vec::new();
+        for (&file, spellings) in files.iter().zip(self.state.files.parts(Part::Spellings, files)) {
+            let spellings = str::from_utf8(&spellings).unwrap_or_default();
+            let mut matches = Vec::new();
+            for (name, quality) in search.matching_names(spellings) {
+                let sites = self.definitions_in(file, name).filter(|site| {
+                    self.symbol(*site).is_shown()
+                        && (search.qualifier.is_empty()
+                            || self.has_qualifier(*site, search.qualifier))
+                });
+                matches.extend(sites.map(|site| Match::new(self, site, quality)));
             }
+
+            matches.sort_unstable();
+            matches.dedup_by(|a, b| self.are_same_symbol(a.site, b.site));
+            all_matches.extend(matches);
         }
-        matches
+        all_matches
     }
 
     /// Whether the dotted names of the types and modules around a symbol end with this text.
@@ -104,11 +136,47 @@ impl Codebase {
     }
 }
 
+impl Search<'_> {
+    /// Returns the distinct names that match, of a text that has one on each line.
+    fn matching_names<'t>(&self, spellings: &'t str) -> Vec<(&'t str, MatchQuality)> {
+        let mut names: Vec<_> = if self.is_fuzzy {
+            let matching = spellings.lines().filter(|name| self.pattern.matches_fuzzily(name));
+            matching.map(|name| (name, MatchQuality::Fuzzy)).collect()
+        } else {
+            let hits = self.pattern.longest_word.find_iter(spellings);
+            let candidates = hits.map(|hit| line_around(spellings, hit.start()));
+            candidates.filter_map(|name| Some((name, self.pattern.match_quality(name)?))).collect()
+        };
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
+impl Match {
+    fn new(code: &Codebase, site: DefinitionSite, quality: MatchQuality) -> Self {
+        let (symbol, path, name) = (code.symbol(site), code.path(site.file), code.name(site));
+        Self {
+            quality,
+            penalties: [path.is_test(), symbol.kind.is_data(), symbol.is_declaration],
+            name_length: name.len(),
+            path: path.clone(),
+            name: name.to_owned(),
+            site,
+            may_span_files: code.may_span_files(site),
+        }
+    }
+}
+
 impl<'a> NamePattern<'a> {
     fn new(text: &'a str) -> Self {
         let words = lowercase_words(text);
         let (lowercase, letters) = (text.to_lowercase(), letters_of(text));
-        Self { text, lowercase, joined_words: words.concat(), words, letters }
+        let longest = words.iter().max_by_key(|word| word.len()).unwrap_or(&lowercase);
+        let start: String = longest.chars().take(MAX_SOUGHT_CHARACTERS).collect();
+        let longest_word = RegexBuilder::new(&regex::escape(&start)).case_insensitive(true).build();
+        let longest_word = longest_word.expect("a short literal is a valid pattern");
+        Self { text, lowercase, joined_words: words.concat(), words, letters, longest_word }
     }
 
     /// Counts the distinct letters of the pattern that a name does not have.
@@ -149,6 +217,11 @@ impl<'a> NamePattern<'a> {
         let name = name.replace('_', "").to_lowercase();
         is_abbreviation(query, &name) || is_misspelling(query, &name, max_typos)
     }
+}
+
+fn line_around(text: &str, offset: usize) -> &str {
+    let start = text[..offset].rfind('\n').map_or(0, |line_feed| line_feed + 1);
+    text[start..].lines().next().unwrap_or_default()
 }
 
 /// Returns a bit for each letter of the English alphabet that a text has, in either case.

@@ -3,18 +3,17 @@
 //! The facts of a file do not depend on any other file, and references are resolved only when they
 //! are asked for. So an edit costs the parsing of one file, and the very next query sees it.
 //!
-//! [`Index`] keeps a [`Codebase`] up to date with the files on disk. Queries are methods of the
-//! codebase, or of a [`ReferenceFinder`] that borrows it.
-//!
-//! Only the whole project's dependency edges, for `repo_map` and `project_graph`, are kept until
-//! the next change. Questions in plain words are answered by `ranked`, which keeps its data on
-//! disk.
+//! The facts are in `index.db`, which all runtimes share. [`Index`] keeps that up to date with the
+//! files on disk, and holds in memory only a `state` that says which files have which names. A
+//! query gets a [`Codebase`], which loads the facts that it needs. Queries are its methods, or those
+//! of a [`ReferenceFinder`] that borrows it. Questions in plain words are answered by `ranked`.
 
-mod cache;
 mod codebase;
 mod dangling;
+mod files;
 mod graph;
 mod layout;
+mod loaded;
 mod logical_symbol;
 mod matching;
 mod memo;
@@ -22,33 +21,38 @@ mod missing_modules;
 mod name_table;
 mod outline;
 mod overlay;
+mod parts;
 mod rank;
 mod ranked;
 mod reading;
 mod references;
 mod resolver;
+mod state;
+mod store;
 mod summary;
 mod symbol_query;
 mod unread;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 use workgate_base::context::{CallContext, POLL_INTERVAL};
 use workgate_base::database::Database;
 use workgate_base::error::Result;
+use workgate_base::platform;
 use workgate_grammars::language_of;
 use workgate_workspace::search::TrigramFilters;
 use workgate_workspace::tree::{ChangeBookmark, FileList, ListingChanges, ListingEntry};
 use workgate_workspace::{Workspace, WorkspacePath};
 
-use self::cache::FactsCache;
-pub use self::codebase::{Codebase, DefinitionSite, FileId};
+pub use self::codebase::{Codebase, DefinitionSite};
 pub use self::dangling::FileVersions;
-pub use self::graph::{DependencyEdge, Relation};
+pub use self::files::FileId;
+pub use self::graph::{DependencyEdge, DependencyGraph, Relation};
 pub(crate) use self::layout::WorkspaceLayout;
 pub use self::logical_symbol::LogicalSymbol;
 pub use self::missing_modules::missing_modules;
@@ -58,6 +62,8 @@ pub use self::ranked::Passage;
 use self::ranked::WordIndex;
 pub(crate) use self::reading::{PARSER_POOL, facts_of};
 pub use self::references::{Confidence, FoundReference, ReferenceFinder};
+use self::state::IndexState;
+use self::store::FactsStore;
 pub use self::summary::{IndexStatus, IndexSummary};
 pub use self::symbol_query::SymbolQuery;
 pub use self::unread::TextMentions;
@@ -66,7 +72,7 @@ use self::unread::UnreadKind;
 /// A query waits this long for the index to be built, and then answers from the part that is ready.
 const BUILD_WAIT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// An update waits this long for the queries under way, and then works on a copy of the codebase.
+/// An update waits this long for the queries under way, and then works on a copy of the state.
 const READER_WAIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The index keeps the facts of a workspace's source files up to date with the disk.
@@ -76,11 +82,11 @@ pub struct Index {
     workspace: Arc<Workspace>,
     tree: Arc<FileList>,
     database: Arc<Database>,
-    cache: FactsCache,
+    store: Arc<FactsStore>,
     words: WordIndex,
     /// A query takes a reference to this, and so sees one state however long it runs.
-    codebase: Mutex<Arc<Codebase>>,
-    /// Only the thread that holds this lock changes the codebase.
+    state: Mutex<Arc<IndexState>>,
+    /// Only the thread that holds this lock changes the state.
     backlog: Mutex<Backlog>,
 }
 
@@ -91,9 +97,8 @@ struct Backlog {
     bookmark: ChangeBookmark,
     /// The source files that may differ from their facts, with their sizes in bytes.
     pending: BTreeMap<WorkspacePath, u64>,
-    /// Whether the files that are gone have been deleted from the cache. That is done once, at the
-    /// end of the first build.
-    has_pruned_cache: bool,
+    /// The identity of the database file. If the file is replaced, the work starts again.
+    database: Option<u64>,
 }
 
 impl Index {
@@ -103,10 +108,11 @@ impl Index {
         filters: Arc<TrigramFilters>,
         state_folder: &Path,
     ) -> Self {
-        let database = Arc::new(cache::database_in(state_folder));
+        let database = Arc::new(store::database_in(state_folder));
+        let store = Arc::new(FactsStore::new(database.clone()));
         Self {
-            codebase: Mutex::new(Arc::new(Codebase::new(workspace.clone(), filters))),
-            cache: FactsCache(database.clone()),
+            state: Mutex::new(Arc::new(IndexState::new(workspace.clone(), filters, store.clone()))),
+            store,
             words: WordIndex::new(database.clone(), tree.clone()),
             backlog: Mutex::default(),
             database,
@@ -125,15 +131,16 @@ impl Index {
         });
         work_off(&self.words.backlog, |backlog| {
             let outcome = self.words.process_batch(backlog, &self.snapshot());
-            cache::ok_or_log(outcome).unwrap_or(0)
+            store::ok_or_log(outcome).unwrap_or(0)
         });
+        platform::release_free_memory();
     }
 
     /// Returns the index with every change that was on disk at the time of the call.
     ///
     /// A call that has a deadline waits only for `BUILD_WAIT_TIMEOUT`. It then gets the part that
     /// is ready, and the build goes on in the background.
-    pub fn current_snapshot(self: &Arc<Self>, context: &CallContext) -> Result<Arc<Codebase>> {
+    pub fn current_snapshot(self: &Arc<Self>, context: &CallContext) -> Result<Codebase> {
         let process_batch = |backlog: &mut Backlog| Ok(self.process_batch(backlog));
         self.catch_up(&self.backlog, process_batch, Instant::now(), context)?;
         Ok(self.snapshot())
@@ -152,7 +159,7 @@ impl Index {
     ) -> Result<(Vec<Passage>, IndexStatus)> {
         let search = || {
             // A file's terms are stored for good, so they must wait for its symbols.
-            let status = if code.is_complete {
+            let status = if code.state.is_complete {
                 let process_batch = |backlog: &mut _| self.words.process_batch(backlog, code);
                 self.catch_up(&self.words.backlog, process_batch, started, context)?
             } else {
@@ -179,25 +186,25 @@ impl Index {
 
     /// Returns how far the index has come, without doing any work.
     pub fn progress(&self) -> IndexSummary {
-        self.snapshot().summary()
+        self.state.lock().summary()
     }
 
     pub fn close(&self) {
         self.database.close();
     }
 
-    fn snapshot(&self) -> Arc<Codebase> {
-        Arc::clone(&self.codebase.lock())
+    fn snapshot(&self) -> Codebase {
+        Codebase::new(Arc::clone(&self.state.lock()))
     }
 
-    /// Gives access to the codebase for a change. Most queries end sooner than a copy is made.
-    fn codebase_mut(&self) -> MappedMutexGuard<'_, Codebase> {
-        let codebase = self.codebase.lock();
+    /// Gives access to the state for a change. Most queries end sooner than a copy is made.
+    fn state_mut(&self) -> MappedMutexGuard<'_, IndexState> {
+        let state = self.state.lock();
         let started = Instant::now();
-        while Arc::strong_count(&codebase) > 1 && started.elapsed() < READER_WAIT_TIMEOUT {
+        while Arc::strong_count(&state) > 1 && started.elapsed() < READER_WAIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(1));
         }
-        MutexGuard::map(codebase, Arc::make_mut)
+        MutexGuard::map(state, Arc::make_mut)
     }
 
     /// Works on a backlog until `process_batch` says that no file is left, or the call has waited
@@ -230,72 +237,93 @@ impl Index {
 
     /// Takes in the latest changes, reads one batch of files, and returns how many files are left.
     fn process_batch(&self, backlog: &mut Backlog) -> usize {
+        self.start_again_if_facts_are_lost(backlog);
         self.queue_changed_files(backlog);
         let batch = reading::take_batch(&mut backlog.pending);
-        let is_complete = backlog.pending.is_empty();
-        if batch.is_empty() && self.snapshot().is_complete {
+        if batch.is_empty() && self.state.lock().is_complete {
             return 0;
         }
 
         // Parsing is the slow part, and holds up no query.
-        let files = reading::read_batch(&self.workspace, &self.cache, &self.snapshot(), batch);
+        let entries = reading::read_batch(&self.workspace, &self.store, &batch);
 
-        let mut codebase = self.codebase_mut();
-        for (path, entry) in files {
-            codebase.set_entry(&path, entry);
-        }
-        codebase.is_complete = is_complete;
-
-        if is_complete && !backlog.has_pruned_cache {
-            backlog.has_pruned_cache = true;
-            self.cache.retain(|path| codebase.entry(path).is_some());
-        }
+        let mut state = self.state_mut();
+        state.set_entries(entries);
+        state.is_complete = backlog.pending.is_empty();
         backlog.pending.len()
+    }
+
+    /// Forgets all entries if some may name rows that are gone. Those that are not are found again.
+    fn start_again_if_facts_are_lost(&self, backlog: &mut Backlog) {
+        let database = self.database.file_identity();
+        let is_replaced = backlog.database.is_some() && backlog.database != database;
+        if self.store.delete_lost_rows() || is_replaced {
+            let mut state = self.state.lock();
+            let (filters, store) = (state.filters.clone(), self.store.clone());
+            *state = Arc::new(IndexState::new(self.workspace.clone(), filters, store));
+            *backlog = Backlog::default();
+        }
+        backlog.database = database;
     }
 
     /// Adds the source files that have changed to the backlog, and forgets those that are gone.
     fn queue_changed_files(&self, backlog: &mut Backlog) {
+        let is_first_time = backlog.bookmark.is_at_start() && backlog.database.is_some();
+        let mut stored =
+            if is_first_time { self.store.all_entries() } else { FxHashMap::default() };
+
         let (listing, changes, bookmark) = self.tree.changes_since(backlog.bookmark);
         backlog.bookmark = bookmark;
-
-        let mut paths = match changes {
-            ListingChanges::Paths(paths) => paths,
+        let mut files: Vec<_> = match changes {
+            ListingChanges::Paths(paths) => {
+                paths.into_iter().map(|path| (listing.entries.get(&path), path)).collect()
+            }
             // Any file may have changed, and any file that the index knows may be gone.
             ListingChanges::Unknown => {
-                let known_paths = self.snapshot().paths();
-                listing.entries.keys().cloned().chain(known_paths).collect::<BTreeSet<_>>()
+                let mut gone = self.state.lock().paths();
+                gone.retain(|path| !listing.entries.contains_key(path));
+                let listed = listing.entries.iter().map(|(path, file)| (Some(file), path.clone()));
+                listed.chain(gone.into_iter().map(|path| (None, path))).collect()
             }
         };
-        paths.retain(|path| layout::is_source_or_manifest(path) || UnreadKind::of(path).is_some());
+        files.retain(|(_, path)| is_covered(path));
         let worktrees = listing.nested_worktrees();
-        if paths.is_empty() && worktrees == self.snapshot().worktrees {
+        if files.is_empty() && stored.is_empty() && worktrees == self.state.lock().worktrees {
             return;
         }
 
-        let mut codebase = self.codebase_mut();
-        codebase.worktrees = worktrees;
-        for path in paths {
-            let listed = listing.entries.get(&path);
-            let present = listed.filter(|entry| is_indexable(&path, entry, &codebase.worktrees));
-            codebase.update_layout(&path, present.is_some());
+        let mut state = self.state_mut();
+        state.worktrees = worktrees;
+        let mut entries = Vec::new();
+        for (listed, path) in files {
+            let present = listed.filter(|file| is_indexable(&path, file, &state.worktrees));
+            state.update_layout(&path, present.is_some());
 
-            if let Some(file) = present
-                && language_of(path.as_bytes()).is_some()
-            {
-                let indexed_fingerprint = codebase.entry(&path).and_then(|entry| entry.fingerprint);
-                if indexed_fingerprint != Some(file.stamp.fingerprint()) {
-                    backlog.pending.insert(path, file.stamp.size);
-                }
-            } else {
+            let Some(file) = present.filter(|_| language_of(path.as_bytes()).is_some()) else {
                 backlog.pending.remove(&path);
-                codebase.set_entry(&path, None);
+                entries.push((path, None));
+                continue;
+            };
+            let fingerprint = Some(file.stamp.fingerprint());
+            if let Some(entry) = stored.remove(&path).filter(|it| it.fingerprint == fingerprint) {
+                entries.push((path, Some(entry)));
+            } else if state.files.entry(&path).is_none_or(|it| it.fingerprint != fingerprint) {
+                backlog.pending.insert(path, file.stamp.size);
             }
         }
+        state.set_entries(entries);
+        state.is_complete &= backlog.pending.is_empty();
+        drop(state);
 
-        if !backlog.pending.is_empty() {
-            codebase.is_complete = false;
+        if is_first_time {
+            self.store.prune(stored.keys());
         }
     }
+}
+
+/// Whether the index has anything to note about a file at this path.
+fn is_covered(path: &WorkspacePath) -> bool {
+    layout::is_source_or_manifest(path) || UnreadKind::of(path).is_some()
 }
 
 /// Whether an entry counts as a file of the project. Any other counts as absent.

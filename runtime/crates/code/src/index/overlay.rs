@@ -9,11 +9,10 @@ use workgate_base::hash::Hash;
 use workgate_grammars::language_of;
 use workgate_workspace::{Workspace, WorkspacePath, text};
 
-use super::Codebase;
-use super::codebase::FileEntry;
-use super::layout::is_source_or_manifest;
 use super::reading::{PARSER_POOL, facts_of};
-use super::unread::UnreadKind;
+use super::state::IndexState;
+use super::store::FileEntry;
+use super::{Codebase, is_covered};
 
 /// An overlay holds the files that differ from the disk.
 #[derive(Clone, Default)]
@@ -44,33 +43,27 @@ impl FileOverlay {
 impl Codebase {
     /// Returns a copy of the codebase in which these files take the place of the present ones.
     pub(crate) fn overlaid_with(&self, overlay: &FileOverlay) -> Self {
-        let mut code = self.clone();
-        Arc::make_mut(&mut code.layout.overlay).0.extend(overlay.0.clone());
+        let mut state = IndexState::clone(&self.state);
+        Arc::make_mut(&mut state.layout.overlay).0.extend(overlay.0.clone());
+
+        let files: Vec<_> = overlay.0.iter().filter(|(path, _)| is_covered(path)).collect();
+        for (path, file) in &files {
+            state.update_layout(path, !matches!(file, OverlaidFile::Gone));
+        }
 
         let read_entry = |path: &WorkspacePath| {
             language_of(path.as_bytes())?;
-            let bytes = overlay.read(&self.workspace, path).ok()?;
+            let bytes = overlay.read(&self.state.workspace, path).ok()?;
             let facts = text::readable(&bytes).and_then(|source| facts_of(path, &source));
-            Some(FileEntry {
-                fingerprint: None,
-                hash: Hash::of(&bytes),
-                facts: facts.map(Arc::new),
-            })
+            Some(FileEntry::in_memory(None, Hash::of(&bytes), facts))
         };
-        let mut files: Vec<_> = overlay.0.iter().collect();
-        files.retain(|(path, _)| is_source_or_manifest(path) || UnreadKind::of(path).is_some());
-        let entries: Vec<_> =
-            PARSER_POOL.install(|| files.par_iter().map(|(path, _)| read_entry(path)).collect());
-
-        for ((path, file), entry) in files.into_iter().zip(entries) {
-            code.update_layout(path, !matches!(file, OverlaidFile::Gone));
-            code.set_entry(path, entry);
-        }
-        code
+        let entries = files.into_par_iter().map(|(path, _)| (path.clone(), read_entry(path)));
+        state.set_entries(PARSER_POOL.install(|| entries.collect::<Vec<_>>()));
+        Self::new(Arc::new(state))
     }
 
     /// Reads a file as this codebase has it.
     pub(crate) fn read(&self, path: &WorkspacePath) -> Result<Vec<u8>> {
-        self.layout.overlay.read(&self.workspace, path)
+        self.state.layout.overlay.read(&self.state.workspace, path)
     }
 }

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 
-use super::{Codebase, DefinitionSite, DependencyEdge, FileId};
+use super::{Codebase, DefinitionSite, DependencyEdge, DependencyGraph, FileId};
 
 /// In each iteration, a file passes this share of its rank on to the files that it uses.
 const DAMPING: f64 = 0.85;
@@ -23,8 +23,12 @@ const UNFOCUSED_DIVISOR: f64 = 100.0;
 pub struct Ranking {
     /// All files. Those in the focus come first, and then the others by falling rank.
     pub files: Vec<FileId>,
-    /// The rank that flows into each symbol from other files.
-    pub symbols: FxHashMap<DefinitionSite, f64>,
+    /// This says so if the ranks rest on only a part of the project.
+    pub caveat: Option<String>,
+    /// The edges between different files.
+    edges: Vec<DependencyEdge>,
+    /// The rank that a file passes along an edge of weight 1, indexed by file id.
+    rank_per_weight: Vec<f64>,
 }
 
 /// A flow is a path along which one file passes rank to another. Its ends are file ids.
@@ -34,10 +38,24 @@ struct Flow {
     weight: f64,
 }
 
+impl Ranking {
+    /// Returns the rank that flows from other files into each symbol of these files.
+    pub fn of_symbols_in(&self, files: &[FileId]) -> FxHashMap<DefinitionSite, f64> {
+        let files: FxHashSet<_> = files.iter().collect();
+        let mut ranks = FxHashMap::default();
+        for edge in self.edges.iter().filter(|edge| files.contains(&edge.to.0)) {
+            let (file, Some(id)) = edge.to else { continue };
+            let inflow = self.rank_per_weight[edge.from.0 as usize] * weight_of(edge);
+            *ranks.entry(DefinitionSite { file, id }).or_insert(0.0) += inflow;
+        }
+        ranks
+    }
+}
+
 impl Codebase {
     /// Ranks the project as seen from the files in `focus`, or as a whole if that is empty.
     pub fn rank(&self, focus: &BTreeSet<FileId>, context: &CallContext) -> Result<Ranking> {
-        let mut edges = self.dependency_edges(context)?;
+        let DependencyGraph { mut edges, caveat } = self.dependency_graph(focus, context)?;
         edges.retain(|edge| edge.from.0 != edge.to.0);
 
         // The vectors below are indexed by file id.
@@ -54,20 +72,14 @@ impl Codebase {
         let damping = if focus.is_empty() { DAMPING } else { FOCUSED_DAMPING };
         let ranks = page_rank(&initial_ranks, &flows, &total_outflow, damping);
 
-        let mut symbols = FxHashMap::default();
-        for edge in &edges {
-            let (file, Some(id)) = edge.to else { continue };
-            let from = edge.from.0 as usize;
-            let inflow = ranks[from] * weight_of(edge) / total_outflow[from];
-            *symbols.entry(DefinitionSite { file, id }).or_insert(0.0) += inflow;
-        }
+        let rank_per_weight = divide(&ranks, &total_outflow);
 
         files.sort_by(|a, b| {
             let by_focus = focus.contains(b).cmp(&focus.contains(a));
             let by_rank = ranks[*b as usize].total_cmp(&ranks[*a as usize]);
             by_focus.then(by_rank)
         });
-        Ok(Ranking { files, symbols })
+        Ok(Ranking { files, caveat, edges, rank_per_weight })
     }
 
     /// Returns the rank that each file has before any has been passed on.
@@ -112,12 +124,17 @@ fn page_rank(initial: &[f64], flows: &[Flow], total_outflow: &[f64], damping: f6
     let mut ranks = initial.to_vec();
     for _ in 0..ITERATIONS {
         let mut next: Vec<f64> = initial.iter().map(|rank| rank * (1.0 - damping)).collect();
+        let rank_per_weight = divide(&ranks, total_outflow);
         for flow in flows {
-            next[flow.to] += damping * ranks[flow.from] * flow.weight / total_outflow[flow.from];
+            next[flow.to] += damping * rank_per_weight[flow.from] * flow.weight;
         }
         ranks = next;
     }
     ranks
+}
+
+fn divide(ranks: &[f64], total_outflow: &[f64]) -> Vec<f64> {
+    ranks.iter().zip(total_outflow).map(|(rank, outflow)| rank / outflow).collect()
 }
 
 /// Returns an edge's weight, to which each further reference adds less than the one before.

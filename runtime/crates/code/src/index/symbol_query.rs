@@ -1,18 +1,23 @@
 //! Finds the symbol that a caller names, and explains the failure if none or several fit.
 
+use std::time::Duration;
+
 use rustc_hash::FxHashSet;
+use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
 use workgate_grammars::{Facts, SymbolId};
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::search::check_query_length;
 
+use super::parts::NameRole;
 use super::{Codebase, DefinitionSite, FileId, LogicalSymbol};
 
 /// The error for an ambiguous name lists at most this many of the symbols that fit.
 const MAX_CANDIDATES_LISTED: usize = 12;
 /// The error for an unknown name suggests at most this many similar symbols.
 const MAX_SUGGESTIONS: usize = 5;
+const SUGGESTION_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A symbol query is a symbol as a caller names it.
 #[derive(Clone, Copy)]
@@ -110,14 +115,14 @@ impl Codebase {
     /// file imports it.
     pub(crate) fn line_of_binding(&self, file: FileId, name: &str) -> Option<u32> {
         let facts = self.facts(file);
-        for id in self.definitions.in_file(name, file) {
-            let symbol = facts.symbol(id);
+        for site in self.definitions_in(file, name) {
+            let symbol = self.symbol(site);
             if symbol.is_shown() && symbol.parent.is_none() && symbol.owner.is_none() {
                 return Some(symbol.name_at.line);
             }
         }
 
-        let import_index = self.imports.in_file(name, file).next()?;
+        let import_index = self.imports_in(file, name).next()?;
         Some(facts.imports[import_index as usize].line)
     }
 
@@ -125,11 +130,11 @@ impl Codebase {
     fn sites_that_fit(&self, query: SymbolQuery<'_>) -> Vec<DefinitionSite> {
         let dotted = to_dotted_name(query.symbol);
         let name = last_component(&dotted);
-        let mut sites = self.definitions_named(name);
-        sites.retain(|site| {
-            self.path(site.file).is_within(query.within)
-                && query.fits(self.facts(site.file), site.id, &dotted)
-        });
+        let mut files = self.sorted_files_with(&[NameRole::Definition, NameRole::Field], name);
+        files.retain(|file| self.path(*file).is_within(query.within));
+        let named = files.into_iter().flat_map(|file| self.definitions_in(file, name));
+        let mut sites: Vec<_> =
+            named.filter(|site| query.fits(self.facts(site.file), site.id, &dotted)).collect();
 
         // `Point` means the class. Its constructor of the same name is asked for as `Point.Point`.
         let is_plain_name = name == dotted;
@@ -166,8 +171,10 @@ impl Codebase {
         let line = query.line.map(|line| format!(" at line {line}")).unwrap_or_default();
         let message = format!("there is no symbol `{}`{place}{line}", query.symbol);
 
-        let similar = self.search_symbols(&query.plain_name(), &WorkspacePath::root());
+        let context = CallContext::with_timeout(SUGGESTION_TIMEOUT);
+        let similar = self.search_symbols(&query.plain_name(), &WorkspacePath::root(), &context);
         let suggestions: Vec<_> = similar
+            .unwrap_or_default()
             .into_iter()
             .take(MAX_SUGGESTIONS)
             .map(|site| format!("{} in {}", self.qualified_name(site), self.path(site.file)))

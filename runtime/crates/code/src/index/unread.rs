@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use rustc_hash::FxHashMap;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_base::hash::Hash;
@@ -56,8 +57,9 @@ pub struct TextMentions {
 
 impl UnreadKind {
     pub(super) fn of(path: &WorkspacePath) -> Option<Self> {
-        static EXTENSIONS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-            CODE_EXTENSIONS.split(' ').chain(MARKUP_EXTENSIONS.split(' ')).collect()
+        static EXTENSIONS: LazyLock<FxHashMap<&[u8], &str>> = LazyLock::new(|| {
+            let all = CODE_EXTENSIONS.split(' ').chain(MARKUP_EXTENSIONS.split(' '));
+            all.map(|extension| (extension.as_bytes(), extension)).collect()
         });
 
         let Some(last_dot) = path.name().iter().rposition(|byte| *byte == b'.') else {
@@ -66,9 +68,7 @@ impl UnreadKind {
                 || SCRIPT_FOLDERS.iter().any(|known| known.as_bytes() == folder);
             return is_script.then_some(Self { extension: "" });
         };
-        let own = &path.name()[last_dot + 1..];
-        let extension =
-            EXTENSIONS.iter().find(|known| known.as_bytes().eq_ignore_ascii_case(own))?;
+        let extension = EXTENSIONS.get(&*path.name()[last_dot + 1..].to_ascii_lowercase())?;
         Some(Self { extension })
     }
 
@@ -81,8 +81,9 @@ impl Codebase {
     /// Returns the whole-word uses of a name in the source files that no grammar reads or that the
     /// parser gave up on, sorted by path.
     pub fn text_mentions(&self, name: &str, context: &CallContext) -> Result<Vec<TextMentions>> {
+        let without_facts = self.state.unread.iter().chain(&self.state.skipped);
         let mut mentions = Vec::new();
-        for path in self.possible_holders(self.unread.iter().chain(&self.skipped), name, context)? {
+        for path in self.possible_holders(without_facts, name, context)? {
             context.check()?;
             let bytes = self.read(&path).unwrap_or_default();
             let text = text::readable(&bytes).unwrap_or_default();
@@ -103,10 +104,10 @@ impl Codebase {
         word: &str,
         context: &CallContext,
     ) -> Result<Vec<WorkspacePath>> {
-        let shown = paths.filter(|path| !self.workspace.hides_as_secret(path)).cloned();
+        let shown = paths.filter(|path| !self.state.workspace.hides_as_secret(path)).cloned();
         let (mut holders, mut on_disk): (Vec<_>, Vec<_>) =
-            shown.partition(|path| self.layout.overlay.0.contains_key(path));
-        self.filters.retain_possible_holders(&mut on_disk, word, context)?;
+            shown.partition(|path| self.state.layout.overlay.0.contains_key(path));
+        self.state.filters.retain_possible_holders(&mut on_disk, word, context)?;
         holders.extend(on_disk);
         holders.sort();
         Ok(holders)

@@ -55,7 +55,7 @@ pub(super) fn references_in_doctests(
     let in_examples = found.into_iter().filter_map(|found| {
         let file = *commented_files.get(code.path(found.file))?;
         let has_the_name = code.facts(found.file).text(found.reference.name) == name;
-        has_the_name.then_some((file, *found.reference, found.confidence))
+        has_the_name.then_some((file, found.reference, found.confidence))
     });
     Ok(in_examples.collect())
 }

@@ -47,8 +47,8 @@ impl FileMoves<'_> {
         let mut before = WorkspaceLayout::new(self.workspace.clone(), self.overlay.clone());
         let mut after = before.clone();
         for (path, old_path) in &files {
-            before.add(old_path.to_string(), path.clone());
-            after.add(path.to_string(), path.clone());
+            before.add(&old_path.to_string(), path.clone());
+            after.add(&path.to_string(), path.clone());
         }
         let new_paths = self.new_paths.iter().map(|(old, new)| (old.to_string(), new.to_string()));
         let new_paths = new_paths.collect();

@@ -166,7 +166,7 @@ impl RenamePlaces {
         Ok(())
     }
 
-    fn add_use(&mut self, code: &Codebase, mention: &FoundReference<'_>) -> Result<()> {
+    fn add_use(&mut self, code: &Codebase, mention: &FoundReference) -> Result<()> {
         let reference = mention.reference;
         let place = self.load_place(code, mention.file, reference.at, reference.shorthand)?;
         match mention.confidence {
@@ -271,7 +271,7 @@ fn refuse_clash(
     code: &Codebase,
     finder: &mut ReferenceFinder<'_>,
     family: &LogicalSymbol,
-    mentions: &[FoundReference<'_>],
+    mentions: &[FoundReference],
     new_name: &str,
 ) -> Result<()> {
     if let Some(taken) = finder.conflicting_definition(family, new_name) {

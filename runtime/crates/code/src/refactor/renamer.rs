@@ -48,7 +48,7 @@ impl Renamer<'_> {
         let mut places = {
             let mut snapshot = self.index.current_snapshot(self.context)?;
             if !self.overlay.0.is_empty() {
-                snapshot = Arc::new(snapshot.overlaid_with(self.overlay));
+                snapshot = snapshot.overlaid_with(self.overlay);
             }
             RenamePlaces::find(&snapshot, wanted, new_name, self.context)?
         };

@@ -17,6 +17,8 @@ use crate::{Workspace, WorkspacePath};
 pub struct PathPatterns {
     name_globs: GlobSet,
     path_globs: GlobSet,
+    /// The plain text with which each pattern ends, which rules out most paths at little cost.
+    endings: Vec<String>,
     /// Whether a pattern has a name that begins with a dot. A caller who asks for `.github/**` or
     /// `.eslintrc*` is asking for hidden files.
     pub asks_for_hidden_files: bool,
@@ -30,6 +32,7 @@ impl PathPatterns {
         let root = workspace.root().to_string_lossy();
         let mut name_globs = GlobSetBuilder::new();
         let mut path_globs = GlobSetBuilder::new();
+        let mut endings = Vec::new();
         let mut asks_for_hidden_files = false;
 
         for given in patterns {
@@ -48,16 +51,19 @@ impl PathPatterns {
             let pattern = trimmed.trim_start_matches("./").trim_start_matches('/');
 
             asks_for_hidden_files |= pattern.split('/').any(|name| name.starts_with('.'));
+            endings.push(plain_ending(pattern).to_owned());
             add_pattern(globs, pattern)?;
             if let Cow::Owned(look_alike) = appearance(pattern) {
                 // A character may look like a brace, and then makes no valid glob.
                 let _ = add_pattern(globs, &look_alike);
+                endings.push(plain_ending(&look_alike).to_owned());
             }
         }
 
         Ok(Self {
             name_globs: name_globs.build().map_err(invalid_glob)?,
             path_globs: path_globs.build().map_err(invalid_glob)?,
+            endings,
             asks_for_hidden_files,
         })
     }
@@ -68,6 +74,11 @@ impl PathPatterns {
 
     /// Returns whether any pattern matches the path. `searched` is the folder being searched.
     pub fn match_path(&self, path: &WorkspacePath, searched: &WorkspacePath) -> bool {
+        let bytes = path.as_bytes();
+        if !self.endings.iter().any(|ending| bytes.ends_with(ending.as_bytes())) && bytes.is_ascii()
+        {
+            return false;
+        }
         any_glob_matches(&self.name_globs, path.name())
             || any_glob_matches(&self.path_globs, path.as_bytes())
             || path.below(searched).is_some_and(|rest| any_glob_matches(&self.path_globs, rest))
@@ -97,6 +108,10 @@ fn add_pattern(globs: &mut GlobSetBuilder, pattern: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn plain_ending(pattern: &str) -> &str {
+    pattern.rsplit(['*', '?', ']', '}', '/', '\\']).next().unwrap_or_default()
 }
 
 fn compile_glob(pattern: &str) -> Result<Glob> {

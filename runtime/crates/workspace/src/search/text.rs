@@ -33,7 +33,7 @@ const MIN_FILES_PER_TASK: usize = 16;
 pub struct TextQuery {
     matcher: RegexMatcher,
     /// This is `None` if no file can be ruled out by its trigrams.
-    required_trigrams: Option<RequiredTrigrams>,
+    pub(super) required_trigrams: Option<RequiredTrigrams>,
     /// The number of lines to show before and after each match.
     context_lines: usize,
 }

@@ -1,20 +1,18 @@
 //! Keeps a trigram filter of each file that has been searched, until the file changes. A search
 //! then reads only the files whose filters say that they may match.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 
+use super::TextQuery;
 use super::trigrams::{BloomFilter, RequiredTrigrams};
-use crate::tree::{ChangeBookmark, FileList, Listing, ListingChanges};
+use crate::tree::{ChangeBookmark, FileList, ListingChanges, ListingEntry};
 use crate::{Workspace, WorkspacePath};
-
-/// Checking a filter is so quick that a parallel task gets at least this many files.
-const MIN_FILES_PER_TASK: usize = 512;
 
 /// This holds the trigram filters of a workspace's files, which all its searches share.
 pub struct TrigramFilters {
@@ -27,7 +25,8 @@ pub struct TrigramFilters {
 #[derive(Default)]
 struct FilterCache {
     bookmark: ChangeBookmark,
-    filters: FxHashMap<WorkspacePath, TrigramFilter>,
+    /// Each file of the listing that is not ignored, with its filter if that has been built.
+    filters: BTreeMap<WorkspacePath, Option<TrigramFilter>>,
 }
 
 /// A trigram filter records which trigrams one version of a file may contain.
@@ -40,6 +39,22 @@ struct TrigramFilter {
 impl TrigramFilters {
     pub fn new(workspace: Arc<Workspace>, file_list: Arc<FileList>) -> Self {
         Self { workspace, file_list, cache: Mutex::default() }
+    }
+
+    /// Returns the files that are not ignored, less those that are known not to match a query.
+    /// They are sorted by path.
+    pub fn candidates_for(&self, query: &TextQuery) -> Vec<WorkspacePath> {
+        let mut cache = self.cache.lock();
+        cache.follow_changes(&self.file_list);
+
+        let required = query.required_trigrams.as_ref();
+        let candidates = cache.filters.iter().filter(|(_, filter)| {
+            filter
+                .as_ref()
+                .zip(required)
+                .is_none_or(|(it, required)| it.trigrams.may_contain(required))
+        });
+        candidates.map(|(path, _)| path.clone()).collect()
     }
 
     /// Removes from `files` the files that are known to lack a text.
@@ -65,26 +80,34 @@ impl TrigramFilters {
         required: &RequiredTrigrams,
         context: &CallContext,
     ) -> Result<()> {
-        let mut guard = self.cache.lock();
-        let cache: &mut FilterCache = &mut guard;
-        let listing = cache.forget_changed_files(&self.file_list);
+        let mut cache = self.cache.lock();
+        cache.follow_changes(&self.file_list);
 
-        let all_files = std::mem::take(files).into_par_iter().with_min_len(MIN_FILES_PER_TASK);
-        files.par_extend(all_files.filter(|path| cache.may_match(path, required)));
+        // A file that the cache does not list gets no filter, as nothing may report its changes.
+        let mut unfiltered = Vec::new();
+        files.retain(|path| match cache.filters.get(path) {
+            Some(Some(filter)) => filter.trigrams.may_contain(required),
+            Some(None) => {
+                unfiltered.push(path.clone());
+                true
+            }
+            None => true,
+        });
+        if unfiltered.is_empty() {
+            return Ok(());
+        }
 
-        // Nothing would report a change in an ignored folder, so the files in one get no filter.
-        let needs_filter = |path: &&WorkspacePath| {
-            !cache.filters.contains_key(*path) && listing.entries.contains_key(*path)
-        };
-        let unfiltered: Vec<_> = files.iter().filter(needs_filter).collect();
         let new_filters: Vec<_> = unfiltered
             .into_par_iter()
             .filter(|_| !context.is_over())
-            .filter_map(|path| Some((path.clone(), self.build_filter(path)?)))
+            .map(|path| (self.build_filter(&path), path))
             .collect();
-        cache.filters.extend(new_filters);
+        cache.filters.extend(new_filters.into_iter().map(|(filter, path)| (path, filter)));
 
-        files.retain(|path| cache.may_match(path, required));
+        files.retain(|path| {
+            let filter = cache.filters.get(path).and_then(Option::as_ref);
+            filter.is_none_or(|filter| filter.trigrams.may_contain(required))
+        });
         context.check()
     }
 
@@ -106,27 +129,29 @@ impl TrigramFilters {
 }
 
 impl FilterCache {
-    /// Returns whether a file may have the required trigrams. A file without a filter always may.
-    fn may_match(&self, path: &WorkspacePath, required: &RequiredTrigrams) -> bool {
-        self.filters.get(path).is_none_or(|filter| filter.trigrams.may_contain(required))
-    }
-
-    /// Drops the filters of the files that may have changed, and returns the current listing.
-    fn forget_changed_files(&mut self, file_list: &FileList) -> Arc<Listing> {
+    /// Lists the files that are there now, and drops the filters of those that may have changed.
+    fn follow_changes(&mut self, file_list: &FileList) {
         let (listing, changes, bookmark) = file_list.changes_since(self.bookmark);
         self.bookmark = bookmark;
+        let is_listed = |entry: &ListingEntry| entry.stamp.is_file() && !entry.is_ignored;
 
-        match changes {
-            ListingChanges::Paths(paths) => {
-                for path in &paths {
-                    self.filters.remove(path);
+        if let ListingChanges::Paths(paths) = changes {
+            for path in paths {
+                if listing.entries.get(&path).is_some_and(is_listed) {
+                    self.filters.insert(path, None);
+                } else {
+                    self.filters.remove(&path);
                 }
             }
-            ListingChanges::Unknown => self.filters.retain(|path, filter| {
-                let entry = listing.entries.get(path);
-                entry.is_some_and(|entry| filter.fingerprint == Some(entry.stamp.fingerprint()))
-            }),
+            return;
         }
-        listing
+
+        let mut earlier = std::mem::take(&mut self.filters);
+        let files = listing.entries.iter().filter(|(_, entry)| is_listed(entry));
+        let with_filters = files.map(|(path, entry)| {
+            let is_current = |it: &TrigramFilter| it.fingerprint == Some(entry.stamp.fingerprint());
+            (path.clone(), earlier.remove(path).flatten().filter(is_current))
+        });
+        self.filters = with_filters.collect();
     }
 }

@@ -91,6 +91,9 @@ pub struct Selection<'a> {
     pub depth: usize,
     pub includes_hidden: bool,
     pub includes_ignored: bool,
+    /// The only entries that can be wanted, of those that are not ignored, sorted by path. Naming
+    /// them spares a walk through the whole listing.
+    pub candidates: Option<&'a [WorkspacePath]>,
 }
 
 /// These are the entries that a [`Selection`] found.
@@ -182,17 +185,23 @@ impl FileList {
             return Ok(selected);
         }
 
-        let below_folder = listing.entries.inside(selection.folder);
-        let entries = below_folder
-            .filter(|(path, entry)| !entry.is_ignored && is_wanted(path, &entry.stamp))
-            .filter(|(path, _)| selection.includes(path))
-            .map(|(path, entry)| (path.clone(), entry.stamp));
+        let select = |(path, entry): (&WorkspacePath, &ListingEntry)| {
+            let is_selected =
+                !entry.is_ignored && is_wanted(path, &entry.stamp) && selection.includes(path);
+            is_selected.then(|| (path.clone(), entry.stamp))
+        };
+        let entries = match selection.candidates {
+            Some(paths) => {
+                let below_folder = paths.iter().filter(|path| path.is_within(selection.folder));
+                below_folder
+                    .filter_map(|path| select(listing.entries.get_key_value(path)?))
+                    .collect()
+            }
+            None => listing.entries.inside(selection.folder).filter_map(select).collect(),
+        };
         let unreadable =
             listing.unreadable_folders.iter().filter(|folder| selection.reaches_into(folder));
-        Ok(SelectedEntries {
-            entries: entries.collect(),
-            unreadable_folders: unreadable.cloned().collect(),
-        })
+        Ok(SelectedEntries { entries, unreadable_folders: unreadable.cloned().collect() })
     }
 
     /// Walks the folders on disk, for a selection that needs entries which the listing lacks.
@@ -278,7 +287,13 @@ impl SelectedEntries {
 impl<'a> Selection<'a> {
     /// Selects everything below a folder, at any depth, that is neither hidden nor ignored.
     pub fn all_below(folder: &'a WorkspacePath) -> Self {
-        Self { folder, depth: usize::MAX, includes_hidden: false, includes_ignored: false }
+        Self {
+            folder,
+            depth: usize::MAX,
+            includes_hidden: false,
+            includes_ignored: false,
+            candidates: None,
+        }
     }
 
     /// Returns whether the selection would include an ordinary entry of `folder`.

@@ -42,8 +42,9 @@ impl WordIndex {
         context: &CallContext,
     ) -> Result<Vec<Passage>> {
         let mut question = Question::new(question);
-        let is_wanted =
-            |path: &WorkspacePath| path.is_within(within) && !code.workspace.hides_as_secret(path);
+        let is_wanted = |path: &WorkspacePath| {
+            path.is_within(within) && !code.state.workspace.hides_as_secret(path)
+        };
         let candidates = self.database.read(|db| best_files(db, &mut question, is_wanted))?;
 
         let scorer = Scorer::new(code, &question);

@@ -127,7 +127,7 @@ impl<'a> Scorer<'a> {
         let text = match file {
             Some(file) => self.code.source(file)?.0,
             None if is_data(path) => String::new(),
-            None => self.code.workspace.read_text(path).unwrap_or_default(),
+            None => self.code.state.workspace.read_text(path).unwrap_or_default(),
         };
         let lines: Vec<_> = text.lines().collect();
 

@@ -16,6 +16,7 @@ use workgate_workspace::{FileStamp, WorkspacePath};
 use super::paths::{PathParts, is_data};
 use super::postings::{self, FILES_PER_GROUP, Strength, TextRecord};
 use super::words::{Term, Vocabulary, words};
+use crate::index::parts::Part;
 use crate::index::reading::{PARSER_POOL, take_batch};
 use crate::index::{Codebase, is_indexable};
 
@@ -147,7 +148,8 @@ fn searchable_stamp(path: &WorkspacePath, listing: &Listing, code: &Codebase) ->
         BINARY_ENDINGS.iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()));
     let entry = listing.entries.get(path)?;
     // The database outlives the setting that shows secrets, so none of them gets into it.
-    let is_covered = !is_binary && !path.is_secret() && is_indexable(path, entry, &code.worktrees);
+    let is_covered =
+        !is_binary && !path.is_secret() && is_indexable(path, entry, &code.state.worktrees);
     is_covered.then_some(entry.stamp)
 }
 
@@ -158,9 +160,9 @@ fn read_file(
     code: &Codebase,
     vocabulary: &mut Vocabulary,
 ) -> Option<TextRecord> {
-    let stamp = code.workspace.stamp(path).ok().flatten()?;
+    let stamp = code.state.workspace.stamp(path).ok().flatten()?;
     let fingerprint = stamp.settled_fingerprint().map(|fingerprint| fingerprint ^ REVISION);
-    let text = if is_data(path) { None } else { code.workspace.read_text(path) };
+    let text = if is_data(path) { None } else { code.state.workspace.read_text(path) };
     let text = text.unwrap_or_default();
 
     let mut uses = count_terms(words(&text), vocabulary);
@@ -173,9 +175,8 @@ fn read_file(
             *uses.entry(term).or_default() += weight * count.sqrt();
         }
     };
-    if let Some(facts) = code.id_of(path).map(|file| code.facts(file)) {
-        let mut in_names = facts.shown_symbols().flat_map(|id| words(facts.name_of(id)));
-        add_uses(&mut in_names, USES_PER_SYMBOL);
+    for spellings in code.state.files.parts(Part::Spellings, code.id_of(path).as_slice()) {
+        add_uses(&mut words(&String::from_utf8_lossy(&spellings)), USES_PER_SYMBOL);
     }
     let PathParts { folders, name } = PathParts::of(path);
     add_uses(&mut words(&name), USES_PER_FILE_NAME);

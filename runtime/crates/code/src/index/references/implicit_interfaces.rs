@@ -7,6 +7,7 @@ use workgate_grammars::SymbolKind;
 
 use super::ReferenceFinder;
 use crate::index::DefinitionSite;
+use crate::index::parts::NameRole;
 
 /// This says how certain it is that one of two members implements the other.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,8 +115,8 @@ impl<'c> ReferenceFinder<'c> {
     fn may_have_further_methods(&mut self, site: DefinitionSite) -> bool {
         let code = self.code;
         let name = code.name(site);
-        let is_embedded = code.used_names.get(name).iter().any(|entry| {
-            let facts = code.facts(entry.file);
+        let is_embedded = code.files_with(NameRole::Use, name).iter().any(|file| {
+            let facts = code.facts(*file);
             let mut bases = facts.symbols.iter().flat_map(|symbol| &symbol.bases);
             bases.any(|base| facts.last_name(*base) == Some(name))
         });

@@ -14,7 +14,8 @@ use workgate_base::error::Result;
 use workgate_grammars::{Expr, ImplicitMemberAccess, Reference, SymbolKind, TextId, Usage};
 
 use self::implicit_interfaces::InterfaceTie;
-use super::name_table::NameEntry;
+use super::codebase::ITEMS_PER_CHUNK;
+use super::parts::NameRole;
 use super::resolver::{ExternalItem, ResolvedValue, Resolver};
 use super::{Codebase, DefinitionSite, FileId, LogicalSymbol};
 
@@ -37,9 +38,9 @@ pub enum Confidence {
 
 /// A found reference is one result of a search for incoming or outgoing references.
 #[derive(Clone, Copy)]
-pub struct FoundReference<'c> {
+pub struct FoundReference {
     pub file: FileId,
-    pub reference: &'c Reference,
+    pub reference: Reference,
     pub confidence: Confidence,
     /// The symbol that a resolved outgoing reference means. For all others, this is `None`.
     pub target: Option<DefinitionSite>,
@@ -68,6 +69,20 @@ enum Unbound {
     IsLeftOut,
 }
 
+/// A name search looks for the references to a symbol under one of its names.
+struct NameSearch<'a> {
+    symbol: &'a LogicalSymbol,
+    name: &'a str,
+    unbound: Unbound,
+}
+
+/// This is something that a [`NameSearch`] finds.
+enum Finding {
+    Reference(FoundReference),
+    /// An import gives the symbol this name.
+    Alias(String),
+}
+
 impl<'c> ReferenceFinder<'c> {
     pub fn new(code: &'c Codebase, context: &'c CallContext) -> Self {
         Self {
@@ -81,7 +96,7 @@ impl<'c> ReferenceFinder<'c> {
 
     /// Returns the references to a symbol, under its own name or under an alias. The resolved ones
     /// come first, and each group is sorted by path and position.
-    pub fn incoming(&mut self, symbol: &LogicalSymbol) -> Result<Vec<FoundReference<'c>>> {
+    pub fn incoming(&mut self, symbol: &LogicalSymbol) -> Result<Vec<FoundReference>> {
         let code = self.code;
         let mut found = self.collect_incoming(symbol)?;
         self.context.check()?;
@@ -96,7 +111,7 @@ impl<'c> ReferenceFinder<'c> {
         });
 
         // A position may have been found more than once. It keeps its best confidence.
-        let position_of = |item: &FoundReference<'c>| (code.path(item.file), item.reference.at);
+        let position_of = |item: &FoundReference| (code.path(item.file), item.reference.at);
         found.sort_by_key(|item| (position_of(item), item.confidence));
         found.dedup_by_key(|item| position_of(item));
 
@@ -106,7 +121,7 @@ impl<'c> ReferenceFinder<'c> {
 
     /// Returns the references on a symbol's lines that mean one of the project's symbols, or may.
     /// The resolved ones come first.
-    pub fn outgoing(&mut self, site: DefinitionSite) -> Result<Vec<FoundReference<'c>>> {
+    pub fn outgoing(&mut self, site: DefinitionSite) -> Result<Vec<FoundReference>> {
         let code = self.code;
         let symbol = code.symbol(site);
         let lines = symbol.start_line..=symbol.end_line;
@@ -126,46 +141,63 @@ impl<'c> ReferenceFinder<'c> {
     }
 
     /// Checks every reference that spells the symbol's name or one of its aliases.
-    fn collect_incoming(&mut self, symbol: &LogicalSymbol) -> Result<Vec<FoundReference<'c>>> {
+    fn collect_incoming(&mut self, symbol: &LogicalSymbol) -> Result<Vec<FoundReference>> {
         let code = self.code;
         let language_family = code.language(symbol.main.file).family;
         let mut found = Vec::new();
 
         // The list of names grows during the search, as imports turn out to rename the symbol.
-        let mut names = vec![code.name(symbol.main)];
+        let mut names = vec![code.name(symbol.main).to_owned()];
         let mut searched_count = 0;
-        while let Some(&name) = names.get(searched_count) {
+        while let Some(name) = names.get(searched_count).cloned() {
             let is_open = searched_count == 0 && !code.is_private_to_its_module(symbol);
             let unbound = if is_open { Unbound::MayBePossible } else { Unbound::IsLeftOut };
-            let uses = code.sorted_by_path(code.used_names.get(name));
-            for NameEntry { file, index: name_id } in uses {
-                if code.language(file).family != language_family {
-                    continue;
-                }
-                self.context.check()?;
+            let search = NameSearch { symbol, name: &name, unbound };
 
-                for alias in self.aliases_in(file, name_id, symbol) {
-                    if !names.contains(&alias) {
-                        names.push(alias);
-                    }
-                }
-
-                let facts = code.facts(file);
-                for reference in &facts.references {
-                    // An import inside a function hands its target on to each use of its alias, so
-                    // such a use has the name in its target, although it is spelt otherwise.
-                    let has_the_name = reference.name == name_id
-                        || facts.last_name_id(reference.target) == Some(name_id);
-                    if has_the_name
-                        && let Some(item) = self.classify_incoming(file, reference, symbol, unbound)
-                    {
-                        found.push(item);
-                    }
+            let mut files = code.sorted_files_with(&[NameRole::Use], &name);
+            files.retain(|file| code.language(*file).family == language_family);
+            for finding in self.search(&files, &search)? {
+                match finding {
+                    Finding::Reference(reference) => found.push(reference),
+                    Finding::Alias(alias) if !names.contains(&alias) => names.push(alias),
+                    Finding::Alias(_) => {}
                 }
             }
             searched_count += 1;
         }
         Ok(found)
+    }
+
+    /// Searches some files. Many are shared out among other finders, each for a chunk of them.
+    fn search(&mut self, files: &[FileId], search: &NameSearch<'_>) -> Result<Vec<Finding>> {
+        let (code, context) = (self.code, self.context);
+        if files.len() > ITEMS_PER_CHUNK {
+            return code.map_chunks(files, |code, files| {
+                ReferenceFinder::new(code, context).search(files, search)
+            });
+        }
+
+        let NameSearch { symbol, name, unbound } = *search;
+        let mut findings = Vec::new();
+        for &file in files {
+            context.check()?;
+            let Some(name_id) = code.id_of_used(file, name) else { continue };
+            let aliases = self.aliases_in(file, name_id, symbol).into_iter();
+            findings.extend(aliases.map(|alias| Finding::Alias(alias.to_owned())));
+
+            let facts = code.facts(file);
+            for reference in &facts.references {
+                // An import inside a function hands its target on to each use of its alias, so
+                // such a use has the name in its target, although it is spelt otherwise.
+                let has_the_name = reference.name == name_id
+                    || facts.last_name_id(reference.target) == Some(name_id);
+                if has_the_name {
+                    let found = self.classify_incoming(file, reference, symbol, unbound);
+                    findings.extend(found.map(Finding::Reference));
+                }
+            }
+        }
+        Ok(findings)
     }
 
     /// Returns the new names that a file gives to the symbol where it imports it as `name_id`. For
@@ -197,10 +229,10 @@ impl<'c> ReferenceFinder<'c> {
     fn classify_incoming(
         &mut self,
         file: FileId,
-        reference: &'c Reference,
+        reference: &Reference,
         symbol: &LogicalSymbol,
         unbound: Unbound,
-    ) -> Option<FoundReference<'c>> {
+    ) -> Option<FoundReference> {
         let targets = self.resolver.target_of(file, reference);
 
         // The name in `new User()` is that of the class, and the call is that of its constructor.
@@ -229,16 +261,18 @@ impl<'c> ReferenceFinder<'c> {
         };
 
         let has_other_targets = !other_sites.is_empty();
-        Some(FoundReference { file, reference, confidence, target: None, has_other_targets })
+        Some(FoundReference {
+            file,
+            reference: *reference,
+            confidence,
+            target: None,
+            has_other_targets,
+        })
     }
 
     /// Decides how certainly a reference means any of the project's symbols. Returns `None` if it
     /// means none of them.
-    fn classify_outgoing(
-        &mut self,
-        file: FileId,
-        reference: &'c Reference,
-    ) -> Option<FoundReference<'c>> {
+    fn classify_outgoing(&mut self, file: FileId, reference: &Reference) -> Option<FoundReference> {
         let code = self.code;
         let targets = self.resolver.target_of(file, reference);
         let mut target_sites = targets.iter().filter_map(ResolvedValue::site);
@@ -248,16 +282,20 @@ impl<'c> ReferenceFinder<'c> {
         let confidence = match shown_site {
             Some(_) if targets.contains(&ResolvedValue::Uncertain) => Confidence::Possible,
             Some(_) => Confidence::Resolved,
-            None if targets.contains(&ResolvedValue::Unknown)
-                && code.definitions.contains(name) =>
-            {
+            None if targets.contains(&ResolvedValue::Unknown) && code.defines(name) => {
                 Confidence::Possible
             }
             None => return None,
         };
 
         let target = if confidence == Confidence::Resolved { shown_site } else { None };
-        Some(FoundReference { file, reference, confidence, target, has_other_targets: false })
+        Some(FoundReference {
+            file,
+            reference: *reference,
+            confidence,
+            target,
+            has_other_targets: false,
+        })
     }
 
     /// Whether a reference that resolves to `target` may still reach `wanted` when the code runs.

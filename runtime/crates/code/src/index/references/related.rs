@@ -62,6 +62,9 @@ impl ReferenceFinder<'_> {
 
     /// Returns the members that override or implement a member.
     pub fn overriders(&mut self, site: DefinitionSite) -> Vec<DefinitionSite> {
+        if !self.kinds_allow_override(site, site) {
+            return Vec::new();
+        }
         let mut candidates = self.code.definitions_named(self.code.name(site));
         candidates.retain(|candidate| self.overrides(*candidate, site));
         candidates
@@ -104,9 +107,8 @@ impl ReferenceFinder<'_> {
         let code = self.code;
         let name = code.name(symbol.main);
         let destructor_name = format!("~{name}");
-        let entries = [code.definitions.get(name), code.definitions.get(&destructor_name)].concat();
-
-        let mut members = code.sites_of(&entries);
+        let mut members = code.definitions_named(name);
+        members.extend(code.definitions_named(&destructor_name));
         members.retain(|site| {
             let is_destructor = code.name(*site) != name;
             (code.is_named_after_its_type(*site) || is_destructor)

@@ -7,7 +7,7 @@ use workgate_grammars::SymbolKind;
 
 use super::resolved_value::{TypeArguments, substitute_in_arguments};
 use super::{ResolvedValue, Resolver};
-use crate::index::codebase::BLANKET_IMPL_KEY;
+use crate::index::parts::BLANKET_IMPL_KEY;
 use crate::index::{DefinitionSite, FileId};
 
 /// A hierarchy takes on no inherited ancestors beyond this number. A larger one is generated code,

@@ -90,8 +90,7 @@ impl<'c> Resolver<'c> {
         let mut members = if code.is_open_type(parent) {
             self.members_of_all_parts(parent, name)
         } else {
-            let ids = code.definitions.in_file(name, parent.file);
-            let sites = ids.map(|id| DefinitionSite { file: parent.file, id });
+            let sites = code.definitions_in(parent.file, name);
             // What is local to a function is not a member of it.
             let is_member = |site: &DefinitionSite| {
                 let symbol = code.symbol(*site);
@@ -134,9 +133,7 @@ impl<'c> Resolver<'c> {
                 && parent.is_some_and(|part| self.first_part(part) == whole)
         };
 
-        let mut members: Vec<_> = code.unsorted_definitions(name).filter(is_member).collect();
-        members.sort_by_key(|site| (code.path(site.file), site.id));
-        members
+        code.definitions_named(name).into_iter().filter(is_member).collect()
     }
 
     fn fields_set_by_key(

@@ -17,6 +17,7 @@ mod members;
 mod names;
 mod resolved_value;
 mod values;
+mod wildcards;
 
 use std::rc::Rc;
 
@@ -54,6 +55,8 @@ pub(super) struct Resolver<'c> {
     attachment_cache: FxHashMap<DefinitionSite, Rc<[DefinitionSite]>>,
     /// For each module, the sources from which it imports every name.
     wildcard_cache: FxHashMap<ModuleScope, Rc<[ResolvedValue<'c>]>>,
+    /// The same, for only the module's own imports.
+    direct_wildcard_cache: FxHashMap<ModuleScope, Rc<[ResolvedValue<'c>]>>,
     /// The results of [`Self::parts_of`].
     part_cache: FxHashMap<DefinitionSite, Rc<[DefinitionSite]>>,
     cycles: CycleTracker<'c>,
@@ -90,6 +93,7 @@ impl<'c> Resolver<'c> {
             hierarchy_cache: FxHashMap::default(),
             attachment_cache: FxHashMap::default(),
             wildcard_cache: FxHashMap::default(),
+            direct_wildcard_cache: FxHashMap::default(),
             part_cache: FxHashMap::default(),
             cycles: CycleTracker::default(),
             depth: 0,

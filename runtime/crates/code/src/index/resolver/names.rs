@@ -1,14 +1,12 @@
 //! Works out what a plain name means, by looking in its scopes, through imports, and in the other
 //! files that its file can see.
 
-use std::rc::Rc;
-
-use rustc_hash::FxHashSet;
 use workgate_grammars::{GLOBAL_IMPORT, ImplicitMemberAccess, SymbolId, SymbolKind};
 
 use super::cycles::ImportStep;
-use super::resolved_value::{retain_preferred, union_of};
+use super::resolved_value::union_of;
 use super::{Alternatives, ModuleScope, ResolvedValue, Resolver};
+use crate::index::parts::NameRole;
 use crate::index::{DefinitionSite, FileId};
 
 /// A JavaScript module's default export is recorded as a member with this name.
@@ -238,8 +236,11 @@ impl<'c> Resolver<'c> {
     /// an import, a type of any namespace is a candidate, since a project file can import too.
     fn imported_globally(&mut self, file: FileId, name: &'c str) -> Alternatives<'c> {
         let code = self.code;
-        let imports = code.sorted_by_path(code.imports.get(GLOBAL_IMPORT));
-        let sources = union_of(imports, |entry| self.follow_import(entry.file, entry.index));
+        let importers = code.sorted_files_with(&[NameRole::Import], GLOBAL_IMPORT).into_iter();
+        let imports = importers.flat_map(|importer| {
+            code.imports_in(importer, GLOBAL_IMPORT).map(move |index| (importer, index))
+        });
+        let sources = union_of(imports, |(importer, index)| self.follow_import(importer, index));
         let mut found = self.search_wildcard_sources(file, &sources, name);
 
         if found.is_empty() {
@@ -249,16 +250,21 @@ impl<'c> Resolver<'c> {
         found
     }
 
-    /// Returns the symbols with a name in all the languages that the file `from` can import.
+    /// Returns the symbols with a name in all the languages that the file `from` can import. The
+    /// fields of types are left out.
     pub(super) fn reachable_definitions(
         &self,
         from: FileId,
         name: &str,
     ) -> impl Iterator<Item = DefinitionSite> + use<'c> {
         let code = self.code;
-        let family = code.language(from).family;
-        let definitions = code.definitions_named(name);
-        definitions.into_iter().filter(move |site| code.language(site.file).family == family)
+        let mut files = code.sorted_files_with(&[NameRole::Definition], name);
+        files.retain(|file| code.language(*file).family == code.language(from).family);
+
+        let named = files.into_iter().flat_map(|file| code.definitions_in(file, name));
+        let is_no_field =
+            |site: &DefinitionSite| NameRole::of_symbol(code.symbol(*site)) != NameRole::Field;
+        Vec::from_iter(named.filter(is_no_field)).into_iter()
     }
 
     /// Returns the members that a plain name can mean, without `this` or `self`, in the text of the
@@ -312,19 +318,18 @@ impl<'c> Resolver<'c> {
     }
 
     /// Returns what a module itself defines, or imports by name, under a name.
-    fn bound_in(&mut self, scope: ModuleScope, name: &str) -> Alternatives<'c> {
+    pub(super) fn bound_in(&mut self, scope: ModuleScope, name: &str) -> Alternatives<'c> {
         let code = self.code;
         let ModuleScope { file, module } = scope;
         let facts = code.facts(file);
 
         let mut bindings = Vec::new();
-        for id in code.definitions.in_file(name, file) {
-            let site = DefinitionSite { file, id };
-            if facts.symbol(id).parent == module && self.is_bound_in_its_scope(site) {
-                bindings.push(Binding::Symbol(id));
+        for site in code.definitions_in(file, name) {
+            if code.symbol(site).parent == module && self.is_bound_in_its_scope(site) {
+                bindings.push(Binding::Symbol(site.id));
             }
         }
-        for index in code.imports.in_file(name, file) {
+        for index in code.imports_in(file, name) {
             if facts.imports[index as usize].within == module {
                 bindings.push(Binding::Import(index));
             }
@@ -349,94 +354,6 @@ impl<'c> Resolver<'c> {
     fn follow_import(&mut self, file: FileId, index: u32) -> Alternatives<'c> {
         let target = self.code.facts(file).imports[index as usize].target;
         self.run_step_once(ImportStep::Named(file, index), |this| this.evaluate(file, target))
-    }
-
-    /// Returns what a module's wildcard imports, such as `use a::*`, bring in under a name.
-    fn imported_by_wildcard(&mut self, scope: ModuleScope, name: &'c str) -> Alternatives<'c> {
-        let sources = self.wildcard_sources(scope);
-        if sources.is_empty() {
-            return Vec::new();
-        }
-        self.run_step_once(ImportStep::Wildcards(scope, name), |this| {
-            this.search_wildcard_sources(scope.file, &sources, name)
-        })
-    }
-
-    fn search_wildcard_sources(
-        &mut self,
-        from: FileId,
-        sources: &[ResolvedValue<'c>],
-        name: &'c str,
-    ) -> Alternatives<'c> {
-        let mut found = union_of(sources, |source| match *source {
-            ResolvedValue::File(file) => self.bound_in(ModuleScope::top_level(file), name),
-            ResolvedValue::Namespace(namespace) => self.member_of_namespace(from, namespace, name),
-            ResolvedValue::Symbol(site, _) if self.code.symbol(site).kind == SymbolKind::Module => {
-                self.bound_in(ModuleScope::body_of(site), name)
-            }
-            // The source is a type, as in `use Shape::*`.
-            ResolvedValue::Symbol(site, _) => {
-                self.direct_members(site, name).into_iter().map(ResolvedValue::symbol).collect()
-            }
-            _ => Vec::new(),
-        });
-
-        // What one source merely imported from a library is as a rule not passed on, so it gives
-        // way to what the project defines.
-        if found.iter().any(ResolvedValue::is_in_project) {
-            retain_preferred(&mut found, |value| !matches!(value, ResolvedValue::External(_)));
-        }
-        self.mark_if_ambiguous(found)
-    }
-
-    /// Whether a module imports every name of a source that could not be found.
-    fn has_unknown_wildcard(&mut self, scope: ModuleScope) -> bool {
-        self.wildcard_sources(scope).contains(&ResolvedValue::Unknown)
-    }
-
-    /// Returns all the sources of which a module imports every name. If `a` has `use b::*` and `b`
-    /// has `use c::*`, the sources of `a` are `b` and `c`.
-    fn wildcard_sources(&mut self, scope: ModuleScope) -> Rc<[ResolvedValue<'c>]> {
-        if let Some(cached) = self.wildcard_cache.get(&scope) {
-            return Rc::clone(cached);
-        }
-        // Evaluating an import may ask for this list again, and then finds it as it is so far.
-        self.wildcard_cache.insert(scope, Rc::default());
-
-        let mut sources: Alternatives<'c> = Vec::new();
-        let mut unvisited = vec![scope];
-        let mut seen = FxHashSet::from_iter([scope]);
-        while let Some(current) = unvisited.pop() {
-            let facts = self.code.facts(current.file);
-            for import in &facts.imports {
-                let is_wildcard = import.name.is_none();
-                if !is_wildcard || import.within != current.module {
-                    continue;
-                }
-
-                let targets =
-                    self.without_open_steps(|this| this.evaluate(current.file, import.target));
-                for source in targets {
-                    if let Some(source_scope) = scope_of(&source) {
-                        if seen.insert(source_scope) {
-                            unvisited.push(source_scope);
-                            sources.push(source);
-                        }
-                    } else if !sources.contains(&source) {
-                        sources.push(source);
-                    }
-                }
-
-                // The path of the next import may begin with a name that this one brought in.
-                if current == scope {
-                    self.wildcard_cache.insert(scope, sources.as_slice().into());
-                }
-            }
-        }
-
-        let sources: Rc<[ResolvedValue<'c>]> = sources.into();
-        self.wildcard_cache.insert(scope, Rc::clone(&sources));
-        sources
     }
 
     /// Returns what a name can mean although nothing in its file binds it: a Rust crate, a symbol
@@ -498,14 +415,5 @@ impl<'c> Resolver<'c> {
         symbol.is_shown()
             && symbol.owner.is_none()
             && !matches!(symbol.kind, SymbolKind::Method | SymbolKind::Field)
-    }
-}
-
-/// Returns the scope in which the source of a wildcard import may have such imports of its own.
-fn scope_of(source: &ResolvedValue<'_>) -> Option<ModuleScope> {
-    match *source {
-        ResolvedValue::File(file) => Some(ModuleScope::top_level(file)),
-        ResolvedValue::Symbol(site, _) => Some(ModuleScope::body_of(site)),
-        _ => None,
     }
 }
