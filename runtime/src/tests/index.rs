@@ -278,6 +278,10 @@ fn a_search_in_many_files_finds_each_use_and_follows_an_alias_from_its_last_file
     let impact = server.ok("impact_analysis", json!({ "symbol": "save" }));
     assert_eq!((&impact["totalResults"], &impact["notes"]), (&json!(1101), &Value::Null));
     assert_eq!(server.ok("code_search", json!({ "query": "user_" }))["totalResults"], 1100);
+
+    let pages = server.pages("repo_map", json!({ "maxTokens": 16_000 }));
+    let mapped = pages.iter().flat_map(|page| column(&page.data()["files"], "path"));
+    assert_eq!(mapped.count(), 1102);
 }
 
 #[test]

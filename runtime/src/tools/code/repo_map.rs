@@ -89,10 +89,19 @@ impl Tool for RepoMap {
         let paths: Vec<_> = ranking.files.iter().map(|file| code.path(*file)).collect();
         let (page, window) = current_page(call, &ranking.files, paths);
         let symbol_ranks = ranking.of_symbols_in(page);
-        let outlines =
-            page.iter().map(|file| FileOutline::new(&code, *file, &focus, &symbol_ranks));
+
+        // Each outline loads a file's facts, so they end with the first that cannot fit.
+        let mut outlines = Vec::new();
+        let mut room = call.wanted_range().len();
+        for file in page {
+            let outline = FileOutline::new(&code, *file, &focus, &symbol_ranks);
+            let rest = room.checked_sub(outline.least_bytes());
+            outlines.push(outline);
+            let Some(rest) = rest else { break };
+            room = rest;
+        }
         Ok(Output {
-            files: outlines.collect(),
+            files: outlines,
             total_results: ranking.files.len(),
             notes: Vec::from_iter(ranking.caveat),
             index: code.summary(),
@@ -179,6 +188,12 @@ impl FileOutline {
             symbols.push(symbol);
         }
         Self { path: code.path(file).clone(), symbols, symbol_count }
+    }
+
+    /// Counts the bytes that the outline takes in every format.
+    fn least_bytes(&self) -> usize {
+        let signatures = self.symbols.iter().map(|symbol| symbol.signature.len());
+        self.path.as_bytes().len() + signatures.sum::<usize>()
     }
 }
 

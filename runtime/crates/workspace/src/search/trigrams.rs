@@ -27,14 +27,15 @@ impl BloomFilter {
 
     /// Builds the filter of a file's bytes. A binary file gets a filter without any trigram.
     pub(super) fn of(bytes: &[u8]) -> Self {
+        let text = if crate::text::is_binary(bytes) { &[] } else { bytes };
+
         // In these two cases, text can match a pattern without having the pattern's bytes.
-        let occurs = |character: &&str| memchr::memmem::find(bytes, character.as_bytes()).is_some();
+        let occurs = |character: &&str| memchr::memmem::find(text, character.as_bytes()).is_some();
         let is_utf_16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         if is_utf_16 || ASCII_LOOKALIKES.iter().any(occurs) {
             return Self::passing_all();
         }
 
-        let text = if crate::text::is_binary(bytes) { &[] } else { bytes };
         let bit_count = (text.len() * 2).next_power_of_two().clamp(64, MAX_FILTER_BITS);
         let mut words = vec![0_u64; bit_count / 64];
         for bit in text.array_windows().map(|trigram| hash(trigram) & (bit_count - 1)) {
@@ -126,6 +127,11 @@ mod tests {
         for pattern in ["GET_OBJECT", "queryset|model", "(queryset)?", r"\d{5}", "queryset|.f"] {
             assert!(passes(text, pattern), "{pattern}");
         }
+    }
+
+    #[test]
+    fn a_binary_file_is_ruled_out_whatever_letters_its_bytes_spell() {
+        assert!(!passes("\0 \u{17f} get_queryset", "get_queryset"));
     }
 
     proptest! {
