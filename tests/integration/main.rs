@@ -13,6 +13,7 @@ mod crashes;
 mod desktop;
 mod edits;
 mod gate;
+mod guide;
 mod harness;
 mod history_model;
 mod hooks;

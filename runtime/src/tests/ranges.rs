@@ -49,7 +49,7 @@ fn a_task_is_shown_and_undone_without_the_users_edits_even_in_the_same_file() {
     let undone = server.ok("checkpoint_write", undo(task.clone()));
     assert_eq!(project.read("a"), "one\nmine\nmine too\nfour\n");
     assert_eq!(["new", "notes", "earlier"].map(|path| project.has(path)), [false, true, true]);
-    assert_has(undone["notes"].to_string(), "may be the user's: changes to a, notes.");
+    assert_has(undone["notes"].to_string(), "Other changes to a, notes stay");
     let mut marks = || column(&listed(&mut server, json!({})), "undone");
     assert_eq!(marks(), ["false", "true", "true", "false"]);
 

@@ -26,7 +26,7 @@ pub(super) fn on_selection(
     kept.retain(|name| !reversal.has_conflict(name));
     if !kept.is_empty() {
         let names = wording::list_at_most(kept, 10);
-        notes.push(format!("Left alone, as they are or may be the user's: changes to {names}."));
+        notes.push(format!("Other changes to {names} stay, as they are or may be the user's."));
     }
 
     let uncovered = changed_names(db, included, Cover::NotCovered)?;
