@@ -18,7 +18,9 @@ pub fn measure() {
     let mut workgate = start_workgate(&django);
     let mut filesystem = start_server_filesystem(&django);
 
-    compare_edits(&django, &mut workgate, &mut filesystem);
+    let name = "a one-line edit, ours synced";
+    let row = Row { name, yardstick: "server-filesystem", target: Some(1.0) };
+    compare_edits(&django, &mut workgate, &mut filesystem, &row);
     compare_commands(&django, &mut workgate);
     compare_checkpoints(&django, &mut workgate);
 }
@@ -37,12 +39,12 @@ pub fn committed_django() -> Project {
 }
 
 /// Has the two servers take turns at raising the number in the edited file's first line.
-fn compare_edits(django: &Project, workgate: &mut TimedClient, filesystem: &mut TimedClient) {
-    let row = Row {
-        name: "a one-line edit, ours synced",
-        yardstick: "server-filesystem",
-        target: Some(1.0),
-    };
+pub fn compare_edits(
+    django: &Project,
+    workgate: &mut TimedClient,
+    filesystem: &mut TimedClient,
+    row: &Row<'_>,
+) {
     row.compare_times(201, |round| {
         let before = format!("# round {}", 2 * round);
         let after_ours = format!("# round {}", 2 * round + 1);

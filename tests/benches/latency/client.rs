@@ -59,6 +59,18 @@ impl TimedClient {
         kibibytes / 1024.0
     }
 
+    /// Returns the memory that the server shares with no other process.
+    pub fn private_memory_mib(&self) -> f64 {
+        let pid = self.server.0.id().to_string();
+        let private = |field| field_kib(&format!("/proc/{pid}/smaps_rollup"), field);
+        (private("Private_Clean:") + private("Private_Dirty:")) / 1024.0
+    }
+
+    /// Returns the most resident memory that the server has had.
+    pub fn peak_memory_mib(&self) -> f64 {
+        status_field_kib(&self.server.0.id().to_string(), "VmHWM:") / 1024.0
+    }
+
     /// Waits until the server's work in the background has ended.
     pub fn wait_until_idle(&self) {
         loop {
@@ -104,9 +116,13 @@ impl TimedClient {
     }
 }
 
-/// Reads a size from a line of `/proc/PID/status`, such as `VmRSS: 1234 kB`. A missing line is 0.
 fn status_field_kib(pid: &str, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    field_kib(&format!("/proc/{pid}/status"), field)
+}
+
+/// Reads a size from a line such as `VmRSS: 1234 kB`. A missing line is 0.
+fn field_kib(file: &str, field: &str) -> f64 {
+    let status = std::fs::read_to_string(file).unwrap();
     match status.lines().find_map(|line| line.strip_prefix(field)) {
         Some(size) => size.trim_matches([' ', '\t', 'k', 'B']).parse().unwrap(),
         None => 0.0,

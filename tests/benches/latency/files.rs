@@ -14,7 +14,8 @@ pub fn measure() {
     let mut workgate = start_workgate(&django);
     let mut filesystem = start_server_filesystem(&django);
 
-    compare_reading(&django, &mut workgate, &mut filesystem);
+    let row = Row { name: "read a 15 KB file", yardstick: "server-filesystem", target: Some(0.5) };
+    compare_reading(&django, &mut workgate, &mut filesystem, &row);
 
     let row =
         Row { name: "all 341 lines with `get_queryset`", yardstick: "`rg`", target: Some(0.1) };
@@ -26,8 +27,12 @@ pub fn measure() {
     compare_name_search(&django, &mut workgate);
 }
 
-fn compare_reading(django: &Project, workgate: &mut TimedClient, filesystem: &mut TimedClient) {
-    let row = Row { name: "read a 15 KB file", yardstick: "server-filesystem", target: Some(0.5) };
+pub fn compare_reading(
+    django: &Project,
+    workgate: &mut TimedClient,
+    filesystem: &mut TimedClient,
+    row: &Row<'_>,
+) {
     // This many rounds give Node the time to compile the peer's code.
     row.compare_times(501, |round| {
         let (our_time, our_reply) =
@@ -47,12 +52,8 @@ fn compare_text_search(django: &Project, workgate: &mut TimedClient, row: &Row<'
         let (our_time, our_reply) = workgate.call("search_text", unpaged(query.clone(), round));
         let (their_time, their_output) = timed(|| run(django.command("rg").args(["-n", pattern])));
 
-        let matches = our_reply.data()["matches"].take();
-        let paths_and_lines = column(&matches, "path").into_iter().zip(column(&matches, "line"));
-        let our_places: BTreeSet<_> =
-            paths_and_lines.map(|(path, line)| format!("{path}:{line}")).collect();
         let their_places: BTreeSet<_> = their_output.lines().map(place_of_ripgrep_match).collect();
-        assert_eq!(our_places, their_places);
+        assert_eq!(places_in(&our_reply.data()["matches"]), their_places);
         Pair { ours: our_time, theirs: their_time }
     });
 }
@@ -73,7 +74,13 @@ fn compare_name_search(django: &Project, workgate: &mut TimedClient) {
     });
 }
 
+/// Returns the `PATH:LINE` of each item in a list.
+pub fn places_in(list: &Value) -> BTreeSet<String> {
+    let paths_and_lines = column(list, "path").into_iter().zip(column(list, "line"));
+    paths_and_lines.map(|(path, line)| format!("{path}:{line}")).collect()
+}
+
 /// Cuts ripgrep's `PATH:LINE:TEXT` down to `PATH:LINE`.
-fn place_of_ripgrep_match(output_line: &str) -> String {
+pub fn place_of_ripgrep_match(output_line: &str) -> String {
     output_line.split(':').take(2).collect::<Vec<_>>().join(":")
 }

@@ -19,18 +19,20 @@ mod harness;
 mod hooks;
 mod jobs;
 mod large;
+mod native;
 mod release;
 mod start;
 mod table;
 mod validation;
 
+use std::ffi::OsStr;
 use std::process::Command;
 
 use self::client::TimedClient;
 use self::harness::*;
 
 /// The groups of rows, each with the command-line argument that selects it.
-const GROUPS: [(&str, fn()); 12] = [
+const GROUPS: [(&str, fn()); 13] = [
     ("start", start::measure),
     ("files", files::measure),
     ("changes", changes::measure),
@@ -41,6 +43,7 @@ const GROUPS: [(&str, fn()); 12] = [
     ("questions", code::measure_questions),
     ("symbols", code::measure_symbol_queries),
     ("scale", code::measure_scaling),
+    ("native", native::measure),
     ("large", large::measure),
     ("jobs", jobs::measure),
 ];
@@ -74,11 +77,15 @@ fn start_workgate(project: &Project) -> TimedClient {
     client
 }
 
-/// Builds the command for a program in `tests/peers`, with no network and with its telemetry off.
+/// Builds the command for a program in `tests/peers`.
 fn peer_command(project: &Project, program: &str) -> Command {
+    offline_command(project, repository_file("tests/peers/node_modules").join(program))
+}
+
+/// Builds a command that has no network, and its telemetry off.
+fn offline_command(project: &Project, program: impl AsRef<OsStr>) -> Command {
     let mut command = project.command("unshare");
-    command.args(["--map-root-user", "--net"]);
-    command.arg(repository_file("tests/peers/node_modules").join(program));
+    command.args(["--map-root-user", "--net"]).arg(program);
     command.env("HOME", project.folder.path()).env("DO_NOT_TRACK", "1");
     command.env("CODEGRAPH_TELEMETRY", "0").env("CODEGRAPH_NO_UPDATE_CHECK", "1");
     command

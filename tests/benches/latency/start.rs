@@ -8,9 +8,12 @@ use crate::harness::*;
 use crate::table::{DEFAULT_ROUNDS, Pair, Row, timed};
 use crate::{start_server_filesystem, start_workgate, unpack_django};
 
+pub const START_ROW: &str = "spawn to `tools/list`, with no state yet";
+
 pub fn measure() {
     let django = unpack_django();
-    compare_start_times(&django);
+    let row = Row { name: START_ROW, yardstick: "server-filesystem", target: Some(0.05) };
+    compare_start_times(&django, || start_server_filesystem(&django), &row);
 
     let empty_project = Project::new(&[]);
     let mut workgate = start_workgate(&empty_project);
@@ -21,19 +24,14 @@ pub fn measure() {
     print_tool_list_size(&tools);
 }
 
-fn compare_start_times(django: &Project) {
-    let row = Row {
-        name: "spawn to `tools/list`, with no state yet",
-        yardstick: "server-filesystem",
-        target: Some(0.05),
-    };
+pub fn compare_start_times(django: &Project, start_peer: impl Fn() -> TimedClient, row: &Row<'_>) {
     row.compare_times(DEFAULT_ROUNDS, |round| {
         let fresh_home = django.folder.path().join(format!("home{round}"));
         let mut serve = django.command(PROGRAM);
         serve.arg("serve").env("WORKGATE_HOME", fresh_home);
         Pair {
             ours: time_until_tools_are_listed(|| TimedClient::start(&mut serve)),
-            theirs: time_until_tools_are_listed(|| start_server_filesystem(django)),
+            theirs: time_until_tools_are_listed(&start_peer),
         }
     });
 }
@@ -55,7 +53,7 @@ fn time_until_tools_are_listed(start: impl FnOnce() -> TimedClient) -> Duration 
     // The client outlives the timed closure, so that stopping its server is not timed.
     let (time, _client) = timed(|| {
         let mut client = start();
-        assert!(client.tools().iter().any(|tool| tool["name"] == "read_file"));
+        assert!(client.tools().iter().any(|tool| tool["name"] == "search_files"));
         client
     });
     time
