@@ -26,7 +26,8 @@ fn new_user() -> User {
 }
 
 /// Runs `install`, a line that ends in `workgate install`, and then `clean_up`. A client then uses
-/// nothing but what its settings say: it mends a file, changes one with its own tool, and undoes that.
+/// nothing but what its settings say: it mends a file, changes one with its own tool, and undoes
+/// that.
 fn install_and_work(user: &User, way: &str, install: &str, clean_up: &str) {
     let started = Instant::now();
     assert_has(user.does(&format!("{install} claude-code")), "Claude Code has Workgate");

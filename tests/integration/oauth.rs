@@ -1,4 +1,4 @@
-//! OAuth on the gateway: with the official clients, through a tunnel, and with each step done wrong.
+//! OAuth on the gateway: with the official clients, through a tunnel, and with steps done wrong.
 
 use crate::harness::*;
 

@@ -147,7 +147,10 @@ fn measure_large_undo(linux: &Project) {
         workgate.call("checkpoint_write", json!({ "action": "undo", "mutationId": id }));
     assert!(!reply.is_error(), "{}", reply.text());
     print_memory("the peak of undoing 31,000 deletions", workgate.peak_memory_mib(), 500.0);
-    assert_eq!(linux.git("status --short"), "");
+
+    // One header is past the limit for a copied file.
+    assert_has(reply.data()["notes"].to_string(), "dcn_3_2_0_sh_mask.h");
+    assert_eq!(linux.git("status --short").lines().count(), 1);
 }
 
 fn compare_first_commands(linux: &Project) {

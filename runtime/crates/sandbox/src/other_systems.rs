@@ -10,13 +10,13 @@ use crate::kill_handle::Handle;
 use crate::limits::{Limit, Limits};
 use crate::{Enforcement, Mechanism, ProbeResult, Sandbox};
 
-const SEATBELT_SHORTFALL: &str = "macOS has no proxy, so network-host has no effect and an approved \
-    command reaches every host. Commands share this machine's loopback, write to $TMPDIR but not \
-    /tmp, and have no limit on memory or processes. Their ports are not listed, and validation \
-    cannot run the earlier code";
+const SEATBELT_SHORTFALL: &str = "macOS has no proxy, so network-host has no effect and an \
+    approved command reaches every host. Commands share this machine's loopback, write to $TMPDIR \
+    but not /tmp, and have no limit on memory or processes. Their ports are not listed, and \
+    validation cannot run the earlier code";
 
-const NO_SANDBOX: &str = "Workgate has no sandbox for this system, and so no shims, no proxy and no \
-    limit on memory or processes";
+const NO_SANDBOX: &str = "Workgate has no sandbox for this system, and so no shims, no proxy and \
+    no limit on memory or processes";
 
 /// No value of this type exists.
 pub(crate) enum SharedNamespaces {}

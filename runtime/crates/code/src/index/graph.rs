@@ -82,8 +82,8 @@ struct EdgeCollector<'c> {
 }
 
 impl Codebase {
-    /// Returns the graph. If it is of a sample, the files in `focus` are followed too. A call that is
-    /// repeated after it ran out of time goes on where that one stopped.
+    /// Returns the graph. If it is of a sample, the files in `focus` are followed too. A call that
+    /// is repeated after it ran out of time goes on where that one stopped.
     pub fn dependency_graph(
         &self,
         focus: &BTreeSet<FileId>,

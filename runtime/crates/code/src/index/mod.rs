@@ -5,8 +5,8 @@
 //!
 //! The facts are in `index.db`, which all runtimes share. [`Index`] keeps that up to date with the
 //! files on disk, and holds in memory only a `state` that says which files have which names. A
-//! query gets a [`Codebase`], which loads the facts that it needs. Queries are its methods, or those
-//! of a [`ReferenceFinder`] that borrows it. Questions in plain words are answered by `ranked`.
+//! query gets a [`Codebase`], which loads the facts that it needs. Queries are its methods, or
+//! those of a [`ReferenceFinder`] that borrows it. `ranked` answers questions in plain words.
 
 mod codebase;
 mod dangling;

@@ -86,8 +86,8 @@ pub(crate) fn describe_with_moves(
     })
 }
 
-/// Collects diffs whose patches have about `max_bytes` in all. Each that does not fit keeps only its
-/// counts and its first line.
+/// Collects diffs whose patches have about `max_bytes` in all. Each that does not fit keeps only
+/// its counts and its first line.
 pub(crate) fn abridged(files: impl Iterator<Item = FileDiff>, max_bytes: usize) -> Vec<FileDiff> {
     let mut room = max_bytes;
     let abridge = |mut file: FileDiff| {

@@ -1,8 +1,8 @@
 //! Makes the gateway its own OAuth authorization server, as MCP's specification describes one.
 //!
-//! A client finds the endpoints through the two metadata documents, and says who it is ([`client`]).
-//! It sends its user's browser to [`authorize`], where the browser waits while the person answers
-//! at this machine's approver. The client then exchanges the code at [`token`].
+//! A client finds the endpoints through the two metadata documents, and says who it is
+//! ([`client`]). It sends its user's browser to [`authorize`], where the browser waits while the
+//! person answers at this machine's approver. The client then exchanges the code at [`token`].
 //!
 //! Every client is a public one, so it proves itself with PKCE and never with a secret.
 
