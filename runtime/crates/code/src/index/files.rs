@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use workgate_grammars::{Language, language_of};
+use workgate_workspace::search::BloomFilter;
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::facts_of;
@@ -33,6 +34,8 @@ pub(super) struct SourceFile {
     pub language: &'static Language,
     /// This is `None` once the file is gone. The file keeps its id in case it comes back.
     pub entry: Option<FileEntry>,
+    /// The trigrams of the file's [`Part::Spellings`], once a search has read those.
+    pub spelling_filter: OnceLock<BloomFilter>,
 }
 
 impl SourceFiles {
@@ -68,7 +71,8 @@ impl SourceFiles {
     pub(super) fn get_or_add(&mut self, path: &WorkspacePath) -> Option<(FileId, &mut SourceFile)> {
         let language = language_of(path.as_bytes())?;
         let id = *self.ids.entry(path.clone()).or_insert_with(|| {
-            self.files.push(SourceFile { path: path.clone(), language, entry: None });
+            let (path, spelling_filter) = (path.clone(), OnceLock::new());
+            self.files.push(SourceFile { path, language, entry: None, spelling_filter });
             self.files.len() as FileId - 1
         });
         Some((id, &mut self.files[id as usize]))

@@ -1,11 +1,13 @@
-//! Searches for symbols by a name that is only roughly known. The stored spellings of all files are
-//! read, and the facts of only those that have a match.
+//! Searches for symbols by a name that is only roughly known. The stored spellings are read of the
+//! files that may have its words, and the facts of only those that have a match.
 
 use regex::{Regex, RegexBuilder};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_workspace::WorkspacePath;
+use workgate_workspace::search::{BloomFilter, RequiredTrigrams};
 
+use super::files::SourceFile;
 use super::parts::Part;
 use super::symbol_query::to_dotted_name;
 use super::{Codebase, DefinitionSite, FileId};
@@ -46,6 +48,8 @@ struct NamePattern<'a> {
     letters: u32,
     /// This finds the longest word, which every name has that matches other than fuzzily.
     longest_word: Regex,
+    /// The trigrams of all the words, which those names have too.
+    trigrams: Option<RequiredTrigrams>,
 }
 
 /// A search is one pass over the names of a project's symbols.
@@ -89,6 +93,8 @@ impl Codebase {
 
         let run = |is_fuzzy| {
             let search = Search { pattern, is_fuzzy, qualifier };
+            let mut files = files.clone();
+            files.retain(|file| search.may_match(self.state.files.get(*file)));
             self.map_chunks(&files, |code, files| {
                 context.check().map(|()| code.matches_in(files, &search))
             })
@@ -111,6 +117,7 @@ impl Codebase {
     fn matches_in(&self, files: &[FileId], search: &Search<'_>) -> Vec<Match> {
         let mut all_matches = Vec::new();
         for (&file, spellings) in files.iter().zip(self.state.files.parts(Part::Spellings, files)) {
+            self.state.files.get(file).spelling_filter.get_or_init(|| BloomFilter::of(&spellings));
             let spellings = str::from_utf8(&spellings).unwrap_or_default();
             let mut matches = Vec::new();
             for (name, quality) in search.matching_names(spellings) {
@@ -137,6 +144,12 @@ impl Codebase {
 }
 
 impl Search<'_> {
+    /// Returns false only if none of a file's names can match.
+    fn may_match(&self, file: &SourceFile) -> bool {
+        let known = file.spelling_filter.get().zip(self.pattern.trigrams.as_ref());
+        self.is_fuzzy || known.is_none_or(|(filter, trigrams)| filter.may_contain(trigrams))
+    }
+
     /// Returns the distinct names that match, of a text that has one on each line.
     fn matching_names<'t>(&self, spellings: &'t str) -> Vec<(&'t str, MatchQuality)> {
         let mut names: Vec<_> = if self.is_fuzzy {
@@ -176,7 +189,11 @@ impl<'a> NamePattern<'a> {
         let start: String = longest.chars().take(MAX_SOUGHT_CHARACTERS).collect();
         let longest_word = RegexBuilder::new(&regex::escape(&start)).case_insensitive(true).build();
         let longest_word = longest_word.expect("a short literal is a valid pattern");
-        Self { text, lowercase, joined_words: words.concat(), words, letters, longest_word }
+
+        let escaped: Vec<_> = words.iter().map(|word| regex::escape(word)).collect();
+        let trigrams = RequiredTrigrams::of(&escaped.join(".*"));
+        let joined_words = words.concat();
+        Self { text, lowercase, joined_words, words, letters, longest_word, trigrams }
     }
 
     /// Counts the distinct letters of the pattern that a name does not have.

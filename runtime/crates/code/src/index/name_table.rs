@@ -1,6 +1,6 @@
 //! An inverted index, which leads from the key of a name to the files that have it.
 //!
-//! It is filled from the files' stored parts when it is first asked, and takes six bytes for each
+//! It is filled from the files' stored parts when it is first asked, and takes four bytes for each
 //! name in each file.
 
 use std::ops::Range;
@@ -18,6 +18,9 @@ const FILES_PER_GROUP: FileId = 1024;
 /// A group sorts its entries into buckets, by this many of their keys' highest bits.
 const BUCKET_BITS: u32 = 12;
 
+// The bits that the bucket implies make room in an entry for the file.
+const _: () = assert!(FILES_PER_GROUP <= 1 << BUCKET_BITS);
+
 /// A name table has a group for each run of file ids. Copies of a table share their groups.
 #[derive(Clone, Default)]
 pub(super) struct NameTable(Vec<OnceLock<Arc<Group>>>);
@@ -29,13 +32,10 @@ struct Group {
     bucket_starts: Vec<u32>,
 }
 
-/// An entry says that a file has a key.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(Rust, packed(2))]
-struct Entry {
-    key: NameKey,
-    file_in_group: u16,
-}
+/// An entry says that a file has a key. It holds the bits of the key that its bucket does not
+/// imply, and below them the file's number in the group.
+#[derive(Clone, Copy, Default)]
+struct Entry(u32);
 
 /// This is a function that returns all keys of the files in a range, each with its file.
 pub(super) trait ReadKeys: Fn(Range<FileId>) -> Vec<(NameKey, FileId)> + Sync {}
@@ -48,8 +48,7 @@ impl NameTable {
         let group_at = |number: usize| {
             let first = number as FileId * FILES_PER_GROUP;
             self.0[number].get_or_init(|| {
-                let keys = read_keys(first..first + FILES_PER_GROUP);
-                Arc::new(Group::of(keys.iter().copied().map(Entry::new)))
+                Arc::new(Group::of(read_keys(first..first + FILES_PER_GROUP).iter().copied()))
             })
         };
         if self.0.iter().any(|group| group.get().is_none()) {
@@ -59,9 +58,8 @@ impl NameTable {
 
         let mut files = Vec::new();
         for number in 0..self.0.len() {
-            let first = number as FileId * FILES_PER_GROUP;
-            let with_key = group_at(number).bucket_for(key).iter().filter(|it| it.key() == key);
-            files.extend(with_key.map(|entry| first + FileId::from(entry.file_in_group)));
+            let in_bucket = group_at(number).bucket(bucket_of(key), number);
+            files.extend(in_bucket.filter(|(other, _)| *other == key).map(|(_, file)| file));
         }
         files.sort_unstable();
         files
@@ -76,24 +74,21 @@ impl NameTable {
             self.0.resize(self.0.len().max(number + 1), OnceLock::new());
             let Some(group) = self.0[number].get_mut() else { continue };
 
-            let mut is_changed = [false; FILES_PER_GROUP as usize];
-            let mut added = Vec::new();
-            for &file in files {
-                is_changed[(file % FILES_PER_GROUP) as usize] = true;
-                added.extend(read_keys(file..file + 1).into_iter().map(Entry::new));
-            }
+            let mut added: Vec<_> =
+                files.iter().flat_map(|&file| read_keys(file..file + 1)).collect();
             added.sort_unstable();
 
             // Most edits leave a file's names as they were.
-            let is_replaced = |entry: &Entry| is_changed[usize::from(entry.file_in_group)];
-            let mut removed: Vec<_> = group.entries.iter().copied().filter(is_replaced).collect();
+            let all = (0..1 << BUCKET_BITS).flat_map(|bucket| group.bucket(bucket, number));
+            let is_changed = |(_, file): &(NameKey, FileId)| files.binary_search(file).is_ok();
+            let mut removed: Vec<_> = all.clone().filter(is_changed).collect();
             removed.sort_unstable();
             if removed != added {
-                let new = added.iter().filter(|entry| removed.binary_search(entry).is_err());
-                gained.extend(new.map(|entry| entry.key()));
+                let new = added.iter().filter(|pair| removed.binary_search(pair).is_err());
+                gained.extend(new.map(|(key, _)| *key));
 
-                let kept = group.entries.iter().filter(|entry| !is_replaced(entry));
-                *group = Arc::new(Group::of(kept.chain(&added).copied()));
+                let kept = all.filter(|pair| !is_changed(pair));
+                *group = Arc::new(Group::of(kept.chain(added.iter().copied())));
             }
         }
         gained
@@ -101,12 +96,10 @@ impl NameTable {
 }
 
 impl Group {
-    /// Counts the entries of each bucket, and then puts each one in its place.
-    fn of(entries: impl Iterator<Item = Entry> + Clone) -> Self {
+    /// Counts the keys of each bucket, and then puts each one in its place.
+    fn of(keys: impl Iterator<Item = (NameKey, FileId)> + Clone) -> Self {
         let mut bucket_starts = vec![0; (1 << BUCKET_BITS) + 1];
-        for entry in entries.clone() {
-            bucket_starts[bucket_of(entry.key()) + 1] += 1;
-        }
+        keys.clone().for_each(|(key, _)| bucket_starts[bucket_of(key) as usize + 1] += 1);
         let mut total = 0;
         for start in &mut bucket_starts {
             total += *start;
@@ -114,34 +107,31 @@ impl Group {
         }
 
         let mut next_places = bucket_starts.clone();
-        let mut placed = vec![Entry::new((NameKey(0), 0)); total as usize];
-        for entry in entries {
-            let place = &mut next_places[bucket_of(entry.key())];
-            placed[*place as usize] = entry;
+        let mut entries = vec![Entry::default(); total as usize];
+        keys.for_each(|(key, file)| {
+            let place = &mut next_places[bucket_of(key) as usize];
+            entries[*place as usize] = Entry((key.0 << BUCKET_BITS) | (file % FILES_PER_GROUP));
             *place += 1;
-        }
-        Self { entries: placed, bucket_starts }
+        });
+        Self { entries, bucket_starts }
     }
 
-    fn bucket_for(&self, key: NameKey) -> &[Entry] {
-        let bucket = bucket_of(key);
-        &self.entries[self.bucket_starts[bucket] as usize..self.bucket_starts[bucket + 1] as usize]
-    }
-}
-
-impl Entry {
-    fn new((key, file): (NameKey, FileId)) -> Self {
-        Self { key, file_in_group: (file % FILES_PER_GROUP) as u16 }
-    }
-
-    /// A packed field cannot be borrowed, so this copies it.
-    fn key(self) -> NameKey {
-        self.key
+    /// Returns the keys in a bucket, each with its file. `number` is this group's place in the table.
+    fn bucket(
+        &self,
+        bucket: u32,
+        number: usize,
+    ) -> impl Iterator<Item = (NameKey, FileId)> + Clone {
+        let [start, end] = [bucket, bucket + 1].map(|at| self.bucket_starts[at as usize] as usize);
+        self.entries[start..end].iter().map(move |Entry(bits)| {
+            let key = (bucket << (u32::BITS - BUCKET_BITS)) | (bits >> BUCKET_BITS);
+            (NameKey(key), number as FileId * FILES_PER_GROUP + bits % FILES_PER_GROUP)
+        })
     }
 }
 
-fn bucket_of(key: NameKey) -> usize {
-    (key.0 >> (u32::BITS - BUCKET_BITS)) as usize
+fn bucket_of(key: NameKey) -> u32 {
+    key.0 >> (u32::BITS - BUCKET_BITS)
 }
 
 #[cfg(test)]

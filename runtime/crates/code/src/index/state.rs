@@ -169,6 +169,7 @@ impl IndexState {
         };
         let (old, new) = (facts_in(&file.entry), facts_in(&entry));
         file.entry = entry;
+        file.spelling_filter.take();
 
         let file_count = self.file_count_by_language.entry(file.language.name).or_default();
         if let Some((_, counts)) = old {

@@ -13,6 +13,7 @@ pub use self::excerpt::line_around;
 pub use self::patterns::PathPatterns;
 pub use self::text::{LineMatch, SearchResults, TextQuery};
 pub use self::trigram_filters::TrigramFilters;
+pub use self::trigrams::{BloomFilter, RequiredTrigrams};
 
 /// Compiling a pattern takes hundreds of times its length in memory.
 const MAX_QUERY_BYTES: usize = 64 << 10;

@@ -8,25 +8,26 @@ use regex_syntax::hir::{Hir, HirKind};
 const ASCII_LOOKALIKES: [&str; 2] = ["\u{212a}", "\u{17f}"];
 const MAX_FILTER_BITS: usize = 1 << 18;
 
-/// This is a Bloom filter of a file's trigrams, with one hash. Its length is a power of two.
-pub(super) struct BloomFilter(Box<[u64]>);
+/// This is a Bloom filter of a text's trigrams, with one hash. Its length is a power of two.
+#[derive(Clone)]
+pub struct BloomFilter(Box<[u64]>);
 
 /// This says which trigrams a text must have for a pattern to match it.
-pub(super) enum RequiredTrigrams {
-    /// The text must have a trigram with this hash.
-    Trigram(usize),
+pub enum RequiredTrigrams {
+    /// The text must have a trigram with each of these hashes.
+    Hashes(Vec<usize>),
     All(Vec<RequiredTrigrams>),
     Any(Vec<RequiredTrigrams>),
 }
 
 impl BloomFilter {
     /// Returns a filter that rules nothing out, for content whose trigrams are not known.
-    pub(crate) fn passing_all() -> Self {
+    pub(super) fn passing_all() -> Self {
         Self([u64::MAX].into())
     }
 
     /// Builds the filter of a file's bytes. A binary file gets a filter without any trigram.
-    pub(super) fn of(bytes: &[u8]) -> Self {
+    pub fn of(bytes: &[u8]) -> Self {
         let text = if crate::text::is_binary(bytes) { &[] } else { bytes };
 
         // In these two cases, text can match a pattern without having the pattern's bytes.
@@ -55,11 +56,12 @@ impl BloomFilter {
     }
 
     /// Returns false only if the file certainly lacks the required trigrams.
-    pub(crate) fn may_contain(&self, required: &RequiredTrigrams) -> bool {
+    pub fn may_contain(&self, required: &RequiredTrigrams) -> bool {
+        let has = |hash: &usize| self.0[(hash / 64) & (self.0.len() - 1)] >> (hash % 64) & 1 == 1;
         match required {
-            RequiredTrigrams::Trigram(hash) => {
-                let word = self.0[(hash / 64) & (self.0.len() - 1)];
-                (word >> (hash % 64)) & 1 == 1
+            // Stopping at the first miss would be a branch that the processor cannot predict.
+            RequiredTrigrams::Hashes(hashes) => {
+                hashes.chunks(3).all(|few| few.iter().fold(true, |all, hash| all & has(hash)))
             }
             RequiredTrigrams::All(parts) => parts.iter().all(|part| self.may_contain(part)),
             RequiredTrigrams::Any(choices) => choices.iter().any(|choice| self.may_contain(choice)),
@@ -70,7 +72,7 @@ impl BloomFilter {
 impl RequiredTrigrams {
     /// Works out what a regular expression requires. Returns `None` if it could match without any
     /// particular trigram, so that no file can be ruled out.
-    pub(super) fn of(pattern: &str) -> Option<Self> {
+    pub fn of(pattern: &str) -> Option<Self> {
         Self::of_part(&regex_syntax::parse(pattern).ok()?)
     }
 
@@ -79,10 +81,12 @@ impl RequiredTrigrams {
             HirKind::Literal(literal) => {
                 // Only ASCII trigrams count, because the hash folds the case of no other letters.
                 let trigrams = literal.0.array_windows().filter(|trigram| trigram.is_ascii());
-                Self::all_of(trigrams.map(|trigram| Self::Trigram(hash(trigram))).collect())
+                let hashes: Vec<_> = trigrams.map(hash).collect();
+                (!hashes.is_empty()).then_some(Self::Hashes(hashes))
             }
             HirKind::Concat(parts) => {
-                Self::all_of(parts.iter().filter_map(Self::of_part).collect())
+                let parts: Vec<_> = parts.iter().filter_map(Self::of_part).collect();
+                (!parts.is_empty()).then_some(Self::All(parts))
             }
             HirKind::Alternation(choices) => {
                 // If one choice requires nothing, neither does the whole alternation.
@@ -92,10 +96,6 @@ impl RequiredTrigrams {
             HirKind::Repetition(repeated) if repeated.min > 0 => Self::of_part(&repeated.sub),
             _ => None,
         }
-    }
-
-    fn all_of(parts: Vec<Self>) -> Option<Self> {
-        if parts.is_empty() { None } else { Some(Self::All(parts)) }
     }
 }
 
