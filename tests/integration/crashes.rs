@@ -21,6 +21,9 @@ const STEPS: [&str; 12] = [
     "fchmodat",
 ];
 
+/// The first two calls of `renameat2` put the new `a` and `b` in place.
+const AFTER_A_AND_B: usize = 3;
+
 fn project() -> Project {
     let project = Project::new(&[
         ("a", "a\n"),
@@ -106,7 +109,7 @@ fn a_rollback_that_is_killed_at_any_step_is_finished_by_the_next() {
     let (old, _) = old_and_new();
     let mut kills = 0;
     for (step, commit_stopped_at) in
-        ["renameat", "unlinkat", "mkdirat"].into_iter().flat_map(|step| [(step, 1), (step, 3)])
+        ["renameat", "unlinkat", "mkdirat"].into_iter().flat_map(|step| [(step, 3), (step, 5)])
     {
         for number in 1.. {
             let project = project();
@@ -152,9 +155,33 @@ fn a_full_disk_at_any_step_is_an_error_that_changes_nothing() {
 }
 
 #[test]
+fn where_files_cannot_trade_places_a_commit_is_all_or_nothing_too() {
+    let (old, new) = old_and_new();
+    let mut kills = 0;
+    for step in ["linkat", "renameat"] {
+        for number in 1.. {
+            let project = project();
+            let kill = format!("inject={step}:signal=KILL:when={number}");
+            let mut strace = project.command("strace");
+            strace.args(["-o", "/dev/null", "-e", "inject=renameat2:error=EINVAL", "-e", &kill]);
+            let output = strace.args([PROGRAM, "call", "apply_patch", &patch()]).output().unwrap();
+            if output.status.success() {
+                assert_eq!(project.snapshot(), new);
+                break;
+            }
+            assert_eq!(output.status.signal(), Some(9), "{}", text(&output.stderr));
+            kills += 1;
+            restart(&project);
+            assert_eq!(project.snapshot(), old, "killed at {step} {number}");
+        }
+    }
+    assert!(kills > 10, "{kills}");
+}
+
+#[test]
 fn recovery_overwrites_nothing_that_the_user_has_changed_since() {
     let project = project();
-    assert!(kill_at(&project, "renameat2", 1, &["call", "apply_patch", &patch()]));
+    assert!(kill_at(&project, "renameat2", AFTER_A_AND_B, &["call", "apply_patch", &patch()]));
     assert_eq!([project.read("a"), project.read("b")], ["A\n", "B\n"]);
     project.write("a", "A\nmine\n");
 
@@ -169,7 +196,7 @@ fn a_running_server_never_shows_what_a_dead_one_left_half_done() {
     let project = project();
     let mut server = project.serve(&["--tier", "readonly"]);
     server.ok("list_dir", json!({}));
-    assert!(kill_at(&project, "renameat2", 1, &["call", "apply_patch", &patch()]));
+    assert!(kill_at(&project, "renameat2", AFTER_A_AND_B, &["call", "apply_patch", &patch()]));
     assert_eq!(server.ok("read_file", json!({ "path": "a" }))["text"], "a\n");
 }
 
@@ -182,7 +209,7 @@ fn the_journal_and_the_new_content_are_synced_before_any_rename_and_the_renames_
         .args([
             "-y",
             "-e",
-            "trace=fsync,fdatasync,renameat,unlinkat",
+            "trace=fsync,fdatasync,linkat,renameat,renameat2,unlinkat",
             PROGRAM,
             "call",
             "apply_patch",
@@ -192,6 +219,8 @@ fn the_journal_and_the_new_content_are_synced_before_any_rename_and_the_renames_
 
     let events = text(&output.unwrap().stderr);
     let name = |line: &str| match line {
+        _ if line.contains("RENAME_EXCHANGE") => Some("exchange"),
+        _ if line.starts_with("link") => Some("link"),
         _ if line.starts_with("rename") => Some("rename"),
         _ if line.starts_with("unlink") => Some("clean"),
         _ if line.contains("-wal>") => Some("journal"),
@@ -200,7 +229,7 @@ fn the_journal_and_the_new_content_are_synced_before_any_rename_and_the_renames_
     };
     assert_has(
         events.lines().filter_map(name).collect::<Vec<_>>().join(" "),
-        "journal content folder rename folder journal clean",
+        "journal content exchange rename folder journal clean",
     );
 }
 
@@ -267,8 +296,9 @@ fn a_migration_that_is_killed_at_any_step_is_done_again_by_the_next() {
 fn while_a_commit_is_suspended_other_files_are_read_and_the_rest_names_its_process() {
     let project = project();
     project.write("untouched", "as ever");
+    let stop = format!("inject=renameat2:signal=STOP:when={AFTER_A_AND_B}");
     let mut command = project.command("strace");
-    command.args(["-o", "/dev/null", "-e", "inject=renameat2:signal=STOP:when=1", PROGRAM]);
+    command.args(["-o", "/dev/null", "-e", &stop, PROGRAM]);
     let mut suspended =
         command.args(["call", "apply_patch", &patch()]).stdout(Stdio::null()).spawn().unwrap();
     wait_until(|| std::fs::read(project.path("a")).is_ok_and(|content| content == b"A\n"));

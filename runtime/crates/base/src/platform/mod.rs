@@ -13,6 +13,9 @@ pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
 
+/// This is an open folder, and the name of an entry in it.
+pub type NameInFolder<'a> = (&'a cap_std::fs::Dir, &'a std::ffi::OsStr);
+
 /// A file's stat is what the system records about a file or folder, apart from its kind and size.
 pub struct FileStat {
     /// The permission bits, without the bits for the kind of file.

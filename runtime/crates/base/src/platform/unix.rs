@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use rustix::process::Pid;
 use xattr::FileExt;
 
-use super::FileStat;
+use super::{FileStat, NameInFolder};
 
 /// The bytes that separate the names in a path.
 pub const SEPARATORS: &[u8] = b"/";
@@ -141,16 +141,24 @@ pub fn make_link(root: &Dir, target: &Path, link: &Path) -> io::Result<()> {
     root.symlink_contents(target, link)
 }
 
-/// Renames a file, and fails if the new name is taken. Each side is a folder and a name in it.
+/// Renames a file, and fails if the new name is taken.
 ///
 /// The error is `Unsupported` where the file system cannot guarantee that nothing is replaced.
-pub fn rename_without_replacing(from: (&Dir, &OsStr), to: (&Dir, &OsStr)) -> io::Result<()> {
+pub fn rename_without_replacing(from: NameInFolder<'_>, to: NameInFolder<'_>) -> io::Result<()> {
+    rename_with(from, to, RenameFlags::NOREPLACE)
+}
+
+/// Makes two files trade places in one step. The error is `Unsupported` where that cannot be done.
+pub fn exchange(first: NameInFolder<'_>, second: NameInFolder<'_>) -> io::Result<()> {
+    rename_with(first, second, RenameFlags::EXCHANGE)
+}
+
+fn rename_with(from: NameInFolder<'_>, to: NameInFolder<'_>, flags: RenameFlags) -> io::Result<()> {
     let (from_folder, from_name) = from;
     let (to_folder, to_name) = to;
-    let flags = RenameFlags::NOREPLACE;
     match rustix::fs::renameat_with(from_folder, from_name, to_folder, to_name, flags) {
-        // Some network file systems know only the plain rename.
-        Err(Errno::INVAL) => Err(io::ErrorKind::Unsupported.into()),
+        // Some file systems know only the plain rename.
+        Err(Errno::INVAL | Errno::NOTSUP) => Err(io::ErrorKind::Unsupported.into()),
         outcome => Ok(outcome?),
     }
 }

@@ -14,7 +14,7 @@ use std::time::UNIX_EPOCH;
 use cap_std::fs::{Dir, Metadata};
 use cap_std::time::SystemTime;
 
-use super::FileStat;
+use super::{FileStat, NameInFolder};
 use crate::id::new_id;
 
 pub const SEPARATORS: &[u8] = b"/\\";
@@ -143,7 +143,11 @@ pub fn make_link(root: &Dir, target: &Path, link: &Path) -> io::Result<()> {
     root.symlink_file(target, link)
 }
 
-pub fn rename_without_replacing(_: (&Dir, &OsStr), _: (&Dir, &OsStr)) -> io::Result<()> {
+pub fn rename_without_replacing(_: NameInFolder<'_>, _: NameInFolder<'_>) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn exchange(_: NameInFolder<'_>, _: NameInFolder<'_>) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

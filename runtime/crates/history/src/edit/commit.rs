@@ -7,9 +7,9 @@
 //! 2. Store the old contents and the journal in one synced transaction.
 //! 3. Write and sync the new contents as `.workgate-*.new` files, then verify that every path that
 //!    the plan looked at is unchanged. An undo then sets git's refs and index.
-//! 4. Keep each old file as `.workgate-*.old`. A replaced file is hard-linked, so that its name
-//!    never vanishes.
-//! 5. Rename the new files into place, and sync the folders.
+//! 4. Set each file that goes or moves aside as `.workgate-*.old`, and sync the folders.
+//! 5. Put the new files in place, and sync the folders. One that replaces a file trades places with
+//!    it, so that the name never vanishes, and the old one then becomes `.workgate-*.old` too.
 //! 6. Record the mutation as succeeded, synced. This is the commit point.
 //! 7. Remove the temp files and the mark. The journal goes later, together with others.
 //!
@@ -196,40 +196,40 @@ fn stage_and_swap(editor: &Editor, plan: &Plan<'_>, journal: &mut Journal) -> Re
     verify(plan)?;
     editor.write_to_git(&plan.git_changes, IfMoved::Fail)?;
 
-    let hard_linked = back_up_old_files(plan.workspace, journal)?;
-    journal.sync_folders(plan.workspace)?;
-
+    let replacing = set_old_files_aside(plan.workspace, journal)?;
     remove_old_folders(plan.workspace, journal)?;
-    put_new_entries_in_place(plan.workspace, journal, &hard_linked)?;
+    put_new_entries_in_place(plan.workspace, journal, &replacing)?;
     journal.sync_folders(plan.workspace)?;
 
     journal.mark_complete(plan.store)?;
     Ok(notes)
 }
 
-/// Sets each old file aside under its backup path. A file that is being replaced is hard-linked
-/// there if possible, so that its own name is never missing; any other file is renamed. Returns the
-/// numbers of the steps whose files were linked.
-fn back_up_old_files(workspace: &Workspace, journal: &Journal) -> Result<BTreeSet<usize>> {
+/// Durably renames each old file to its backup path, unless a new one will replace it. Returns the
+/// numbers of the steps whose files have stayed for that reason.
+fn set_old_files_aside(workspace: &Workspace, journal: &Journal) -> Result<BTreeSet<usize>> {
     let root = workspace.handle();
     let source_steps: BTreeSet<usize> =
         journal.steps.iter().filter_map(|step| step.source_step).collect();
 
-    let mut hard_linked = BTreeSet::new();
-    for (number, step) in journal.numbered_steps() {
-        if !step.change.before.is_leaf() {
+    let mut replacing = BTreeSet::new();
+    let mut needs_sync = false;
+    for (number, JournalStep { change, .. }) in journal.numbered_steps() {
+        if !change.before.is_leaf() {
             continue;
         }
-        let path = &step.change.path;
-        let backup = journal.backup_path(number);
-        let is_replaced = step.change.after.is_leaf() && !source_steps.contains(&number);
-        if is_replaced && root.hard_link(path, root, &backup).is_ok() {
-            hard_linked.insert(number);
+        if change.after.is_leaf() && !source_steps.contains(&number) {
+            replacing.insert(number);
         } else {
-            root.rename(path, root, &backup).about(path)?;
+            root.rename(&change.path, root, journal.backup_path(number)).about(&change.path)?;
+            needs_sync = true;
         }
     }
-    Ok(hard_linked)
+
+    if needs_sync {
+        journal.sync_folders(workspace)?;
+    }
+    Ok(replacing)
 }
 
 /// Removes the folders that the commit deletes or replaces, each after the folders inside it.
@@ -243,24 +243,56 @@ fn remove_old_folders(workspace: &Workspace, journal: &Journal) -> Result<()> {
 }
 
 /// Makes the new folders, and renames the new files and links to their paths. Only the steps in
-/// `hard_linked` still have an old file there to replace.
+/// `replacing` still have an old file there to replace.
 fn put_new_entries_in_place(
     workspace: &Workspace,
     journal: &Journal,
-    hard_linked: &BTreeSet<usize>,
+    replacing: &BTreeSet<usize>,
 ) -> Result<()> {
-    let root = workspace.handle();
     for (number, step) in journal.numbered_steps() {
-        let path = &step.change.path;
-        let incoming = journal.incoming_path(number);
         match &step.change.after {
             PathState::Absent => {}
             PathState::Folder { mode } => stage::put_folder(workspace, &step.change, *mode)?,
-            _ if hard_linked.contains(&number) => root.rename(&incoming, root, path).about(path)?,
-            _ => rename_without_replacing(workspace, &incoming, path)?,
+            _ if replacing.contains(&number) => replace(workspace, journal, number)?,
+            _ => {
+                let incoming = journal.incoming_path(number);
+                rename_without_replacing(workspace, &incoming, &step.change.path)?;
+            }
         }
     }
     Ok(())
+}
+
+/// Puts a step's new file in the place of its old one, which ends up at the backup path.
+///
+/// If possible, nothing happens to the old file before the new one is there. A watcher such as
+/// Vite's looks at the file on the first event, and ignores those that follow closely.
+fn replace(workspace: &Workspace, journal: &Journal, number: usize) -> Result<()> {
+    let root = workspace.handle();
+    let step = &journal.steps[number];
+    let path = &step.change.path;
+    let (incoming, backup) = (journal.incoming_path(number), journal.backup_path(number));
+
+    // A moved file comes from another step's backup path, where the old one must not land.
+    if step.source_step.is_none() {
+        // In this order, the last event that a watcher gets for the path is a file's arrival.
+        match rename_by(platform::exchange, workspace, path, &incoming) {
+            Ok(()) => return root.rename(&incoming, root, &backup).about(path),
+            Err(cause) if cause.kind() != Unsupported => return Err(cause).about(path),
+            Err(_) => {}
+        }
+    }
+
+    let is_linked = root.hard_link(path, root, &backup).is_ok();
+    if !is_linked {
+        root.rename(path, root, &backup).about(path)?;
+    }
+    journal::sync_folder(workspace, &step.temp_folder)?;
+    if is_linked {
+        root.rename(&incoming, root, path).about(path)
+    } else {
+        rename_without_replacing(workspace, &incoming, path)
+    }
 }
 
 /// Renames a file, but never over one that has appeared at `to` since the plan was verified. Where
@@ -271,18 +303,22 @@ fn rename_without_replacing(
     to: &WorkspacePath,
 ) -> Result<()> {
     let root = workspace.handle();
-    let open_parent =
-        |path: &WorkspacePath| root.open_dir(path.parent().unwrap_or_default()).about(path);
-    let source_folder = open_parent(from)?;
-    let destination_folder = open_parent(to)?;
-
-    let outcome = platform::rename_without_replacing(
-        (&source_folder, os_str(from.name())),
-        (&destination_folder, os_str(to.name())),
-    );
+    let outcome = rename_by(platform::rename_without_replacing, workspace, from, to);
     match outcome.as_ref().map_err(io::Error::kind) {
         Err(Unsupported) if !workspace.exists(to) => root.rename(from, root, to).about(to),
         Err(AlreadyExists | Unsupported) => Err(changed_meanwhile(to)),
         _ => outcome.about(to),
     }
+}
+
+/// Calls one of the platform's ways to rename, which take a folder and a name for each path.
+fn rename_by(
+    rename: impl Fn(platform::NameInFolder<'_>, platform::NameInFolder<'_>) -> io::Result<()>,
+    workspace: &Workspace,
+    from: &WorkspacePath,
+    to: &WorkspacePath,
+) -> io::Result<()> {
+    let open_parent =
+        |path: &WorkspacePath| workspace.handle().open_dir(path.parent().unwrap_or_default());
+    rename((&open_parent(from)?, os_str(from.name())), (&open_parent(to)?, os_str(to.name())))
 }

@@ -270,9 +270,26 @@ impl Journal {
         }
 
         let workspace = &editor.workspace;
+        self.finish_exchanges(workspace)?;
         self.return_moved_files_to_backups(workspace)?;
         self.remove_new_entries(workspace)?;
         self.restore_old_entries(workspace)
+    }
+
+    /// An old file that has traded places with the staged one lies at the staged path for a moment.
+    /// If the commit ended there, this takes it on to its backup path.
+    fn finish_exchanges(&self, workspace: &Workspace) -> Result<()> {
+        let root = workspace.handle();
+        for (number, JournalStep { change, .. }) in self.numbered_steps() {
+            let (staged, backup) = (self.staged_path(number), self.backup_path(number));
+            if change.before.is_leaf()
+                && !workspace.exists(&backup)
+                && PathState::observe(workspace, &staged).is_ok_and(|state| state == change.before)
+            {
+                root.rename(&staged, root, &backup).about(&change.path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Renames each moved file back to the backup path of the step that it came from.
@@ -351,7 +368,7 @@ impl Journal {
     }
 }
 
-fn sync_folder(workspace: &Workspace, folder: &WorkspacePath) -> Result<()> {
+pub(super) fn sync_folder(workspace: &Workspace, folder: &WorkspacePath) -> Result<()> {
     // A folder that is not there, yet or any more, has nothing to sync.
     if workspace.stamp(folder)?.is_some_and(|stamp| stamp.is_folder()) {
         workgate_base::platform::sync_folder(workspace.handle(), folder.as_ref()).about(folder)?;
