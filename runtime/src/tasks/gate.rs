@@ -195,14 +195,18 @@ impl GateEvidence {
         }
         let level = wording::variant_name(self.level());
         let again = Remedy::Validate(self.level());
+        let is_outdated = |run: &ValidationRun| Some(&run.diff_hash) != self.diff_hash.as_ref();
         let mut advice = "";
         let (finding, remedy) = match &self.latest_validation {
             None => (format!("No {level} validation has run in this task."), again),
+            Some(run) if run.is_under_way() && is_outdated(run) => {
+                ("Files have changed since the running validation began.".to_owned(), again)
+            }
             Some(run) if run.is_under_way() => {
                 ("Validation is still running.".to_owned(), run.remedy()?)
             }
             Some(run) if run.is_stale() => (run.staleness(), again),
-            Some(run) if Some(&run.diff_hash) != self.diff_hash.as_ref() => {
+            Some(run) if is_outdated(run) => {
                 ("Files have changed since the latest validation.".to_owned(), again)
             }
             Some(run) if run.outcome() != ValidationOutcome::Pass => {

@@ -45,6 +45,8 @@ impl ValidationRun {
         let location =
             stage.problems.iter().find_map(|problem| problem.path.clone().zip(problem.line));
         Some(match (location, stage.session_id.clone()) {
+            // The problem may have been mended while the run went on.
+            (Some((path, _)), _) if self.unsettled.contains(&path) => again,
             (Some((path, line)), _) => Remedy::Read { path, line },
             (None, Some(session)) => Remedy::ReadOutput { session },
             _ if stage.command.is_some() => Remedy::CheckEnvironment,

@@ -26,6 +26,8 @@ fn a_server_is_published_on_loopback_for_as_long_as_it_runs() {
     let url = format!("http://localhost:{port}");
     assert_eq!(run["ports"], json!([{ "port": port, "url": url }]));
 
+    assert_eq!(run["nextAction"]["arguments"]["action"], "status");
+
     assert_has(http_get(&url).unwrap(), "hello");
     assert!(TcpStream::connect(("127.0.0.2", port)).is_err());
     for network in [false, true] {

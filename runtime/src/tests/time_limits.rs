@@ -103,6 +103,24 @@ fn a_long_validation_goes_on_in_the_background_and_a_retry_joins_it() {
 }
 
 #[test]
+fn the_gate_does_not_wait_for_a_validation_of_files_that_have_changed_since() {
+    let project = project_with_a_waiting_test();
+    let clock = TestClock::default();
+    let mut server = start_task(project.serve_on_clock(&clock, &[]), json!({}));
+
+    let call = server.begin("validate_changes", json!({ "mode": "full" }));
+    wait_until(|| project.read("out/runs") == "\n");
+    clock.advance(CALL_DEADLINE);
+    assert_eq!(server.finish(call).data()["status"], "running");
+
+    let mut verdict = || complete(&mut server).to_string();
+    assert_has(verdict(), "Validation is still running.");
+    project.write("later.txt", "");
+    assert_has(verdict(), "Files have changed since the running validation began.");
+    project.write("out/go", "");
+}
+
+#[test]
 fn a_language_server_stops_once_it_has_been_idle_for_long() {
     let project = Project::new(&[("a.conf", "")]);
     let clock = TestClock::default();

@@ -85,7 +85,9 @@ impl Tool for CheckpointWrite {
         let mutation = match arguments.action {
             Action::Undo => {
                 let range = named_range(arguments.mutation_id, arguments.task_id, arguments.since)?;
-                let range = required(range, "mutationId, taskId or since")?;
+                let hint = "Add `mutationId`, `taskId` or `since`.";
+                let range =
+                    range.ok_or_else(|| Error::invalid("nothing to undo is named", hint))?;
                 history.undo(&call.requester(), &range, &options)?
             }
             _ if !options.hunks.is_empty() => {

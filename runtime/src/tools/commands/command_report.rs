@@ -75,7 +75,14 @@ impl CommandReport {
         let operation = record.operation;
         let mut details = record.details;
 
-        let next_action = suggest_next_action(call, id, operation.status, &stdout, &stderr);
+        let ports = call.project.commands.servers(id);
+        let next_action = if ports.is_empty() {
+            suggest_next_action(call, id, operation.status, &stdout, &stderr)
+        } else {
+            // A server does not end, so a wait would only hold its new output back.
+            let arguments = json!({ "action": "status", "sessionId": id, "outputMode": "stream" });
+            call.suggest::<SessionControl>(arguments)
+        };
         if operation.status == OperationStatus::Timeout {
             let note = "It reached its time limit. Raise timeoutMs, or for a server pass \
                 background: true.";
@@ -102,7 +109,7 @@ impl CommandReport {
             operation_id: operation.id,
             status: operation.status,
             waiting_for: call.project.commands.awaited_approval(id),
-            ports: call.project.commands.servers(id),
+            ports,
             exit_code,
             signal,
             duration_ms,

@@ -72,6 +72,9 @@ struct StreamPage {
     next_offset: usize,
     total_bytes: usize,
     dropped: Option<DroppedRange>,
+    /// The size of stderr, for a caller that reads stdout and might overlook an error.
+    #[serde(skip)]
+    bytes_in_stderr: Option<usize>,
 }
 
 /// The middle of a long stream, which was not kept.
@@ -165,7 +168,10 @@ impl StreamPage {
     /// that, and sets `next_offset`.
     fn read(call: &Call<'_>, id: &str, stream: Stream, offset: usize) -> Result<Self> {
         let record = call.project.commands.record(id)?;
-        let captured = &call.project.commands.outputs(&record)?[stream as usize];
+        let outputs = call.project.commands.outputs(&record)?;
+        let captured = &outputs[stream as usize];
+        let stderr_length = outputs[Stream::Stderr as usize].len();
+        let overlooks_stderr = matches!(stream, Stream::Stdout) && stderr_length > 0;
 
         let (start, first_part) = captured.text_from(offset);
         let starts_in_head = start < captured.head.len();
@@ -179,6 +185,7 @@ impl StreamPage {
             next_offset: start,
             total_bytes: captured.len(),
             dropped: (dropped.bytes > 0).then_some(dropped),
+            bytes_in_stderr: overlooks_stderr.then_some(stderr_length),
         })
     }
 
@@ -189,6 +196,7 @@ impl StreamPage {
         View::default()
             .text(format!("[{status}; {place}; nextOffset: {next_offset}]"))
             .optional("not kept", dropped)
+            .optional("bytes in stderr", self.bytes_in_stderr)
             .text(&self.text)
     }
 
