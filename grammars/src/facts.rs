@@ -171,6 +171,18 @@ impl Facts {
         std::iter::successors(innermost, |id| self.symbol(*id).parent)
     }
 
+    /// Returns the module that an import takes something from, as it is spelt there.
+    pub fn module_of(&self, import: &Import) -> Option<&str> {
+        let mut target = import.target;
+        loop {
+            match self.expression(target) {
+                Expr::Module(spelling) => return Some(self.text(spelling)),
+                Expr::Member(inner, _) | Expr::Fallback(inner, _) => target = inner,
+                _ => return None,
+            }
+        }
+    }
+
     /// Returns a symbol's name after those of the enclosing types, such as `User.save`.
     pub fn qualified_name(&self, id: SymbolId) -> String {
         self.dotted_name(id, |outer| outer.kind != SymbolKind::Module)

@@ -32,7 +32,7 @@ fn each_answer_matches_the_disk_through_restores_restarts_and_damage() {
 fn a_file_that_stalls_the_parser_or_is_too_large_is_skipped_and_listed() {
     let project = Project::new(&[("a.py", "def kept(): ...\n")]);
     project.write("large.py", "x = 1\n".repeat(400_000));
-    project.write("stall.ts", "a<b<(c,{".repeat(250_000));
+    project.write("stall.ts", "/* ".repeat(600_000));
     let mut server = project.serve(&[]);
     let search = server.begin("code_search", json!({ "query": "kept" }));
     assert_eq!(server.ok("search_text", json!({ "query": "kept" }))["totalResults"], 1);

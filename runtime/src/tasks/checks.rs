@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use workgate_base::config::Evidence;
 use workgate_base::context::CallContext;
-use workgate_code::index::FileVersions;
+use workgate_base::error::Result;
+use workgate_code::index::{FileVersions, missing_imports};
 use workgate_code::syntax;
 use workgate_code::syntax::Problem;
 use workgate_workspace::WorkspacePath;
@@ -85,13 +86,15 @@ impl Tasks {
         }
 
         let mut problems = problems_of(&files, CheckedFile::server_errors);
+        let mut reference_search = Ok(());
         // In a file that does not parse, the definitions may only seem to be gone.
         if syntax.status == StageStatus::Pass {
             let is_excused = |path: &WorkspacePath| {
                 waived.selects(path)
                     || commands.iter().any(|stage| stage.compiles() && stage.builds(path))
             };
-            self.add_dangling_references(&mut problems, scope, is_excused, context);
+            reference_search =
+                self.add_dangling_references(&mut problems, scope, is_excused, context);
         }
         let mut diagnostics = Stage::with_problems("diagnostics", problems);
         diagnostics.shorten_lists();
@@ -99,7 +102,10 @@ impl Tasks {
         let is_diagnosed =
             |file: &&CheckedFile<'_>| file.diagnosed.is_some() && !is_left_to_commands(file);
         let diagnosed_count = files.iter().filter(is_diagnosed).count();
-        if diagnostics.status == StageStatus::Pass && diagnosed_count == 0 {
+        if let (StageStatus::Pass, Err(cause)) = (diagnostics.status, reference_search) {
+            let reason = cause.message;
+            diagnostics.give_up(format!("the uses of removed names were not checked: {reason}"));
+        } else if diagnostics.status == StageStatus::Pass && diagnosed_count == 0 {
             let are_all_left = !files.is_empty() && files.iter().all(is_left_to_commands);
             diagnostics.status = StageStatus::Skipped;
             diagnostics.reason =
@@ -163,32 +169,48 @@ impl Tasks {
         file.syntax_errors = comparison.introduced;
     }
 
-    /// Adds the references that the changes have left without a target, unless a problem is already
-    /// known on their line.
+    /// Adds the references that the changes have left without a target, and the new imports that
+    /// have none, unless a problem is already known on their line.
     pub(super) fn add_dangling_references(
         &self,
         problems: &mut Vec<Problem>,
         scope: &Scope,
         is_excused: impl Fn(&WorkspacePath) -> bool,
         context: &CallContext,
-    ) {
+    ) -> Result<()> {
         let sources = scope.iter().filter(|(path, _)| syntax::is_source(path) && !is_excused(path));
-        let versions = sources.filter_map(|(path, earlier)| {
-            let earlier = self.earlier_text(earlier, context)?;
-            Some(FileVersions {
-                path: path.clone(),
-                earlier,
-                present: self.workspace.read_text(path),
-            })
-        });
-
-        for (path, problem) in self.index.dangling_references(versions.collect(), context) {
+        let mut add = |problem: Problem| {
             let is_known =
                 |known: &Problem| (&known.path, known.line) == (&problem.path, problem.line);
-            if !is_excused(&path) && !problems.iter().any(is_known) {
+            if !problems.iter().any(is_known) {
                 problems.push(problem);
             }
+        };
+
+        let mut versions = Vec::new();
+        for (path, earlier_content) in sources {
+            context.check()?;
+            let earlier = self.earlier_text(earlier_content, context);
+            let present = self.workspace.read_text(path);
+            if let Some(present) = &present {
+                let earlier = earlier.as_deref().unwrap_or_default();
+                missing_imports(&self.workspace, path, earlier, present)
+                    .into_iter()
+                    .for_each(&mut add);
+            }
+            versions.extend(earlier.map(|earlier| FileVersions {
+                path: path.clone(),
+                earlier,
+                present,
+            }));
         }
+
+        for (path, problem) in self.index.dangling_references(versions, context)? {
+            if !is_excused(&path) {
+                add(problem);
+            }
+        }
+        Ok(())
     }
 
     fn record_evidence(&self, run: &mut ValidationRun, scope: &Scope, files: &[CheckedFile<'_>]) {

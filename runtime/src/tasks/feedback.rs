@@ -3,7 +3,6 @@
 
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
-use workgate_code::index::missing_modules;
 use workgate_code::syntax::{self, Problem};
 use workgate_history::store::Change;
 
@@ -31,20 +30,20 @@ impl Tasks {
         }
 
         let mut syntax_errors = Vec::new();
-        let mut dangling = Vec::new();
         for (path, earlier_content) in scope.iter().take_while(|_| !context.is_over()) {
             let Some(text) = self.workspace.read_text(path) else { continue };
-            let earlier = self.earlier_text(earlier_content, context);
-            let earlier_text = earlier.as_deref().unwrap_or_default();
-            dangling.extend(missing_modules(&self.workspace, path, earlier_text, &text));
-            syntax_errors.extend(syntax::compare(path, &text, || earlier).introduced);
+            let earlier = || self.earlier_text(earlier_content, context);
+            syntax_errors.extend(syntax::compare(path, &text, earlier).introduced);
         }
 
         // In a file that does not parse, the definitions may only seem to be gone.
         if !syntax_errors.is_empty() {
             return Ok(syntax_errors);
         }
-        self.add_dangling_references(&mut dangling, &scope, |path| waived.selects(path), context);
+        let mut dangling = Vec::new();
+        // Silence claims nothing here, and a validation looks again.
+        let is_excused = |path: &_| waived.selects(path);
+        let _ = self.add_dangling_references(&mut dangling, &scope, is_excused, context);
         Ok(dangling)
     }
 

@@ -69,3 +69,29 @@ fn a_name_that_still_has_a_meaning_is_not_dangling() {
     );
     check(&[delete("fast.py")], &[]);
 }
+
+#[test]
+fn a_new_import_of_a_missing_module_or_name_dangles() {
+    check(&[write("web/new.ts", "import { sum } from './smu';\n")], &["web/new.ts:1"]);
+    check(&[replace("web/main.ts", "sum as add", "sum as add,\n  total")], &["web/main.ts:3"]);
+    check(
+        &[write("shop/new.py", "from .tax import rate\nfrom .tax import fee\n")],
+        &["shop/new.py:2"],
+    );
+}
+
+#[test]
+fn a_new_import_that_something_may_satisfy_does_not_dangle() {
+    let importer = write("web/new.ts", "import one, { total } from './lib';\n");
+    for (path, text) in [
+        ("web/lib.ts", "export const total = 1;\n"),
+        ("web/lib.ts", "export * from 'elsewhere';\n"),
+        ("web/lib.js", "module.exports = require('elsewhere');\n"),
+        ("web/lib/index.ts", ""),
+        ("web/lib.json", "{}"),
+    ] {
+        check(&[importer.clone(), write(path, text)], &[]);
+    }
+    check(&[write("web/new.ts", "import * as all from './sum';\n")], &[]);
+    check(&[write("shop/new.py", "from . import tax\nfrom .tax import __file__\n")], &[]);
+}

@@ -334,3 +334,103 @@ fn facts_that_the_store_loses_or_damages_under_a_runtime_change_no_answer() {
         assert_eq!(database.query_row(sql, [], |row| row.get(0)), Ok(SHOP.len()), "{damage}");
     }
 }
+#[test]
+fn runtimes_with_different_size_limits_each_keep_to_their_own() {
+    let long =
+        format!("from core.money import round_up\nround_up(2)\n# {}\n", "walrus ".repeat(900));
+    for first_is_strict in [true, false] {
+        let project = Project::new(SHOP);
+        project.write("long.py", &long);
+        // Only a file that is no longer new gets a fingerprint, by which its rows are adopted.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+
+        for is_strict in [first_is_strict, !first_is_strict] {
+            let mut server =
+                project.serve(if is_strict { &["--max-file-size", "4096"] } else { &[] });
+            let found = server.ok("find_references", json!({ "symbol": "round_up" }));
+            assert_eq!(found["index"]["skipped"] == json!(["long.py"]), is_strict);
+
+            let ranked = server.ok("code_search", json!({ "query": "walrus", "mode": "ranked" }));
+            assert_eq!(ranked["totalResults"] == 0, is_strict);
+        }
+    }
+}
+
+#[test]
+fn deleting_the_database_under_one_runtime_does_not_spoil_it_for_the_next() {
+    let project = Project::new(SHOP);
+    let question = json!({ "query": "rounds", "mode": "ranked" });
+    let mut first = project.serve(&[]);
+    let expected = first.ok("code_search", question.clone());
+
+    std::fs::remove_file(project.database().with_file_name("index.db")).unwrap();
+    assert_eq!(project.serve(&[]).ok("code_search", question.clone()), expected);
+    assert_eq!(first.ok("code_search", question), expected);
+}
+
+#[test]
+fn a_search_goes_on_without_a_database_that_it_cannot_use() {
+    let project = Project::new(SHOP);
+    project.serve(&[]).ok("repo_map", json!({}));
+    let database = rusqlite::Connection::open(project.database().with_file_name("index.db"));
+    database.unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
+
+    let mut server = project.serve(&[]);
+    assert_eq!(names(&mut server, "round_up"), ["round_up"]);
+    let nothing = server.ok("code_search", json!({ "query": "walrus" }));
+    assert_has(nothing["notes"].to_string(), "The search by words has failed");
+}
+
+#[test]
+fn a_search_finds_new_names_and_those_whose_letters_grow_in_lower_case() {
+    let project = Project::new(&[("a.py", "def İl(): ...\ndef İşle(): ...\ndef пароль(): ...\n")]);
+    let mut server = project.serve(&[]);
+    assert_eq!(names(&mut server, "İl"), ["İl"]);
+    assert_eq!(names(&mut server, "ПАР"), ["пароль"]);
+
+    assert_eq!(names(&mut server, "walrus"), [""; 0]);
+    project.write("a.py", "def feed_the_walrus(): ...\n");
+    assert_eq!(names(&mut server, "walrus feed"), ["feed_the_walrus"]);
+}
+
+#[test]
+fn a_search_lists_a_function_once_wherever_its_prototypes_sort() {
+    let project = Project::new(&[
+        ("net.h", "int send_all(void);\nint send_one(void);\n"),
+        (
+            "all.c",
+            "static int send_own(void);\nint send_all(void) { return 1; }\n\
+                   static int send_own(void) { return 1; }\n",
+        ),
+        ("one.c", "int send_one(void) { return 1; }\n"),
+    ]);
+    assert_eq!(names(&mut project.serve(&[]), "send"), ["send_all", "send_own", "send_one"]);
+}
+
+#[test]
+fn a_name_from_an_import_of_several_lines_is_quoted_with_its_module() {
+    let source =
+        "import {\n  Key,\n  other,\n} from './types';\nexport function hash(key: Key) {}\n";
+    let project = Project::new(&[("a.ts", source)]);
+    let wanted = json!({ "symbol": "hash", "context": "editable" });
+    let imports = project.serve(&[]).ok("read_symbol", wanted)["imports"].take();
+    assert_eq!(imports, json!(["2: Key, (from ./types)"]));
+}
+
+#[test]
+fn a_file_whose_lost_facts_cannot_be_made_again_is_named_as_skipped() {
+    let project = Project::new(SHOP);
+    // No watcher of the project sees a write through this name.
+    std::fs::hard_link(project.path("core/cart.py"), project.path("../cart.py")).unwrap();
+    project.serve(&[]).ok("repo_map", json!({}));
+    let mut server = project.serve(&[]);
+    wait_until(|| server.ok("server_info", json!({}))["index"]["status"] == "indexed");
+
+    project.write("../cart.py", "from core.money import round_up\n");
+    let database = rusqlite::Connection::open(project.database().with_file_name("index.db"));
+    database.unwrap().execute_batch("DELETE FROM facts").unwrap();
+
+    let mut ask = || server.ok("find_references", json!({ "symbol": "round_up" }));
+    assert_eq!(ask()["index"]["skipped"], json!(["core/cart.py"]));
+    assert_eq!(column(&ask()["references"], "path"), ["core/cart.py"]);
+}

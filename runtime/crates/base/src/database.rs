@@ -1,5 +1,6 @@
 //! Gives access to one SQLite file, which several runtimes may share. The file is opened and
-//! migrated on first use, and set aside if it turns out to be damaged.
+//! migrated on first use, and set aside if it turns out to be damaged. This module
+//! also converts the times that rows store.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -20,6 +21,11 @@ const DAMAGED_MESSAGE: &str = "the database is damaged";
 
 /// How long a statement waits for another runtime to release the database.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// Work can go on without an expendable database, so that is waited for less.
+const BUSY_TIMEOUT_IF_EXPENDABLE: Duration = Duration::from_secs(5);
+
+/// SQLite keeps its write-ahead log in files with these endings, beside the database.
+const SIDE_FILE_SUFFIXES: [&str; 2] = ["-wal", "-shm"];
 
 /// A write's durability says which failures it survives once it is committed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,7 +148,8 @@ impl Database {
         self.check_signature()?;
 
         let mut connection = Connection::open(&self.file)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let timeout = if self.is_expendable { BUSY_TIMEOUT_IF_EXPENDABLE } else { BUSY_TIMEOUT };
+        connection.busy_timeout(timeout)?;
         connection.set_prepared_statement_cache_capacity(64);
         self.configure_and_migrate(&mut connection)?;
 
@@ -152,8 +159,13 @@ impl Database {
 
     /// Creates the file so that only the user can read it. SQLite gives its side files the same
     /// mode.
+    #[expect(clippy::disallowed_methods, reason = "these are Workgate's own files")]
     fn create_file_if_missing(&self) -> Result<()> {
         if self.inode().is_none() {
+            // Another runtime may still hold the side files of a database that was deleted.
+            for suffix in SIDE_FILE_SUFFIXES {
+                let _ = std::fs::remove_file(format!("{}{suffix}", self.file.display()));
+            }
             let mut options = platform::private_file_options();
             options.write(true).create_new(true);
             options.open(&self.file).about(self.file.display())?;
@@ -236,8 +248,9 @@ impl Database {
         // Another runtime may have replaced the file already, and the new one must stay.
         if self.inode() == damaged_identity {
             // The side files may be missing, as they exist only while the database is in use.
-            let _ = remove_or_rename("-wal");
-            let _ = remove_or_rename("-shm");
+            for suffix in SIDE_FILE_SUFFIXES {
+                let _ = remove_or_rename(suffix);
+            }
             remove_or_rename("").about(&file)?;
         }
 

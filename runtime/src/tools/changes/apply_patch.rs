@@ -87,7 +87,12 @@ impl Tool for ApplyPatch {
             call.project.editor.transact(&call.requester(), Self::NAME, mode, build)?;
 
         if mutation.id.is_some() {
-            broken_imports.extend(moved_imports::dangling_after(call, &moves));
+            match moved_imports::dangling_after(call, &moves) {
+                Ok(places) => broken_imports.extend(places),
+                Err(Error { message, .. }) => mutation
+                    .notes
+                    .push(format!("Imports of the moved files were not checked: {message}.")),
+            }
         }
         let mends = |operation| matches!(operation, &PreparedOperation::MoveWithImports { .. });
         let advice = if operations.iter().any(mends) {

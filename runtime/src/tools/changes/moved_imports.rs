@@ -72,7 +72,7 @@ pub fn broken_imports(call: &Call<'_>, plan: &Plan<'_>, moves: &NewPaths) -> Res
 }
 
 /// Does the same for the other languages, by the index. The moves must have been made.
-pub fn dangling_after(call: &Call<'_>, moves: &NewPaths) -> Vec<String> {
+pub fn dangling_after(call: &Call<'_>, moves: &NewPaths) -> Result<Vec<String>> {
     let is_other_source =
         |path: &WorkspacePath| is_source(path) && language_of_imports(path.as_bytes()).is_none();
     let versions = moves.iter().filter(|(old, _)| is_other_source(old)).filter_map(|(old, new)| {
@@ -80,9 +80,10 @@ pub fn dangling_after(call: &Call<'_>, moves: &NewPaths) -> Vec<String> {
         Some(FileVersions { path: old.clone(), earlier, present: call.workspace().read_text(old) })
     });
 
-    let mut found = call.project.index.dangling_references(versions.collect(), call.context());
+    let mut found = call.project.index.dangling_references(versions.collect(), call.context())?;
     found.dedup_by(|a, b| a.0 == b.0);
-    found.iter().map(|(path, problem)| format!("{path}:{}", problem.line.unwrap_or(1))).collect()
+    let places = found.iter().map(|(path, found)| format!("{path}:{}", found.line.unwrap_or(1)));
+    Ok(places.collect())
 }
 
 /// Words the note on the places that [`broken_imports`] and [`dangling_after`] have found.

@@ -117,8 +117,15 @@ impl Tool for CodeSearch {
         }
 
         let index = &call.project.index;
-        let (passages, status) =
-            index.search_by_words(&code, &query, &within, started, call.context())?;
+        let ranking = index.search_by_words(&code, &query, &within, started, call.context());
+        let (passages, status) = match ranking {
+            // That no name and no line matches is still worth knowing.
+            Err(cause) if mode == SearchMode::Auto && !call.context().is_over() => {
+                notes.push(format!("The search by words has failed: {}.", cause.message));
+                (Vec::new(), code.summary().status)
+            }
+            ranking => ranking?,
+        };
         let mut output = report_passages(call, &code, passages);
         output.index.status = status;
         Ok(Output { notes, ..output })

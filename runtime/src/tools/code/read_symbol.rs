@@ -1,6 +1,6 @@
 //! The `read_symbol` tool returns the source of symbols, and on request the code around them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use workgate_code::index::{
     Codebase, Confidence, DefinitionSite, FoundReference, IndexSummary, LogicalSymbol,
@@ -306,19 +306,23 @@ fn imports_used(code: &Codebase, site: DefinitionSite, lines: &[&str]) -> Vec<St
     });
     let used_names: HashSet<_> = uses.map(|reference| reference.name).collect();
 
-    let line_numbers: BTreeSet<_> = facts
+    let modules_by_line: BTreeMap<_, _> = facts
         .imports
         .iter()
         .filter(|import| import.name.is_none_or(|name| used_names.contains(&name)))
-        .map(|import| import.line as usize)
+        .map(|import| (import.line as usize, facts.module_of(import)))
         .collect();
 
     let mut quoted = Vec::new();
-    for number in line_numbers {
-        if let Some(line) = lines.get(number - 1) {
-            let line = wording::shorten(line.trim(), MAX_IMPORT_LINE_BYTES);
-            quoted.push(format!("{number}: {line}"));
-        }
+    for (number, module) in modules_by_line {
+        let Some(line) = lines.get(number - 1) else { continue };
+        let shortened = wording::shorten(line.trim(), MAX_IMPORT_LINE_BYTES);
+        // In an import of several lines, a name's own line does not say where it is from.
+        let is_one_of_a_list = line.trim_end().ends_with(',');
+        quoted.push(match module.filter(|module| is_one_of_a_list && !line.contains(module)) {
+            Some(module) => format!("{number}: {shortened} (from {module})"),
+            None => format!("{number}: {shortened}"),
+        });
     }
     quoted
 }

@@ -54,7 +54,7 @@ type Lookups = FxHashMap<(NameKey, NameRole), Arc<[FileId]>>;
 
 type Page = [OnceLock<Arc<LoadedFacts>>; FILES_PER_PAGE];
 
-/// This counts the files that one query has loaded, and the items that it has had in chunks.
+/// This counts the files that one query has loaded or followed, and the items of its chunks.
 #[derive(Default)]
 struct WorkCount(AtomicUsize);
 
@@ -79,7 +79,7 @@ impl Codebase {
         if items.len() <= ITEMS_PER_CHUNK {
             return work(self, items);
         }
-        self.work_count.0.fetch_add(items.len(), Ordering::Relaxed);
+        self.count_work(items.len());
         let chunks = items.par_chunks(ITEMS_PER_CHUNK).map(|chunk| work(&self.fork(), chunk));
         let results: Vec<_> = QUERY_POOL.install(|| chunks.collect::<Result<_>>())?;
         Ok(results.into_iter().flatten().collect())
@@ -87,6 +87,17 @@ impl Codebase {
 
     pub fn summary(&self) -> IndexSummary {
         self.state.summary()
+    }
+
+    /// Fails if the index is still being built, or if the work so far has missed a file's facts.
+    /// What must not have gaps calls this when it is done.
+    pub(crate) fn check_complete(&self) -> Result<()> {
+        let message = match self.state.files.lost().first() {
+            Some(path) => format!("the index had lost {path}, and now reads it again"),
+            None if self.state.is_complete => return Ok(()),
+            None => "the project is still being indexed".to_owned(),
+        };
+        Err(Error::new(Code::Conflict, message, "Repeat the call in a moment."))
     }
 
     /// Returns the files that have facts, sorted by path.
@@ -260,11 +271,16 @@ impl Codebase {
         keys
     }
 
+    /// Adds to the query's [`WorkCount`].
+    pub(super) fn count_work(&self, items: usize) {
+        self.work_count.0.fetch_add(items, Ordering::Relaxed);
+    }
+
     fn loaded(&self, file: FileId) -> &LoadedFacts {
         let new_page = || Box::new([const { OnceLock::new() }; FILES_PER_PAGE]);
         let page = self.pages[file as usize / FILES_PER_PAGE].get_or_init(new_page);
         page[file as usize % FILES_PER_PAGE].get_or_init(|| {
-            self.work_count.0.fetch_add(1, Ordering::Relaxed);
+            self.count_work(1);
             self.state.files.load(file)
         })
     }

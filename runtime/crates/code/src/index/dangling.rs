@@ -10,7 +10,7 @@ use std::sync::Arc;
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_base::hash::Hash;
-use workgate_grammars::{Expr, Facts, Symbol, Usage, language_of};
+use workgate_grammars::{Facts, Symbol, Usage, language_of};
 use workgate_workspace::WorkspacePath;
 
 use super::parts::NameRole;
@@ -21,7 +21,7 @@ use super::{Codebase, DefinitionSite, FileId, Index, facts_of};
 use crate::syntax::Problem;
 
 /// The words by which a file can give a meaning to names that it does not spell.
-const CATCH_ALL_WORDS: [&str; 9] = [
+pub(super) const CATCH_ALL_WORDS: [&str; 9] = [
     "__getattr__",
     "__get",
     "__call",
@@ -65,25 +65,25 @@ enum Line {
 }
 
 impl Index {
-    /// Returns the places that the changes have left dangling, each with its file.
+    /// Returns the places that the changes have left dangling, each with its file. Fails if
+    /// not all of them could be looked for.
     pub fn dangling_references(
         self: &Arc<Self>,
         changes: Vec<FileVersions>,
         context: &CallContext,
-    ) -> Vec<(WorkspacePath, Problem)> {
+    ) -> Result<Vec<(WorkspacePath, Problem)>> {
         let losses: Vec<_> = changes.into_iter().filter_map(Loss::of).collect();
         if losses.is_empty() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
 
-        let find = || -> Result<_> {
-            let code = self.current_snapshot(context)?;
-            let earlier_uses = code.before(&losses).uses_of(&losses, context)?;
-            let found = code.dangling_among(&earlier_uses, &losses, context);
-            // To a resolver that has given up, everything leads nowhere.
-            context.check().map(|()| found)
-        };
-        find().unwrap_or_default()
+        let code = self.current_snapshot(context)?;
+        let earlier_uses = code.before(&losses).uses_of(&losses, context)?;
+        let found = code.dangling_among(&earlier_uses, &losses, context);
+        // To a resolver that has given up, everything leads nowhere.
+        context.check()?;
+        code.check_complete()?;
+        Ok(found)
     }
 }
 
@@ -296,17 +296,8 @@ impl Codebase {
 }
 
 /// Returns the line of each of a file's imports, with the module as it is spelt there.
-pub(super) fn imported_modules(facts: &Facts) -> impl Iterator<Item = (u32, &str)> {
-    facts.imports.iter().filter_map(move |import| {
-        let mut target = import.target;
-        loop {
-            match facts.expression(target) {
-                Expr::Module(spelling) => return Some((import.line, facts.text(spelling))),
-                Expr::Member(inner, _) | Expr::Fallback(inner, _) => target = inner,
-                _ => return None,
-            }
-        }
-    })
+fn imported_modules(facts: &Facts) -> impl Iterator<Item = (u32, &str)> {
+    facts.imports.iter().filter_map(|import| Some((import.line, facts.module_of(import)?)))
 }
 
 /// Whether any of the dropped words may have been defined on a line that is gone.
@@ -356,7 +347,7 @@ fn without_comment(line: &str) -> &str {
     line.split("# ").next().and_then(|code| code.split("// ").next()).unwrap_or(line)
 }
 
-fn words_of(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter))
         .filter(|word| !word.is_empty())
 }

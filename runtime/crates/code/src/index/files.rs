@@ -1,12 +1,14 @@
 //! Lists the source files that the index knows, and fetches what is stored about each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
+use workgate_base::hash::Hash;
 use workgate_grammars::{Language, language_of};
 use workgate_workspace::search::BloomFilter;
-use workgate_workspace::{Workspace, WorkspacePath};
+use workgate_workspace::{Workspace, WorkspacePath, text};
 
 use super::facts_of;
 use super::loaded::LoadedFacts;
@@ -26,6 +28,8 @@ pub(super) struct SourceFiles {
     /// The files, indexed by [`FileId`].
     files: Vec<SourceFile>,
     ids: BTreeMap<WorkspacePath, FileId>,
+    /// The files whose facts are lost, and could not be made again. Copies share this.
+    lost: Arc<Mutex<BTreeSet<WorkspacePath>>>,
 }
 
 #[derive(Clone)]
@@ -40,7 +44,7 @@ pub(super) struct SourceFile {
 
 impl SourceFiles {
     pub(super) fn new(workspace: Arc<Workspace>, store: Arc<FactsStore>) -> Self {
-        Self { workspace, store, files: Vec::new(), ids: BTreeMap::new() }
+        Self { workspace, store, files: Vec::new(), ids: BTreeMap::new(), lost: Arc::default() }
     }
 
     /// Returns a number that is higher than every id.
@@ -118,6 +122,11 @@ impl SourceFiles {
         keys
     }
 
+    /// Returns the files that queries have taken as empty, because their facts were lost.
+    pub(super) fn lost(&self) -> BTreeSet<WorkspacePath> {
+        self.lost.lock().clone()
+    }
+
     fn place_of(&self, file: FileId) -> &FactsPlace {
         &self.get(file).entry.as_ref().expect("only files with facts are handed out").place
     }
@@ -125,8 +134,15 @@ impl SourceFiles {
     /// Lets a query go on although the store has lost a file's facts. The index reads the file anew
     /// before the next query.
     fn parse_again(&self, file: FileId) -> Arc<LoadedFacts> {
-        let path = &self.get(file).path;
-        let facts = self.workspace.read_text(path).and_then(|source| facts_of(path, &source));
+        let SourceFile { path, entry, .. } = self.get(file);
+        let bytes = self.workspace.read(path, self.workspace.settings.max_file_size.0).ok();
+        let is_the_same = |bytes: &_| entry.as_ref().is_some_and(|it| it.hash == Hash::of(bytes));
+        let facts =
+            bytes.filter(is_the_same).and_then(|bytes| facts_of(path, &text::readable(&bytes)?));
+
+        if facts.is_none() {
+            self.lost.lock().insert(path.clone());
+        }
         Arc::new(LoadedFacts::new(facts.unwrap_or_default()))
     }
 }

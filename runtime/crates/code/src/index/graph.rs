@@ -97,6 +97,7 @@ impl Codebase {
             |file: &FileId| xxh3_64(self.path(*file).as_bytes()).is_multiple_of(share);
         let (sample, mut others): (Vec<_>, Vec<_>) = self.files().partition(is_in_sample);
         let file_count = sample.len() + others.len();
+        self.count_work(file_count);
         others.retain(|file| focus.contains(file));
         others.truncate(MAX_FOCUSED_FILES);
 

@@ -1,6 +1,8 @@
 //! Groups the definitions that a person thinks of as one symbol, such as a function with its
 //! prototypes and overloads, or a property with its accessors.
 
+use std::hash::Hash;
+
 use workgate_grammars::{
     Expr, Facts, ImplicitMemberAccess, OpenTypes, Reference, SymbolKind, TextId, Usage,
 };
@@ -15,6 +17,29 @@ pub struct LogicalSymbol {
     pub main: DefinitionSite,
     /// All of the symbol's sites, including `main`.
     pub sites: Vec<DefinitionSite>,
+}
+
+/// A shared name says how a definition may be one symbol with those in other files.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SharedName {
+    pub name: LinkName,
+    /// Whether the definition expects others, as a prototype or a part of a namespace does.
+    is_partial: bool,
+}
+
+/// This is what all parts of one symbol have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum LinkName {
+    /// The symbol is an open type, or a member of one.
+    Continued { family: &'static str, namespace: String, full_name: String },
+    /// The symbol has external linkage.
+    Linked { qualified_name: String, is_macro: bool },
+}
+
+impl SharedName {
+    pub(super) fn is_same_symbol(&self, other: &Self) -> bool {
+        self.name == other.name && (self.is_partial || other.is_partial)
+    }
 }
 
 impl Codebase {
@@ -49,43 +74,45 @@ impl Codebase {
         if a == b {
             return true;
         }
-        let first = self.symbol(a);
-        let second = self.symbol(b);
-        if !first.is_shown() || !second.is_shown() || self.name(a) != self.name(b) {
+        if !self.symbol(a).is_shown() || !self.symbol(b).is_shown() || self.name(a) != self.name(b)
+        {
             return false;
         }
 
-        // Within a file the full name decides, unless a field and a method can share a name.
         if a.file == b.file {
-            let is_field_and_other = self.language(a.file).lookup.keeps_fields_apart
-                && (first.kind == SymbolKind::Field) != (second.kind == SymbolKind::Field);
-            let facts = self.facts(a.file);
-            return !is_field_and_other && facts.full_name(a.id) == facts.full_name(b.id);
+            return self.name_in_file(a) == self.name_in_file(b);
         }
-
-        if self.may_be_continued(a) && self.may_be_continued(b) {
-            return self.language(a.file).family == self.language(b.file).family
-                && self.namespace_of(a.file) == self.namespace_of(b.file)
-                && self.facts(a.file).full_name(a.id) == self.facts(b.file).full_name(b.id);
-        }
-
-        // Otherwise only a declaration and its body, or the parts of a namespace, are one.
-        let can_span_files = self.awaits_body(a)
-            || self.awaits_body(b)
-            || (first.kind == SymbolKind::Module && second.kind == SymbolKind::Module);
-        can_span_files
-            && (first.kind == SymbolKind::Macro) == (second.kind == SymbolKind::Macro)
-            && self.has_external_linkage(a)
-            && self.has_external_linkage(b)
-            && self.qualified_name(a) == self.qualified_name(b)
+        let names = self.shared_name(a).zip(self.shared_name(b));
+        names.is_some_and(|(first, second)| first.is_same_symbol(&second))
     }
 
-    /// Whether a definition may be the same symbol as one in another file. If neither of two is
-    /// so, they need not be compared.
-    pub(super) fn may_span_files(&self, site: DefinitionSite) -> bool {
-        let symbol = self.symbol(site);
-        let is_partial = symbol.is_declaration || symbol.kind == SymbolKind::Module;
-        (is_partial && self.has_external_linkage(site)) || self.may_be_continued(site)
+    /// Returns what tells the symbols of one file apart. That is the full name, unless a field and
+    /// a method can share a name.
+    pub(super) fn name_in_file(&self, site: DefinitionSite) -> impl Eq + Hash + use<> {
+        let is_kept_apart = self.language(site.file).lookup.keeps_fields_apart
+            && self.symbol(site).kind == SymbolKind::Field;
+        (self.facts(site.file).full_name(site.id), is_kept_apart)
+    }
+
+    /// Returns `None` for a definition whose symbol cannot have parts in other files.
+    pub(super) fn shared_name(&self, site: DefinitionSite) -> Option<SharedName> {
+        if self.may_be_continued(site) {
+            let name = LinkName::Continued {
+                family: self.language(site.file).family,
+                namespace: self.namespace_of(site.file).to_owned(),
+                full_name: self.facts(site.file).full_name(site.id),
+            };
+            return Some(SharedName { name, is_partial: true });
+        }
+
+        let kind = self.symbol(site).kind;
+        self.has_external_linkage(site).then(|| SharedName {
+            name: LinkName::Linked {
+                qualified_name: self.qualified_name(site),
+                is_macro: kind == SymbolKind::Macro,
+            },
+            is_partial: kind == SymbolKind::Module || self.awaits_body(site),
+        })
     }
 
     /// Whether a symbol is a declaration whose own file has no body for it. A body with another

@@ -2,12 +2,14 @@
 //! files that may have its words, and the facts of only those that have a match.
 
 use regex::{Regex, RegexBuilder};
+use rustc_hash::{FxHashMap, FxHashSet};
 use workgate_base::context::CallContext;
 use workgate_base::error::Result;
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::search::{BloomFilter, RequiredTrigrams};
 
 use super::files::SourceFile;
+use super::logical_symbol::{LinkName, SharedName};
 use super::parts::Part;
 use super::symbol_query::to_dotted_name;
 use super::{Codebase, DefinitionSite, FileId};
@@ -18,7 +20,7 @@ const MIN_FUZZY_QUERY_BYTES: usize = 4;
 const QUERY_BYTES_PER_TYPO: usize = 5;
 const MAX_TYPOS: usize = 3;
 /// The start of a word is enough to find the names that may have all of it.
-const MAX_SOUGHT_CHARACTERS: usize = 32;
+const MAX_SOUGHT_BYTES: usize = 32;
 
 /// This says how well a name matches a query. A better match sorts first.
 ///
@@ -46,9 +48,9 @@ struct NamePattern<'a> {
     joined_words: String,
     /// The text's [`letters_of`], by which most names are ruled out at little cost.
     letters: u32,
-    /// This finds the longest word, which every name has that matches other than fuzzily.
-    longest_word: Regex,
-    /// The trigrams of all the words, which those names have too.
+    /// This finds the longest run of ASCII in a word, which all matches have but the fuzzy ones.
+    longest_part: Regex,
+    /// The trigrams of all such runs.
     trigrams: Option<RequiredTrigrams>,
 }
 
@@ -70,7 +72,7 @@ struct Match {
     path: WorkspacePath,
     name: String,
     site: DefinitionSite,
-    may_span_files: bool,
+    shared_name: Option<SharedName>,
 }
 
 impl Codebase {
@@ -105,12 +107,7 @@ impl Codebase {
         }
 
         matches.sort_unstable();
-        matches.dedup_by(|a, b| {
-            (a.may_span_files || b.may_span_files)
-                && a.name == b.name
-                && self.are_same_symbol(a.site, b.site)
-        });
-        Ok(matches.into_iter().map(|found| found.site).collect())
+        Ok(best_site_of_each_symbol(&matches))
     }
 
     /// Returns the matches in some files, with one for each of a file's logical symbols.
@@ -130,7 +127,8 @@ impl Codebase {
             }
 
             matches.sort_unstable();
-            matches.dedup_by(|a, b| self.are_same_symbol(a.site, b.site));
+            let mut seen = FxHashSet::default();
+            matches.retain(|found| seen.insert(self.name_in_file(found.site)));
             all_matches.extend(matches);
         }
         all_matches
@@ -156,8 +154,8 @@ impl Search<'_> {
             let matching = spellings.lines().filter(|name| self.pattern.matches_fuzzily(name));
             matching.map(|name| (name, MatchQuality::Fuzzy)).collect()
         } else {
-            let hits = self.pattern.longest_word.find_iter(spellings);
-            let candidates = hits.map(|hit| line_around(spellings, hit.start()));
+            let hits = self.pattern.longest_part.find_iter(spellings);
+            let candidates = hits.map(|hit| name_around(spellings, hit.start()));
             candidates.filter_map(|name| Some((name, self.pattern.match_quality(name)?))).collect()
         };
         names.sort_unstable();
@@ -176,7 +174,7 @@ impl Match {
             path: path.clone(),
             name: name.to_owned(),
             site,
-            may_span_files: code.may_span_files(site),
+            shared_name: code.shared_name(site),
         }
     }
 }
@@ -185,15 +183,19 @@ impl<'a> NamePattern<'a> {
     fn new(text: &'a str) -> Self {
         let words = lowercase_words(text);
         let (lowercase, letters) = (text.to_lowercase(), letters_of(text));
-        let longest = words.iter().max_by_key(|word| word.len()).unwrap_or(&lowercase);
-        let start: String = longest.chars().take(MAX_SOUGHT_CHARACTERS).collect();
-        let longest_word = RegexBuilder::new(&regex::escape(&start)).case_insensitive(true).build();
-        let longest_word = longest_word.expect("a short literal is a valid pattern");
 
-        let escaped: Vec<_> = words.iter().map(|word| regex::escape(word)).collect();
-        let trigrams = RequiredTrigrams::of(&escaped.join(".*"));
+        // Other letters may change their length with their case, so only ASCII is looked for.
+        let parts = lowercase_words(&text.replace(|letter: char| !letter.is_ascii(), " "));
+        let start_of = |part: &String| regex::escape(&part[..part.len().min(MAX_SOUGHT_BYTES)]);
+        let parts: Vec<_> = parts.iter().map(start_of).collect();
+        let trigrams = RequiredTrigrams::of(&parts.join(".*"));
+        let longest = parts.iter().max_by_key(|part| part.len()).map_or("^", String::as_str);
+        let longest_part =
+            RegexBuilder::new(longest).case_insensitive(true).multi_line(true).build();
+        let longest_part = longest_part.expect("a short literal is a valid pattern");
+
         let joined_words = words.concat();
-        Self { text, lowercase, joined_words, words, letters, longest_word, trigrams }
+        Self { text, lowercase, joined_words, words, letters, longest_part, trigrams }
     }
 
     /// Counts the distinct letters of the pattern that a name does not have.
@@ -236,7 +238,24 @@ impl<'a> NamePattern<'a> {
     }
 }
 
-fn line_around(text: &str, offset: usize) -> &str {
+/// Returns the sites of sorted matches, less each that is another part of an earlier symbol.
+fn best_site_of_each_symbol(matches: &[Match]) -> Vec<DefinitionSite> {
+    let mut listed = FxHashMap::<&LinkName, Vec<&SharedName>>::default();
+    let mut sites = Vec::new();
+    for found in matches {
+        if let Some(shared) = &found.shared_name {
+            let namesakes = listed.entry(&shared.name).or_default();
+            if namesakes.iter().any(|other| other.is_same_symbol(shared)) {
+                continue;
+            }
+            namesakes.push(shared);
+        }
+        sites.push(found.site);
+    }
+    sites
+}
+
+fn name_around(text: &str, offset: usize) -> &str {
     let start = text[..offset].rfind('\n').map_or(0, |line_feed| line_feed + 1);
     text[start..].lines().next().unwrap_or_default()
 }

@@ -17,7 +17,7 @@ mod loaded;
 mod logical_symbol;
 mod matching;
 mod memo;
-mod missing_modules;
+mod missing_imports;
 mod name_table;
 mod outline;
 mod overlay;
@@ -55,7 +55,7 @@ pub use self::files::FileId;
 pub use self::graph::{DependencyEdge, DependencyGraph, Relation};
 pub(crate) use self::layout::WorkspaceLayout;
 pub use self::logical_symbol::LogicalSymbol;
-pub use self::missing_modules::missing_modules;
+pub use self::missing_imports::missing_imports;
 pub use self::outline::{SymbolChange, changed_symbols};
 pub use self::overlay::{FileOverlay, OverlaidFile};
 pub use self::ranked::Passage;
@@ -63,7 +63,7 @@ use self::ranked::WordIndex;
 pub(crate) use self::reading::{PARSER_POOL, facts_of};
 pub use self::references::{Confidence, FoundReference, ReferenceFinder};
 use self::state::IndexState;
-use self::store::FactsStore;
+use self::store::{FactsStore, FileEntry};
 pub use self::summary::{IndexStatus, IndexSummary};
 pub use self::symbol_query::SymbolQuery;
 pub use self::unread::TextMentions;
@@ -268,9 +268,9 @@ impl Index {
 
     /// Adds the source files that have changed to the backlog, and forgets those that are gone.
     fn queue_changed_files(&self, backlog: &mut Backlog) {
-        let is_first_time = backlog.bookmark.is_at_start() && backlog.database.is_some();
-        let mut stored =
-            if is_first_time { self.store.all_entries() } else { FxHashMap::default() };
+        // At the start, the rows of earlier runs are read all at once, if there is a database yet.
+        let adopts_rows = backlog.bookmark.is_at_start() && backlog.database.is_some();
+        let mut stored = if adopts_rows { self.store.all_entries() } else { FxHashMap::default() };
 
         let (listing, changes, bookmark) = self.tree.changes_since(backlog.bookmark);
         backlog.bookmark = bookmark;
@@ -305,7 +305,9 @@ impl Index {
                 continue;
             };
             let fingerprint = Some(file.stamp.fingerprint());
-            if let Some(entry) = stored.remove(&path).filter(|it| it.fingerprint == fingerprint) {
+            let fits = file.stamp.size <= self.workspace.settings.max_file_size.0;
+            let is_usable = |entry: &FileEntry| fits && entry.fingerprint == fingerprint;
+            if let Some(entry) = stored.remove(&path).filter(is_usable) {
                 entries.push((path, Some(entry)));
             } else if state.files.entry(&path).is_none_or(|it| it.fingerprint != fingerprint) {
                 backlog.pending.insert(path, file.stamp.size);
@@ -315,7 +317,7 @@ impl Index {
         state.is_complete &= backlog.pending.is_empty();
         drop(state);
 
-        if is_first_time {
+        if adopts_rows {
             self.store.prune(stored.keys());
         }
     }
@@ -327,7 +329,11 @@ fn is_covered(path: &WorkspacePath) -> bool {
 }
 
 /// Whether an entry counts as a file of the project. Any other counts as absent.
-fn is_indexable(path: &WorkspacePath, entry: &ListingEntry, worktrees: &[WorkspacePath]) -> bool {
+pub(crate) fn is_indexable(
+    path: &WorkspacePath,
+    entry: &ListingEntry,
+    worktrees: &[WorkspacePath],
+) -> bool {
     entry.stamp.is_file() && !entry.is_ignored && !worktrees.iter().any(|top| path.is_within(top))
 }
 

@@ -110,11 +110,14 @@ fn read_file(workspace: &Workspace, path: &WorkspacePath, stored: Option<FileEnt
     let Ok(Some(stamp)) = workspace.stamp(path) else { return Reading::Settled(None) };
     let fingerprint = stamp.settled_fingerprint();
 
-    // If the fingerprints match, the file need not even be read.
-    if fingerprint.is_some() && stored.as_ref().is_some_and(|it| it.fingerprint == fingerprint) {
+    // If the fingerprints match, the file need not even be read. A runtime with a higher limit may
+    // have stored it, though.
+    let limit = workspace.settings.max_file_size.0;
+    let is_current = |entry: &FileEntry| fingerprint.is_some() && entry.fingerprint == fingerprint;
+    if stamp.size <= limit && stored.as_ref().is_some_and(is_current) {
         return Reading::Settled(stored);
     }
-    let Ok(bytes) = workspace.read(path, workspace.settings.max_file_size.0) else {
+    let Ok(bytes) = workspace.read(path, limit) else {
         // The file is too large or unreadable. An entry without facts marks it as skipped.
         return Reading::Settled(Some(FileEntry::in_memory(fingerprint, Hash::default(), None)));
     };
@@ -123,7 +126,10 @@ fn read_file(workspace: &Workspace, path: &WorkspacePath, stored: Option<FileEnt
     Reading::ToBeStored(match stored.filter(|stored| stored.hash == hash) {
         Some(stored) => Update::Touched(FileEntry { fingerprint, ..stored }),
         None => {
-            let facts = text::readable(&bytes).and_then(|source| facts_of(path, &source));
+            // A failure is stored for good, and the time may have run out only because the process
+            // was stopped for a while. So the parser gets a second try.
+            let facts = text::readable(&bytes)
+                .and_then(|source| facts_of(path, &source).or_else(|| facts_of(path, &source)));
             Update::parsed(fingerprint, hash, facts)
         }
     })

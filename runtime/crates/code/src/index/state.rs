@@ -81,13 +81,14 @@ impl IndexState {
 
     pub(super) fn summary(&self) -> IndexSummary {
         let languages_in_use = self.file_count_by_language.iter().filter(|(_, count)| **count > 0);
+        let skipped = &self.skipped | &self.files.lost();
         IndexSummary {
             status: if self.is_complete { IndexStatus::Indexed } else { IndexStatus::Indexing },
             file_count: self.file_count_by_language.values().sum(),
             symbol_count: self.symbol_count,
             languages: languages_in_use.map(|(name, _)| *name).collect(),
-            skipped: self.skipped.iter().take(MAX_SKIPPED_FILES_LISTED).cloned().collect(),
-            skipped_count: self.skipped.len(),
+            skipped: skipped.iter().take(MAX_SKIPPED_FILES_LISTED).cloned().collect(),
+            skipped_count: skipped.len(),
             unindexed: self.unread_counts.clone(),
             worktrees: self.worktrees.clone(),
         }
@@ -150,6 +151,7 @@ impl IndexState {
         changed.dedup();
 
         let files = &self.files;
+        // The graph never asks which files use a name, so only the other gains matter to it.
         self.used_names.update(&changed, |ids| files.keys(Part::UsedNames, ids));
         let gained = self.defined_names.update(&changed, |ids| files.keys(Part::DefinedNames, ids));
         self.graph_parts.lock().drop_affected(&changed, &gained);

@@ -1,9 +1,10 @@
 //! Stores the facts of each file in `index.db`, where all runtimes of a workspace read them.
 //!
-//! Everything here can be made again from the workspace, so a failure costs only time. Errors are
-//! logged and never returned.
+//! Everything here can be made again from the workspace, so errors are logged and not returned.
+//! Facts that cannot be saved stay in memory, and those that cannot be read are parsed again.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -46,6 +47,7 @@ pub(super) struct FactsStore {
     cache: Cache<StoredVersion, Arc<LoadedFacts>, BySize>,
     /// The rows whose parts have turned out to be missing or damaged.
     lost_rows: Mutex<Vec<i64>>,
+    has_pruned: AtomicBool,
 }
 
 /// A file entry is the result of reading one version of a source file.
@@ -118,7 +120,7 @@ impl FactsStore {
         let options = options.build().expect("the options are valid");
         let (hasher, lifecycle) = (DefaultHashBuilder::default(), DefaultLifecycle::default());
         let cache = Cache::with_options(options, BySize, hasher, lifecycle);
-        Self { database, cache, lost_rows: Mutex::default() }
+        Self { database, cache, lost_rows: Mutex::default(), has_pruned: AtomicBool::new(false) }
     }
 
     /// Returns the entries of all files.
@@ -163,7 +165,13 @@ impl FactsStore {
     }
 
     /// Gives up the rows of files that are gone, and all that other revisions have made.
+    ///
+    /// A runtime does this only once. Two of different revisions would else take turns at pruning
+    /// each other's rows, and at making their own again.
     pub(super) fn prune<'a>(&self, gone: impl Iterator<Item = &'a WorkspacePath>) {
+        if self.has_pruned.swap(true, Ordering::Relaxed) {
+            return;
+        }
         ok_or_log(self.database.write(Durability::Deferred, |db| {
             let sql = "UPDATE files INDEXED BY current_files SET replaced = ?
                        WHERE revision != ? AND replaced IS NULL";

@@ -45,7 +45,7 @@ impl ImporterClues {
         layout: &dyn ProjectLayout,
     ) {
         let own_words = self.words.clone();
-        for path in files.filter(|path| is_manifest(path)) {
+        for path in files.filter(|path| names_packages(path)) {
             let Some(manifest) = layout.json_manifest(&path.to_string()) else { continue };
             let fields = ["main", "module", "types", "svelte", "exports", "imports"];
             let mut entries = fields.map(|field| &manifest[field]).to_vec();
@@ -104,7 +104,7 @@ impl ImporterClues {
     }
 }
 
-fn is_manifest(path: &WorkspacePath) -> bool {
+fn names_packages(path: &WorkspacePath) -> bool {
     let starts: [&[u8]; 3] = [b"package.", b"tsconfig", b"jsconfig"];
     path.has_extension("json") && starts.iter().any(|start| path.name().starts_with(start))
 }

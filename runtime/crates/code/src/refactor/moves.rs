@@ -16,7 +16,7 @@ use workgate_workspace::{ByteEdit, Workspace, WorkspacePath, line_ending_at};
 
 use super::importer_clues::ImporterClues;
 use super::same_length_text;
-use crate::index::{FileOverlay, OverlaidFile, PARSER_POOL, WorkspaceLayout};
+use crate::index::{FileOverlay, OverlaidFile, PARSER_POOL, WorkspaceLayout, is_indexable};
 
 /// These are some moves, and the project as they leave it.
 pub struct FileMoves<'a> {
@@ -81,8 +81,7 @@ impl FileMoves<'_> {
         let worktrees = self.listing.nested_worktrees();
         let is_in_view = |path: &WorkspacePath| {
             let entry = self.listing.entries.get(path);
-            entry.is_some_and(|entry| entry.stamp.is_file() && !entry.is_ignored)
-                && !worktrees.iter().any(|top| path.is_within(top))
+            entry.is_some_and(|entry| is_indexable(path, entry, &worktrees))
         };
         let on_disk = self.listing.entries.keys().filter(|path| is_in_view(path));
         let mut paths: BTreeSet<_> = on_disk.collect();

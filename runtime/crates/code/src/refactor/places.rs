@@ -16,8 +16,8 @@ use super::doctests::references_in_doctests;
 use super::rename::{FileRenaming, Renaming};
 use super::word_positions;
 use crate::index::{
-    Codebase, Confidence, DefinitionSite, FileId, FoundReference, IndexStatus, LogicalSymbol,
-    ReferenceFinder, SymbolQuery, TextMentions, facts_of,
+    Codebase, Confidence, DefinitionSite, FileId, FoundReference, LogicalSymbol, ReferenceFinder,
+    SymbolQuery, TextMentions, facts_of,
 };
 
 const MAX_LISTED_PLACES: usize = 20;
@@ -69,21 +69,14 @@ impl RenamePlaces {
         new_name: &str,
         context: &CallContext,
     ) -> Result<Self> {
-        let summary = code.summary();
-        if summary.status == IndexStatus::Indexing {
-            return Err(Error::new(
-                Code::Conflict,
-                "the project is still being indexed",
-                "Repeat the call in a moment.",
-            ));
-        }
+        code.check_complete()?;
 
         let mut finder = ReferenceFinder::new(code, context);
         let symbol = finder.giver_of_name(code.find(wanted)?);
         let family = finder.override_family(&symbol)?;
         let mut places = Self {
             old_name: code.name(family.main).to_owned(),
-            notes: summary.caveats_on_uses(),
+            notes: code.summary().caveats_on_uses(),
             ..Self::default()
         };
 

@@ -50,7 +50,9 @@ impl Renamer<'_> {
             if !self.overlay.0.is_empty() {
                 snapshot = snapshot.overlaid_with(self.overlay);
             }
-            RenamePlaces::find(&snapshot, wanted, new_name, self.context)?
+            let places = RenamePlaces::find(&snapshot, wanted, new_name, self.context)?;
+            snapshot.check_complete()?;
+            places
         };
 
         let uncertain = self.settle_possible_places(&mut places);

@@ -18,7 +18,7 @@ use workgate_base::error::Result;
 use workgate_workspace::WorkspacePath;
 
 use self::paths::Penalties;
-use self::postings::{Strength, TextId};
+use self::postings::{DocumentId, Strength};
 use self::question::Question;
 pub use self::scoring::Passage;
 use self::scoring::{Candidate, Scorer};
@@ -71,10 +71,10 @@ fn best_files(
     let files = postings::files_with(db, question.variants().map(|variant| variant.term))?;
     question.weigh(postings::file_count(db)?, |term| files[&term].len());
 
-    let mut scores = FxHashMap::<TextId, f32>::default();
+    let mut scores = FxHashMap::<DocumentId, f32>::default();
     for keyword in &question.keywords {
         // Of a keyword's variants, the best one in each file counts.
-        let mut best = FxHashMap::<TextId, f32>::default();
+        let mut best = FxHashMap::<DocumentId, f32>::default();
         for variant in &keyword.variants {
             for &(id, strength) in &files[&variant.term] {
                 let score = variant.weight * f32::from(strength) / f32::from(Strength::MAX);

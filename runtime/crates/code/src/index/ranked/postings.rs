@@ -15,8 +15,8 @@ use super::words::Term;
 pub(super) const FILES_PER_GROUP: usize = 256;
 const BUCKET_COUNT: usize = 256;
 
-/// A text id identifies a file in these tables.
-pub(super) type TextId = u32;
+/// A document id identifies a file in these tables.
+pub(super) type DocumentId = u32;
 
 /// A strength says how much a file is about a term, from 0 to 255.
 pub(super) type Strength = u8;
@@ -53,7 +53,7 @@ pub(super) fn file_count(db: &Connection) -> Result<usize> {
     Ok(db.query_row("SELECT count(*) FROM texts", [], |row| row.get(0))?)
 }
 
-pub(super) fn path_of(db: &Connection, id: TextId) -> Result<Option<WorkspacePath>> {
+pub(super) fn path_of(db: &Connection, id: DocumentId) -> Result<Option<WorkspacePath>> {
     let mut select = db.prepare_cached("SELECT path FROM texts WHERE id = ?")?;
     Ok(select.query_row([id], |row| row.get(0)).optional()?)
 }
@@ -63,10 +63,10 @@ pub(super) fn replace(
     db: &Connection,
     files: &[(WorkspacePath, Option<TextRecord>)],
 ) -> Result<()> {
-    let mut changes = BTreeMap::<TextId, GroupChange>::new();
+    let mut changes = BTreeMap::<DocumentId, GroupChange>::new();
     for (path, record) in files {
         let Some(id) = replace_text(db, path, record.as_ref())? else { continue };
-        let change = changes.entry(id / FILES_PER_GROUP as TextId).or_default();
+        let change = changes.entry(id / FILES_PER_GROUP as DocumentId).or_default();
         change.is_replaced[id as usize % FILES_PER_GROUP] = true;
 
         for &(term, strength) in record.iter().flat_map(|record| &record.terms) {
@@ -81,18 +81,19 @@ pub(super) fn replace(
 pub(super) fn files_with(
     db: &Connection,
     terms: impl Iterator<Item = Term>,
-) -> Result<FxHashMap<Term, Vec<(TextId, Strength)>>> {
-    let last_id: Option<TextId> =
+) -> Result<FxHashMap<Term, Vec<(DocumentId, Strength)>>> {
+    let last_id: Option<DocumentId> =
         db.query_row("SELECT max(id) FROM texts", [], |row| row.get(0))?;
     let mut found: FxHashMap<_, _> = terms.map(|term| (term, Vec::new())).collect();
 
-    for group in 0..=last_id.unwrap_or(0) / FILES_PER_GROUP as TextId {
-        let first_id = group * FILES_PER_GROUP as TextId;
+    for group in 0..=last_id.unwrap_or(0) / FILES_PER_GROUP as DocumentId {
+        let first_id = group * FILES_PER_GROUP as DocumentId;
         for (term, files) in &mut found {
             let row = read_row(db, group, bucket_of(*term))?;
             let of_term = entries(&row).filter(|entry| entry.starts_with(&term.to_le_bytes()));
-            files
-                .extend(of_term.map(|&[.., id, strength]| (first_id + TextId::from(id), strength)));
+            files.extend(
+                of_term.map(|&[.., id, strength]| (first_id + DocumentId::from(id), strength)),
+            );
         }
     }
     Ok(found)
@@ -105,7 +106,7 @@ impl Default for GroupChange {
 }
 
 impl GroupChange {
-    fn apply(self, db: &Connection, group: TextId) -> Result<()> {
+    fn apply(self, db: &Connection, group: DocumentId) -> Result<()> {
         let mut replace = db.prepare_cached("REPLACE INTO postings VALUES (?, ?, ?)")?;
         for (bucket, added) in self.added.into_iter().enumerate() {
             let old = read_row(db, group, bucket)?;
@@ -125,7 +126,7 @@ fn replace_text(
     db: &Connection,
     path: &WorkspacePath,
     record: Option<&TextRecord>,
-) -> Result<Option<TextId>> {
+) -> Result<Option<DocumentId>> {
     let id = if let Some(record) = record {
         let sql = "INSERT INTO texts (path, fingerprint) VALUES (?1, ?2)
                    ON CONFLICT DO UPDATE SET fingerprint = ?2 RETURNING id";
@@ -137,7 +138,7 @@ fn replace_text(
     Ok(id.optional()?)
 }
 
-fn read_row(db: &Connection, group: TextId, bucket: usize) -> Result<Vec<u8>> {
+fn read_row(db: &Connection, group: DocumentId, bucket: usize) -> Result<Vec<u8>> {
     let sql = "SELECT entries FROM postings WHERE file_group = ? AND bucket = ?";
     let row = db.prepare_cached(sql)?.query_row((group, bucket), |row| row.get(0));
     Ok(row.optional()?.unwrap_or_default())

@@ -95,7 +95,7 @@ impl WordIndex {
         backlog.bookmark = bookmark;
         let mut queue_if_changed = |path: &WorkspacePath, stored: Option<Option<i64>>| {
             let stamp = searchable_stamp(path, &listing, code);
-            if stored != stamp.map(|stamp| Some(stamp.fingerprint() ^ REVISION)) {
+            if stored != stamp.map(|stamp| Some(fingerprint_of(&stamp, code))) {
                 backlog.pending.insert(path.clone(), stamp.map_or(0, |stamp| stamp.size));
             }
         };
@@ -153,6 +153,17 @@ fn searchable_stamp(path: &WorkspacePath, listing: &Listing, code: &Codebase) ->
     is_covered.then_some(entry.stamp)
 }
 
+/// Returns a number that changes with all that a file's terms depend on. That includes whether this
+/// runtime may read it, since another may have another limit.
+fn fingerprint_of(stamp: &FileStamp, code: &Codebase) -> i64 {
+    let fingerprint = stamp.fingerprint() ^ REVISION;
+    if stamp.size > code.state.workspace.settings.max_file_size.0 {
+        !fingerprint
+    } else {
+        fingerprint
+    }
+}
+
 /// Finds a file's terms. One whose text cannot be had still has those of its path. Returns `None`
 /// if the file is gone.
 fn read_file(
@@ -161,7 +172,7 @@ fn read_file(
     vocabulary: &mut Vocabulary,
 ) -> Option<TextRecord> {
     let stamp = code.state.workspace.stamp(path).ok().flatten()?;
-    let fingerprint = stamp.settled_fingerprint().map(|fingerprint| fingerprint ^ REVISION);
+    let fingerprint = stamp.is_settled().then(|| fingerprint_of(&stamp, code));
     let text = if is_data(path) { None } else { code.state.workspace.read_text(path) };
     let text = text.unwrap_or_default();
 

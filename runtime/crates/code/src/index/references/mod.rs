@@ -171,6 +171,7 @@ impl<'c> ReferenceFinder<'c> {
     /// Searches some files. Many are shared out among other finders, each for a chunk of them.
     fn search(&mut self, files: &[FileId], search: &NameSearch<'_>) -> Result<Vec<Finding>> {
         let (code, context) = (self.code, self.context);
+        // This test also ends the recursion, as no chunk is larger.
         if files.len() > ITEMS_PER_CHUNK {
             return code.map_chunks(files, |code, files| {
                 ReferenceFinder::new(code, context).search(files, search)

@@ -1,0 +1,119 @@
+//! Finds the new imports of a file that name, by a relative path, something that is not there.
+//!
+//! Only the disk is asked, so that this needs no index. Any entry with the module's name counts,
+//! whatever its extension, since bundlers and compilers each have their own rules for those.
+
+use std::collections::HashSet;
+
+use workgate_grammars::{Expr, Facts, Import};
+use workgate_workspace::{Workspace, WorkspacePath};
+
+use super::dangling::{CATCH_ALL_WORDS, is_tried, words_of};
+use super::facts_of;
+use crate::syntax::Problem;
+
+/// By these words, too, a module can offer names that it does not spell.
+const EXPORTING_WORDS: [&str; 6] = ["exports", "globals", "locals", "setattr", "exec", "declare"];
+
+/// This is what one import asks for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Wanted<'a> {
+    module: &'a str,
+    name: Option<&'a str>,
+}
+
+/// Returns the imports of `present` that `earlier` did not have, and whose module is missing or
+/// does not have the name.
+pub fn missing_imports(
+    workspace: &Workspace,
+    path: &WorkspacePath,
+    earlier: &str,
+    present: &str,
+) -> Vec<Problem> {
+    let earlier_lines: HashSet<_> = earlier.lines().collect();
+    let may_have_new_import =
+        present.lines().any(|line| may_be_in_an_import(line) && !earlier_lines.contains(line));
+    let Some(facts) = may_have_new_import.then(|| facts_of(path, present)).flatten() else {
+        return Vec::new();
+    };
+    let earlier_facts = facts_of(path, earlier).unwrap_or_default();
+    let known: HashSet<_> =
+        earlier_facts.imports.iter().filter_map(|it| Wanted::by(it, &earlier_facts)).collect();
+    let mut known_modules: HashSet<_> = known.iter().map(|wanted| wanted.module).collect();
+
+    let mut problems = Vec::new();
+    for import in &facts.imports {
+        let Some(wanted) = Wanted::by(import, &facts).filter(|wanted| !known.contains(wanted))
+        else {
+            continue;
+        };
+        let Wanted { module, name } = wanted;
+        let Some(place) = place_of(path, module).filter(|_| !is_tried(present, import.line)) else {
+            continue;
+        };
+
+        let message = match (&namesakes_of(workspace, &place)[..], name) {
+            ([], _) if known_modules.insert(module) => format!("there is no module `{module}`"),
+            ([file], Some(name)) if lacks(workspace, file, name) => {
+                format!("`{module}` has no `{name}`")
+            }
+            _ => continue,
+        };
+        problems.push(Problem::at(path, import.line, 1, &message));
+    }
+    problems
+}
+
+impl<'a> Wanted<'a> {
+    fn by(import: &Import, facts: &'a Facts) -> Option<Self> {
+        let is_member = !matches!(facts.expression(import.target), Expr::Module(_));
+        let name = facts.last_name(import.target).filter(|name| is_member && *name != "default");
+        Some(Self { module: facts.module_of(import)?, name })
+    }
+}
+
+/// Whether a line has a relative path, or is only a list of names. Most edits add no such line, and
+/// then nothing need be parsed.
+fn may_be_in_an_import(line: &str) -> bool {
+    let is_in_a_list = |letter: char| letter.is_alphanumeric() || "_$, \t".contains(letter);
+    line.contains("./") || line.contains("from .") || line.chars().all(is_in_a_list)
+}
+
+/// Returns the path that a relative import names, or `None` for any other import.
+fn place_of(importer: &WorkspacePath, module: &str) -> Option<WorkspacePath> {
+    let folder = importer.parent()?;
+    if importer.name().ends_with(b".py") {
+        let names = module.trim_start_matches('.');
+        let levels_up = (module.len() - names.len()).checked_sub(1)?;
+        let first_name = names.split('.').next()?;
+        return folder.join(format!("{}{first_name}", "../".repeat(levels_up)));
+    }
+
+    // Frameworks make up modules whose names begin with these, such as `./$types`.
+    let is_virtual = module.contains("/$") || module.contains("/+");
+    let is_relative = module.starts_with("./") || module.starts_with("../");
+    folder.join(module.split(['?', '#']).next()?).filter(|_| is_relative && !is_virtual)
+}
+
+/// Returns the entries that have a place's name, with any extension or none.
+fn namesakes_of(workspace: &Workspace, place: &WorkspacePath) -> Vec<WorkspacePath> {
+    let stem =
+        |path: &WorkspacePath| path.name().split(|byte| *byte == b'.').next().map(<[u8]>::to_vec);
+    let Some(folder) = place.parent() else { return vec![place.clone()] };
+    let siblings = workspace.children(&folder).unwrap_or_default().into_iter();
+    siblings.map(|(sibling, _)| sibling).filter(|sibling| stem(sibling) == stem(place)).collect()
+}
+
+/// Whether it is certain that a source file offers nothing under a name.
+fn lacks(workspace: &Workspace, file: &WorkspacePath, name: &str) -> bool {
+    let Some(text) = workspace.read_text(file) else { return false };
+    let may_give_it =
+        |word| word == name || CATCH_ALL_WORDS.contains(&word) || EXPORTING_WORDS.contains(&word);
+    let has_no_wildcard = |facts: Facts| facts.imports.iter().all(|import| import.name.is_some());
+
+    // Python gives each module names such as `__file__`, and `export =` offers a value's members.
+    !name.starts_with("__")
+        && !text.contains("export =")
+        && !words_of(&text).any(may_give_it)
+        && facts_of(file, &text).is_some_and(has_no_wildcard)
+}
