@@ -187,7 +187,7 @@ impl RuntimeRegistry {
     /// unless the runtime is one of the app's own stand-ins.
     fn record_status(&self, socket: &Path, status: RuntimeStatus) {
         self.update(socket, |runtime| {
-            if status.endpoint != "desktop" {
+            if !status.is_stand_in() {
                 let paths = status.workspaces.iter().map(|workspace| workspace.path.clone());
                 let new_paths = paths.filter(|path| runtime.status_for(path).is_none());
                 self.new_workspaces.lock().extend(new_paths);

@@ -79,7 +79,7 @@ impl Workspaces {
     pub fn forget(&self, path: &str, registry: &RuntimeRegistry) -> Result<(), String> {
         let own_endpoint = self.list.lock().workspaces.get(path).and_then(|own| own.endpoint.pid());
         let is_in_use = registry.statuses_serving(path).iter().any(|runtime| {
-            let is_own = runtime.endpoint == "desktop" || Some(runtime.pid) == own_endpoint;
+            let is_own = runtime.is_stand_in() || Some(runtime.pid) == own_endpoint;
             !is_own || runtime.clients.len() > runtime.idle_clients.len()
         });
         if is_in_use {

@@ -9,7 +9,7 @@ use tree_sitter::Node;
 
 use super::{locate, module_path, usual_name};
 use crate::ProjectLayout;
-use crate::layout::{below, folder_of, folders_above, join};
+use crate::layout::{below, file_name, folder_of, folders_above, join};
 use crate::parse::visit;
 use crate::relocation::{Importer, StaleImport};
 
@@ -77,7 +77,7 @@ fn check_import(importer: &Importer<'_>, import: Node<'_>) -> Option<StaleImport
 
 /// What lies in a folder named `internal` is only for the folder that holds that one.
 fn may_import(importer: &str, file: &str) -> bool {
-    let mut internal = folders_above(file).filter(|top| top.rsplit('/').next() == Some("internal"));
+    let mut internal = folders_above(file).filter(|top| file_name(top) == "internal");
     internal.all(|top| below(importer, folder_of(top)).is_some())
 }
 

@@ -25,8 +25,13 @@ pub trait ProjectLayout {
 }
 
 /// Returns the folder that holds a path. The project's root is the empty string.
-pub(crate) fn folder_of(path: &str) -> &str {
+pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// Returns the last component of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Returns the folders that hold a path, nearest first, ending with the root.

@@ -72,7 +72,7 @@ pub use self::components::Script;
 pub use self::expr::Expr;
 pub use self::facts::*;
 pub use self::language::{ImplicitMemberAccess, Language, LookupRules, OpenTypes, StandardLibrary};
-pub use self::layout::ProjectLayout;
+pub use self::layout::{ProjectLayout, file_name, folder_of};
 pub use self::lines::LineIndex;
 pub use self::parse::SyntaxError;
 pub use self::parsed_source::ParsedSource;

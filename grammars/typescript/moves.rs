@@ -8,7 +8,7 @@ use super::packages::Package;
 use super::specifiers::specifiers_in;
 use super::tsconfig::CompilerOptions;
 use crate::ProjectLayout;
-use crate::layout::{below, folder_of, folders_above, join};
+use crate::layout::{below, file_name, folder_of, folders_above, join};
 use crate::relocation::{Importer, StaleImport, route_between};
 
 /// The extension by which an import names the file that a source is compiled to.
@@ -112,12 +112,12 @@ impl MovedImport<'_> {
 
 impl Ending {
     fn of(module: &str, target: &str) -> Self {
-        let name = last_name(module);
-        if name == last_name(target) {
+        let name = file_name(module);
+        if name == file_name(target) {
             Self::OwnExtension
-        } else if name == last_name(stem_of(target)) {
+        } else if name == file_name(stem_of(target)) {
             Self::NoExtension
-        } else if without_extension(name) == last_name(stem_of(target)) {
+        } else if without_extension(name) == file_name(stem_of(target)) {
             Self::CompiledExtension
         } else {
             Self::Folder
@@ -180,7 +180,7 @@ fn follow_place(importer: &Importer<'_>, module: &str) -> Option<(bool, String)>
 /// `src` for `@/ui/button` and `src/ui/button`. Returns `None` unless both end alike.
 fn alias_in<'m, 'b>(module: &'m str, base: &'b str) -> Option<(&'m str, &'b str)> {
     let (mut alias, mut folder) = (module, base);
-    while !alias.is_empty() && last_name(alias) == last_name(folder) {
+    while !alias.is_empty() && file_name(alias) == file_name(folder) {
         (alias, folder) = (folder_of(alias), folder_of(folder));
     }
     (alias != module).then_some((alias, folder))
@@ -213,8 +213,4 @@ fn is_relative(module: &str) -> bool {
 fn stem_of(file: &str) -> &str {
     let endings = [".vue", ".svelte", ".astro", ".json"];
     endings.iter().find_map(|ending| file.strip_suffix(ending)).unwrap_or(without_extension(file))
-}
-
-fn last_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 pub const VERSION: u32 = 1;
 
 /// The limit on a frame's JSON body, which both the sender and the receiver enforce.
-pub const MAX_FRAME_BYTES: u32 = 16 << 20;
+const MAX_FRAME_BYTES: u32 = 16 << 20;
 
 /// Writes a message as one frame. It does not flush the writer.
 pub fn send(out: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -18,7 +18,7 @@ mod typescript;
 pub use self::client::{
     RuntimeConnection, UnixListener, UnixStream, home_folder, runtime_sockets, with_short_path,
 };
-pub use self::frame::{MAX_FRAME_BYTES, VERSION, receive, send};
+pub use self::frame::{VERSION, receive, send};
 pub use self::messages::*;
 pub use self::overview::*;
 pub use self::panel::*;

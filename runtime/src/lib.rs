@@ -11,6 +11,7 @@ mod decode;
 mod download;
 mod exec;
 mod hooks;
+mod json;
 mod review;
 mod screen;
 mod server;

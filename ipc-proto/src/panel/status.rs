@@ -21,6 +21,13 @@ pub struct RuntimeStatus {
     pub workspaces: Vec<WorkspaceStatus>,
 }
 
+impl RuntimeStatus {
+    /// Whether the app has started the runtime only to answer its pages.
+    pub fn is_stand_in(&self) -> bool {
+        self.endpoint == "desktop"
+    }
+}
+
 /// The state of a workspace in one runtime: its policy, index, sandbox and language servers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

@@ -11,12 +11,13 @@ use serde::de::IntoDeserializer;
 use workgate_base::clock::Clock;
 use workgate_base::config::Home;
 use workgate_base::database::{Database, Durability, now_millis, timestamp};
-use workgate_base::error::{Error, Result};
+use workgate_base::error::Result;
 use workgate_base::redact::redact;
 use workgate_base::wording;
 use workgate_ipc_proto::{ApprovalAnswer, ApprovalDecision, LastingRule, RequestState};
 
 use super::{APPROVAL_LIFETIME, ApprovalRule, Caller};
+use crate::json::{from_json, to_json};
 
 pub(super) const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("schema/1.sql")),
@@ -109,7 +110,7 @@ impl ApprovalStore {
 
     /// Stores a rule for the workspace at `root`, unless the workspace has the same rule already.
     pub(super) fn add_rule(&self, root: &Path, rule: &ApprovalRule) -> Result<()> {
-        let json = serde_json::to_string(rule).map_err(Error::internal)?;
+        let json = to_json(rule)?;
         let id = workgate_base::id::new_id("rule");
         let values = (id, root.to_string_lossy(), json, now_millis());
         self.database.write(Durability::Synced, |db| {
@@ -172,7 +173,7 @@ impl ApprovalStore {
             let mut rules = Vec::new();
             for row in select.query_map([], |row| <(String, String, String)>::try_from(row))? {
                 let (id, workspace, json) = row?;
-                let rule = serde_json::from_str(&json).map_err(Error::internal)?;
+                let rule = from_json(&json)?;
                 rules.push(StoredRule { id, workspace, rule });
             }
             Ok(rules)

@@ -38,7 +38,7 @@ const SHUTDOWN_COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// A project is one workspace together with all the services that work on it.
 pub struct Project {
     pub workspace: Arc<Workspace>,
-    pub tree: Arc<FileList>,
+    pub file_list: Arc<FileList>,
     pub trigram_filters: Arc<TrigramFilters>,
     pub index: Arc<Index>,
     pub language_servers: Arc<LanguageServers>,
@@ -69,17 +69,17 @@ impl Project {
     ) -> Self {
         let workspace = Arc::new(workspace);
         let store = Arc::new(Store::new(&instance.home, workspace.root()));
-        let tree = Arc::new(FileList::new(workspace.clone(), sandbox.clone()));
-        let trigram_filters = Arc::new(TrigramFilters::new(workspace.clone(), tree.clone()));
+        let file_list = Arc::new(FileList::new(workspace.clone(), sandbox.clone()));
+        let trigram_filters = Arc::new(TrigramFilters::new(workspace.clone(), file_list.clone()));
         let index = Arc::new(Index::new(
             workspace.clone(),
-            tree.clone(),
+            file_list.clone(),
             trigram_filters.clone(),
             store.folder(),
         ));
         let history = Arc::new(History::new(
             workspace.clone(),
-            tree.clone(),
+            file_list.clone(),
             store.clone(),
             Arc::new(CommandAndTaskRecords(instance.clone())),
             instance.clock.clone(),
@@ -89,13 +89,13 @@ impl Project {
             sandbox.clone(),
             approvals.clone(),
             workspace.clone(),
-            tree.clone(),
+            file_list.clone(),
             store.clone(),
             history.clone(),
         ));
         let language_servers = Arc::new(LanguageServers::new(
             workspace.clone(),
-            tree.clone(),
+            file_list.clone(),
             sandbox.clone(),
             instance.home.clone(),
             instance.clock.clone(),
@@ -103,7 +103,7 @@ impl Project {
         let tasks = Arc::new(Tasks::new(
             instance.clone(),
             workspace.clone(),
-            tree.clone(),
+            file_list.clone(),
             store.clone(),
             history.clone(),
             commands.clone(),
@@ -113,7 +113,7 @@ impl Project {
         Self {
             trigram_filters,
             workspace,
-            tree,
+            file_list,
             index,
             language_servers,
             feedback: FeedbackBox::new(store.clone()),
@@ -261,7 +261,7 @@ impl Project {
     }
 }
 
-/// This tells the history of the commands and tasks.
+/// This answers the `history` crate's questions about commands and tasks.
 struct CommandAndTaskRecords(Arc<Instance>);
 
 impl OtherRecords for CommandAndTaskRecords {

@@ -62,10 +62,5 @@ pub fn run(
 }
 
 fn print(stream: Stream, text: &str) -> io::Result<()> {
-    match stream {
-        Stream::Stdout => {
-            io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())
-        }
-        Stream::Stderr => io::stderr().write_all(text.as_bytes()),
-    }
+    stream.print(text.as_bytes())
 }

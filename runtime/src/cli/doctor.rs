@@ -179,7 +179,7 @@ fn check_file_watching(project: &Project) -> CheckResult {
 
     let limit_text = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok();
     let limit = limit_text.and_then(|text| text.trim().parse::<usize>().ok());
-    match (project.tree.watched_folders(), limit) {
+    match (project.file_list.watched_folders(), limit) {
         (None, limit) => CheckResult::Warning {
             message: "the folders cannot be watched, so each query compares sizes and times"
                 .to_owned(),
@@ -205,7 +205,7 @@ fn check_file_watching(project: &Project) -> CheckResult {
 /// Lists the installed servers, and warns of a missing one only if the project has files for it.
 fn check_language_servers(project: &Project) -> Vec<CheckResult> {
     let servers = &project.language_servers;
-    let listing = project.tree.listing();
+    let listing = project.file_list.listing();
     let (missing, installed): (Vec<_>, Vec<_>) =
         servers.statuses().into_iter().partition(|server| server.state == ServerState::Missing);
 

@@ -22,7 +22,7 @@ use crate::tools::Authorship;
 
 /// The log names this many of a change's files, and counts the others, unless it shows their diffs.
 const MAX_LISTED_FILES: usize = 100;
-/// A line of JSON names this many.
+/// One line of `--json` lists at most this many paths.
 const MAX_PATHS_IN_JSON: usize = 10_000;
 
 // The arguments of `workgate log`.

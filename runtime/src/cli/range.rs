@@ -1,4 +1,5 @@
-//! The flags with which `log`, `diff` and `undo` choose a part of the history.
+//! What `log`, `diff` and `undo` share: the flags that choose a project, a range and paths, and the
+//! opening of that project's history.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

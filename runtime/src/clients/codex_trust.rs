@@ -40,7 +40,7 @@ impl ListedHook {
 /// Returns Workgate's hooks as Codex sees them, or `None` if Codex cannot be asked or sees none.
 pub fn hooks_to_trust(installation: &Installation) -> Option<Vec<ListedHook>> {
     let keys = keys_of(installation).ok()?;
-    let folder = installation.project.clone().or_else(dirs::home_dir)?;
+    let folder = installation.project.clone().or_else(std::env::home_dir)?;
     let answer = ask_codex("hooks/list", &json!({ "cwds": [folder] }))?;
 
     let mut hooks = Vec::<ListedHook>::deserialize(&answer["data"][0]["hooks"]).ok()?;
@@ -89,7 +89,7 @@ fn ask_codex(method: &str, parameters: &Value) -> Option<Value> {
     let launch = LaunchSpec {
         program: which::which_global("codex").ok()?.into(),
         args: vec!["app-server".into()],
-        cwd: dirs::home_dir()?.into(),
+        cwd: std::env::home_dir()?.into(),
         environment: Environment::unfiltered(),
     };
     let mut process = Sandbox::run_trusted(launch).ok()?;

@@ -124,7 +124,7 @@ fn opencode_file(folder: &Path) -> &'static str {
 }
 
 fn user_home() -> Result<PathBuf> {
-    dirs::home_dir().ok_or_else(|| Error::invalid("the user has no home folder", "Set HOME."))
+    std::env::home_dir().ok_or_else(|| Error::invalid("the user has no home folder", "Set HOME."))
 }
 
 /// Returns the path in an environment variable, unless the variable is unset or empty.

@@ -22,6 +22,8 @@ use workgate_base::wording;
 use workgate_sandbox::{Exit, Sandbox};
 use workgate_workspace::{Workspace, WorkspacePath, text};
 
+use crate::json::to_json;
+
 pub use self::child::serve_if_requested;
 pub use self::picture::{PictureFacts, PictureShape};
 
@@ -138,7 +140,7 @@ fn run<T: DeserializeOwned>(
         }
     };
 
-    let job = serde_json::to_string(job).map_err(Error::internal)?;
+    let job = to_json(job)?;
     let mut process = Sandbox::run_self(vec![child::ARGUMENT.into(), job.into()])?;
     let stdin = process.stdin.take();
     let outcome = std::thread::scope(|threads| {

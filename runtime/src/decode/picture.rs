@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Decoded, Refusal};
 
-/// Claude takes no longer side once a conversation has more than 20 images.
+/// Claude refuses an image with a longer side, once a conversation has more than 20 images.
 const MAX_SIDE: u32 = 2000;
 /// In base64 this is 5 MiB, the most that Claude takes.
 const MAX_BYTES: usize = 15 << 18;

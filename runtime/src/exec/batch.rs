@@ -1,5 +1,5 @@
-//! Permits several commands at once, so that a validation asks for approval once and then runs its
-//! commands one after the other.
+//! Runs commands for validation and the gate. They are permitted together, so that a person is
+//! asked once, and each is then run to its end.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use workgate_base::risk::{Consequences, Risk};
 use workgate_base::wording;
 use workgate_sandbox::Overlay;
 
-use super::launch::{Audience, Start};
+use super::launch::{Audience, ReadyCommand};
 use super::preparation::PreparedCommand;
 use super::{CommandRecord, CommandRequest, Commands};
 use crate::approval::{Caller, Permit};
@@ -148,7 +148,8 @@ impl Commands {
             return Err(Error::new(Code::Conflict, message, "Repeat the call to ask anew."));
         }
         let slot = self.sessions.slots.acquire()?;
-        let start = Start { prepared, permit, slot, notes: Vec::new(), audience: Audience::Gate };
+        let start =
+            ReadyCommand { prepared, permit, slot, notes: Vec::new(), audience: Audience::Gate };
         let session = self.launch(start, &caller)?;
         on_start(&session.id)?;
         self.wait(&session.id, Duration::MAX, context)?;

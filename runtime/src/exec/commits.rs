@@ -52,6 +52,6 @@ impl Commands {
     }
 
     fn head_of(&self, repository: &Repository) -> Option<String> {
-        self.tree.git(repository, &CallContext::default()).head()
+        self.file_list.git(repository, &CallContext::default()).head()
     }
 }

@@ -1,5 +1,5 @@
 //! Describes, for the person who is asked, what a high-risk command would do to the workspace as it
-//! is now. It also takes the checkpoint that precedes such a command.
+//! is now.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -7,7 +7,7 @@ use std::fmt::Display;
 use workgate_base::context::CallContext;
 use workgate_base::error::{Code, Error, Result};
 use workgate_base::hash::Hash;
-use workgate_base::risk::{Category, Consequences};
+use workgate_base::risk::Consequences;
 use workgate_base::wording;
 use workgate_history::edit::diff;
 use workgate_history::record::MAX_KEPT_FILE_BYTES;
@@ -18,13 +18,6 @@ use workgate_workspace::{PathMap, Repository, Workspace, WorkspacePath};
 use super::Commands;
 use super::preparation::PreparedCommand;
 use crate::approval::risk::{CommandLine, PreviewKind, RiskFinding, git};
-
-/// The names of the files that say what a project depends on, separated by spaces.
-const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
-    yarn.lock bun.lock bun.lockb deno.json deno.lock pyproject.toml uv.lock poetry.lock pdm.lock \
-    Pipfile Pipfile.lock requirements.txt Cargo.toml Cargo.lock go.mod go.sum Gemfile \
-    Gemfile.lock composer.json composer.lock pom.xml gradle.lockfile packages.lock.json \
-    Package.swift Package.resolved";
 
 /// `WorkAtRisk` describes the changes, files or commits that a git command would discard or
 /// publish.
@@ -102,33 +95,6 @@ impl Commands {
         }
     }
 
-    /// Takes a checkpoint, after the approval and before the run, and returns its id. It covers the
-    /// whole workspace for a destructive command, and only the manifests for a change of
-    /// dependencies. Other commands get no checkpoint.
-    pub(super) fn safety_checkpoint(
-        &self,
-        prepared: &PreparedCommand,
-        context: &CallContext,
-    ) -> Result<Option<String>> {
-        let request = &prepared.request;
-        let mut paths = Vec::new();
-        if prepared.risk.has(Category::DependencyChange) && !prepared.risk.is_destructive() {
-            let names = || MANIFESTS.split_whitespace();
-            let listing = self.tree.listing();
-            let is_manifest =
-                |path: &&WorkspacePath| names().any(|name| name.as_bytes() == path.name());
-            paths.extend(listing.entries.keys().filter(is_manifest).cloned());
-            // Absent files are covered too, so that restoring removes a lock file that the command
-            // created.
-            paths.extend(names().map(|name| request.cwd.child(name)));
-            paths.sort();
-        } else if !prepared.risk.is_destructive() {
-            return Ok(None);
-        }
-        let label = format!("before {}", workgate_base::redact::redact(&request.line()));
-        Ok(Some(self.history.create_checkpoint(&label, &paths, context)?.0.id))
-    }
-
     /// Asks git what work the command would affect. `preview` says which kind of work to look for.
     fn work_at_risk(
         &self,
@@ -148,7 +114,7 @@ impl Commands {
         let folder = prepared.working_folder_of_git(workspace).ok_or_else(not_a_repository)?;
         let repository =
             Repository::owning(&workspace.absolute(&folder)).ok_or_else(not_a_repository)?;
-        let git = self.tree.git(&repository, context);
+        let git = self.file_list.git(&repository, context);
 
         // With a pattern among the operands, any file may be meant.
         let named: Vec<_> =
@@ -188,33 +154,16 @@ impl Commands {
                 let is_only_ignored = line.may_have("-X");
                 let mut paths = git.untracked(line.may_have("-x") || is_only_ignored, &scope)?;
                 if is_only_ignored {
-                    let listing = self.tree.listing();
+                    let listing = self.file_list.listing();
                     let may_be_ignored = |path: &WorkspacePath| {
                         let entry = listing.entries.get(path);
                         entry.is_none_or(|entry| entry.is_ignored || entry.stamp.is_folder())
                     };
                     paths.retain(may_be_ignored);
                 }
-                Ok(WorkAtRisk::of_untracked(workspace, &self.tree.listing(), &paths))
+                Ok(WorkAtRisk::of_untracked(workspace, &self.file_list.listing(), &paths))
             }
-            PreviewKind::UnpushedCommits => {
-                // The first operand is the remote. The others are refspecs, of the form
-                // `+source:destination`.
-                let refspecs = finding.operands.iter().skip(1);
-                let sources = refspecs.filter_map(|spec| spec.trim_matches('+').split(':').next());
-                let mut sources: Vec<_> = sources.collect();
-                sources.extend(sources.is_empty().then_some("HEAD"));
-
-                let mut at_risk = WorkAtRisk::default();
-                for source in sources.into_iter().filter(|source| !source.is_empty()) {
-                    let commits = git.unpushed(&Revision::new(source)?)?;
-                    at_risk.add_commits(
-                        &format!("sends from {source}, new to every remote,"),
-                        &commits,
-                    );
-                }
-                Ok(at_risk)
-            }
+            PreviewKind::UnpushedCommits => WorkAtRisk::of_push(&git, &finding.operands),
         }
     }
 }
@@ -269,6 +218,21 @@ impl WorkAtRisk {
             is_undoable: paths.iter().all(is_kept),
             ..Self::default()
         }
+    }
+
+    /// The first operand is the remote. The others are refspecs, as in `+source:destination`.
+    fn of_push(git: &Git<'_>, operands: &[String]) -> Result<Self> {
+        let refspecs = operands.iter().skip(1);
+        let sources = refspecs.filter_map(|spec| spec.trim_matches('+').split(':').next());
+        let mut sources: Vec<_> = sources.collect();
+        sources.extend(sources.is_empty().then_some("HEAD"));
+
+        let mut at_risk = Self::default();
+        for source in sources.into_iter().filter(|source| !source.is_empty()) {
+            let commits = git.unpushed(&Revision::new(source)?)?;
+            at_risk.add_commits(&format!("sends from {source}, new to every remote,"), &commits);
+        }
+        Ok(at_risk)
     }
 
     fn add_commits(&mut self, action: &str, commits: &[Commit]) {

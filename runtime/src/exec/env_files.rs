@@ -19,7 +19,7 @@ impl Commands {
         if self.workspace.settings.show_secrets {
             return Vec::new();
         }
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let texts = listing.env_files.iter().filter_map(|file| self.workspace.read_text(file));
         let mut secrets: Vec<_> =
             texts.flat_map(|text| secrets_in(&text)).take(MAX_SECRETS).collect();

@@ -164,7 +164,7 @@ impl GitFiles {
             let mut bytes = Vec::new();
             let file = metadata.is_file().then(|| fs::File::open(&path).ok())??;
             file.take(MAX_COMPARED_BYTES).read_to_end(&mut bytes).ok()?;
-            Some(GitFile::File { bytes, mode: platform::status_at(&path)?.mode })
+            Some(GitFile::File { bytes, mode: platform::stat_at(&path)?.mode })
         };
         if let Some(item) = read() {
             self.0.insert(path, item);

@@ -48,7 +48,7 @@ impl GitBeforeRun {
 
 impl Commands {
     pub(super) fn git_before_run(&self, prepared: &PreparedCommand) -> GitBeforeRun {
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let is_protected = prepared.confinement.mechanism.protects_parts_of_the_workspace()
             && prepared.needs.git == GitDirAccess::Read;
         let line = prepared.command_line();
@@ -169,8 +169,8 @@ impl Commands {
                 && !is_older_than(repository, before.time)
         };
         let new: Vec<_> =
-            self.tree.listing().repositories.values().filter(is_new).cloned().collect();
-        for identity in new.iter().filter_map(identity_of) {
+            self.file_list.listing().repositories.values().filter(is_new).cloned().collect();
+        for identity in new.iter().filter_map(repository_inode) {
             details.new_repositories.entry(identity).or_insert(!before.is_clone);
         }
         new
@@ -185,22 +185,22 @@ impl Commands {
     ) -> Vec<String> {
         let Some(first_suspect) = suspects.first() else { return Vec::new() };
         let context = CallContext::default();
-        let git = self.tree.git(first_suspect, &context);
+        let git = self.file_list.git(first_suspect, &context);
         let aside = self.store.folder().join("set-aside").join(id);
         before.enforce(&GitFiles::of(suspects), approved_setting, &git, &aside)
     }
 }
 
 /// Returns a number by which a repository is known even after it has been moved.
-pub fn identity_of(repository: &Repository) -> Option<u64> {
-    Some(platform::status_at(&repository.git_dir)?.inode)
+pub fn repository_inode(repository: &Repository) -> Option<u64> {
+    Some(platform::stat_at(&repository.git_dir)?.inode)
 }
 
 /// Returns whether the repository was there before `time`. A repository that was only moved, or
 /// that came into view, is the user's own.
 fn is_older_than(repository: &Repository, time: SystemTime) -> bool {
     let parts =
-        ["HEAD", "config", "hooks"].map(|part| platform::status_at(&repository.git_dir.join(part)));
+        ["HEAD", "config", "hooks"].map(|part| platform::stat_at(&repository.git_dir.join(part)));
     parts.into_iter().flatten().all(|part| {
         let changed = Duration::from_nanos(part.changed.unsigned_abs());
         SystemTime::UNIX_EPOCH + changed + CLOCK_LAG < time

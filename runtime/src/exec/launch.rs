@@ -14,9 +14,10 @@ use workgate_sandbox::{Exit, LimitWatch, PendingProcess, Process, Streams};
 
 use super::git_writes::GitBeforeRun;
 use super::preparation::PreparedCommand;
+use super::program::Program;
 use super::record::CommandDetails;
 use super::session::Session;
-use super::shims::Parent;
+use super::shims::ParentProgram;
 use super::slots::CommandSlot;
 use super::spelling::Spelling;
 use super::streams::CommandStreams;
@@ -27,11 +28,12 @@ use crate::approval::{Caller, Permit};
 /// How often a running command is looked after. Its output waits in memory for that long.
 const TICK: Duration = Duration::from_millis(100);
 
-/// Looking at a command's processes may take one part in this many of the time.
-const INSPECTION_SHARE: u32 = 40;
+/// A look at a command's processes begins no sooner than this many times the last one's duration
+/// after that began, which bounds the cost.
+const INSPECTION_SPACING: u32 = 40;
 
-/// A start is a command that has its permit and its slot.
-pub struct Start {
+/// A command is ready once it has its permit and its slot.
+pub struct ReadyCommand {
     pub prepared: PreparedCommand,
     pub permit: Permit,
     pub slot: CommandSlot,
@@ -51,8 +53,12 @@ pub enum Audience {
 impl Commands {
     /// Records the command, starts its first program and returns its session. A thread follows the
     /// command to its end, settles it, and then gives its slot back.
-    pub(super) fn launch(self: &Arc<Self>, start: Start, caller: &Caller) -> Result<Arc<Session>> {
-        let Start { mut prepared, permit, slot, notes, audience } = start;
+    pub(super) fn launch(
+        self: &Arc<Self>,
+        start: ReadyCommand,
+        caller: &Caller,
+    ) -> Result<Arc<Session>> {
+        let ReadyCommand { mut prepared, permit, slot, notes, audience } = start;
         prepared.narrow_to(&permit);
         let store = &self.store;
         let writes_git = prepared.needs.git > GitDirAccess::Read;
@@ -129,22 +135,7 @@ impl Commands {
         let handle = Arc::clone(&session);
         let commands = Arc::clone(self);
         std::thread::spawn(move || {
-            let parent = Parent {
-                session: &session,
-                program: &program,
-                prepared: &session.prepared,
-                permit: &permit,
-                is_below_git_hook: false,
-            };
-            let follow = || {
-                let exit = commands.follow(&session, process, started);
-                // Nobody is left to act on an answer.
-                session.caller.context.cancel();
-                exit
-            };
-            let exit = commands.serve_shims_during(parent, follow);
-            drop(program);
-            commands.finish(&session, exit);
+            commands.see_to_the_end(&session, (program, process), &permit, started);
 
             drop((slot, git_turn));
             commands.sessions.running.lock().remove(&session.id);
@@ -154,6 +145,32 @@ impl Commands {
             *commands.spare_process.lock() = spare;
         });
         status_saved.and(input_sent).map(|()| handle)
+    }
+
+    /// Follows the command's first program and serves its shims until it exits, and then settles
+    /// the command.
+    fn see_to_the_end(
+        self: &Arc<Self>,
+        session: &Arc<Session>,
+        (program, process): (Program, Process),
+        permit: &Permit,
+        started: Instant,
+    ) {
+        let parent = ParentProgram {
+            session,
+            program: &program,
+            prepared: &session.prepared,
+            permit,
+            is_below_git_hook: false,
+        };
+        let exit = self.serve_shims_during(parent, || {
+            let exit = self.follow(session, process, started);
+            // Nobody is left to act on an answer.
+            session.caller.context.cancel();
+            exit
+        });
+        drop(program);
+        self.finish(session, exit);
     }
 
     /// Records what has changed so far, and then that the command is about to start.
@@ -235,7 +252,7 @@ impl Commands {
                     );
                     self.publish_servers(session);
                     next_inspection =
-                        inspection_start + inspection_start.elapsed() * INSPECTION_SHARE;
+                        inspection_start + inspection_start.elapsed() * INSPECTION_SPACING;
                 }
                 // If this fails, the output stays in memory and the next flush tries again.
                 let _ = session.streams.flush(&self.store);

@@ -19,10 +19,10 @@ const WRAPPER_SCRIPTS: [&str; 2] = ["gradlew", "mvnw"];
 
 /// This remembers which of the programs that get a shim the user has installed.
 #[derive(Default)]
-pub struct InstalledPrograms(Mutex<Option<Search>>);
+pub struct InstalledPrograms(Mutex<Option<CachedSearch>>);
 
-/// A search holds for as long as its folders have not changed.
-struct Search {
+/// These are the programs that were found. The list is valid until a folder's time changes.
+struct CachedSearch {
     folder_times: Vec<Option<SystemTime>>,
     found: Vec<&'static str>,
 }
@@ -79,7 +79,10 @@ impl Commands {
         search.take_if(|search| search.folder_times != folder_times);
         let search = search.get_or_insert_with(|| {
             let names = risk::shimmed_programs().into_iter();
-            Search { folder_times, found: names.filter(|name| is_in(folders, name)).collect() }
+            CachedSearch {
+                folder_times,
+                found: names.filter(|name| is_in(folders, name)).collect(),
+            }
         });
 
         let mut names = risk::shimmed_programs();

@@ -7,6 +7,7 @@
 
 mod batch;
 mod client_shell;
+mod code_hook_guard;
 mod commits;
 mod consequences;
 mod digest;
@@ -16,7 +17,6 @@ mod failure_notes;
 mod git_guard;
 mod git_queue;
 mod git_writes;
-mod hook_guard;
 mod hosts;
 mod launch;
 mod lookup;
@@ -29,6 +29,7 @@ mod record;
 mod recovery;
 mod registries;
 mod request;
+mod safety_checkpoint;
 mod servers;
 mod session;
 mod settlement;
@@ -58,7 +59,7 @@ pub use self::client_shell::{ClientLine, LineEnd, OutputSink};
 pub use self::digest::OutputMode;
 pub use self::excerpt::Excerpt;
 use self::git_queue::GitQueue;
-use self::launch::{Audience, Start};
+use self::launch::{Audience, ReadyCommand};
 use self::lookup::InstalledPrograms;
 pub use self::output::{CapturedOutput, MAX_CAPTURED_BYTES, Stream};
 use self::preparation::PreparedCommand;
@@ -78,7 +79,7 @@ pub struct Commands {
     sandbox: Arc<Sandbox>,
     approvals: Arc<Approvals>,
     workspace: Arc<Workspace>,
-    tree: Arc<FileList>,
+    file_list: Arc<FileList>,
     store: Arc<Store>,
     history: Arc<History>,
     sessions: Sessions,
@@ -105,7 +106,7 @@ impl Commands {
         sandbox: Arc<Sandbox>,
         approvals: Arc<Approvals>,
         workspace: Arc<Workspace>,
-        tree: Arc<FileList>,
+        file_list: Arc<FileList>,
         store: Arc<Store>,
         history: Arc<History>,
     ) -> Self {
@@ -114,7 +115,7 @@ impl Commands {
             sandbox,
             approvals,
             workspace,
-            tree,
+            file_list,
             store,
             history,
             sessions: Sessions::default(),
@@ -139,7 +140,7 @@ impl Commands {
         let workspace = &self.workspace;
         let permit =
             self.approvals.permit(workspace, caller, &prepared.risk, rule.as_ref(), describe)?;
-        let start = Start { prepared, permit, slot, notes, audience: Audience::Agent };
+        let start = ReadyCommand { prepared, permit, slot, notes, audience: Audience::Agent };
         Ok(self.launch(start, caller)?.id.clone())
     }
 

@@ -92,7 +92,7 @@ impl Commands {
             needs.registries.named.extend(hosts.map(|host| (host, "the command".to_owned())));
         }
         let Some(repository) = needs.repository.clone() else { return };
-        let git = self.tree.git(&repository, context);
+        let git = self.file_list.git(&repository, context);
 
         if uses_network && needs.registries.named.is_empty() {
             let urls = git.remote_urls();

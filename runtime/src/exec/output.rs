@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use anstream::adapter::StripBytes;
@@ -44,6 +45,16 @@ pub enum Stream {
     #[default]
     Stdout,
     Stderr,
+}
+
+impl Stream {
+    /// Writes bytes, at once, to this stream of Workgate's own process.
+    pub fn print(self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+            Self::Stderr => io::stderr().write_all(bytes),
+        }
+    }
 }
 
 /// An `OutputBuffer` collects one stream while the command runs. It strips terminal escapes, keeps

@@ -16,7 +16,7 @@ use workgate_sandbox::{
 use workgate_workspace::Repository;
 use workgate_workspace::tree::Listing;
 
-use super::hook_guard::code_hooks;
+use super::code_hook_guard::code_hooks;
 use super::hosts::HostGrant;
 use super::needs::Needs;
 use super::preparation::PreparedCommand;
@@ -25,8 +25,8 @@ use super::{Commands, signing};
 use crate::approval::Permit;
 use crate::approval::risk::git::GitDirAccess;
 
-/// A `Launch` is all that it takes to start a program.
-pub struct Launch {
+/// A `ProgramLaunch` is all that it takes to start a program.
+pub struct ProgramLaunch {
     pub spec: LaunchSpec,
     pub rights: Rights,
 }
@@ -63,7 +63,7 @@ impl Commands {
         prepared: &PreparedCommand,
         permit: &Permit,
         is_parent_on_host_network: bool,
-    ) -> Result<Launch> {
+    ) -> Result<ProgramLaunch> {
         let settings = &self.workspace.settings;
         let has_proxy = prepared.confinement.has_proxy(&self.workspace);
         let is_on_host_network = is_parent_on_host_network
@@ -99,7 +99,7 @@ impl Commands {
             cwd: prepared.folder.clone().into(),
             environment: self.environment_of(prepared, &rights)?,
         };
-        Ok(Launch { spec, rights })
+        Ok(ProgramLaunch { spec, rights })
     }
 
     /// Starts the program in its sandbox. It can use the proxy once it is [admitted].
@@ -107,11 +107,11 @@ impl Commands {
     /// [admitted]: Self::admit
     pub(super) fn spawn(
         &self,
-        launch: Launch,
+        launch: ProgramLaunch,
         process: PendingProcess,
     ) -> Result<(Program, Process)> {
-        let Launch { mut spec, rights } = launch;
-        let mut plan = self.plan(&rights, &self.tree.listing())?;
+        let ProgramLaunch { mut spec, rights } = launch;
+        let mut plan = self.plan(&rights, &self.file_list.listing())?;
         let channel = match rights.shimmed {
             Some(_) => Some(self.sandbox.open_shim_channel(&mut plan, &mut spec.environment)?),
             None => None,

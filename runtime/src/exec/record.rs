@@ -16,6 +16,7 @@ use workgate_sandbox::Exit;
 
 use super::commits::RecordedCommit;
 use super::{CapturedOutput, Stream};
+use crate::json::{from_json, to_json};
 
 /// A command that is refused the same things over and over gets no more notes than this.
 const MAX_NOTES: usize = 12;
@@ -108,16 +109,11 @@ impl CommandRecord {
         let sql = "SELECT runtime, key, details FROM commands WHERE operation = ?";
         let (runtime, key, details): (_, _, String) =
             db.prepare_cached(sql)?.query_row([operation.number], |row| row.try_into())?;
-        Ok(Self {
-            operation,
-            runtime,
-            key,
-            details: serde_json::from_str(&details).map_err(Error::internal)?,
-        })
+        Ok(Self { operation, runtime, key, details: from_json(&details)? })
     }
 
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
-        let details = serde_json::to_string(&self.details).map_err(Error::internal)?;
+        let details = to_json(&self.details)?;
         db.prepare_cached("INSERT OR REPLACE INTO commands VALUES (?, ?, ?, ?)")?.execute((
             self.operation.number,
             &self.runtime,
@@ -160,7 +156,7 @@ pub fn commits_after(db: &Connection, number: i64) -> Result<Vec<RecordedCommit>
         db.prepare_cached("SELECT details FROM commands WHERE operation > ? ORDER BY operation")?;
     let mut commits = Vec::new();
     for text in select.query_map([number], |row| row.get::<_, String>(0))? {
-        let details: CommandDetails = serde_json::from_str(&text?).map_err(Error::internal)?;
+        let details: CommandDetails = from_json(&text?)?;
         commits.extend(details.commit.into_iter().chain(details.commits));
     }
     Ok(commits)

@@ -14,9 +14,9 @@ use workgate_history::store::operations::OperationStatus;
 use workgate_sandbox::ProcessStopper;
 
 use super::CommandRecord;
+use super::code_hook_guard::CodeHooksBeforeRun;
 use super::git_queue::GitTurn;
 use super::git_writes::GitBeforeRun;
-use super::hook_guard::HooksBeforeRun;
 use super::hosts::HostVerdicts;
 use super::launch::Audience;
 use super::preparation::PreparedCommand;
@@ -42,7 +42,7 @@ pub struct Session {
     pub audience: Audience,
     pub spelling: Spelling,
     pub git_before: GitBeforeRun,
-    pub hooks_before: HooksBeforeRun,
+    pub hooks_before: CodeHooksBeforeRun,
     pub streams: CommandStreams,
     pub stopper: ProcessStopper,
     /// The command's record, until settling takes it.

@@ -15,7 +15,7 @@ use workgate_sandbox::shim::{ShimCall, ShimConnection, ShimReply};
 use workgate_sandbox::{Environment, Exit, PendingProcess, Streams};
 
 use super::preparation::PreparedCommand;
-use super::program::{Launch, Program};
+use super::program::{Program, ProgramLaunch};
 use super::registries::is_registry_variable;
 use super::session::Session;
 use super::signing::launch_of_hook;
@@ -39,7 +39,7 @@ const INSTALL_VARIABLES: [&str; 9] = [
 
 /// A parent is a running program, as far as its shims' calls depend on it.
 #[derive(Clone, Copy)]
-pub struct Parent<'a> {
+pub struct ParentProgram<'a> {
     pub session: &'a Arc<Session>,
     pub program: &'a Program,
     pub prepared: &'a PreparedCommand,
@@ -68,7 +68,7 @@ impl Commands {
     /// ended. It returns once all that was started for them has ended too.
     pub(super) fn serve_shims_during(
         self: &Arc<Self>,
-        parent: Parent<'_>,
+        parent: ParentProgram<'_>,
         wait: impl FnOnce() -> Exit,
     ) -> Exit {
         let exit = std::thread::scope(|threads| {
@@ -92,7 +92,7 @@ impl Commands {
         exit
     }
 
-    fn answer_shim(self: &Arc<Self>, parent: Parent<'_>, connection: &ShimConnection) {
+    fn answer_shim(self: &Arc<Self>, parent: ParentProgram<'_>, connection: &ShimConnection) {
         let Ok((call, streams)) = connection.receive_call() else { return };
         let shim =
             WaitingShim { connection, context: parent.session.caller.context.without_deadline() };
@@ -114,13 +114,13 @@ impl Commands {
 
     fn reply_to(
         self: &Arc<Self>,
-        parent: Parent<'_>,
+        parent: ParentProgram<'_>,
         shim: &WaitingShim<'_>,
         call: ShimCall,
         streams: Streams,
     ) -> Result<ShimReply> {
         if let Some(hook) = launch_of_hook(&parent.program.rights, &call) {
-            let parent = Parent { is_below_git_hook: true, ..parent };
+            let parent = ParentProgram { is_below_git_hook: true, ..parent };
             return self.run_for_shim(parent, shim, hook, streams).map(ShimReply::Exited);
         }
         let Some(mut prepared) = self.prepare_call(parent, &call, &shim.context)? else {
@@ -146,7 +146,7 @@ impl Commands {
 
         let launch =
             self.launch_of(&prepared, &permit, parent.program.rights.is_on_host_network)?;
-        let parent = Parent { prepared: &prepared, permit: &permit, ..parent };
+        let parent = ParentProgram { prepared: &prepared, permit: &permit, ..parent };
         let run = || self.run_for_shim(parent, shim, launch, streams);
         let exit = if prepared.needs.git == GitDirAccess::Read {
             run()?
@@ -159,7 +159,7 @@ impl Commands {
     /// Returns `None` for a program that could get no more rights anyway.
     fn prepare_call(
         &self,
-        parent: Parent<'_>,
+        parent: ParentProgram<'_>,
         call: &ShimCall,
         context: &CallContext,
     ) -> Result<Option<PreparedCommand>> {
@@ -208,7 +208,7 @@ impl Commands {
     /// Gets the permit for a program that needs rights of its own. This may wait for a person.
     fn permit_call(
         &self,
-        parent: Parent<'_>,
+        parent: ParentProgram<'_>,
         prepared: &mut PreparedCommand,
         context: &CallContext,
     ) -> Result<Permit> {
@@ -250,9 +250,9 @@ impl Commands {
     /// program, except that its `program` is still the one whose shim has called.
     fn run_for_shim(
         self: &Arc<Self>,
-        parent: Parent<'_>,
+        parent: ParentProgram<'_>,
         shim: &WaitingShim<'_>,
-        launch: Launch,
+        launch: ProgramLaunch,
         streams: Streams,
     ) -> Result<Exit> {
         shim.context.check()?;
@@ -265,12 +265,17 @@ impl Commands {
             connection.wait_until_closed();
             stopper.stop();
         });
-        Ok(self.serve_shims_during(Parent { program: &program, ..parent }, || process.wait()))
+        Ok(self
+            .serve_shims_during(ParentProgram { program: &program, ..parent }, || process.wait()))
     }
 }
 
 /// Whether the program may run with the rights of the one that starts it.
-fn has_enough_rights(parent: Parent<'_>, prepared: &PreparedCommand, call: &ShimCall) -> bool {
+fn has_enough_rights(
+    parent: ParentProgram<'_>,
+    prepared: &PreparedCommand,
+    call: &ShimCall,
+) -> bool {
     // A version manager's shim comes back with the very call that it was started for.
     if prepared.request.words == parent.prepared.request.words {
         return true;

@@ -10,7 +10,7 @@ use workgate_sandbox::shim::ShimCall;
 use workgate_sandbox::{Credentials, Environment, LaunchSpec};
 
 use super::Commands;
-use super::program::{Launch, Rights};
+use super::program::{ProgramLaunch, Rights};
 
 pub const AGENT_VARIABLE: &str = "SSH_AUTH_SOCK";
 
@@ -49,7 +49,7 @@ impl Commands {
 
 /// Returns how to start the real hook, if the call is that of a hook's shim. The hook has fewer
 /// rights than whoever calls, so it can have all of the call's variables.
-pub fn launch_of_hook(git: &Rights, call: &ShimCall) -> Option<Launch> {
+pub fn launch_of_hook(git: &Rights, call: &ShimCall) -> Option<ProgramLaunch> {
     let mut rights = git.clone();
     let hooks =
         rights.needs.hooks_beside_signing.take().filter(|_| GIT_HOOKS.contains(&&*call.name))?;
@@ -64,5 +64,5 @@ pub fn launch_of_hook(git: &Rights, call: &ShimCall) -> Option<Launch> {
         cwd: call.cwd.clone(),
         environment,
     };
-    Some(Launch { spec, rights })
+    Some(ProgramLaunch { spec, rights })
 }

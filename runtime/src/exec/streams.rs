@@ -94,7 +94,7 @@ impl CommandStreams {
                 Ok(0) | Err(_) => return,
                 Ok(length) => &chunk[..length],
             };
-            if is_passed_on && pass_on(stream, bytes).is_err() {
+            if is_passed_on && stream.print(bytes).is_err() {
                 return;
             }
 
@@ -102,13 +102,6 @@ impl CommandStreams {
             buffer.push(bytes);
             *has_new_output = true;
         }
-    }
-}
-
-fn pass_on(stream: Stream, bytes: &[u8]) -> io::Result<()> {
-    match stream {
-        Stream::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-        Stream::Stderr => io::stderr().write_all(bytes),
     }
 }
 

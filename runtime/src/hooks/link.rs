@@ -104,7 +104,7 @@ impl Request {
         let runtime =
             Runtime::new(&[], home.clone(), &folders, settings_for, endpoint, Clock::default())?;
         let project = &runtime.projects[0];
-        project.tree.expect_one_query();
+        project.file_list.expect_one_query();
         let outcome = self.carry_out(&runtime, project, sink);
         runtime.shut_down();
         // The process ends next, and the client waits for that.

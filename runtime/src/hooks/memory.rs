@@ -18,7 +18,7 @@ use crate::clients::McpClient;
 /// A file that has not been written for this long is deleted.
 const MAX_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// The memory is the folder of those files.
+/// This is the folder in the home in which hooks keep their state between events.
 pub struct Memory(PathBuf);
 
 /// A conversation is one session of a client.

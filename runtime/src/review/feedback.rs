@@ -15,7 +15,8 @@ use workgate_base::wording;
 use workgate_history::store::Store;
 use workgate_ipc_proto::{Feedback, FeedbackContent, LineComment, WorkId};
 
-use super::{retention_limit, to_json};
+use super::retention_limit;
+use crate::json::{from_json, to_json};
 
 /// A comment has to fit into a result beside what the agent has asked for.
 const MAX_COMMENT_BYTES: usize = 2000;
@@ -169,7 +170,7 @@ fn select(db: &Connection, condition: &str, values: impl Params) -> Result<Vec<F
     let mut found = Vec::new();
     for row in select.query_map(values, |row| <(i64, String, bool, bool)>::try_from(row))? {
         let (id, content, is_delivered, is_undone) = row?;
-        let content = serde_json::from_str(&content).map_err(Error::internal)?;
+        let content = from_json(&content)?;
         found.push(Feedback { id, content, is_delivered, is_undone });
     }
     Ok(found)

@@ -7,7 +7,6 @@ pub mod viewed;
 use std::time::Duration;
 
 use workgate_base::database::now_millis;
-use workgate_base::error::{Error, Result};
 
 pub use self::feedback::{FeedbackBox, Message};
 
@@ -17,8 +16,4 @@ const RETENTION: Duration = Duration::from_secs(14 * 24 * 3600);
 /// Returns the time, in milliseconds, before which a record is no longer needed.
 fn retention_limit() -> i64 {
     now_millis() - RETENTION.as_millis() as i64
-}
-
-fn to_json(value: &impl serde::Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(Error::internal)
 }

@@ -7,7 +7,8 @@ use workgate_base::database::now_millis;
 use workgate_base::error::Result;
 use workgate_ipc_proto::WorkId;
 
-use super::{retention_limit, to_json};
+use super::retention_limit;
+use crate::json::to_json;
 
 /// Marks this version of a file's change as viewed. `None` removes the mark.
 pub fn mark(db: &Connection, work: &WorkId, path: &str, version: Option<&str>) -> Result<()> {

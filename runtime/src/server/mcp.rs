@@ -35,9 +35,7 @@ pub struct McpHandler {
 
 impl ServerHandler for McpHandler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("workgate", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.runtime.catalog.with_prefix(INSTRUCTIONS))
+        server_config(self.runtime.catalog.with_prefix(INSTRUCTIONS))
     }
 
     async fn list_tools(
@@ -142,6 +140,13 @@ impl McpHandler {
         // A blocking thread cannot be aborted, so a cancelled call has to return by itself.
         call.await.map_err(Error::internal)?
     }
+}
+
+/// Returns what the server says of itself when a client connects.
+pub fn server_config(instructions: String) -> ServerConfig {
+    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new("workgate", env!("CARGO_PKG_VERSION")))
+        .with_instructions(instructions)
 }
 
 /// Converts a call's result to MCP's form. An error gets no structured content, because some

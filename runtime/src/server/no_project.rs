@@ -2,15 +2,15 @@
 //! that exits, so this one connects, and answers every call with the reason and the remedy.
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams, ServerConfig,
+    Tool, ToolAnnotations,
 };
 use rmcp::{ErrorData, ServerHandler};
 use serde_json::json;
 use workgate_base::error::{Error, Result};
 
 use super::executor::{self, Lifetime};
-use super::mcp::{McpContext, to_mcp_result};
+use super::mcp::{McpContext, server_config, to_mcp_result};
 use super::stdio::serve_streams;
 use crate::call::Object;
 
@@ -39,9 +39,7 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("workgate", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.explanation())
+        server_config(self.explanation())
     }
 
     async fn list_tools(

@@ -22,12 +22,12 @@ pub struct IncomingMessage {
     top_level: Vec<u8>,
     depth: usize,
     greatest_depth: usize,
-    place: Place,
+    place: ScanState,
 }
 
 /// This says what the next byte is a part of.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum ScanState {
     Structure,
     String,
     Escape,
@@ -50,7 +50,7 @@ impl IncomingMessage {
             top_level: Vec::new(),
             depth: 0,
             greatest_depth: 0,
-            place: Place::Structure,
+            place: ScanState::Structure,
         }
     }
 
@@ -94,14 +94,14 @@ impl IncomingMessage {
     fn scan(&mut self, byte: u8) {
         let depth_before = self.depth;
         match (self.place, byte) {
-            (Place::Structure, b'{' | b'[') => {
+            (ScanState::Structure, b'{' | b'[') => {
                 self.depth += 1;
                 self.greatest_depth = self.greatest_depth.max(self.depth);
             }
-            (Place::Structure, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
-            (Place::Structure, b'"') | (Place::Escape, _) => self.place = Place::String,
-            (Place::String, b'"') => self.place = Place::Structure,
-            (Place::String, b'\\') => self.place = Place::Escape,
+            (ScanState::Structure, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
+            (ScanState::Structure, b'"') | (ScanState::Escape, _) => self.place = ScanState::String,
+            (ScanState::String, b'"') => self.place = ScanState::Structure,
+            (ScanState::String, b'\\') => self.place = ScanState::Escape,
             _ => {}
         }
 

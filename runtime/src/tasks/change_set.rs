@@ -11,6 +11,7 @@ use workgate_history::edit::diff;
 use workgate_history::range::patches_after;
 use workgate_history::store::operations::Operation;
 use workgate_history::store::{Change, PathState, blobs, present_states};
+use workgate_workspace::git::short_id;
 use workgate_workspace::git::{Git, Revision};
 use workgate_workspace::{WorkspacePath, text};
 
@@ -88,7 +89,7 @@ impl Tasks {
             };
             Ok((present_states(db)?, earlier, patches, Operation::latest_number(db)?))
         })?;
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let is_ignored = |path: &WorkspacePath| {
             let mut outwards = [path.clone()].into_iter().chain(path.ancestors());
             let nearest = outwards.find_map(|ancestor| listing.entries.get(&ancestor));
@@ -139,7 +140,7 @@ impl Tasks {
     /// Returns a number that changes with every write to a file, and is quicker to get than a
     /// change set.
     pub(super) fn sum_of_stamps(&self) -> i64 {
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         // A folder's times change whenever a build makes something ignored in it.
         let files = listing.entries.values().filter(|entry| !entry.stamp.is_folder());
         files.fold(0, |sum, entry| sum.wrapping_add(entry.stamp.fingerprint()))
@@ -152,12 +153,12 @@ impl Tasks {
         revision: &Revision,
         context: &CallContext,
     ) -> Result<ChangeSet> {
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let Some(repository) = listing.repositories.get(&WorkspacePath::root()) else {
             let hint = "Name no revision, to check what has changed since Workgate first saw it.";
             return Err(Error::invalid("the project is not in a git repository", hint));
         };
-        let git = self.tree.git(repository, context);
+        let git = self.file_list.git(repository, context);
         let start = git.fork_point(revision)?;
 
         let mut change_set = self.change_set(context)?;
@@ -198,16 +199,16 @@ impl Tasks {
         path: &WorkspacePath,
         context: &'a CallContext,
     ) -> Result<Git<'a>> {
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let repository = path.ancestors().find_map(|top| listing.repositories.get(&top));
         let is_gone = || Error::new(Code::NotFound, format!("{path} is in no repository"), "");
-        Ok(self.tree.git(repository.ok_or_else(is_gone)?, context))
+        Ok(self.file_list.git(repository.ok_or_else(is_gone)?, context))
     }
 
     fn repository_status(&self, context: &CallContext) -> Result<RepositoryStatus> {
         let mut found = RepositoryStatus::default();
-        for (folder, repository) in self.tree.listing().repositories.clone() {
-            let git = self.tree.git(&repository, context);
+        for (folder, repository) in self.file_list.listing().repositories.clone() {
+            let git = self.file_list.git(&repository, context);
             let Ok(status) = git.status(&[]) else {
                 // A call that ran out of time must not be mistaken for a repository that cannot be
                 // read.
@@ -268,4 +269,12 @@ fn differences(
         (before != after).then(|| Change { path: path.clone(), before, after })
     });
     earlier_contents(&changes.collect::<Vec<_>>())
+}
+
+impl std::fmt::Display for Head {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let commit = self.commit.as_deref().map_or("no commit", short_id);
+        write!(out, "{} at {commit}", self.branch.as_deref().unwrap_or("a detached HEAD"))?;
+        if self.folder == "." { Ok(()) } else { write!(out, " in {}", self.folder) }
+    }
 }

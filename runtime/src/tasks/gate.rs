@@ -117,7 +117,7 @@ impl Tasks {
             return Ok(());
         }
         let _lock = self.history.record(&caller.context.without_deadline())?;
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         self.store.write(Durability::Deferred, |db| {
             let follows = Operation::latest_number(db)?;
             TaskStart::set(db, StartOwner::Workspace, follows, &listing).map(drop)

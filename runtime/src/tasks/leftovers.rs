@@ -18,7 +18,7 @@ const SELF_KEEPING_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 impl Tasks {
     pub(super) fn ignored_files_written_after(&self, time: SystemTime) -> Vec<WorkspacePath> {
         let root = self.workspace.handle();
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let ignored = listing.entries.iter().filter(|(_, entry)| entry.is_ignored);
         let mut unvisited: Vec<_> = ignored.map(|(path, _)| path.clone()).collect();
 

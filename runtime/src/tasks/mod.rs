@@ -15,9 +15,9 @@ mod diagnostics;
 mod earlier_files;
 mod evidence;
 mod failure;
-mod feedback;
 mod gate;
 mod gate_evidence;
+mod hook_checks;
 mod later_steps;
 mod leftovers;
 pub mod notes;
@@ -36,6 +36,7 @@ mod stage_runner;
 mod stages;
 mod task;
 mod task_start;
+mod update;
 mod validation;
 mod weakening;
 
@@ -61,8 +62,9 @@ pub use self::runs::{
 };
 pub use self::stage::{Stage, StageStatus};
 pub use self::task::{
-    Amendment, Criterion, CriterionKind, Step, Task, TaskDraft, TaskStatus, Update, active_task_id,
+    Amendment, Criterion, CriterionKind, Step, Task, TaskDraft, TaskStatus, active_task_id,
 };
+pub use self::update::Update;
 pub use self::weakening::Weakening;
 use crate::exec::Commands;
 
@@ -71,7 +73,7 @@ use crate::exec::Commands;
 pub struct Tasks {
     instance: Arc<Instance>,
     workspace: Arc<Workspace>,
-    tree: Arc<FileList>,
+    file_list: Arc<FileList>,
     store: Arc<Store>,
     history: Arc<History>,
     commands: Arc<Commands>,
@@ -93,7 +95,7 @@ impl Tasks {
     pub fn new(
         instance: Arc<Instance>,
         workspace: Arc<Workspace>,
-        tree: Arc<FileList>,
+        file_list: Arc<FileList>,
         store: Arc<Store>,
         history: Arc<History>,
         commands: Arc<Commands>,
@@ -102,7 +104,7 @@ impl Tasks {
         Self {
             instance,
             workspace,
-            tree,
+            file_list,
             store,
             history,
             commands,

@@ -15,6 +15,7 @@ use workgate_history::store::operations::{Operation, OperationKind, OperationSta
 use super::change_set::ChangeSet;
 use super::proof::NewTests;
 use super::{ClassifiedChanges, FileEvidence, Stage, StageStatus, Task, Tasks, Weakening};
+use crate::json::{from_json, to_json};
 
 /// A `ValidationRun` is one run of checks, with its progress and its results. It is stored as JSON
 /// while it runs, so that any runtime can wait for it.
@@ -211,7 +212,7 @@ impl ValidationRun {
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
         let mut operation = Operation::get(db, &self.id)?;
         operation.set_status(db, self.status)?;
-        let record = serde_json::to_string(self).map_err(Error::internal)?;
+        let record = to_json(self)?;
         let values = (operation.number, &self.task, self.purpose == RunPurpose::Criteria, record);
         db.prepare_cached("REPLACE INTO validations VALUES (?, ?, ?, ?)")?.execute(values)?;
         Ok(())
@@ -347,7 +348,7 @@ impl Tasks {
             Ok(db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?)
         })?;
         let Some(record) = record else { return Ok(None) };
-        let mut run: ValidationRun = serde_json::from_str(&record).map_err(Error::internal)?;
+        let mut run: ValidationRun = from_json(&record)?;
         if run.is_under_way() && !self.instance.is_runtime_alive(&run.runtime) {
             run.status = OperationStatus::Cancelled;
             self.store.write(Durability::Deferred, |db| run.save(db))?;

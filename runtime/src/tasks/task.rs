@@ -1,5 +1,4 @@
-//! A task's record, its creation, and the updates to it that need no gate. This module owns the
-//! table `tasks`.
+//! A task's record and its creation. This module owns the table `tasks`.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
 use workgate_base::error::{Code, Error, Result};
-use workgate_base::redact::redact;
 use workgate_base::wording;
 use workgate_workspace::WorkspacePath;
 
@@ -19,6 +17,7 @@ use super::gate_evidence::PathSelector;
 use super::stages::stage_request;
 use super::task_start::{StartOwner, TaskStart};
 use super::{Tasks, ValidationLevel};
+use crate::json::{from_json, to_json};
 
 /// A `Task` is a goal, the criteria that say when it is reached, and what the workspace was like
 /// when the work began. It is stored as JSON.
@@ -119,32 +118,6 @@ pub struct TaskDraft {
     pub validation: Option<ValidationLevel>,
 }
 
-// An `Update` holds the arguments of the `task_update` tool. The doc comments on its fields are
-// part of that tool's schema.
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Update {
-    pub status: Option<TaskStatus>,
-    #[serde(default)]
-    satisfy_criterion_ids: Vec<String>,
-    #[serde(default)]
-    complete_step_ids: Vec<String>,
-    /// Adds to them.
-    #[serde(default)]
-    expected_paths: Vec<String>,
-    /// Changed by others. Needs a reason.
-    #[serde(default)]
-    acknowledge_external_paths: Vec<String>,
-    /// Accept the present branch and HEAD. Needs a reason.
-    #[serde(default)]
-    acknowledge_head: bool,
-    /// Files that are invalid on purpose, or ids that the gate lists. Needs a reason.
-    #[serde(default)]
-    waive: Vec<String>,
-    reason: Option<String>,
-    append_observation: Option<String>,
-}
-
 const MAX_LIST_ITEMS: usize = 100;
 const MAX_TEXT_BYTES: usize = 4000;
 
@@ -199,57 +172,13 @@ impl Tasks {
         };
 
         let _lock = self.history.record(context)?;
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         self.store.write(Durability::Synced, |db| {
             Task::refuse_if_any_is_active(db)?;
             TaskStart::set(db, StartOwner::Task, task.follows, &listing)?;
             task.save(db)
         })?;
         Ok(task)
-    }
-
-    /// Applies the update to the active task, except for the status `completed`, which only the
-    /// gate grants.
-    pub fn update(&self, update: &Update, context: &CallContext) -> Result<Task> {
-        let lists = [&update.expected_paths, &update.acknowledge_external_paths, &update.waive];
-        let [expected, acknowledged, waived] = lists;
-        lists.iter().try_for_each(|paths| PathSelector::new(&self.workspace, paths).map(drop))?;
-        check_sizes(lists.map(Vec::len), update.reason.iter().chain(&update.append_observation))?;
-        let reason = update.reason.as_deref().filter(|reason| !reason.trim().is_empty());
-        let needs_reason = update.acknowledge_head || acknowledged.len() + waived.len() > 0;
-        if needs_reason && reason.is_none() {
-            let hint = "Say in `reason` why it is right, and how you know. The user reads it.";
-            return Err(Error::invalid("an acknowledgement or a waiver needs a reason", hint));
-        }
-        let change_set = update.acknowledge_head.then(|| self.change_set(context)).transpose()?;
-
-        self.store.write(Durability::Synced, |db| {
-            let mut task = Task::required(db)?;
-            task.check_off(update)?;
-            for (verb, paths) in ["also expects", "acknowledged", "waived"].into_iter().zip(lists) {
-                if !paths.is_empty() {
-                    task.amend(format!("{verb} {}", wording::list(paths)), reason);
-                }
-            }
-            task.expected_paths.extend_from_slice(expected);
-            task.acknowledged_paths.extend_from_slice(acknowledged);
-            task.waived.extend_from_slice(waived);
-            if let Some(change_set) = change_set {
-                task.amend(format!("acknowledged {}", wording::list(&change_set.heads)), reason);
-                task.heads = change_set.heads;
-                task.heads_follow = change_set.latest_operation;
-            }
-            if let Some(text) = update.append_observation.as_ref().filter(|text| !text.is_empty()) {
-                task.amend(format!("observed: {text}"), None);
-            }
-            if let Some(status) = update.status.filter(|status| *status != TaskStatus::Completed) {
-                task.status = status;
-                if reason.is_some() {
-                    task.amend(format!("became {}", wording::variant_name(status)), reason);
-                }
-            }
-            task.save(db).map(|()| task)
-        })
     }
 
     fn check_draft(&self, draft: &TaskDraft) -> Result<()> {
@@ -299,14 +228,14 @@ impl Task {
     pub(super) fn active(db: &Connection) -> Result<Option<Self>> {
         let mut select = db.prepare_cached("SELECT record FROM tasks WHERE is_active")?;
         let record = select.query_row([], |row| row.get::<_, String>(0)).optional()?;
-        record.map(|record| serde_json::from_str(&record).map_err(Error::internal)).transpose()
+        record.map(|record| from_json(&record)).transpose()
     }
 
     /// Returns the task with this id, whether or not it has ended.
     pub fn find(db: &Connection, id: &str) -> Result<Option<Self>> {
         let mut select = db.prepare_cached("SELECT record FROM tasks WHERE id = ?")?;
         let record = select.query_row([id], |row| row.get::<_, String>(0)).optional()?;
-        record.map(|record| serde_json::from_str(&record).map_err(Error::internal)).transpose()
+        record.map(|record| from_json(&record)).transpose()
     }
 
     /// Returns the active task, or an error if there is none.
@@ -317,7 +246,7 @@ impl Task {
 
     /// Stores the task. If it has ended, its `TaskStart` is released.
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
-        let record = serde_json::to_string(self).map_err(Error::internal)?;
+        let record = to_json(self)?;
         let sql = "INSERT INTO tasks VALUES (?1, ?2, ?3)
                    ON CONFLICT (id) DO UPDATE SET is_active = ?2, record = ?3";
         db.execute(sql, (&self.id, self.is_active(), record))?;
@@ -334,46 +263,6 @@ impl Task {
             ))
         })
     }
-
-    /// Marks the criteria and steps that the update names as done.
-    fn check_off(&mut self, update: &Update) -> Result<()> {
-        let unknown = |id: &str, known: Vec<&String>| {
-            let hint = format!("The task has: {}.", wording::list(known));
-            Error::new(Code::NotFound, format!("there is no criterion or step `{id}`"), hint)
-        };
-        for id in &update.satisfy_criterion_ids {
-            let Some(criterion) = self.criteria.iter_mut().find(|known| known.id == *id) else {
-                return Err(unknown(id, self.criteria.iter().map(|known| &known.id).collect()));
-            };
-            if criterion.kind == CriterionKind::Command {
-                let hint = "status=completed runs its command, and that decides.";
-                return Err(Error::invalid(format!("{id} cannot be satisfied by hand"), hint));
-            }
-            criterion.satisfied = true;
-        }
-        for id in &update.complete_step_ids {
-            match self.steps.iter_mut().find(|step| step.id == *id) {
-                Some(step) => step.completed = true,
-                None => return Err(unknown(id, self.steps.iter().map(|step| &step.id).collect())),
-            }
-        }
-        Ok(())
-    }
-
-    fn amend(&mut self, what: String, reason: Option<&str>) {
-        self.amendments.push(Amendment {
-            time: format!("{:.0}", Timestamp::now()),
-            what: redact(&what),
-            reason: reason.map(redact),
-        });
-    }
-}
-
-impl Amendment {
-    /// Returns what the agent has set aside with this update, if it is a waiver.
-    pub fn waived(&self) -> Option<&str> {
-        self.what.strip_prefix("waived ")
-    }
 }
 
 impl Criterion {
@@ -388,7 +277,7 @@ pub fn active_task_id(db: &Connection) -> Result<Option<String>> {
     Ok(select.query_row([], |row| row.get(0)).optional()?)
 }
 
-fn check_sizes<'a>(
+pub(super) fn check_sizes<'a>(
     lengths: impl IntoIterator<Item = usize>,
     mut texts: impl Iterator<Item = &'a String>,
 ) -> Result<()> {
@@ -405,14 +294,6 @@ fn check_sizes<'a>(
         ));
     }
     Ok(())
-}
-
-impl std::fmt::Display for Head {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let commit = self.commit.as_deref().map_or("no commit", |id| &id[..id.len().min(10)]);
-        write!(out, "{} at {commit}", self.branch.as_deref().unwrap_or("a detached HEAD"))?;
-        if self.folder == "." { Ok(()) } else { write!(out, " in {}", self.folder) }
-    }
 }
 
 impl std::fmt::Display for Amendment {

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use rusqlite::{Connection, OptionalExtension};
 use workgate_base::context::CallContext;
 use workgate_base::database::Durability;
-use workgate_base::error::{Error, Result};
+use workgate_base::error::Result;
 use workgate_history::store::Mark;
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::tree::Listing;
 
 use super::Tasks;
+use crate::json::{from_json, to_json};
 
 /// A `TaskStart` is the state from which changes are counted. Its mark is kept for as long as this
 /// is stored.
@@ -47,7 +48,7 @@ impl TaskStart {
         let start = Self { mark: Mark::set(db)?, follows, ignored };
 
         Self::release(db, owner)?;
-        let ignored = serde_json::to_string(&start.ignored).map_err(Error::internal)?;
+        let ignored = to_json(&start.ignored)?;
         let values = (owner as u8, start.mark.number, follows, ignored);
         db.prepare_cached("INSERT INTO origins VALUES (?, ?, ?, ?)")?.execute(values)?;
         Ok(start)
@@ -57,7 +58,7 @@ impl TaskStart {
         let sql = "SELECT mark, follows, ignored FROM origins WHERE holder = ?";
         let row = db.prepare_cached(sql)?.query_row([owner as u8], |row| row.try_into());
         let read = |(mark, follows, ignored): (_, _, String)| {
-            let ignored = serde_json::from_str(&ignored).map_err(Error::internal)?;
+            let ignored = from_json(&ignored)?;
             Ok(Self { mark: Mark::get(db, mark)?, follows, ignored })
         };
         row.optional()?.map(read).transpose()
@@ -74,7 +75,7 @@ impl Tasks {
     /// Stores the workspace's start, unless its root is a repository. Without git, changes are
     /// counted from the first time that Workgate saw the folder.
     pub fn ensure_workspace_start(&self, context: &CallContext) -> Result<()> {
-        let is_tracked = self.tree.listing().repositories.contains_key(&WorkspacePath::root());
+        let is_tracked = self.file_list.listing().repositories.contains_key(&WorkspacePath::root());
         if is_tracked { Ok(()) } else { self.workspace_start(context).map(drop) }
     }
 
@@ -84,7 +85,7 @@ impl Tasks {
             return Ok(known);
         }
         let _lock = self.history.record(context)?;
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         self.store.write(Durability::Deferred, |db| {
             match TaskStart::of(db, StartOwner::Workspace)? {
                 Some(earlier) => Ok(earlier),

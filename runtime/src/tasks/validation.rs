@@ -351,7 +351,7 @@ impl Tasks {
     }
 
     fn stamps(&self) -> BTreeMap<WorkspacePath, i64> {
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let files = listing.entries.iter().filter(|(_, entry)| entry.stamp.is_file());
         files.map(|(path, entry)| (path.clone(), entry.stamp.fingerprint())).collect()
     }

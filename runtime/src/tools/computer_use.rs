@@ -17,7 +17,6 @@ use crate::tools::prelude::*;
 /// This much can be typed within one call, and read in the dialog that asks for approval.
 const MAX_TYPED_CHARACTERS: usize = 2000;
 
-/// The `computer_use` tool.
 pub struct ComputerUse;
 
 /// The arguments choose the action and give its details.

@@ -30,9 +30,9 @@ pub fn open_history(project: &Project) -> OpenHistory {
     let workspace = Arc::new(Workspace::open(project.root.clone(), Settings::default()).unwrap());
     let instance = Arc::new(Instance::new(home, Clock::default()));
     let sandbox = Arc::new(Sandbox::new(instance, ForwardedPorts::default()));
-    let tree = Arc::new(FileList::new(workspace.clone(), sandbox));
+    let file_list = Arc::new(FileList::new(workspace.clone(), sandbox));
     let history =
-        History::new(workspace, tree, store.clone(), Arc::new(NothingElse), Clock::default());
+        History::new(workspace, file_list, store.clone(), Arc::new(NothingElse), Clock::default());
     OpenHistory { history, store }
 }
 

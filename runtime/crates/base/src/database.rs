@@ -114,7 +114,7 @@ impl Database {
     }
 
     fn inode(&self) -> Option<u64> {
-        platform::status_at(&self.file).map(|status| status.inode)
+        platform::stat_at(&self.file).map(|status| status.inode)
     }
 
     /// Runs `work` on the connection, opening it if need be. If the file turns out to be damaged,

@@ -128,9 +128,9 @@ fn parse_host(text: &str) -> Option<Host> {
     }
 }
 
-fn is_loopback(host: &Host) -> bool {
+pub fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {
     match host {
-        Host::Domain(name) => name == "localhost",
+        Host::Domain(name) => name.as_ref() == "localhost",
         Host::Ipv4(address) => address.is_loopback(),
         Host::Ipv6(address) => address.is_loopback(),
     }

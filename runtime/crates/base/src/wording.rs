@@ -50,6 +50,11 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// Names a path, after the one that it was moved `from` if there is one.
+pub fn moved(from: Option<impl Display>, path: impl Display) -> String {
+    from.map_or_else(|| path.to_string(), |from| format!("{from} → {path}"))
+}
+
 /// Cuts the text to at most `max_bytes`, including the ellipsis that marks the cut.
 pub fn shorten(text: &str, max_bytes: usize) -> String {
     if text.len() <= max_bytes {

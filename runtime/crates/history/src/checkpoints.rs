@@ -81,7 +81,7 @@ impl History {
         paths: &[WorkspacePath],
         context: &CallContext,
     ) -> Result<BTreeMap<WorkspacePath, bool>> {
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let mut members = BTreeMap::new();
         for top in paths {
             for (path, entry) in listing.entries.inside(top) {
@@ -91,7 +91,7 @@ impl History {
             }
             if self.workspace.stamp(top)?.is_some_and(|stamp| stamp.is_folder()) {
                 let selection = Selection { includes_hidden: true, ..Selection::all_below(top) };
-                let paths = self.tree.select(selection, context)?.into_paths();
+                let paths = self.file_list.select(selection, context)?.into_paths();
                 members.extend(paths.into_iter().map(|path| (path, true)));
             }
             members.insert(top.clone(), true);

@@ -119,11 +119,11 @@ impl History {
             return Ok(true);
         }
 
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let owner = path.ancestors().find_map(|folder| listing.repositories.get_key_value(&folder));
         let Some((folder, repository)) = owner else { return Ok(false) };
         let context = CallContext::default();
-        let git = self.tree.git(repository, &context);
+        let git = self.file_list.git(repository, &context);
 
         let absolute = self.workspace.absolute(path);
         let Some(name) = absolute.strip_prefix(&repository.top).ok().and_then(|name| name.to_str())

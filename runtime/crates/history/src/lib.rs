@@ -55,7 +55,7 @@ pub trait OtherRecords: Send + Sync {
 /// The service that keeps one workspace's history, and goes back in it.
 pub struct History {
     workspace: Arc<Workspace>,
-    tree: Arc<FileList>,
+    file_list: Arc<FileList>,
     store: Arc<Store>,
     recorder: Arc<Recorder>,
     editor: Arc<Editor>,
@@ -67,16 +67,20 @@ pub struct History {
 impl History {
     pub fn new(
         workspace: Arc<Workspace>,
-        tree: Arc<FileList>,
+        file_list: Arc<FileList>,
         store: Arc<Store>,
         others: Arc<dyn OtherRecords>,
         clock: Clock,
     ) -> Self {
-        let recorder =
-            Arc::new(Recorder::new(workspace.clone(), tree.clone(), store.clone(), others.clone()));
+        let recorder = Arc::new(Recorder::new(
+            workspace.clone(),
+            file_list.clone(),
+            store.clone(),
+            others.clone(),
+        ));
         let editor = Arc::new(Editor::new(workspace.clone(), store.clone(), recorder.clone()));
         let last_pruning = Mutex::default();
-        Self { workspace, tree, store, recorder, editor, others, clock, last_pruning }
+        Self { workspace, file_list, store, recorder, editor, others, clock, last_pruning }
     }
 
     /// Returns the editor whose changes go into this history.

@@ -2,6 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+/// Each pair is an entry in git's folder, and the unfinished operation that its presence marks.
+const UNFINISHED_OPERATIONS: [(&str, &str); 6] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("BISECT_LOG", "bisect"),
+];
+
 /// A file of this size or more is not taken for one of git's pointer files.
 const POINTER_FILE_LIMIT_BYTES: u64 = 8192;
 
@@ -18,6 +28,12 @@ pub struct Repository {
 }
 
 impl Repository {
+    /// Returns the name of the git command that is half done here, if one is.
+    pub fn unfinished_operation(&self) -> Option<&'static str> {
+        let is_marked = |(marker, _): &&(&str, _)| self.git_dir.join(marker).exists();
+        UNFINISHED_OPERATIONS.iter().find(is_marked).map(|&(_, operation)| operation)
+    }
+
     /// Returns the repository whose work tree begins exactly at `folder`.
     pub fn at(folder: &Path) -> Option<Self> {
         let dot_git = folder.join(".git");

@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use cap_std::fs::Metadata;
 use schemars::JsonSchema;
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 use workgate_base::error::{Error, Result};
+use workgate_base::hash::Hash;
 use workgate_base::platform;
 use workgate_base::platform::FileStat;
 
@@ -79,13 +79,14 @@ impl FileStamp {
 
     /// Hashes the stamp into eight bytes, for storing.
     pub fn fingerprint(&self) -> i64 {
-        let mut hasher = Sha256::new();
-        for number in [self.size, self.inode, u64::from(self.mode)] {
-            hasher.update(number.to_le_bytes());
-        }
-        hasher.update(self.modified.to_le_bytes());
-        hasher.update(self.changed.to_le_bytes());
-        i64::from_le_bytes(*hasher.finalize().first_chunk().expect("a hash has 32 bytes"))
+        let numbers = [
+            self.size.to_le_bytes(),
+            self.inode.to_le_bytes(),
+            u64::from(self.mode).to_le_bytes(),
+            self.modified.to_le_bytes(),
+            self.changed.to_le_bytes(),
+        ];
+        Hash::of(numbers.as_flattened()).short().cast_signed()
     }
 
     /// Returns the fingerprint if the stamp [is settled](Self::is_settled).
@@ -112,7 +113,7 @@ impl From<&Metadata> for FileStamp {
             kind if kind.is_symlink() => FileKind::Symlink,
             _ => FileKind::Other,
         };
-        let FileStat { mode, links, inode, modified, changed } = platform::status_of(metadata);
+        let FileStat { mode, links, inode, modified, changed } = platform::stat_of(metadata);
         Self { kind, size: metadata.len(), mode, links, inode, modified, changed }
     }
 }

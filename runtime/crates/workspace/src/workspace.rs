@@ -29,14 +29,14 @@ impl Workspace {
     pub fn open(root: PathBuf, settings: Settings) -> Result<Self> {
         let handle =
             Dir::open_ambient_dir(&root, cap_std::ambient_authority()).about(root.display())?;
-        let root_inode = platform::status_at(&root).map_or(0, |status| status.inode);
+        let root_inode = platform::stat_at(&root).map_or(0, |status| status.inode);
         Ok(Self { root, handle, root_inode, settings })
     }
 
     /// Fails if the root's path no longer names the folder that was opened. The handle follows a
     /// folder that is moved, so it would then answer for the wrong folder.
     pub fn check_root(&self) -> Result<()> {
-        if platform::status_at(&self.root).is_some_and(|status| status.inode == self.root_inode) {
+        if platform::stat_at(&self.root).is_some_and(|status| status.inode == self.root_inode) {
             return Ok(());
         }
         Err(Error::new(

@@ -93,12 +93,7 @@ pub fn bearer_token(headers: &HeaderMap) -> &str {
 }
 
 pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+    url.host().is_some_and(|host| workgate_base::host::is_loopback(&host))
 }
 
 impl AllowedHosts {

@@ -19,7 +19,7 @@ use crate::tasks::{Stage, StageStatus, Task, ValidationRun};
 const MAX_COMPARED_FILES: usize = 10_000;
 
 /// A span places a piece of work in the history, by the numbers of operations.
-struct Span {
+struct OperationSpan {
     first: i64,
     /// The last change to the work, which may be a revert.
     latest_change: i64,
@@ -55,7 +55,9 @@ pub fn of_work(project: &Project, range: &Range, task: Option<&Task>) -> Result<
 /// A task has its own validations. For other work they are those from its first change on, until an
 /// agent changes something else or anyone changes its files.
 fn find_check(project: &Project, range: &Range, task: Option<&Task>) -> Result<Option<Check>> {
-    let Some(span) = project.store.read(|db| Span::of(db, range))? else { return Ok(None) };
+    let Some(span) = project.store.read(|db| OperationSpan::of(db, range))? else {
+        return Ok(None);
+    };
     let end = if task.is_some() { i64::MAX } else { span.superseded_at };
     let run = project.tasks.best_validation(span.first..end, task.map(|task| &*task.id))?;
     let Some(run) = run else { return Ok(None) };
@@ -64,7 +66,7 @@ fn find_check(project: &Project, range: &Range, task: Option<&Task>) -> Result<O
     Ok(Some(Check { run, is_outdated: span.latest_change > run_number }))
 }
 
-impl Span {
+impl OperationSpan {
     fn of(db: &Connection, range: &Range) -> Result<Option<Self>> {
         let mut own = range.mutations(db)?;
         own.retain(|mutation| mutation.is_listed && mutation.is_by_an_agent());

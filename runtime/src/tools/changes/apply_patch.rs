@@ -17,7 +17,6 @@ const MAX_OPERATIONS: usize = 100;
 /// One slip can set off many syntax errors, and the first ones say the most.
 const MAX_SYNTAX_ERRORS_PER_FILE: usize = 3;
 
-/// The `apply_patch` tool.
 pub struct ApplyPatch;
 
 /// The arguments give the change, either as operations or as a patch.

@@ -5,7 +5,6 @@ use workgate_history::store::{Checkpoint, PathState};
 use crate::tools::format_time;
 use crate::tools::prelude::*;
 
-/// The `checkpoint_read` tool.
 pub struct CheckpointRead;
 
 /// The arguments choose the action, and name the checkpoint to read.

@@ -7,7 +7,6 @@ use super::MutationReport;
 use crate::tools::history::named_range;
 use crate::tools::prelude::*;
 
-/// The `checkpoint_write` tool.
 pub struct CheckpointWrite;
 
 /// The arguments choose the action and what it applies to.

@@ -5,7 +5,6 @@ use workgate_history::edit::{EditMode, PatchAction, PatchOperation};
 use super::{MutationReport, new_file_path};
 use crate::tools::prelude::*;
 
-/// The `copy_file` tool.
 pub struct CopyFile;
 
 /// The arguments name the source and the destination.

@@ -14,7 +14,6 @@ use crate::approval::{Permit, PermittedRequester};
 use crate::download::{Download, Downloader, check_url, host_of};
 use crate::tools::prelude::*;
 
-/// The `import_file` tool.
 pub struct ImportFile;
 
 /// The arguments say what to download and where to save it.

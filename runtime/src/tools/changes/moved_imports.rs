@@ -110,7 +110,7 @@ pub fn overlay_of(plan: &Plan<'_>) -> FileOverlay {
 fn stale_files(call: &Call<'_>, plan: &Plan<'_>, new_paths: NewPaths) -> Result<Vec<StaleFile>> {
     let moves = FileMoves {
         workspace: &call.project.workspace,
-        listing: &call.project.tree.listing(),
+        listing: &call.project.file_list.listing(),
         overlay: Arc::new(overlay_of(plan)),
         new_paths,
     };

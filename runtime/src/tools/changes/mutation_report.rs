@@ -84,9 +84,9 @@ impl MutationReport {
             files.into_iter().map(|file| ChangedFile::new(call, file, &changes)).collect();
         let shows_hashes = id.is_some() && paths.len() <= MAX_PATHS_WITH_HASHES;
         let rows = if files.is_empty() {
-            at_most_some(paths.iter().map(|path| [String::new(), path.to_string(), String::new()]))
+            abridge_rows(paths.iter().map(|path| [String::new(), path.to_string(), String::new()]))
         } else {
-            at_most_some(files.iter().map(|file| file.row(shows_hashes)))
+            abridge_rows(files.iter().map(|file| file.row(shows_hashes)))
         };
 
         Self {
@@ -193,17 +193,14 @@ impl ChangedFile {
     }
 
     fn row(&self, shows_hash: bool) -> [String; 3] {
-        let path = match &self.from {
-            Some(from) => format!("{from} → {}", self.path),
-            None => self.path.to_string(),
-        };
+        let path = wording::moved(self.from.as_ref(), &self.path);
         let hash = self.sha256.as_deref().filter(|_| shows_hash).map(short_hash);
         [self.status.to_string(), path, hash.unwrap_or_default().to_owned()]
     }
 }
 
 /// Keeps the first rows, and adds one that counts the rest.
-fn at_most_some(mut rows: impl Iterator<Item = [String; 3]>) -> Vec<[String; 3]> {
+fn abridge_rows(mut rows: impl Iterator<Item = [String; 3]>) -> Vec<[String; 3]> {
     let mut kept: Vec<_> = rows.by_ref().take(MAX_LISTED_FILES).collect();
     let more = rows.count();
     kept.extend((more > 0).then(|| [String::new(), format!("and {more} more"), String::new()]));

@@ -111,7 +111,7 @@ fn places_of(call: &Call<'_>, pattern: &str) -> Option<String> {
 fn files_with(call: &Call<'_>, pattern: &str) -> Result<Vec<WorkspacePath>> {
     let root = WorkspacePath::root();
     let selection = Selection { includes_hidden: true, ..Selection::all_below(&root) };
-    let files = call.project.tree.select_where(selection, call.context(), |path, stamp| {
+    let files = call.project.file_list.select_where(selection, call.context(), |path, stamp| {
         stamp.is_file() && !path.has_extension("map")
     })?;
 

@@ -205,7 +205,7 @@ impl RequestedOperation {
         };
         self.refuse_unused_fields()?;
 
-        let survey = replacement.survey(workspace, &call.project.tree, call.context())?;
+        let survey = replacement.survey(workspace, &call.project.file_list, call.context())?;
         Ok(PreparedOperation::WideReplace(Box::new(replacement), survey))
     }
 

@@ -14,7 +14,6 @@ use crate::tools::prelude::*;
 /// A question gets this many results, unless the call asks for a number.
 const DEFAULT_RANKED_RESULTS: usize = 10;
 
-/// The `code_search` tool.
 pub struct CodeSearch;
 
 /// The arguments say what to look for, how, and where.

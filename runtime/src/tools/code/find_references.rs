@@ -12,7 +12,6 @@ use workgate_workspace::search::line_around;
 use super::{NamedSymbol, SymbolSummary, current_page, open_index, with_index_summary};
 use crate::tools::prelude::*;
 
-/// The `find_references` tool.
 pub struct FindReferences;
 
 /// The arguments name the symbol, and say which of its references to list.

@@ -22,7 +22,6 @@ const MIN_FILES_FOR_HIGH_RISK: usize = 10;
 /// file counts once for each caller whose name it has.
 const MAX_FILES_SEARCHED: usize = 50_000;
 
-/// The `impact_analysis` tool.
 pub struct ImpactAnalysis;
 
 /// The arguments name the symbol, and say how many steps of callers to follow.

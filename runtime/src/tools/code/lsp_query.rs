@@ -9,7 +9,6 @@ use workgate_workspace::text;
 
 use crate::tools::prelude::*;
 
-/// The `lsp_query` tool.
 pub struct LspQuery;
 
 /// The arguments give the file, the question, and the place that it is about.

@@ -18,7 +18,6 @@ use crate::tools::prelude::*;
 /// A cycle is named by at most this many of its nodes, so that it fits on a page.
 const MAX_NODES_SHOWN_PER_CYCLE: usize = 12;
 
-/// The `project_graph` tool.
 pub struct ProjectGraph;
 
 /// The arguments say what a node is, and which part of the graph to show.

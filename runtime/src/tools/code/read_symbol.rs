@@ -15,7 +15,6 @@ use crate::tools::several::{FailedRead, read_each};
 
 const MAX_IMPORT_LINE_BYTES: usize = 200;
 
-/// The `read_symbol` tool.
 pub struct ReadSymbol;
 
 /// The arguments name the symbols, and say how much to show with each.

@@ -15,7 +15,6 @@ const MAX_SYMBOLS_PER_FILE: usize = 4;
 const MAX_SYMBOLS_PER_FOCUSED_FILE: usize = 10;
 const MAX_SIGNATURE_BYTES: usize = 100;
 
-/// The `repo_map` tool.
 pub struct RepoMap;
 
 /// The arguments can name files and symbols on which to centre the ranking.

@@ -8,7 +8,6 @@ use super::ExecCommand;
 use crate::exec::{MAX_CAPTURED_BYTES, MAX_RUNNING_COMMANDS, allowed_commands};
 use crate::tools::prelude::*;
 
-/// The `check_exec_environment` tool.
 pub struct CheckExecEnvironment;
 
 /// The tool takes no arguments.

@@ -14,7 +14,6 @@ pub const DEFAULT_WAIT_MS: u64 = 10_000;
 /// This wait is long enough for a server to fail at its start, or to say where it listens.
 const BACKGROUND_WAIT_MS: u64 = 1_500;
 
-/// The `exec_command` tool.
 pub struct ExecCommand;
 
 /// The arguments give the command, its limits, and how long to wait for it.

@@ -18,7 +18,6 @@ use crate::tools::{Authorship, format_time};
 /// mutation stays listed.
 const SHORT_COMMAND_MS: i64 = 10_000;
 
-/// The `operation_read` tool.
 pub struct OperationRead;
 
 /// The arguments choose the action, and which operations it applies to.

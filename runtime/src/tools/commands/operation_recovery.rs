@@ -6,7 +6,6 @@ use workgate_history::store::operations::OperationStatus;
 use super::operation_read::Output;
 use crate::tools::prelude::*;
 
-/// The `operation_recovery` tool.
 pub struct OperationRecovery;
 
 /// The arguments name the command, and for `reconcile` give its outcome with a reason.

@@ -13,7 +13,6 @@ use crate::tools::prelude::*;
 /// This wait is long enough for a program at a prompt to answer what was written to it.
 const WRITE_WAIT_MS: u64 = 300;
 
-/// The `session_control` tool.
 pub struct SessionControl;
 
 /// The arguments name the command and say what to do with it.

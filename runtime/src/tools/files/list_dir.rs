@@ -6,7 +6,6 @@ use workgate_workspace::{FileKind, FileStamp};
 use super::HIDDEN_FILES_HINT;
 use crate::tools::prelude::*;
 
-/// The `list_dir` tool.
 pub struct ListDir;
 
 /// The arguments name the folder, and say which of its entries to list.
@@ -83,7 +82,7 @@ impl Tool for ListDir {
             includes_ignored: arguments.include_ignored,
             candidates: None,
         };
-        let selected = call.project.tree.select(selection, call.context())?;
+        let selected = call.project.file_list.select(selection, call.context())?;
         let notes = Vec::from_iter(selected.caveat());
         let entries: Vec<_> = selected.entries.into_iter().map(ListedEntry::new).collect();
 

@@ -92,7 +92,7 @@ impl SearchReach {
             ..Selection::all_below(&top)
         };
         files.selected =
-            call.project.tree.select_where(selection, call.context(), |path, stamp| {
+            call.project.file_list.select_where(selection, call.context(), |path, stamp| {
                 !stamp.is_folder()
                     && is_wanted(path, stamp, &top)
                     && !excluded.match_path_or_ancestor(path, &top)

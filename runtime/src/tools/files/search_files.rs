@@ -6,7 +6,6 @@ use super::reach::{FilesInReach, note_on_hidden_matches};
 use super::{HIDDEN_FILES_HINT, SearchReach};
 use crate::tools::prelude::*;
 
-/// The `search_files` tool.
 pub struct SearchFiles;
 
 /// The arguments give the globs, and say where to look.

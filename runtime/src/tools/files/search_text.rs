@@ -8,7 +8,6 @@ use workgate_workspace::search::{LineMatch, TextQuery};
 use super::{HIDDEN_FILES_HINT, SearchReach};
 use crate::tools::prelude::*;
 
-/// The `search_text` tool.
 pub struct SearchText;
 
 /// The arguments say what to look for, and in which files.

@@ -9,7 +9,6 @@ use crate::tools::prelude::*;
 /// Hashing a larger file would make a cheap call slow.
 const MAX_HASHED_BYTES: u64 = 256 << 20;
 
-/// The `stat_file` tool.
 pub struct StatFile;
 
 /// The arguments name the path to describe.

@@ -10,7 +10,6 @@ use crate::call::Image;
 use crate::decode::{self, PictureFacts, PictureShape};
 use crate::tools::prelude::*;
 
-/// The `view_image` tool.
 pub struct ViewImage;
 
 /// The arguments name the image.

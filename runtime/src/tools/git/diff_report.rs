@@ -38,7 +38,10 @@ struct ChangedFile {
 impl DiffReport {
     /// Reports only the files, with their counts of added and deleted lines.
     pub fn files_only(files: Vec<FileDiff>) -> Self {
-        let files: Vec<_> = files.into_iter().map(|diff| ChangedFile::new(diff, None)).collect();
+        Self::of(files.into_iter().map(|diff| ChangedFile::new(diff, None)).collect())
+    }
+
+    fn of(files: Vec<ChangedFile>) -> Self {
         Self {
             total_results: files.len(),
             files,
@@ -65,14 +68,7 @@ impl DiffReport {
             let symbols = symbols_changed_by(&diff, size_limit);
             Ok(ChangedFile::new(diff, Some(symbols)))
         };
-        let files: Vec<_> = files.into_par_iter().map(describe).collect::<Result<_>>()?;
-        Ok(Self {
-            total_results: files.len(),
-            files,
-            notes: Vec::new(),
-            diff: None,
-            is_diff_complete: false,
-        })
+        files.into_par_iter().map(describe).collect::<Result<_>>().map(Self::of)
     }
 
     pub fn with_notes(self, notes: Vec<String>) -> Self {
@@ -120,10 +116,7 @@ impl ChangedFile {
 
     fn row(&self) -> [String; 4] {
         let diff = &self.diff;
-        let path = match &diff.from {
-            Some(from) => format!("{from} → {}", diff.path),
-            None => diff.path.to_string(),
-        };
+        let path = wording::moved(diff.from.as_ref(), &diff.path);
         let lines = format!("+{} −{}", diff.additions, diff.deletions);
 
         let mut symbols = Vec::new();

@@ -10,7 +10,6 @@ use super::{RepositoryPaths, group_by_repository};
 use crate::tools::history::named_range;
 use crate::tools::prelude::*;
 
-/// The `git_diff` tool.
 pub struct GitDiff;
 
 /// The arguments say which changes to show, and in how much detail.

@@ -1,5 +1,6 @@
 //! The `git_history` tool lists commits, shows one of them, or blames the lines of a file.
 
+use workgate_workspace::git::short_id;
 use workgate_workspace::git::{BlameEntry, Commit, Comparison, DiffContext, Git, Revision};
 
 use super::diff_report::DiffReport;
@@ -9,7 +10,6 @@ use crate::tools::prelude::*;
 /// No commit takes up fewer bytes of a page, which bounds how many commits a page can need.
 const MIN_BYTES_PER_COMMIT: usize = 50;
 
-/// The `git_history` tool.
 pub struct GitHistory;
 
 /// The arguments choose the action, and the revision and path that it applies to.
@@ -196,8 +196,8 @@ fn blame(
 
 fn commit_row(commit: &Commit) -> [String; 4] {
     [
-        abbreviate(&commit.id),
-        abbreviate(&commit.date),
+        short_id(&commit.id).to_owned(),
+        day_of(&commit.date),
         commit.author.clone(),
         commit.subject.clone(),
     ]
@@ -206,14 +206,14 @@ fn commit_row(commit: &Commit) -> [String; 4] {
 fn blame_row(entry: &BlameEntry) -> [String; 5] {
     [
         entry.line.to_string(),
-        abbreviate(&entry.commit),
-        abbreviate(&entry.date),
+        short_id(&entry.commit).to_owned(),
+        day_of(&entry.date),
         entry.author.clone(),
         entry.text.clone(),
     ]
 }
 
-/// Keeps the first ten characters, which are a short form of a commit id or the day of a date.
-fn abbreviate(text: &str) -> String {
-    text.chars().take(10).collect()
+/// Returns the part of an ISO 8601 time that comes before the time of day.
+fn day_of(time: &str) -> String {
+    time.chars().take("2000-01-01".len()).collect()
 }

@@ -5,7 +5,6 @@ use workgate_workspace::git::StatusEntry;
 use super::{RepositoryPaths, group_by_repository};
 use crate::tools::prelude::*;
 
-/// The `git_status` tool.
 pub struct GitStatus;
 
 /// The arguments can narrow the status to one path.
@@ -126,10 +125,7 @@ impl RepositoryBranch {
 }
 
 fn entry_row(entry: &StatusEntry) -> [String; 3] {
-    let path = match &entry.from {
-        Some(from) => format!("{from} → {}", entry.path),
-        None => entry.path.to_string(),
-    };
+    let path = wording::moved(entry.from.as_ref(), &entry.path);
     let staging = match (entry.staged, entry.unstaged) {
         (true, true) => "partly staged",
         (true, false) => "staged",

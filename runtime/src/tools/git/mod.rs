@@ -29,7 +29,7 @@ fn group_by_repository<'a>(
     paths: &[WorkspacePath],
 ) -> Result<Vec<RepositoryPaths<'a>>> {
     let workspace = call.workspace();
-    let listing = call.project.tree.listing();
+    let listing = call.project.file_list.listing();
     let whole_workspace = [WorkspacePath::root()];
     let paths = if paths.is_empty() { &whole_workspace[..] } else { paths };
 
@@ -87,7 +87,7 @@ fn add_to_group<'a>(
     match groups.iter_mut().find(|group| group.git.repository == *repository) {
         Some(group) => group.paths.push(path),
         None => {
-            let git = call.project.tree.git(repository, call.context());
+            let git = call.project.file_list.git(repository, call.context());
             groups.push(RepositoryPaths { git, paths: vec![path] });
         }
     }

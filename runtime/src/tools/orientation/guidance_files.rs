@@ -120,7 +120,7 @@ fn opencode_instructions(call: &Call<'_>) -> Result<Vec<WorkspacePath>> {
         let selection = Selection { includes_hidden: true, ..Selection::all_below(&root) };
         let is_wanted = |path: &WorkspacePath, _: &_| pattern.match_path(path, &root);
         paths.extend(
-            call.project.tree.select_where(selection, call.context(), is_wanted)?.into_paths(),
+            call.project.file_list.select_where(selection, call.context(), is_wanted)?.into_paths(),
         );
     }
     Ok(paths)
@@ -158,7 +158,7 @@ fn files_under(
         // Such folders are often ignored, and still hold the user's rules.
         let selection =
             Selection { depth: 4, includes_ignored: true, ..Selection::all_below(&folder) };
-        found.extend(call.project.tree.select(selection, call.context())?.into_paths());
+        found.extend(call.project.file_list.select(selection, call.context())?.into_paths());
     }
 
     found.retain(|path| endings.iter().any(|ending| path.as_bytes().ends_with_str(ending)));

@@ -7,7 +7,6 @@ use workgate_ipc_proto::CallStatistics;
 use crate::tools::commands::ExecCommand;
 use crate::tools::prelude::*;
 
-/// The `server_info` tool.
 pub struct ServerInfo;
 
 /// The arguments say how much to show.
@@ -109,7 +108,7 @@ impl Tool for ServerInfo {
         if arguments.detail == DetailLevel::Full {
             let tool_names = runtime.catalog.offered_tools.iter().map(|offer| offer.name.clone());
             output.tools = Some(tool_names.collect());
-            output.watched_folders = call.project.tree.watched_folders();
+            output.watched_folders = call.project.file_list.watched_folders();
             output.statistics = Some(runtime.statistics());
         }
         Ok(output)

@@ -14,7 +14,6 @@ const MAX_README_BYTES: usize = 3000;
 /// Imports are followed through this many files, as in Claude Code and Gemini CLI.
 const MAX_IMPORT_DEPTH: usize = 5;
 
-/// The `workspace_onboarding` tool.
 pub struct WorkspaceOnboarding;
 
 /// The arguments say where the caller will work, and which guidance it has already.

@@ -6,7 +6,6 @@ use crate::tasks::ValidationLevel;
 use crate::tools::changes::{ApplyPatch, MutationReport};
 use crate::tools::prelude::*;
 
-/// The `change_apply_and_validate` tool.
 pub struct ChangeApplyAndValidate;
 
 /// The arguments are those of `apply_patch`, and the level of the validation.

@@ -4,7 +4,6 @@
 use crate::tasks::notes::{NoteMatch, NoteStore};
 use crate::tools::prelude::*;
 
-/// The `project_history_read` tool.
 pub struct ProjectHistoryRead;
 
 /// The arguments choose the action, and the notes that it applies to.

@@ -5,7 +5,6 @@ use workgate_base::hash::Hash;
 use crate::tasks::notes::NoteStore;
 use crate::tools::prelude::*;
 
-/// The `project_history_write` tool.
 pub struct ProjectHistoryWrite;
 
 /// The arguments name the session, and give the parts of the note.

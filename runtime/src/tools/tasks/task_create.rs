@@ -5,7 +5,6 @@ use super::task_report::TaskReport;
 use crate::tasks::{Criterion, CriterionKind, Remedy, TaskDraft, ValidationLevel};
 use crate::tools::prelude::*;
 
-/// The `task_create` tool.
 pub struct TaskCreate;
 
 /// The arguments describe the new task.

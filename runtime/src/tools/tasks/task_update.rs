@@ -8,7 +8,6 @@ use super::task_report::TaskReport;
 use crate::tasks::{GateVerdict, Guard, TaskStatus, Update};
 use crate::tools::prelude::*;
 
-/// The `task_update` tool.
 pub struct TaskUpdate;
 
 /// The result shows the task, and what blocks it if it was to be completed.

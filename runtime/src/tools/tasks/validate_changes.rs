@@ -5,7 +5,6 @@ use super::{ChangesDetail, ValidationReport};
 use crate::tasks::ValidationLevel;
 use crate::tools::prelude::*;
 
-/// The `validate_changes` tool.
 pub struct ValidateChanges;
 
 /// The arguments say which changes to check, and how thoroughly.

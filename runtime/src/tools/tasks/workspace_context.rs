@@ -9,7 +9,6 @@ use crate::tasks::{DriftStatus, GateEvidence, ValidationLevel, ValidationOutcome
 use crate::tools::orientation::WorkspaceOnboarding;
 use crate::tools::prelude::*;
 
-/// The `workspace_context` tool.
 pub struct WorkspaceContext;
 
 /// The arguments say how much to show.

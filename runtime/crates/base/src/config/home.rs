@@ -4,9 +4,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::error::{About, Error, Result};
+use crate::hash::Hash;
 
 /// A home is the absolute path of the Workgate home. The folder need not exist yet.
 #[derive(Clone, Debug)]
@@ -81,7 +80,7 @@ impl Home {
 
     /// Returns a short name by which a file in the home can stand for a path or an id.
     pub fn name_for(subject: impl AsRef<OsStr>) -> String {
-        hex::encode(&Sha256::digest(subject.as_ref().as_encoded_bytes())[..8])
+        hex::encode(&Hash::of(subject.as_ref().as_encoded_bytes()).0[..8])
     }
 
     /// Fails if the home and the workspace at `root` overlap. State inside a workspace could be

@@ -31,12 +31,12 @@ pub struct FileStat {
 
 /// Reads the stat of a path, following links, or returns `None` if that fails. It is meant for
 /// paths outside the workspace, since it does not go through the workspace's handle.
-pub fn status_at(path: &std::path::Path) -> Option<FileStat> {
+pub fn stat_at(path: &std::path::Path) -> Option<FileStat> {
     let metadata = cap_std::fs::Metadata::from_just_metadata(path.metadata().ok()?);
-    let status = status_of(&metadata);
+    let stat = stat_of(&metadata);
     #[cfg(windows)]
-    let status = FileStat { inode: file_index(path)?, ..status };
-    Some(status)
+    let stat = FileStat { inode: file_index(path)?, ..stat };
+    Some(stat)
 }
 
 fn canonical_name(path: &std::path::Path) -> Option<std::ffi::OsString> {

@@ -66,7 +66,7 @@ pub fn is_same_variable(a: &OsStr, b: &OsStr) -> bool {
 /// Prepares for a new file to take the place of a program that may be running, which Unix allows.
 pub fn make_way_for_new_program(_: &Path) {}
 
-pub fn status_of(metadata: &Metadata) -> FileStat {
+pub fn stat_of(metadata: &Metadata) -> FileStat {
     let to_nanos =
         |seconds: i64, nanos| seconds.saturating_mul(1_000_000_000).saturating_add(nanos);
     FileStat {

@@ -65,7 +65,7 @@ pub fn make_way_for_new_program(program: &Path) {
     }
 }
 
-pub fn status_of(metadata: &Metadata) -> FileStat {
+pub fn stat_of(metadata: &Metadata) -> FileStat {
     let to_nanos = |time: io::Result<SystemTime>| {
         let age = time.ok().and_then(|time| time.into_std().duration_since(UNIX_EPOCH).ok());
         age.unwrap_or_default().as_nanos() as u64

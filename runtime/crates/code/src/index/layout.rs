@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use serde_json::Value;
-use workgate_grammars::language_of;
+use workgate_grammars::{file_name, folder_of, language_of};
 use workgate_workspace::{Workspace, WorkspacePath, text};
 
 use super::FileOverlay;
@@ -149,14 +149,6 @@ impl workgate_grammars::ProjectLayout for WorkspaceLayout {
 
 fn is_manifest(path: &WorkspacePath) -> bool {
     MANIFEST_ENDINGS.iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()))
-}
-
-fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether a path ends with these whole components. `a/b/c.h` ends with `b/c.h`; `ab/c.h` does not.

@@ -80,7 +80,7 @@ const READER_WAIT_TIMEOUT: Duration = Duration::from_millis(200);
 /// The work is done in batches, by whichever thread asks for a current view.
 pub struct Index {
     workspace: Arc<Workspace>,
-    tree: Arc<FileList>,
+    file_list: Arc<FileList>,
     database: Arc<Database>,
     store: Arc<FactsStore>,
     words: WordIndex,
@@ -104,7 +104,7 @@ struct Backlog {
 impl Index {
     pub fn new(
         workspace: Arc<Workspace>,
-        tree: Arc<FileList>,
+        file_list: Arc<FileList>,
         filters: Arc<TrigramFilters>,
         state_folder: &Path,
     ) -> Self {
@@ -113,11 +113,11 @@ impl Index {
         Self {
             state: Mutex::new(Arc::new(IndexState::new(workspace.clone(), filters, store.clone()))),
             store,
-            words: WordIndex::new(database.clone(), tree.clone()),
+            words: WordIndex::new(database.clone(), file_list.clone()),
             backlog: Mutex::default(),
             database,
             workspace,
-            tree,
+            file_list,
         }
     }
 
@@ -272,7 +272,7 @@ impl Index {
         let adopts_rows = backlog.bookmark.is_at_start() && backlog.database.is_some();
         let mut stored = if adopts_rows { self.store.all_entries() } else { FxHashMap::default() };
 
-        let (listing, changes, bookmark) = self.tree.changes_since(backlog.bookmark);
+        let (listing, changes, bookmark) = self.file_list.changes_since(backlog.bookmark);
         backlog.bookmark = bookmark;
         let mut files: Vec<_> = match changes {
             ListingChanges::Paths(paths) => {

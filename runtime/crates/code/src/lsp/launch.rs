@@ -37,7 +37,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Launcher<'a> {
     pub workspace: &'a Workspace,
     pub sandbox: &'a Sandbox,
-    pub tree: &'a FileList,
+    pub file_list: &'a FileList,
     pub home: &'a Home,
 }
 
@@ -133,7 +133,7 @@ impl Launcher<'_> {
             &definition.restricted_environment_settings
         };
 
-        let listing = self.tree.listing();
+        let listing = self.file_list.listing();
         let environments = listing.entries.keys().filter(|path| definition.is_environment(path));
         let mut subprojects: Vec<_> = environments
             .filter_map(|path| Subproject::around(&self.workspace.absolute(path), settings.clone()))
@@ -151,7 +151,8 @@ impl Launcher<'_> {
 
     /// Plans a sandbox in which the workspace is read-only, and there is no network.
     fn sandbox_plan(&self, program: &Path, search_path: &[PathBuf]) -> Result<SandboxPlan> {
-        let policy = self.workspace.read_only_policy(self.tree.listing().repositories.values());
+        let policy =
+            self.workspace.read_only_policy(self.file_list.listing().repositories.values());
         let mut plan = self.sandbox.plan(&policy)?;
 
         // The sandbox replaces the system's temp folder, which would hide tools that are installed

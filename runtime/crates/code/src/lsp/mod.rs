@@ -42,7 +42,7 @@ const SHORT_WAIT: Duration = Duration::from_secs(1);
 /// All language servers of one workspace, whether they are running or not.
 pub struct LanguageServers {
     workspace: Arc<Workspace>,
-    tree: Arc<FileList>,
+    file_list: Arc<FileList>,
     sandbox: Arc<Sandbox>,
     home: Home,
     clock: Clock,
@@ -86,14 +86,14 @@ struct ServerSlot {
 impl LanguageServers {
     pub fn new(
         workspace: Arc<Workspace>,
-        tree: Arc<FileList>,
+        file_list: Arc<FileList>,
         sandbox: Arc<Sandbox>,
         home: Home,
         clock: Clock,
     ) -> Self {
         Self {
             workspace,
-            tree,
+            file_list,
             sandbox,
             home,
             clock,
@@ -120,7 +120,7 @@ impl LanguageServers {
         loop {
             // Dropping a session that cannot catch up stops its server.
             if let Some(session) = current.as_mut()
-                && !session.catch_up(&self.tree)
+                && !session.catch_up(&self.file_list)
             {
                 *current = None;
             }
@@ -256,7 +256,7 @@ impl LanguageServers {
         Launcher {
             workspace: &self.workspace,
             sandbox: &self.sandbox,
-            tree: &self.tree,
+            file_list: &self.file_list,
             home: &self.home,
         }
     }

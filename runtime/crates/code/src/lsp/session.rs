@@ -95,7 +95,7 @@ impl Session {
         launcher: &Launcher<'_>,
         definition: &ServerDefinition,
     ) -> Result<Self> {
-        let (listing, _, bookmark) = launcher.tree.changes_since(ChangeBookmark::default());
+        let (listing, _, bookmark) = launcher.file_list.changes_since(ChangeBookmark::default());
         let (process, options) = launcher.start(definition)?;
         let subprojects = launcher.subprojects(definition);
         let parameters = initialize_parameters(&workspace, &subprojects, options);
@@ -115,8 +115,8 @@ impl Session {
 
     /// Tells the server of every change on disk since the last call, and ends all overrides.
     /// Returns `false` if the server has to be restarted instead.
-    pub(crate) fn catch_up(&mut self, tree: &FileList) -> bool {
-        let (listing, changes, bookmark) = tree.changes_since(self.bookmark);
+    pub(crate) fn catch_up(&mut self, file_list: &FileList) -> bool {
+        let (listing, changes, bookmark) = file_list.changes_since(self.bookmark);
         self.bookmark = bookmark;
 
         let changed_paths: BTreeSet<WorkspacePath> = match changes {

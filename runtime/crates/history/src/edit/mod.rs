@@ -8,6 +8,7 @@ mod entry;
 mod hunks;
 mod indents;
 mod journal;
+pub(crate) mod line_diff;
 mod line_table;
 mod nearest;
 mod operation;
@@ -202,7 +203,9 @@ impl Editor {
         let context = CallContext::default();
         for group in changes.chunk_by(GitChange::is_beside) {
             let folder = &group[0].repository;
-            if let Some(git) = git::open(&self.workspace, &self.recorder.tree, folder, &context) {
+            if let Some(git) =
+                git::open(&self.workspace, &self.recorder.file_list, folder, &context)
+            {
                 git::write::apply(&git, group, if_moved)?;
             }
         }

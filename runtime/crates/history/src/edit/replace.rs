@@ -8,7 +8,7 @@ use workgate_workspace::text::{BOM, Text};
 use workgate_workspace::{ByteEdit, line_ending_at};
 
 use super::substitution::Substitution;
-use super::{diff, nearest};
+use super::{line_diff, nearest};
 
 /// A replacement adds at most this much to one file. A short pattern and a long replacement could
 /// otherwise fill the memory.
@@ -102,7 +102,7 @@ impl Replacement {
             matches.starts.push(body.original_offset(start));
 
             // The lines that both texts share are not touched, and so keep their own ends.
-            for difference in diff::differing_lines(old, new) {
+            for difference in line_diff::differing_lines(old, new) {
                 let range = body.original_offset(start + difference.old.start)
                     ..body.original_offset(start + difference.old.end);
                 let mut replacement = new[difference.new].to_vec();

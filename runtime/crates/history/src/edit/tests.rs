@@ -31,9 +31,9 @@ impl TestProject {
         let workspace = Arc::new(Workspace::open(root, Settings::default()).unwrap());
         let instance = Arc::new(Instance::new(home, Clock::default()));
         let sandbox = Arc::new(Sandbox::new(instance, ForwardedPorts::default()));
-        let tree = Arc::new(FileList::new(workspace.clone(), sandbox));
+        let file_list = Arc::new(FileList::new(workspace.clone(), sandbox));
         let history =
-            History::new(workspace, tree, store, Arc::new(NoOtherRecords), Clock::default());
+            History::new(workspace, file_list, store, Arc::new(NoOtherRecords), Clock::default());
         Self { editor: history.editor(), _folder: folder }
     }
 

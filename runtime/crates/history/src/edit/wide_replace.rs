@@ -62,7 +62,7 @@ impl WideReplacement {
     pub fn survey(
         &self,
         workspace: &Workspace,
-        tree: &FileList,
+        file_list: &FileList,
         context: &CallContext,
     ) -> Result<FileSurvey> {
         let root = WorkspacePath::root();
@@ -71,12 +71,12 @@ impl WideReplacement {
             includes_ignored: true,
             ..Selection::all_below(&root)
         };
-        let selected = tree.select_where(everything, context, |path, stamp| {
+        let selected = file_list.select_where(everything, context, |path, stamp| {
             stamp.is_file() && self.selects(path)
         })?;
         let mut survey = FileSurvey { caveat: selected.caveat(), ..FileSurvey::default() };
 
-        let listing = tree.listing();
+        let listing = file_list.listing();
         let worktrees = listing.nested_worktrees();
         let inspect = |path: &WorkspacePath| {
             let is_listed = listing.entries.get(path).is_some_and(|entry| !entry.is_ignored);

@@ -20,11 +20,11 @@ pub(crate) const STASH: &str = "refs/stash";
 /// Returns git for the repository that begins at `folder`, if there is one.
 pub(crate) fn open<'a>(
     workspace: &Workspace,
-    tree: &'a FileList,
+    file_list: &'a FileList,
     folder: &WorkspacePath,
     context: &'a CallContext,
 ) -> Option<Git<'a>> {
     // Only the workspace's root can lie inside a repository that begins above it.
     let find = if folder.is_root() { Repository::owning } else { Repository::at };
-    Some(tree.git(&find(&workspace.absolute(folder))?, context))
+    Some(file_list.git(&find(&workspace.absolute(folder))?, context))
 }

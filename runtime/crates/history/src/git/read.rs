@@ -11,15 +11,6 @@ use workgate_workspace::{FileStamp, Repository};
 use super::{HEAD, STASH};
 use crate::store::repositories::{GitItems, GitPart};
 
-/// One of these is in git's folder while a command waits to be continued or aborted.
-const UNFINISHED_WORK: [(&str, &str); 5] = [
-    ("rebase-merge", "rebase"),
-    ("rebase-apply", "rebase"),
-    ("MERGE_HEAD", "merge"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
-];
-
 pub(crate) fn items(git: &Git<'_>, part: GitPart) -> Result<GitItems> {
     match part {
         GitPart::Refs => refs(git),
@@ -41,12 +32,6 @@ pub(crate) fn stamp(repository: &Repository, part: GitPart) -> Option<i64> {
         fingerprints.extend(fingerprint.to_le_bytes());
     }
     Some(Hash::of(fingerprints).short().cast_signed())
-}
-
-/// Returns the name of the git command that is half done in the repository, if one is.
-pub(crate) fn unfinished_command(repository: &Repository) -> Option<&'static str> {
-    let found = UNFINISHED_WORK.iter().find(|(file, _)| repository.git_dir.join(file).exists());
-    found.map(|(_, command)| *command)
 }
 
 /// Git replaces a ref's file by renaming another over it, so the folders' stamps show any change.

@@ -29,7 +29,7 @@ const MAX_BATCH_BYTES: u64 = 16 << 20;
 pub(super) type NextEntry = Option<Operation>;
 
 /// One path of a batch: what the last entry knew of it, and what is there now.
-pub(super) struct Finding {
+pub(super) struct PathComparison {
     pub path: WorkspacePath,
     pub old: Option<Observation>,
     pub new: Observation,
@@ -51,7 +51,7 @@ impl Recorder {
         let look = |(path, known): (WorkspacePath, Option<PresentRow>)| {
             let new = observe(&self.workspace, listing, &path, known.as_ref());
             let is_as_known = known.as_ref().map_or(!new.row.state.exists(), |row| *row == new.row);
-            (!is_as_known).then(|| Finding {
+            (!is_as_known).then(|| PathComparison {
                 path,
                 old: known.map(Observation::without_content),
                 new,
@@ -80,14 +80,14 @@ impl Recorder {
     fn store_findings(
         &self,
         db: &Connection,
-        findings: Vec<Finding>,
+        findings: Vec<PathComparison>,
         listing: &Listing,
         revealed_folders: &mut BTreeSet<WorkspacePath>,
         entry: &mut NextEntry,
     ) -> Result<()> {
         let summary = present::summary(db)?;
         let mut stored = summary.stored;
-        for Finding { path, old, mut new } in findings {
+        for PathComparison { path, old, mut new } in findings {
             stored -= old.as_ref().map_or(0, |old| old.row.stored);
             if new.content.is_some() && stored + new.row.stored > MAX_STORED_BYTES {
                 new = without_room(new.row, old.as_ref());

@@ -12,7 +12,7 @@ use workgate_base::hash::Hash;
 use workgate_workspace::WorkspacePath;
 use workgate_workspace::tree::{Listing, ListingEntry};
 
-use super::batch::{Finding, MAX_BATCH_PATHS, MAX_STORED_BYTES};
+use super::batch::{MAX_BATCH_PATHS, MAX_STORED_BYTES, PathComparison};
 use super::observe::{MAX_KEPT_FILE_BYTES, Observation, stamp_of};
 use super::{Backlog, Recorder};
 use crate::History;
@@ -29,7 +29,7 @@ const MAX_STORED_BYTES_FOR_CLEAN_FILES: u64 = MAX_STORED_BYTES / 4 * 3;
 impl History {
     /// Whether the workspace is so large that its first copy refers to git where it can.
     pub fn is_large(&self) -> bool {
-        is_large(&self.tree.listing())
+        is_large(&self.file_list.listing())
     }
 
     /// Reads the files that are known by their git blobs alone, and copies them while there is
@@ -76,14 +76,14 @@ impl Recorder {
     /// Gets from git the old content of each changed file that had not been copied yet.
     pub(super) fn fetch_old_contents(
         &self,
-        findings: &mut [Finding],
+        findings: &mut [PathComparison],
         context: &CallContext,
     ) -> Result<()> {
         let mut by_repository = BTreeMap::<_, Vec<&mut Observation>>::new();
         for finding in findings {
             if let Some(old) = finding.old.as_mut().filter(|old| old.row.git_blob.is_some()) {
                 let open = |folder| {
-                    git::open(&self.workspace, &self.tree, &folder, context).map(|_| folder)
+                    git::open(&self.workspace, &self.file_list, &folder, context).map(|_| folder)
                 };
                 by_repository.entry(finding.path.ancestors().find_map(open)).or_default().push(old);
             }
@@ -91,8 +91,8 @@ impl Recorder {
 
         for (folder, files) in by_repository {
             let ids: Vec<_> = files.iter().filter_map(|old| old.row.git_blob.as_deref()).collect();
-            let git =
-                folder.and_then(|folder| git::open(&self.workspace, &self.tree, &folder, context));
+            let git = folder
+                .and_then(|folder| git::open(&self.workspace, &self.file_list, &folder, context));
             let contents = git.and_then(|git| objects::contents(&git, &ids).ok());
             // A call that ran out of time must not be mistaken for a repository that is gone.
             context.check()?;
@@ -111,7 +111,7 @@ impl Recorder {
         let listing = &backlog.listing;
         let mut rows = Vec::new();
         for repository in listing.repositories.values() {
-            let git = self.tree.git(repository, context);
+            let git = self.file_list.git(repository, context);
             // The files of a repository that git cannot read are copied like any others.
             for file in objects::clean_files(&git).unwrap_or_default() {
                 if let Some(entry) = listing.entries.get(&file.path)

@@ -36,7 +36,7 @@ use crate::store::{Change, Store, WriteLock, present};
 /// The recorder adds to the history the changes that Workgate did not make itself.
 pub(crate) struct Recorder {
     workspace: Arc<Workspace>,
-    pub tree: Arc<FileList>,
+    pub file_list: Arc<FileList>,
     store: Arc<Store>,
     others: Arc<dyn OtherRecords>,
     backlog: Mutex<Backlog>,
@@ -60,11 +60,11 @@ struct Backlog {
 impl Recorder {
     pub(crate) fn new(
         workspace: Arc<Workspace>,
-        tree: Arc<FileList>,
+        file_list: Arc<FileList>,
         store: Arc<Store>,
         others: Arc<dyn OtherRecords>,
     ) -> Self {
-        Self { workspace, tree, store, others, backlog: Mutex::default() }
+        Self { workspace, file_list, store, others, backlog: Mutex::default() }
     }
 
     pub(crate) fn has_first_copy(&self) -> Result<bool> {
@@ -144,7 +144,7 @@ impl Recorder {
         let read_stamps = || self.store.read(present::stamps);
         let ((listing, changes, bookmark), stamps) = std::thread::scope(|scope| {
             let reader = backlog.bookmark.is_at_start().then(|| scope.spawn(read_stamps));
-            let found = self.tree.changes_since(backlog.bookmark);
+            let found = self.file_list.changes_since(backlog.bookmark);
             (found, reader.and_then(|reader| reader.join().ok()))
         });
 

@@ -40,7 +40,7 @@ impl Recorder {
                     continue;
                 }
                 // A repository that git cannot read must not keep commands from running.
-                match read::items(&self.tree.git(repository, context), part) {
+                match read::items(&self.file_list.git(repository, context), part) {
                     Ok(items) => readings.push((folder, part, stamp, items)),
                     Err(_) => context.check()?,
                 }

@@ -49,5 +49,5 @@ pub(super) fn note(state_folder: &Path, root: &Path) {
 /// Returns what a folder keeps when it is renamed. An inode alone would soon be another folder's.
 fn identity_of(folder: &Path) -> Option<String> {
     let birth = folder.metadata().ok()?.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
-    Some(format!("{} {}", platform::status_at(folder)?.inode, birth.as_nanos()))
+    Some(format!("{} {}", platform::stat_at(folder)?.inode, birth.as_nanos()))
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use workgate_base::error::{About, Result};
 use workgate_base::wording;
 use workgate_workspace::WorkspacePath;
+use workgate_workspace::git::short_id;
 
 /// The two parts of a repository's state, which are read and stored apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -80,7 +81,7 @@ impl GitChange {
             Some(branch) => branch.as_bstr().to_string(),
             None if self.name == crate::git::STASH => value.lines().count().to_string(),
             None if value.is_empty() => "none".to_owned(),
-            None => value.chars().take(10).collect(),
+            None => short_id(&value.to_str_lossy()).to_owned(),
         };
         format!("{self}: {} → {}", show(&self.before), show(&self.after))
     }

@@ -8,7 +8,7 @@ use workgate_workspace::{ByteEdit, WorkspacePath, splice};
 
 use super::files::{self, merge_into};
 use super::reversal::Reversal;
-use crate::edit::{Plan, diff};
+use crate::edit::{Plan, line_diff};
 use crate::range::{NetChange, moves};
 use crate::store::Change;
 
@@ -62,7 +62,7 @@ fn without_hunks(
     new: &[u8],
     numbers: &[usize],
 ) -> Result<Vec<u8>> {
-    let hunks = diff::hunks(old, new);
+    let hunks = line_diff::hunk_ranges(old, new);
     refuse_unknown_numbers(path, numbers, hunks.len())?;
 
     let chosen = hunks.into_iter().zip(1..).filter(|(_, number)| numbers.contains(number));

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use workgate_workspace::text::Text;
 use workgate_workspace::{ByteEdit, WorkspacePath, splice};
 
-use crate::edit::diff::differing_lines;
+use crate::edit::line_diff::differing_lines;
 
 /// Merges three versions of a file: `base` as the change left it, `undone` as it was before the
 /// change, and `current` as it is now. Fails with the number of the first line that both `undone`

@@ -7,6 +7,7 @@ use workgate_base::error::{Code, Error, Result};
 use workgate_base::wording;
 use workgate_workspace::Repository;
 use workgate_workspace::git::Git;
+use workgate_workspace::git::short_id;
 
 use super::reversal::Reversal;
 use crate::History;
@@ -30,7 +31,8 @@ impl History {
         }
 
         for ((folder, part), changes) in groups {
-            let Some(git) = git::open(&self.workspace, &self.tree, &folder, plan.context) else {
+            let Some(git) = git::open(&self.workspace, &self.file_list, &folder, plan.context)
+            else {
                 let lost = wording::list(GitChange::describe(&changes));
                 plan.note(format!("Not undone, as the repository is gone: {lost}."));
                 reversal.is_incomplete = true;
@@ -121,8 +123,8 @@ fn merge_stashes(change: &GitChange, current: &BString) -> BString {
 
 /// A half-done merge or rebase keeps notes of its own, which would no longer fit the repository.
 fn refuse_while_unfinished(git: &Git<'_>) -> Result<()> {
-    match read::unfinished_command(&git.repository) {
-        None => Ok(()),
+    match git.repository.unfinished_operation() {
+        None | Some("bisect") => Ok(()),
         Some(command) => Err(Error::new(
             Code::Conflict,
             format!("nothing was changed, because a git {command} is in progress"),
@@ -241,7 +243,7 @@ fn note_pushed_commits(git: &Git<'_>, changes: &[GitChange], plan: &mut Plan<'_>
             && objects::is_pushed(git, &base, &tip).unwrap_or(false)
     };
     for change in changes.iter().filter(is_pushed) {
-        let commit: String = change.after.chars().take(10).collect();
+        let commit = short_id(&change.after.to_str_lossy()).to_owned();
         plan.note(format!(
             "Commit {commit} of {change} was already pushed, and stays on the remote."
         ));

@@ -36,6 +36,11 @@ const SAFE_SETTINGS: [(&str, &str); 7] = [
     ("protocol.allow", "never"),
 ];
 
+/// Returns the start of an object's id, which is enough for a person to find it by.
+pub fn short_id(id: &str) -> &str {
+    &id[..id.floor_char_boundary(10)]
+}
+
 /// This runs git commands in one repository, and translates between git's paths and the
 /// workspace's.
 pub struct Git<'a> {

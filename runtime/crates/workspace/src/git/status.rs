@@ -8,16 +8,6 @@ use workgate_base::error::Result;
 use super::{Arguments, Git, lossy_string, nul_separated};
 use crate::WorkspacePath;
 
-/// Each pair is an entry in git's folder, and the unfinished operation that its presence marks.
-const UNFINISHED_OPERATIONS: [(&str, &str); 6] = [
-    ("rebase-merge", "rebase"),
-    ("rebase-apply", "rebase"),
-    ("MERGE_HEAD", "merge"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
-    ("BISECT_LOG", "bisect"),
-];
-
 /// This is the way in which a file has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -102,14 +92,8 @@ impl Git<'_> {
         }
 
         status.entries.sort_by(|a, b| a.path.cmp(&b.path));
-        status.in_progress = self.unfinished_operation();
+        status.in_progress = self.repository.unfinished_operation();
         Ok(status)
-    }
-
-    fn unfinished_operation(&self) -> Option<&'static str> {
-        let git_dir = &self.repository.git_dir;
-        let found = UNFINISHED_OPERATIONS.iter().find(|(marker, _)| git_dir.join(marker).exists());
-        found.map(|&(_, operation)| operation)
     }
 
     /// Parses the line of one file in git's porcelain v2 format. Returns `None` for any other line,

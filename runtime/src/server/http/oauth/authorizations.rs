@@ -22,7 +22,7 @@ const PLACE_LIFETIME: Duration = CONSENT_TIMEOUT.saturating_add(Duration::from_s
 
 /// These are the authorizations of one gateway. Each has a secret ticket, which its browser holds.
 pub struct Authorizations {
-    places: Mutex<HashMap<String, Place>>,
+    places: Mutex<HashMap<String, AuthorizationSlot>>,
     clock: Clock,
 }
 
@@ -37,7 +37,7 @@ pub struct Authorization {
     pub consent: watch::Receiver<Option<Consent>>,
 }
 
-struct Place {
+struct AuthorizationSlot {
     taken_at: Instant,
     /// This is `None` while the request is being checked, and stays so if it is refused.
     authorization: Option<Arc<Authorization>>,
@@ -57,7 +57,10 @@ impl Authorizations {
         }
 
         let ticket = random_text();
-        places.insert(ticket.clone(), Place { taken_at: self.clock.now(), authorization: None });
+        places.insert(
+            ticket.clone(),
+            AuthorizationSlot { taken_at: self.clock.now(), authorization: None },
+        );
         Some(ticket)
     }
 
@@ -77,7 +80,7 @@ impl Authorizations {
         self.places.lock().remove(ticket).is_some()
     }
 
-    fn is_current(&self, place: &Place) -> bool {
+    fn is_current(&self, place: &AuthorizationSlot) -> bool {
         self.clock.since(place.taken_at) < PLACE_LIFETIME
     }
 }

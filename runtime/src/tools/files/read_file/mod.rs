@@ -13,7 +13,6 @@ use crate::call::SharedText;
 use crate::tools::prelude::*;
 use crate::tools::several::{FailedRead, read_each};
 
-/// The `read_file` tool.
 pub struct ReadFile;
 
 /// The arguments name the files and the lines to read.

@@ -40,7 +40,7 @@ const USES_PER_FOLDER: f32 = 1.0;
 /// The word index is the part of the index that ranked search reads.
 pub(crate) struct WordIndex {
     pub(super) database: Arc<Database>,
-    tree: Arc<FileList>,
+    file_list: Arc<FileList>,
     pub backlog: Mutex<WordBacklog>,
 }
 
@@ -57,8 +57,8 @@ pub(crate) struct WordBacklog {
 }
 
 impl WordIndex {
-    pub(crate) fn new(database: Arc<Database>, tree: Arc<FileList>) -> Self {
-        Self { database, tree, backlog: Mutex::default() }
+    pub(crate) fn new(database: Arc<Database>, file_list: Arc<FileList>) -> Self {
+        Self { database, file_list, backlog: Mutex::default() }
     }
 
     /// Takes in the latest changes, stores one batch of files, and returns how many are left.
@@ -91,7 +91,7 @@ impl WordIndex {
             *backlog = WordBacklog { database, ..WordBacklog::default() };
         }
 
-        let (listing, changes, bookmark) = self.tree.changes_since(backlog.bookmark);
+        let (listing, changes, bookmark) = self.file_list.changes_since(backlog.bookmark);
         backlog.bookmark = bookmark;
         let mut queue_if_changed = |path: &WorkspacePath, stored: Option<Option<i64>>| {
             let stamp = searchable_stamp(path, &listing, code);

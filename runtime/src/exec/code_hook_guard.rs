@@ -15,7 +15,7 @@ use workgate_history::store::operations::Author;
 use workgate_workspace::tree::Listing;
 use workgate_workspace::{CODE_HOOKS, Repository, Workspace, WorkspacePath};
 
-use super::git_writes::identity_of;
+use super::git_writes::repository_inode;
 use super::record::is_repository_made_by_a_command;
 use super::{CommandRecord, Commands};
 
@@ -39,14 +39,14 @@ fn unseen_hooks(workspace: &Workspace, listing: &Listing) -> BTreeSet<WorkspaceP
 }
 
 /// This is what a command found of the code hooks when it started.
-pub struct HooksBeforeRun {
+pub struct CodeHooksBeforeRun {
     all: BTreeSet<WorkspacePath>,
     /// The hooks that mounts keep the command from writing, so that a change there is the user's.
     /// Each has the inode of its folder, since a mount would move away along with that.
     read_only: Mutex<BTreeMap<WorkspacePath, Option<u64>>>,
 }
 
-impl HooksBeforeRun {
+impl CodeHooksBeforeRun {
     /// Notes what a git of the command has changed. A mount is gone once git has replaced its file.
     pub fn expose(&self, changes: &[Change]) {
         let is_changed =
@@ -57,14 +57,14 @@ impl HooksBeforeRun {
 
 impl Commands {
     /// `is_exposed` says whether the command's first program can write the tracked hooks.
-    pub(super) fn hooks_before_run(&self, is_exposed: bool) -> HooksBeforeRun {
-        let all = code_hooks(&self.workspace, &self.tree.listing());
+    pub(super) fn hooks_before_run(&self, is_exposed: bool) -> CodeHooksBeforeRun {
+        let all = code_hooks(&self.workspace, &self.file_list.listing());
         // A mount cannot keep a link from being replaced.
         let is_read_only =
             |hook: &&WorkspacePath| !is_exposed && self.workspace.link_target(hook).is_err();
         let read_only =
             all.iter().filter(is_read_only).map(|hook| (hook.clone(), self.inode_of_folder(hook)));
-        HooksBeforeRun { read_only: Mutex::new(read_only.collect()), all }
+        CodeHooksBeforeRun { read_only: Mutex::new(read_only.collect()), all }
     }
 
     /// Takes back the unapproved changes of a command that has ended, as a mutation that a person
@@ -72,7 +72,7 @@ impl Commands {
     pub(super) fn guard_code_hooks(
         &self,
         record: &mut CommandRecord,
-        before: &HooksBeforeRun,
+        before: &CodeHooksBeforeRun,
     ) -> Result<()> {
         if record.details.is_in_foreground {
             self.guard_changes_by(Author::Command, record, before)?;
@@ -84,10 +84,10 @@ impl Commands {
         &self,
         author: Author,
         record: &mut CommandRecord,
-        before: &HooksBeforeRun,
+        before: &CodeHooksBeforeRun,
     ) -> Result<()> {
         let is_made_by_a_command = |repository: &Repository| {
-            let Some(identity) = identity_of(repository) else { return true };
+            let Some(identity) = repository_inode(repository) else { return true };
             record.details.new_repositories.get(&identity).copied().unwrap_or_else(|| {
                 self.store.read(|db| is_repository_made_by_a_command(db, identity)).unwrap_or(true)
             })
@@ -103,7 +103,7 @@ impl Commands {
             &is_made_by_a_command,
         )?;
 
-        let unseen = unseen_hooks(&self.workspace, &self.tree.listing());
+        let unseen = unseen_hooks(&self.workspace, &self.file_list.listing());
         for hook in unseen.difference(&before.all) {
             let patched = self.store.read(|db| patches_after(db, record.operation.number))?;
             let is_covered = hooks.created.iter().any(|folder| hook.is_within(folder));

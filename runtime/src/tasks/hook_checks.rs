@@ -10,7 +10,7 @@ use super::change_set::earlier_contents;
 use super::gate_evidence::PathSelector;
 use super::{TaskStatus, Tasks};
 
-/// A change to more files than this is a checkout or a generator's work, and no edit.
+/// A change to more files than this is probably a checkout or generated code, and not an edit.
 const MAX_FILES: usize = 200;
 
 impl Tasks {
