@@ -1,4 +1,4 @@
-//! Applies the updates to a task that need no gate, and notes in the task's log those that loosen it.
+//! Applies the updates to a task that need no gate, and logs those that loosen it.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;

@@ -434,3 +434,22 @@ fn a_file_whose_lost_facts_cannot_be_made_again_is_named_as_skipped() {
     assert_eq!(ask()["index"]["skipped"], json!(["core/cart.py"]));
     assert_eq!(column(&ask()["references"], "path"), ["core/cart.py"]);
 }
+
+#[test]
+fn a_change_to_what_a_header_includes_reaches_references_and_the_graph() {
+    let project = Project::new(&[
+        ("main.c", "#include \"all.h\"\nint main(void) { return size(); }\n"),
+        ("all.h", "#include \"big.h\"\n"),
+        ("big.h", "static int size(void) { return 2; }\n"),
+        ("small.h", "static int size(void) { return 1; }\n"),
+    ]);
+    let mut server = project.serve(&[]);
+    for header in ["big.h", "small.h", "big.h"] {
+        project.write("all.h", format!("#include \"{header}\"\n"));
+        let main = json!({ "symbol": "main", "context": "dependencies" });
+        assert_eq!(column(&server.ok("read_symbol", main)["dependencies"], "path"), [header]);
+
+        let edges = server.ok("project_graph", json!({ "focus": "main.c", "depth": 1 }));
+        assert_has(edges["edges"].to_string(), header);
+    }
+}

@@ -37,6 +37,14 @@ fn check_all_mended(files: &[(&str, &str)], moves: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_move_into_another_npm_package_is_pointed_out() {
+    let files = [("a/package.json", "{}"), ("b/package.json", "{}"), ("a/src/x.ts", "export {};")];
+    let warns = |from, to| check(&files, &[(from, to)]).contains("is now in another package");
+    assert!(warns("a/src/x.ts", "b/x.ts") && warns("a/src", "b/src"));
+    assert!(!warns("a/src/x.ts", "a/x.ts") && !warns("a", "c"));
+}
+
+#[test]
 fn each_form_of_a_python_import_keeps_its_style() {
     let absolute = "\
 from shop.«util.text»strings.words» import slug

@@ -7,7 +7,10 @@ use crate::harness::*;
 use crate::unpack_django;
 
 /// Prints the method `$2` of the class `$1`, or the function `$2`, and not a line more.
-const PRINT_DEFINITIONS: &str = r#"m(){ f=$(rg -l "^class $1\b" django); echo $f; sed -n "/^class $1\b/,\$p" $f | rg -Um1 -o "^ +def $2\(.*\n((     .*)?\n)*"; }"#;
+const PRINT_DEFINITIONS: &str = concat!(
+    r#"m(){ f=$(rg -l "^class $1\b" django); echo $f; sed -n "/^class $1\b/,\$p" $f | "#,
+    r#"rg -Um1 -o "^ +def $2\(.*\n((     .*)?\n)*"; }"#,
+);
 
 /// A job is one task, scripted for both sides.
 struct Job {
@@ -100,7 +103,11 @@ fn reading_jobs() -> Vec<Job> {
             name: "find a message, with its context",
             calls: vec![(
                 "search_text",
-                json!({ "query": "That page number is not an integer", "includePatterns": ["*.py"], "contextLines": 2 }),
+                json!({
+                    "query": "That page number is not an integer",
+                    "includePatterns": ["*.py"],
+                    "contextLines": 2,
+                }),
             )],
             lines: vec!["rg -n --heading -C2 -tpy 'That page number is not an integer'".into()],
             answers: &["django/core/paginator.py", "default_error_messages"],
@@ -119,7 +126,10 @@ fn editing_jobs() -> Vec<Job> {
     vec![
         Job {
             name: "rename a word, in 64 places",
-            calls: vec![patch(json!([everywhere("RemovedInDjango61Warning", "RemovedSoonWarning")]))],
+            calls: vec![patch(json!([everywhere(
+                "RemovedInDjango61Warning",
+                "RemovedSoonWarning"
+            )]))],
             lines: vec![
                 "rg -l RemovedInDjango61Warning | xargs sed -i \
                  s/RemovedInDjango61Warning/RemovedSoonWarning/g; git diff --shortstat"
@@ -144,7 +154,8 @@ fn editing_jobs() -> Vec<Job> {
                 )
                 .into(),
             ],
-            check: "! rg -F utils.crypto && python3 tests/runtests.py utils_tests.test_crypto signing",
+            check: "! rg -F utils.crypto && python3 tests/runtests.py \
+                    utils_tests.test_crypto signing",
             ..Job::on_django()
         },
         Job {
@@ -152,10 +163,18 @@ fn editing_jobs() -> Vec<Job> {
             project: || committed(Project::package("@tanstack/table-core")),
             calls: vec![patch(json!([moving("src/utils.ts", "src/core/support.ts")]))],
             lines: vec![
-                r#"rg -o "'[./]*utils'" src | sed 's,/[^/]*:, ,' | sort | uniq -c; rg "from '" src/utils.ts"#
-                    .into(),
-                r#"git mv src/utils.ts src/core/support.ts; sed -i "s,'./types','../types',;s,'../utils','./support'," src/core/*.ts; sed -i "s,/utils',/core/support'," src/{.,features,utils}/*.ts; rg -c "/utils'" src"#
-                    .into(),
+                concat!(
+                    r#"rg -o "'[./]*utils'" src | sed 's,/[^/]*:, ,' | sort | uniq -c; "#,
+                    r#"rg "from '" src/utils.ts"#,
+                )
+                .into(),
+                concat!(
+                    r"git mv src/utils.ts src/core/support.ts; ",
+                    r#"sed -i "s,'./types','../types',;s,'../utils','./support'," src/core/*.ts; "#,
+                    r#"sed -i "s,/utils',/core/support'," src/{.,features,utils}/*.ts; "#,
+                    r#"rg -c "/utils'" src"#,
+                )
+                .into(),
             ],
             check: "echo 'declare const process: any' >p.d.ts && \
                     $TSC --noEmit --strict --target es2022 --module preserve src/index.ts p.d.ts",
@@ -177,8 +196,11 @@ fn editing_jobs() -> Vec<Job> {
             lines: vec![
                 tests.into(),
                 r"rg -U --heading '^def dasherize\(.*\n(( .*)?\n)*'".into(),
-                r#"sed -i "s/'_', '+'/'_', '-'/" inflection/__init__.py; python3 -m pytest -q | tail -1"#
-                    .into(),
+                concat!(
+                    r#"sed -i "s/'_', '+'/'_', '-'/" inflection/__init__.py; "#,
+                    "python3 -m pytest -q | tail -1",
+                )
+                .into(),
             ],
             answers: &["dasherize", "'_', '+'", "passed"],
             check: "python3 -m pytest -q",

@@ -27,6 +27,8 @@ pub fn measure() {
 
     workgate.wait_until_idle();
     print_memory("memory after indexing and those queries", workgate.memory_mib(), 400.0);
+    Row { name: "the peak until then", yardstick: "after them", target: None }
+        .print(Pair { ours: workgate.peak_memory_mib(), theirs: workgate.memory_mib() }, "MiB");
     measure_second_runtime(&linux);
     drop(workgate);
 
@@ -117,8 +119,16 @@ fn compare_maps(linux: &Project, workgate: &mut TimedClient) {
 
 fn measure_second_runtime(linux: &Project) {
     let mut second = start_workgate(linux);
-    second.call("find_references", kfree()).1.data();
-    second.call("code_search", json!({ "query": "tcp_sendmsg" })).1.data();
+    for (name, tool, arguments) in [
+        ("those references, as a runtime's first query", "find_references", kfree()),
+        ("its first `code_search`", "code_search", json!({ "query": "tcp_sendmsg" })),
+    ] {
+        let (our_time, reply) = second.call(tool, arguments);
+        assert!(!reply.is_error(), "{}", reply.text());
+        let [ours, theirs] = [our_time, ripgrep(linux, "kfree").0].map(|it| it.as_secs_f64() * 1e3);
+        Row { name, yardstick: "`rg -w`", target: None }.print(Pair { ours, theirs }, "ms");
+    }
+
     second.wait_until_idle();
     let name = "a second runtime's own memory, after references and a search";
     print_memory(name, second.private_memory_mib(), 150.0);

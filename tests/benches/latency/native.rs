@@ -59,7 +59,9 @@ fn compare_with_file_server(django: &Project) {
         let mut command = django.command(fixture("native-peer/bin/rust-mcp-filesystem"));
         TimedClient::start(command.arg("--allow-write").arg(&django.root))
     };
-    compare_start_times(django, start_peer, &row(START_ROW, 1.0));
+    compare_start_times(django, &[], start_peer, &row(START_ROW, 1.0));
+    let lean = Row { target: None, ..row("the same, without schemas of results", 1.0) };
+    compare_start_times(django, &["--structured", "off"], start_peer, &lean);
 
     let (mut workgate, mut peer) = (start_workgate(django), start_peer());
     compare_reading(django, &mut workgate, &mut peer, &row("read a 15 KB file", 0.8));

@@ -13,7 +13,7 @@ pub const START_ROW: &str = "spawn to `tools/list`, with no state yet";
 pub fn measure() {
     let django = unpack_django();
     let row = Row { name: START_ROW, yardstick: "server-filesystem", target: Some(0.05) };
-    compare_start_times(&django, || start_server_filesystem(&django), &row);
+    compare_start_times(&django, &[], || start_server_filesystem(&django), &row);
 
     let empty_project = Project::new(&[]);
     let mut workgate = start_workgate(&empty_project);
@@ -24,11 +24,16 @@ pub fn measure() {
     print_tool_list_size(&tools);
 }
 
-pub fn compare_start_times(django: &Project, start_peer: impl Fn() -> TimedClient, row: &Row<'_>) {
+pub fn compare_start_times(
+    django: &Project,
+    flags: &[&str],
+    start_peer: impl Fn() -> TimedClient,
+    row: &Row<'_>,
+) {
     row.compare_times(DEFAULT_ROUNDS, |round| {
         let fresh_home = django.folder.path().join(format!("home{round}"));
         let mut serve = django.command(PROGRAM);
-        serve.arg("serve").env("WORKGATE_HOME", fresh_home);
+        serve.arg("serve").args(flags).env("WORKGATE_HOME", fresh_home);
         Pair {
             ours: time_until_tools_are_listed(|| TimedClient::start(&mut serve)),
             theirs: time_until_tools_are_listed(&start_peer),

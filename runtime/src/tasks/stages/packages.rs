@@ -184,8 +184,8 @@ impl PartialEq for Toolchain {
     }
 }
 
-/// Returns a package's stages. A target in its Makefile takes the place of the usual command, except
-/// that the usual tests stay in reserve.
+/// Returns a package's stages. A target in its Makefile takes the place of the usual command,
+/// except that the usual tests stay in reserve.
 fn stages_of(folder: &PackageFolder<'_>, toolchain: &'static Toolchain) -> Vec<PlannedStage> {
     let stage_of = |check: Check| PlannedStage {
         is_usual: !check.is_projects_own,

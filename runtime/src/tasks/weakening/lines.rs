@@ -11,7 +11,8 @@ static BRACKET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[()\[\]]"#).expect("the pattern is valid")
 });
 
-/// Returns the lines that are neither empty, in a comment nor under `#if 0`, with each wrapped one joined up.
+/// Returns the lines that are neither empty, in a comment nor under `#if 0`, with each wrapped
+/// one joined up.
 pub fn lines_of_code(text: &str) -> Vec<String> {
     let mut lines = Vec::<String>::new();
     let mut open_brackets = 0;

@@ -95,6 +95,7 @@ impl Tool for ApplyPatch {
         }
         let mends = |operation| matches!(operation, &PreparedOperation::MoveWithImports { .. });
         let advice = if operations.iter().any(mends) {
+            mutation.notes.extend(moved_imports::note_on_packages(call.workspace(), &moves));
             "These could not be mended."
         } else {
             "Mend them, or undo this and move with updateImports: true."

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use workgate_code::index::{FileOverlay, FileVersions, OverlaidFile};
 use workgate_code::refactor::{FileMoves, StaleFile};
 use workgate_code::syntax::is_source;
-use workgate_grammars::language_of_imports;
+use workgate_grammars::{language_of, language_of_imports};
 use workgate_history::edit::{
     ContentSource, EditSummary, PatchOperation, Plan, Sample, changed_meanwhile,
 };
-use workgate_workspace::{LastLink, splice};
+use workgate_workspace::{LastLink, Workspace, splice};
 
 use crate::tools::prelude::*;
 
@@ -91,6 +91,25 @@ pub fn note_on_imports(places: &[String], advice: &str) -> Option<String> {
     let files = wording::count(places.len(), "file");
     let places = wording::list_at_most(places, MAX_PLACES_NAMED);
     (!places.is_empty()).then(|| format!("Imports now lead nowhere in {files}: {places}. {advice}"))
+}
+
+/// Warns if a move leads from one npm package into another. A relative path between the two works
+/// in the workspace, and breaks once they are published.
+pub fn note_on_packages(workspace: &Workspace, moves: &NewPaths) -> Option<String> {
+    let package_of = |path: &WorkspacePath| {
+        path.ancestors().find(|folder| workspace.exists(&folder.child("package.json")))
+    };
+    let is_script = |path: &WorkspacePath| {
+        language_of(path.as_bytes()).is_some_and(|language| language.family == "javascript")
+    };
+    let moves_a_whole_package = moves.keys().any(|old| old.name() == b"package.json");
+
+    let mut scripts = moves.iter().filter(|(old, _)| is_script(old) && !moves_a_whole_package);
+    let (_, new) = scripts.find(|(old, new)| package_of(old) != package_of(new))?;
+    Some(format!(
+        "{new} is now in another package, and a mended import may cross between the two by a \
+         relative path. Import by the package's name there."
+    ))
 }
 
 /// Returns the files in which a plan differs from the disk.

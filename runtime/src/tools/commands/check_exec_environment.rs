@@ -59,7 +59,8 @@ struct SandboxGuarantees {
 impl Tool for CheckExecEnvironment {
     const NAME: &str = "check_exec_environment";
     const DESCRIPTION: &str = "Whether exec_command runs anything or only listed programs, which \
-        toolchains are installed, its limits, and what the sandbox enforces. For the server itself, use server_info.";
+        toolchains are installed, its limits, and what the sandbox enforces. For the server \
+        itself, use server_info.";
     const SCOPE: ToolScope = ToolScope::Readonly;
 
     type Arguments = Arguments;

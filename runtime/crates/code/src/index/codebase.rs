@@ -46,6 +46,8 @@ pub struct Codebase {
     pages: Box<[OnceLock<Box<Page>>]>,
     /// The results of [`Self::files_with`].
     lookups: Mutex<Lookups>,
+    /// The files whose facts the query has relied on, whether or not it has loaded them.
+    dependencies: Mutex<Vec<FileId>>,
     /// This comes last, since it must be dropped after the facts.
     work_count: Arc<WorkCount>,
 }
@@ -65,6 +67,7 @@ impl Codebase {
             pages: (0..page_count).map(|_| OnceLock::new()).collect(),
             state,
             lookups: Mutex::default(),
+            dependencies: Mutex::default(),
             work_count: Arc::default(),
         }
     }
@@ -255,13 +258,17 @@ impl Codebase {
         Self { work_count: Arc::clone(&self.work_count), ..Self::new(Arc::clone(&self.state)) }
     }
 
-    /// Returns the files that this codebase has loaded, in the order of their ids.
-    pub(super) fn loaded_files(&self) -> Vec<FileId> {
-        let is_loaded = |file: &usize| {
-            let page = self.pages[file / FILES_PER_PAGE].get();
-            page.is_some_and(|page| page[file % FILES_PER_PAGE].get().is_some())
-        };
-        (0..self.state.files.id_count()).filter(is_loaded).map(|file| file as FileId).collect()
+    /// Records that what this codebase finds out may change with a file. Loading the file does so.
+    pub(super) fn note_dependence_on(&self, file: FileId) {
+        self.dependencies.lock().push(file);
+    }
+
+    /// Returns the files that this codebase has relied on, in the order of their ids.
+    pub(super) fn dependencies(&self) -> Vec<FileId> {
+        let mut files = self.dependencies.lock().clone();
+        files.sort_unstable();
+        files.dedup();
+        files
     }
 
     /// Returns the keys that this codebase has looked up, sorted.
@@ -281,6 +288,7 @@ impl Codebase {
         let page = self.pages[file as usize / FILES_PER_PAGE].get_or_init(new_page);
         page[file as usize % FILES_PER_PAGE].get_or_init(|| {
             self.count_work(1);
+            self.note_dependence_on(file);
             self.state.files.load(file)
         })
     }

@@ -45,7 +45,7 @@ struct GraphPart {
     files: Vec<FileId>,
     edges: Vec<DependencyEdge>,
     /// These two are sorted.
-    loaded_files: Vec<FileId>,
+    dependencies: Vec<FileId>,
     keys_looked_up: Vec<NameKey>,
 }
 
@@ -145,7 +145,7 @@ impl Codebase {
         let part = Arc::new(GraphPart {
             files: files.to_vec(),
             edges,
-            loaded_files: code.loaded_files(),
+            dependencies: code.dependencies(),
             keys_looked_up: code.keys_looked_up(),
         });
         self.state.graph_parts.lock().0.insert(number, Arc::clone(&part));
@@ -157,7 +157,7 @@ impl GraphParts {
     /// Drops the parts that have read a changed file, or would now find one under a `gained` key.
     pub(super) fn drop_affected(&mut self, changed: &[FileId], gained: &[NameKey]) {
         self.0.retain(|_, part| {
-            !changed.iter().any(|file| part.loaded_files.binary_search(file).is_ok())
+            !changed.iter().any(|file| part.dependencies.binary_search(file).is_ok())
                 && !gained.iter().any(|key| part.keys_looked_up.binary_search(key).is_ok())
         });
     }

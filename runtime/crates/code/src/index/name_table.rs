@@ -116,7 +116,7 @@ impl Group {
         Self { entries, bucket_starts }
     }
 
-    /// Returns the keys in a bucket, each with its file. `number` is this group's place in the table.
+    /// Returns the keys in a bucket, each with its file. `number` is that of this group.
     fn bucket(
         &self,
         bucket: u32,

@@ -14,6 +14,7 @@ use super::layout::WorkspaceLayout;
 use super::memo::Memo;
 use super::name_table::NameTable;
 use super::parts::{NameKey, NameRole, Part};
+use super::resolver::Includes;
 use super::store::{FactsStore, FileEntry};
 use super::unread::UnreadKind;
 use super::{FileId, IndexStatus, IndexSummary};
@@ -40,6 +41,8 @@ pub(super) struct IndexState {
     pub graph_parts: Memo<GraphParts>,
     /// The results of [`Self::locate_module`], by the importing file and the module's spelling.
     located_modules: Memo<FxHashMap<(FileId, String), Vec<FileId>>>,
+    /// What the files include. It is `None` for one whose wildcard imports have to be evaluated.
+    pub includes: Memo<FxHashMap<FileId, Option<Includes>>>,
 
     file_count_by_language: BTreeMap<&'static str, usize>,
     symbol_count: usize,
@@ -69,6 +72,7 @@ impl IndexState {
             is_complete: false,
             graph_parts: Memo::default(),
             located_modules: Memo::default(),
+            includes: Memo::default(),
             file_count_by_language: BTreeMap::new(),
             symbol_count: 0,
             reference_count: 0,
@@ -172,6 +176,7 @@ impl IndexState {
         let (old, new) = (facts_in(&file.entry), facts_in(&entry));
         file.entry = entry;
         file.spelling_filter.take();
+        self.includes.lock().remove(&id);
 
         let file_count = self.file_count_by_language.entry(file.language.name).or_default();
         if let Some((_, counts)) = old {
@@ -193,6 +198,7 @@ impl IndexState {
 
     fn forget_where_imports_lead(&mut self) {
         self.located_modules.clear();
+        self.includes.clear();
         self.graph_parts.clear();
     }
 }

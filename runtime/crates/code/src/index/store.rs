@@ -34,7 +34,7 @@ const MIGRATIONS: &[M<'static>] = &[
 const GRACE_PERIOD: Duration = Duration::from_secs(5 * 60);
 
 /// The facts that were used most stay in memory between queries, up to this size.
-const MAX_CACHED_BYTES: u64 = 32 << 20;
+const MAX_CACHED_BYTES: u64 = 16 << 20;
 
 /// Rows that other code has made are never used.
 static REVISION: LazyLock<i64> = LazyLock::new(|| {

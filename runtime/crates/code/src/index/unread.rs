@@ -27,8 +27,8 @@ const MARKUP_EXTENSIONS: &str = "ascx aspx axaml cshtml eex ejs erb ftl fxml goh
     razor riot slim templ tmpl tpl twig xaml xhtml";
 
 /// A file without an extension is code if it has one of these names, or is in one of these folders.
-const SCRIPT_NAMES: &str = "BUILD Capfile Dangerfile Fastfile Gemfile Guardfile Jenkinsfile Podfile \
-    Procfile Rakefile SConscript SConstruct Snakefile Vagrantfile artisan";
+const SCRIPT_NAMES: &str = "BUILD Capfile Dangerfile Fastfile Gemfile Guardfile Jenkinsfile \
+    Podfile Procfile Rakefile SConscript SConstruct Snakefile Vagrantfile artisan";
 const SCRIPT_FOLDERS: [&str; 6] = ["bin", "exe", "libexec", "script", "scripts", "tools"];
 
 /// Matches the parts of a page that may be code: the marks of template languages, scripts, and the

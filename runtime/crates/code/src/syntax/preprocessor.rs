@@ -50,10 +50,13 @@ pub(super) fn sift(errors: Vec<SyntaxError>, path: &WorkspacePath, text: &str) -
         let before = lines[..start].iter().rev().filter(is_code).take(REACH);
         let after = lines[end..].iter().filter(is_code).take(REACH);
         let own = &lines[start..end];
+
+        // A call with a block after it is a macro for a loop.
+        let opens_a_block = lines[start..].iter().take(2).any(|it| it.trim_end().ends_with('{'));
+        let is_loop_macro = error.message.contains(';') && opens_a_block;
         start > first_dead_line
             || before.chain(own).chain(after).any(|line| PREPROCESSED.is_match(line))
-            // A call with a block after it is a macro for a loop.
-            || (error.message.contains(';') && lines[start..].iter().take(2).any(|line| line.trim_end().ends_with('{')))
+            || is_loop_macro
             || own.iter().any(|line| INTRICATE.is_match(line))
     };
     let problem_of =

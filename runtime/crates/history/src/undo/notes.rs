@@ -42,7 +42,9 @@ pub(super) fn on_selection(
     // Every command has had a client's name since the history has included git.
     let mut commands = included.iter().filter(|entry| entry.author() == Some(Author::Command));
     if commands.any(|entry| entry.attribution.client.is_none() && entry.summary.contains("git ")) {
-        notes.push("Release 1 recorded only this command's files, so git's refs and index stay as they are.".to_owned());
+        let note = "Release 1 recorded only this command's files, so git's refs and index stay as \
+            they are.";
+        notes.push(note.to_owned());
     }
     if mode == EditMode::DryRun {
         let has_author = |author| included.iter().any(|entry| entry.author() == Some(author));

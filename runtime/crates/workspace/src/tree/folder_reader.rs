@@ -1,4 +1,4 @@
-//! Reads the folders of a scan on several threads, while the scan works through those that are read.
+//! Reads the folders of a scan on several threads, while the scan works through those already read.
 //!
 //! The threads are not those of the shared pool, where a long search would keep every call waiting.
 

@@ -1,4 +1,4 @@
-//! Takes a page of bytes out of a range of a text's lines, without holding more than that in memory.
+//! Takes a page of bytes out of a range of a text's lines, and holds no more in memory.
 
 use std::io::{self, BufRead};
 use std::ops::{Range, RangeInclusive};

@@ -31,6 +31,7 @@ use self::hierarchy::TypeHierarchy;
 use self::names::NameKind;
 pub(super) use self::resolved_value::{Alternatives, ResolvedValue};
 use self::resolved_value::{Parameters, limit_size, union_of};
+pub(super) use self::wildcards::Includes;
 use super::{Codebase, DefinitionSite, FileId};
 
 /// Evaluations are nested no deeper than this, which keeps the stack small.

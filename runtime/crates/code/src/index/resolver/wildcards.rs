@@ -1,15 +1,26 @@
 //! Follows the imports that bring in every name of a source, such as `use a::*` and `#include`.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use workgate_grammars::SymbolKind;
+use workgate_grammars::{Expr, SymbolKind};
 
 use super::cycles::ImportStep;
 use super::resolved_value::{retain_preferred, union_of};
 use super::{Alternatives, ModuleScope, ResolvedValue, Resolver};
 use crate::index::FileId;
 use crate::index::parts::NameRole;
+
+/// A file's includes are the sources of its wildcard imports, if each of those just names a module.
+/// They depend on no other file's content, so all queries share them, and need not load a header
+/// only to learn which others it includes.
+#[derive(Clone)]
+pub(crate) struct Includes {
+    /// The project's files among the sources. A library brings in no name that the index knows.
+    files: Arc<[FileId]>,
+    has_unknown_source: bool,
+}
 
 impl<'c> Resolver<'c> {
     /// Returns what a module's wildcard imports, such as `use a::*`, bring in under a name.
@@ -112,6 +123,47 @@ impl<'c> Resolver<'c> {
             return Rc::clone(cached);
         }
 
+        let includes = scope.module.is_none().then(|| self.includes_of(scope.file)).flatten();
+        let sources: Rc<[_]> = match includes {
+            Some(Includes { files, has_unknown_source }) => {
+                let files = files.iter().copied().map(ResolvedValue::File);
+                files.chain(has_unknown_source.then_some(ResolvedValue::Unknown)).collect()
+            }
+            None => self.evaluate_sources(scope, is_asked_about).into(),
+        };
+        self.direct_wildcard_cache.insert(scope, Rc::clone(&sources));
+        sources
+    }
+
+    fn includes_of(&self, file: FileId) -> Option<Includes> {
+        self.code.note_dependence_on(file);
+        let known = self.code.state.includes.lock().get(&file).cloned();
+        known.unwrap_or_else(|| {
+            let includes = self.find_includes(file);
+            self.code.state.includes.lock().insert(file, includes.clone());
+            includes
+        })
+    }
+
+    fn find_includes(&self, file: FileId) -> Option<Includes> {
+        let facts = self.code.facts(file);
+        let wildcards = facts.imports.iter().filter(|it| it.name.is_none() && it.within.is_none());
+
+        let mut files = Vec::new();
+        let mut has_unknown_source = false;
+        for import in wildcards {
+            let Expr::Module(spelling) = facts.expression(import.target) else { return None };
+            for source in self.resolve_module(file, facts.text(spelling)) {
+                match source {
+                    ResolvedValue::File(included) => files.push(included),
+                    other => has_unknown_source |= other == ResolvedValue::Unknown,
+                }
+            }
+        }
+        Some(Includes { files: files.into(), has_unknown_source })
+    }
+
+    fn evaluate_sources(&mut self, scope: ModuleScope, is_asked_about: bool) -> Alternatives<'c> {
         let mut sources = Vec::new();
         for import in &self.code.facts(scope.file).imports {
             if import.name.is_none() && import.within == scope.module {
@@ -124,9 +176,6 @@ impl<'c> Resolver<'c> {
                 }
             }
         }
-
-        let sources: Rc<[ResolvedValue<'c>]> = sources.into();
-        self.direct_wildcard_cache.insert(scope, Rc::clone(&sources));
         sources
     }
 }
