@@ -449,7 +449,8 @@ fn a_change_to_what_a_header_includes_reaches_references_and_the_graph() {
         let main = json!({ "symbol": "main", "context": "dependencies" });
         assert_eq!(column(&server.ok("read_symbol", main)["dependencies"], "path"), [header]);
 
-        let edges = server.ok("project_graph", json!({ "focus": "main.c", "depth": 1 }));
+        let edges =
+            server.ok("project_graph", json!({ "focus": "main.c", "level": "file", "depth": 1 }));
         assert_has(edges["edges"].to_string(), header);
     }
 }
