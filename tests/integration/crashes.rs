@@ -192,6 +192,35 @@ fn recovery_overwrites_nothing_that_the_user_has_changed_since() {
 }
 
 #[test]
+fn a_file_that_is_saved_just_before_it_is_replaced_is_kept_and_the_patch_fails() {
+    for is_killed in [false, true] {
+        let project = Project::new(&[("gone", "g"), ("z", "old\n")]);
+        let patch = json!({ "operations": [delete("gone"), replace("z", "old", "new")] });
+
+        // The first rename sets `gone` aside, after the last check, and the next follows the
+        // exchange.
+        let mut strace = project.command("strace");
+        strace.args(["-o", "/dev/null", "-e", "inject=renameat2:delay_enter=2s"]);
+        if is_killed {
+            strace.args(["-e", "inject=renameat:signal=KILL:when=2"]);
+        }
+        strace.args([PROGRAM, "call", "apply_patch", &patch.to_string()]);
+        let running = strace.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_until(|| !project.has("gone"));
+        project.write("z", "mine\n");
+
+        let output = running.wait_with_output().unwrap();
+        if is_killed {
+            assert_eq!((output.status.signal(), project.read("z")), (Some(9), "new\n".into()));
+            restart(&project);
+        } else {
+            assert_has(text(&output.stderr), "CONFLICT");
+        }
+        assert_eq!([project.read("gone"), project.read("z")], ["g", "mine\n"]);
+    }
+}
+
+#[test]
 fn a_running_server_never_shows_what_a_dead_one_left_half_done() {
     let project = project();
     let mut server = project.serve(&["--tier", "readonly"]);

@@ -10,6 +10,7 @@
 //! 4. Set each file that goes or moves aside as `.workgate-*.old`, and sync the folders.
 //! 5. Put the new files in place, and sync the folders. One that replaces a file trades places with
 //!    it, so that the name never vanishes, and the old one then becomes `.workgate-*.old` too.
+//!    Verify that the old files are those that the plan looked at.
 //! 6. Record the mutation as succeeded, synced. This is the commit point.
 //! 7. Remove the temp files and the mark. The journal goes later, together with others.
 //!
@@ -27,7 +28,7 @@ use workgate_base::database::Durability;
 use workgate_base::error::{About, Result};
 use workgate_base::platform;
 use workgate_base::platform::os_str;
-use workgate_workspace::{Workspace, WorkspacePath};
+use workgate_workspace::{FileStamp, Workspace, WorkspacePath};
 
 use super::journal::{self, Journal, JournalStep};
 use super::{ContentSource, Editor, Plan, changed_meanwhile, stage};
@@ -199,6 +200,7 @@ fn stage_and_swap(editor: &Editor, plan: &Plan<'_>, journal: &mut Journal) -> Re
     let replacing = set_old_files_aside(plan.workspace, journal)?;
     remove_old_folders(plan.workspace, journal)?;
     put_new_entries_in_place(plan.workspace, journal, &replacing)?;
+    verify_backups(plan, journal)?;
     journal.sync_folders(plan.workspace)?;
 
     journal.mark_complete(plan.store)?;
@@ -230,6 +232,30 @@ fn set_old_files_aside(workspace: &Workspace, journal: &Journal) -> Result<BTree
         journal.sync_folders(workspace)?;
     }
     Ok(replacing)
+}
+
+/// Fails if the user has saved a file between the last check and its being set aside. The rollback
+/// then returns that version, which the clean-up would delete.
+fn verify_backups(plan: &Plan<'_>, journal: &Journal) -> Result<()> {
+    // A rename changes the rest of a stamp.
+    let content_of = |stamp: FileStamp| (stamp.inode, stamp.size, stamp.modified);
+
+    let steps = journal.numbered_steps().filter(|(_, step)| step.change.before.is_leaf());
+    for (number, JournalStep { change, .. }) in steps {
+        let backup = journal.backup_path(number);
+        // A file that was moved has left its backup path again, with whatever was saved in it.
+        let Some(stamp) = plan.workspace.stamp(&backup)? else { continue };
+
+        let tracked = &plan.paths[&change.path];
+        let is_surely_unchanged =
+            tracked.is_stamp_reliable && tracked.stamp.map(content_of) == Some(content_of(stamp));
+        if !is_surely_unchanged
+            && PathState::observe_stamped(plan.workspace, &backup, Some(stamp))? != tracked.before
+        {
+            return Err(changed_meanwhile(&change.path));
+        }
+    }
+    Ok(())
 }
 
 /// Removes the folders that the commit deletes or replaces, each after the folders inside it.

@@ -282,9 +282,14 @@ impl Journal {
         let root = workspace.handle();
         for (number, JournalStep { change, .. }) in self.numbered_steps() {
             let (staged, backup) = (self.staged_path(number), self.backup_path(number));
-            if change.before.is_leaf()
-                && !workspace.exists(&backup)
-                && PathState::observe(workspace, &staged).is_ok_and(|state| state == change.before)
+            let may_be_between = change.before.is_leaf()
+                && workspace.stamp(&staged)?.is_some()
+                && workspace.stamp(&backup)?.is_none();
+
+            // The user may have changed either file, so each of them is a sign.
+            if may_be_between
+                && (PathState::observe(workspace, &change.path)? == change.after
+                    || PathState::observe(workspace, &staged)? == change.before)
             {
                 root.rename(&staged, root, &backup).about(&change.path)?;
             }
