@@ -73,6 +73,7 @@ fn a_name_that_still_has_a_meaning_is_not_dangling() {
 #[test]
 fn a_new_import_of_a_missing_module_or_name_dangles() {
     check(&[write("web/new.ts", "import { sum } from './smu';\n")], &["web/new.ts:1"]);
+    check(&[write("web/new.ts", "import a from './no/folder';\n")], &["web/new.ts:1"]);
     check(&[replace("web/main.ts", "sum as add", "sum as add,\n  total")], &["web/main.ts:3"]);
     check(
         &[write("shop/new.py", "from .tax import rate\nfrom .tax import fee\n")],
@@ -92,6 +93,16 @@ fn a_new_import_that_something_may_satisfy_does_not_dangle() {
     ] {
         check(&[importer.clone(), write(path, text)], &[]);
     }
+    for (path, text) in [
+        ("web/new.ts", "// @ts-expect-error\nimport { a } from './built';\n"),
+        ("web/new.ts", "import { url } from './sum?worker';\n"),
+        ("shop/new.py", "if FAST:\n    from .fast import (\n        run,\n    )\n"),
+        ("shop/new.py", "try: from ._version import it\nexcept ImportError: pass\n"),
+        ("bin/start.rb", "require './from/the/working/folder'\n"),
+    ] {
+        check(&[write(path, text)], &[]);
+    }
+    check(&[write("src/net.rs", "pub mod tcp;\n"), write("src/net/tcp.rs", "")], &[]);
     check(&[write("web/new.ts", "import * as all from './sum';\n")], &[]);
     check(&[write("shop/new.py", "from . import tax\nfrom .tax import __file__\n")], &[]);
 }

@@ -1,11 +1,13 @@
 //! Finds the new imports of a file that name, by a relative path, something that is not there.
 //!
 //! Only the disk is asked, so that this needs no index. Any entry with the module's name counts,
-//! whatever its extension, since bundlers and compilers each have their own rules for those.
+//! whatever its extension, since bundlers and compilers each have their own rules for those. Only
+//! Python and JavaScript's family are covered: elsewhere such a path may begin in other folders.
 
 use std::collections::HashSet;
 
-use workgate_grammars::{Expr, Facts, Import};
+use workgate_base::error::Code;
+use workgate_grammars::{Expr, Facts, Import, language_of};
 use workgate_workspace::{Workspace, WorkspacePath};
 
 use super::dangling::{CATCH_ALL_WORDS, is_tried, words_of};
@@ -48,11 +50,13 @@ pub fn missing_imports(
             continue;
         };
         let Wanted { module, name } = wanted;
-        let Some(place) = place_of(path, module).filter(|_| !is_tried(present, import.line)) else {
+        let place = place_of(path, module).filter(|_| !is_excused(present, import.line));
+        let Some(namesakes) = place.and_then(|place| namesakes_of(workspace, &place)) else {
             continue;
         };
 
-        let message = match (&namesakes_of(workspace, &place)[..], name) {
+        // With a query, as in `./a.vue?raw`, a loader decides what the module has.
+        let message = match (&namesakes[..], name.filter(|_| !module.contains('?'))) {
             ([], _) if known_modules.insert(module) => format!("there is no module `{module}`"),
             ([file], Some(name)) if lacks(workspace, file, name) => {
                 format!("`{module}` has no `{name}`")
@@ -79,10 +83,23 @@ fn may_be_in_an_import(line: &str) -> bool {
     line.contains("./") || line.contains("from .") || line.chars().all(is_in_a_list)
 }
 
+/// Whether the code allows for the import on a line to fail: it is in a `try`, in any block of
+/// Python, or below a comment that silences TypeScript.
+fn is_excused(text: &str, line: u32) -> bool {
+    let lines: Vec<_> = text.lines().take(line as usize).collect();
+    let Some(start) = lines.iter().rposition(|it| it.contains("import") || it.contains("require"))
+    else {
+        return false;
+    };
+    is_tried(text, line)
+        || lines[start].find("from .").is_some_and(|column| column > 0)
+        || lines[..start].last().is_some_and(|above| above.contains("@ts-"))
+}
+
 /// Returns the path that a relative import names, or `None` for any other import.
 fn place_of(importer: &WorkspacePath, module: &str) -> Option<WorkspacePath> {
-    let folder = importer.parent()?;
-    if importer.name().ends_with(b".py") {
+    let (folder, family) = (importer.parent()?, language_of(importer.as_bytes())?.family);
+    if family == "python" {
         let names = module.trim_start_matches('.');
         let levels_up = (module.len() - names.len()).checked_sub(1)?;
         let first_name = names.split('.').next()?;
@@ -91,17 +108,22 @@ fn place_of(importer: &WorkspacePath, module: &str) -> Option<WorkspacePath> {
 
     // Frameworks make up modules whose names begin with these, such as `./$types`.
     let is_virtual = module.contains("/$") || module.contains("/+");
-    let is_relative = module.starts_with("./") || module.starts_with("../");
+    let is_relative =
+        family == "javascript" && (module.starts_with("./") || module.starts_with("../"));
     folder.join(module.split(['?', '#']).next()?).filter(|_| is_relative && !is_virtual)
 }
 
-/// Returns the entries that have a place's name, with any extension or none.
-fn namesakes_of(workspace: &Workspace, place: &WorkspacePath) -> Vec<WorkspacePath> {
+/// Returns the entries that have a place's name, with any extension or none. Returns `None` if that
+/// cannot be told.
+fn namesakes_of(workspace: &Workspace, place: &WorkspacePath) -> Option<Vec<WorkspacePath>> {
     let stem =
         |path: &WorkspacePath| path.name().split(|byte| *byte == b'.').next().map(<[u8]>::to_vec);
-    let Some(folder) = place.parent() else { return vec![place.clone()] };
-    let siblings = workspace.children(&folder).unwrap_or_default().into_iter();
-    siblings.map(|(sibling, _)| sibling).filter(|sibling| stem(sibling) == stem(place)).collect()
+    let siblings = match workspace.children(&place.parent()?) {
+        Err(error) if error.code == Code::NotFound => Vec::new(),
+        siblings => siblings.ok()?,
+    };
+    let paths = siblings.into_iter().map(|(sibling, _)| sibling);
+    Some(paths.filter(|sibling| stem(sibling) == stem(place)).collect())
 }
 
 /// Whether it is certain that a source file offers nothing under a name.
