@@ -93,7 +93,10 @@ function NoOperations({ isSearching }: { isSearching: boolean }): JSX.Element {
     <EmptyState
       icon={Activity}
       title="No activity yet"
-      advice="Connect a client and give its agent some work. Edits, commands and validations appear here as they happen, and you can undo what they change."
+      advice={
+        "Connect a client and give its agent some work. Edits, commands and validations appear " +
+        "here as they happen, and you can undo what they change."
+      }
     />
   );
 }

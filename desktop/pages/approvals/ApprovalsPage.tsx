@@ -32,7 +32,10 @@ export function ApprovalsPage({ requests }: { requests: ApprovalRequest[] }): JS
             <EmptyState
               icon={ShieldCheck}
               title="Nothing is waiting"
-              advice="Leave Workgate running. When an agent wants to do something risky, a dialog asks you first, and the request appears here in full."
+              advice={
+                "Leave Workgate running. When an agent wants to do something risky, a dialog " +
+                "asks you first, and the request appears here in full."
+              }
             />
           </div>
         )}

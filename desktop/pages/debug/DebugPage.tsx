@@ -77,7 +77,10 @@ function NoCalls({ isOff, onTurnOn }: NoCallsProps): JSX.Element {
     <EmptyState
       icon={Radio}
       title="The trace is off"
-      advice="Turn it on to see every tool call with its timings. Basic records the names of arguments; Detailed adds their values, with secrets redacted."
+      advice={
+        "Turn it on to see every tool call with its timings. Basic records the names of " +
+        "arguments; Detailed adds their values, with secrets redacted."
+      }
     >
       <ActionButton look="primary" action={onTurnOn}>
         Turn on the trace

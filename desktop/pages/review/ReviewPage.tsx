@@ -63,7 +63,10 @@ function WorkspaceReview({ path, ...props }: WorkspacePageProps & { path: string
         <EmptyState
           icon={FileDiff}
           title="Nothing to review yet"
-          advice="Give an agent some work in this project. What it changes appears here, task by task and prompt by prompt."
+          advice={
+            "Give an agent some work in this project. What it changes appears here, task by task " +
+            "and prompt by prompt."
+          }
         />
       )}
     </>

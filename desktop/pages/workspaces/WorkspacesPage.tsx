@@ -46,7 +46,10 @@ export function WorkspacesPage(props: Props): JSX.Element {
         <EmptyState
           icon={FolderPlus}
           title="No workspaces yet"
-          advice="Add a project’s folder to set what agents may do there and to connect a client. A folder that Workgate already serves appears by itself."
+          advice={
+            "Add a project’s folder to set what agents may do there and to connect a client. A " +
+            "folder that Workgate already serves appears by itself."
+          }
         >
           {form}
         </EmptyState>

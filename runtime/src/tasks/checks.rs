@@ -170,7 +170,7 @@ impl Tasks {
     }
 
     /// Adds the references that the changes have left without a target, and the new imports that
-    /// have none, unless a problem is already known on their line.
+    /// have none.
     pub(super) fn add_dangling_references(
         &self,
         problems: &mut Vec<Problem>,
@@ -179,13 +179,6 @@ impl Tasks {
         context: &CallContext,
     ) -> Result<()> {
         let sources = scope.iter().filter(|(path, _)| syntax::is_source(path) && !is_excused(path));
-        let mut add = |problem: Problem| {
-            let is_known =
-                |known: &Problem| (&known.path, known.line) == (&problem.path, problem.line);
-            if !problems.iter().any(is_known) {
-                problems.push(problem);
-            }
-        };
 
         let mut versions = Vec::new();
         for (path, earlier_content) in sources {
@@ -194,20 +187,18 @@ impl Tasks {
             let present = self.workspace.read_text(path);
             if let Some(present) = &present {
                 let earlier = earlier.as_deref().unwrap_or_default();
-                missing_imports(&self.workspace, path, earlier, present)
-                    .into_iter()
-                    .for_each(&mut add);
+                for problem in missing_imports(&self.workspace, path, earlier, present) {
+                    add_unless_known(problems, problem);
+                }
             }
-            versions.extend(earlier.map(|earlier| FileVersions {
-                path: path.clone(),
-                earlier,
-                present,
-            }));
+            if let Some(earlier) = earlier {
+                versions.push(FileVersions { path: path.clone(), earlier, present });
+            }
         }
 
         for (path, problem) in self.index.dangling_references(versions, context)? {
             if !is_excused(&path) {
-                add(problem);
+                add_unless_known(problems, problem);
             }
         }
         Ok(())
@@ -270,4 +261,11 @@ fn problems_of<'a>(
     select: impl Fn(&'a CheckedFile<'a>) -> &'a [Problem],
 ) -> Vec<Problem> {
     files.iter().flat_map(|file| select(file).iter().take(MAX_PROBLEMS_PER_FILE)).cloned().collect()
+}
+
+/// Adds a problem, unless there is one on its line already.
+fn add_unless_known(problems: &mut Vec<Problem>, problem: Problem) {
+    if !problems.iter().any(|known| known.path == problem.path && known.line == problem.line) {
+        problems.push(problem);
+    }
 }

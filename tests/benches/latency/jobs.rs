@@ -119,7 +119,14 @@ fn reading_jobs() -> Vec<Job> {
 fn editing_jobs() -> Vec<Job> {
     let patch = |operations: Value| ("apply_patch", json!({ "operations": operations }));
     let moving = |from, to| with(rename(from, to), json!({ "updateImports": true }));
-    let everywhere = |search: &str, replacement: &str| json!({ "op": "replace", "patterns": ["*"], "search": search, "replacement": replacement });
+    let everywhere = |search: &str, replacement: &str| {
+        json!({
+            "op": "replace",
+            "patterns": ["*"],
+            "search": search,
+            "replacement": replacement,
+        })
+    };
     let tests = "python3 -m pytest -q --tb=short -x | tail -15";
     let mend = replace("inflection/__init__.py", "'_', '+'", "'_', '-'");
 

@@ -35,35 +35,38 @@ pub fn missing_imports(
     let earlier_lines: HashSet<_> = earlier.lines().collect();
     let may_have_new_import =
         present.lines().any(|line| may_be_in_an_import(line) && !earlier_lines.contains(line));
-    let Some(facts) = may_have_new_import.then(|| facts_of(path, present)).flatten() else {
+    if !may_have_new_import {
         return Vec::new();
-    };
+    }
+
+    let Some(facts) = facts_of(path, present) else { return Vec::new() };
     let earlier_facts = facts_of(path, earlier).unwrap_or_default();
     let known: HashSet<_> =
         earlier_facts.imports.iter().filter_map(|it| Wanted::by(it, &earlier_facts)).collect();
-    let mut known_modules: HashSet<_> = known.iter().map(|wanted| wanted.module).collect();
+    // A missing module is reported once, and not at all if the file imported it before.
+    let mut seen_modules: HashSet<_> = known.iter().map(|wanted| wanted.module).collect();
 
     let mut problems = Vec::new();
     for import in &facts.imports {
-        let Some(wanted) = Wanted::by(import, &facts).filter(|wanted| !known.contains(wanted))
-        else {
+        let Some(wanted @ Wanted { module, name }) = Wanted::by(import, &facts) else { continue };
+        if known.contains(&wanted) || is_allowed_to_fail(present, import.line) {
             continue;
-        };
-        let Wanted { module, name } = wanted;
-        let place = place_of(path, module).filter(|_| !is_excused(present, import.line));
-        let Some(namesakes) = place.and_then(|place| namesakes_of(workspace, &place)) else {
-            continue;
-        };
+        }
+        let Some(place) = place_of(path, module) else { continue };
+        let Some(namesakes) = namesakes_of(workspace, &place) else { continue };
 
+        let mut report = |message: &str| problems.push(Problem::at(path, import.line, 1, message));
         // With a query, as in `./a.vue?raw`, a loader decides what the module has.
-        let message = match (&namesakes[..], name.filter(|_| !module.contains('?'))) {
-            ([], _) if known_modules.insert(module) => format!("there is no module `{module}`"),
-            ([file], Some(name)) if lacks(workspace, file, name) => {
-                format!("`{module}` has no `{name}`")
-            }
-            _ => continue,
-        };
-        problems.push(Problem::at(path, import.line, 1, &message));
+        let has_query = module.contains('?');
+
+        if namesakes.is_empty() && seen_modules.insert(module) {
+            report(&format!("there is no module `{module}`"));
+        } else if let ([file], Some(name)) = (&namesakes[..], name)
+            && !has_query
+            && lacks(workspace, file, name)
+        {
+            report(&format!("`{module}` has no `{name}`"));
+        }
     }
     problems
 }
@@ -85,15 +88,16 @@ fn may_be_in_an_import(line: &str) -> bool {
 
 /// Whether the code allows for the import on a line to fail: it is in a `try`, in any block of
 /// Python, or below a comment that silences TypeScript.
-fn is_excused(text: &str, line: u32) -> bool {
+fn is_allowed_to_fail(text: &str, line: u32) -> bool {
     let lines: Vec<_> = text.lines().take(line as usize).collect();
     let Some(start) = lines.iter().rposition(|it| it.contains("import") || it.contains("require"))
     else {
         return false;
     };
-    is_tried(text, line)
-        || lines[start].find("from .").is_some_and(|column| column > 0)
-        || lines[..start].last().is_some_and(|above| above.contains("@ts-"))
+
+    let is_in_a_python_block = lines[start].find("from .").is_some_and(|column| column > 0);
+    let is_silenced = lines[..start].last().is_some_and(|above| above.contains("@ts-"));
+    is_tried(text, line) || is_in_a_python_block || is_silenced
 }
 
 /// Returns the path that a relative import names, or `None` for any other import.

@@ -309,6 +309,8 @@ fn replace(workspace: &Workspace, journal: &Journal, number: usize) -> Result<()
         }
     }
 
+    // Without an exchange, the backup must be durable before the new file takes the path. A hard
+    // link keeps the old file there meanwhile, on the file systems that have such links.
     let is_linked = root.hard_link(path, root, &backup).is_ok();
     if !is_linked {
         root.rename(path, root, &backup).about(path)?;
